@@ -1,0 +1,70 @@
+//! All accounts and regions, and the routing of a call to one of them.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::error::Result;
+use crate::region::Region;
+use crate::sts::Sessions;
+use crate::wire::Request;
+use crate::{Options, Service, autoscaling, ec2, eks, seed, ssm};
+
+pub(crate) struct Cloud {
+    home: Region,
+    /// By account and region, made on first use.
+    elsewhere: BTreeMap<(String, String), Region>,
+    sessions: Sessions,
+}
+
+impl Cloud {
+    pub fn new(options: Options) -> Self {
+        Self { home: Region::seeded(options), elsewhere: BTreeMap::new(), sessions: Sessions::default() }
+    }
+
+    /// The seeded region, brought up to date.
+    pub fn home(&mut self) -> &mut Region {
+        eks::advance(&mut self.home);
+        &mut self.home
+    }
+
+    pub fn answer(&mut self, request: &Request) -> Result<Value> {
+        let service = match request.service {
+            Service::Eks => eks::answer,
+            Service::Ec2 => ec2::answer,
+            Service::AutoScaling => autoscaling::answer,
+            Service::Ssm => ssm::answer,
+            Service::Sts => return self.sessions.answer(request).map(without_nulls),
+        };
+        let region = self.region_of(request);
+        if let Some(reply) = region.tokens.replay(request)? {
+            return Ok(reply);
+        }
+        let reply = without_nulls(service(region, request)?);
+        region.tokens.remember(request, &reply);
+        Ok(reply)
+    }
+
+    fn region_of(&mut self, request: &Request) -> &mut Region {
+        let account = self.sessions.identity(&request.access_key).account;
+        if account == seed::ACCOUNT && request.region == seed::REGION {
+            return self.home();
+        }
+        self.elsewhere
+            .entry((account, request.region.clone()))
+            .or_insert_with_key(|(account, name)| Region::empty(account, name, self.home.options))
+    }
+}
+
+/// AWS leaves out what is unset. Doing so here lets replies be written with plain `Option`s.
+fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name, without_nulls(value)))
+            .collect(),
+        scalar => scalar,
+    }
+}

@@ -1,0 +1,44 @@
+//! EC2: launch templates, and descriptions of images, instance types and the network.
+
+mod filter;
+mod images;
+mod instance_types;
+mod network;
+mod tagging;
+mod template;
+mod template_actions;
+mod template_data;
+
+use serde_json::Value;
+
+pub(crate) use filter::{Filter, passes};
+pub(crate) use network::{Network, Subnet};
+pub(crate) use template::Templates;
+pub use template::{LaunchTemplate, TemplateVersion};
+pub(crate) use template_data::{Ebs, Mapping, TemplateData};
+
+use crate::error::{Result, ensure};
+use crate::region::Region;
+use crate::wire::Request;
+
+pub(crate) fn answer(region: &mut Region, request: &Request) -> Result<Value> {
+    ensure!(request.params["DryRun"] != true, "DryRunOperation", "The request was only a dry run");
+    match request.action.as_str() {
+        "CreateLaunchTemplate" => region.run(request, template_actions::create),
+        "CreateLaunchTemplateVersion" => region.run(request, template_actions::create_version),
+        "ModifyLaunchTemplate" => region.run(request, template_actions::modify),
+        "DescribeLaunchTemplates" => region.run(request, template_actions::describe),
+        "DescribeLaunchTemplateVersions" => region.run(request, template_actions::describe_versions),
+        "DeleteLaunchTemplateVersions" => region.run(request, template_actions::delete_versions),
+        "DeleteLaunchTemplate" => region.run(request, template_actions::delete),
+        "CreateTags" => region.run(request, tagging::create),
+        "DeleteTags" => region.run(request, tagging::delete),
+        "DescribeInstanceTypes" => region.run(request, instance_types::describe),
+        "DescribeInstanceTypeOfferings" => region.run(request, instance_types::describe_offerings),
+        "DescribeImages" => region.run(request, images::describe),
+        "DescribeSubnets" => region.run(request, network::describe_subnets),
+        "DescribeVpcs" => region.run(request, network::describe_vpcs),
+        "DescribeSecurityGroups" => region.run(request, network::describe_security_groups),
+        _ => Err(request.unsupported()),
+    }
+}

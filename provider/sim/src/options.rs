@@ -1,0 +1,30 @@
+use std::time::Duration;
+
+/// How a [`Simulator`](crate::Simulator) behaves.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// The loopback port to listen on; 0 picks a free one.
+    pub port: u16,
+    pub pace: Pace,
+    /// The most items in one page of any list, however many the caller asks for.
+    pub page_size: usize,
+    /// Whether the first `DescribeNodegroup` after an update call still shows the earlier status,
+    /// as it sometimes does on AWS.
+    pub stale_reads: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { port: 0, pace: Pace::Polls(1), page_size: 100, stale_reads: false }
+    }
+}
+
+/// How long it takes to create, update or delete a node group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// This many polls (`DescribeNodegroup` or `DescribeUpdate`) see the operation under way, and
+    /// the next sees it done. With 0 it is done as soon as the call that started it is answered.
+    Polls(u32),
+    /// The operation takes this long, whether or not anyone looks.
+    Clock(Duration),
+}

@@ -1,0 +1,187 @@
+//! The HTTP server: it journals each call, applies faults, and passes the rest to the cloud.
+
+use std::io;
+use std::net::{Shutdown, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::body::Bytes;
+use axum::extract::connect_info::Connected;
+use axum::extract::{ConnectInfo, State};
+use axum::http::request::Parts;
+use axum::response::Response;
+use axum::routing::get;
+use axum::serve::{IncomingStream, Listener};
+use axum::{Json, Router};
+use serde_json::Value;
+use tokio::net::TcpListener;
+use tokio::sync::Notify;
+
+use crate::cloud::Cloud;
+use crate::error::Result;
+use crate::fault::Faults;
+use crate::journal::Journal;
+use crate::wire::{self, Request};
+use crate::{Call, Effect, Node, Options, Outcome};
+
+/// An unsigned `GET` here returns every [`Node`] as JSON.
+pub const NODES_PATH: &str = "/_sim/nodes";
+/// An unsigned `GET` here returns every [`Call`] as JSON.
+pub const JOURNAL_PATH: &str = "/_sim/journal";
+
+/// What the server shares with its [`Simulator`](crate::Simulator).
+pub(crate) struct Shared {
+    world: Mutex<World>,
+    pub stalls_released: Notify,
+}
+
+pub(crate) struct World {
+    pub cloud: Cloud,
+    pub journal: Journal,
+    pub faults: Faults,
+    /// Calls that have stalled since the last release.
+    pub stalled: usize,
+}
+
+impl Shared {
+    pub fn new(options: Options) -> Self {
+        let cloud = Cloud::new(options);
+        let world = World { cloud, journal: Journal::default(), faults: Faults::default(), stalled: 0 };
+        Self { world: Mutex::new(world), stalls_released: Notify::new() }
+    }
+
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.world.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn stall(&self) {
+        // Listen before being counted, or a release that follows the count at once would be missed.
+        let released = self.stalls_released.notified();
+        self.world().stalled += 1;
+        released.await;
+    }
+}
+
+impl World {
+    fn answer(&mut self, request: &Request, effect: Option<&Effect>) -> Result<Value> {
+        if let Some(refusal) = effect.and_then(|effect| effect.refusal(request)) {
+            return Err(refusal);
+        }
+        self.cloud.home().templates.undeletable = match effect {
+            Some(Effect::FailVersions(versions)) => versions.clone(),
+            _ => Vec::new(),
+        };
+        let reply = self.cloud.answer(request);
+        self.cloud.home().templates.undeletable.clear();
+        reply
+    }
+}
+
+pub(crate) async fn serve(listener: TcpListener, shared: Arc<Shared>) -> io::Result<()> {
+    let router = Router::new()
+        .route(NODES_PATH, get(nodes))
+        .route(JOURNAL_PATH, get(journal))
+        .fallback(aws_call)
+        .with_state(shared);
+    axum::serve(Switchboard(listener), router.into_make_service_with_connect_info::<Line>()).await
+}
+
+async fn nodes(State(shared): State<Arc<Shared>>) -> Json<Vec<Node>> {
+    Json(shared.world().cloud.home().groups().flat_map(|group| group.nodes.clone()).collect())
+}
+
+async fn journal(State(shared): State<Arc<Shared>>) -> Json<Vec<Call>> {
+    Json(shared.world().journal.calls.clone())
+}
+
+async fn aws_call(
+    State(shared): State<Arc<Shared>>,
+    ConnectInfo(line): ConnectInfo<Line>,
+    head: Parts,
+    body: Bytes,
+) -> Response {
+    let request = match wire::decode(&head, &body) {
+        Ok(request) => request,
+        Err((service, error)) => return wire::encode_error(service, &error),
+    };
+    let (number, effect) = {
+        let mut world = shared.world();
+        (world.journal.open(&request), world.faults.strike(&request))
+    };
+    if effect == Some(Effect::Stall) {
+        shared.stall().await;
+    }
+
+    let reply = shared.world().answer(&request, effect.as_ref());
+    let record = |success| {
+        let outcome = match reply.clone() {
+            Ok(_) => success,
+            Err(error) => Outcome::Error { code: error.code, message: error.message },
+        };
+        shared.world().journal.close(number, outcome);
+    };
+    match effect {
+        Some(Effect::LoseReply) => {
+            record(Outcome::ReplyLost);
+            line.cut();
+        }
+        Some(Effect::StallReply) => {
+            record(Outcome::ReplyLost);
+            shared.stall().await;
+            record(Outcome::Ok);
+        }
+        _ => record(Outcome::Ok),
+    }
+    match &reply {
+        Ok(reply) => wire::encode(&request, reply),
+        Err(error) => wire::encode_error(request.service, error),
+    }
+}
+
+/// A second handle on a connection's socket. A handler has no other way to hang up unanswered.
+#[derive(Clone, Debug)]
+struct Line(Option<Arc<TcpStream>>);
+
+impl Line {
+    fn cut(&self) {
+        if let Some(socket) = &self.0 {
+            // This fails only if the caller has hung up first.
+            let _ = socket.shutdown(Shutdown::Both);
+        }
+    }
+}
+
+impl Connected<IncomingStream<'_, Switchboard>> for Line {
+    fn connect_info(stream: IncomingStream<'_, Switchboard>) -> Self {
+        stream.remote_addr().clone()
+    }
+}
+
+/// A listener that gives each connection a [`Line`].
+struct Switchboard(TcpListener);
+
+impl Switchboard {
+    fn tap(stream: tokio::net::TcpStream) -> io::Result<(tokio::net::TcpStream, Line)> {
+        let stream = stream.into_std()?;
+        stream.set_nodelay(true)?;
+        let line = Line(Some(Arc::new(stream.try_clone()?)));
+        Ok((tokio::net::TcpStream::from_std(stream)?, line))
+    }
+}
+
+impl Listener for Switchboard {
+    type Io = tokio::net::TcpStream;
+    type Addr = Line;
+
+    async fn accept(&mut self) -> (Self::Io, Line) {
+        loop {
+            let (stream, _) = Listener::accept(&mut self.0).await;
+            if let Ok(connection) = Self::tap(stream) {
+                return connection;
+            }
+        }
+    }
+
+    fn local_addr(&self) -> io::Result<Line> {
+        Ok(Line(None))
+    }
+}

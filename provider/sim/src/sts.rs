@@ -1,0 +1,87 @@
+//! STS: who is calling, and sessions for assumed roles.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::error::code::VALIDATION;
+use crate::error::{Result, ensure, refuse};
+use crate::wire::Request;
+use crate::{clock, seed};
+
+#[derive(Clone)]
+pub(crate) struct Identity {
+    pub account: String,
+    arn: String,
+}
+
+/// Assumed roles, by the access key that was handed out.
+#[derive(Default)]
+pub(crate) struct Sessions(BTreeMap<String, Identity>);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct AssumeRole {
+    role_arn: String,
+    role_session_name: String,
+    duration_seconds: Option<u64>,
+}
+
+impl Sessions {
+    pub fn identity(&self, access_key: &str) -> Identity {
+        self.0.get(access_key).cloned().unwrap_or_else(|| {
+            let is_other = access_key == seed::OTHER_ACCOUNT_ACCESS_KEY;
+            let account = if is_other { seed::OTHER_ACCOUNT } else { seed::ACCOUNT };
+            Identity { account: account.to_owned(), arn: format!("arn:aws:iam::{account}:user/simulator") }
+        })
+    }
+
+    pub fn answer(&mut self, request: &Request) -> Result<Value> {
+        match request.action.as_str() {
+            "GetCallerIdentity" => {
+                let Identity { account, arn } = self.identity(&request.access_key);
+                Ok(json!({ "Account": account, "Arn": arn, "UserId": request.access_key }))
+            }
+            "AssumeRole" => self.assume_role(request.parse()?),
+            _ => Err(request.unsupported()),
+        }
+    }
+
+    fn assume_role(&mut self, request: AssumeRole) -> Result<Value> {
+        let AssumeRole { role_arn, role_session_name: session, duration_seconds } = request;
+        let Some((account, role)) = parse_role_arn(&role_arn) else {
+            refuse!(VALIDATION, "{role_arn} is not the ARN of a role");
+        };
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_+=,.@-".contains(c);
+        ensure!(
+            (2..=64).contains(&session.len()) && session.chars().all(is_allowed),
+            VALIDATION,
+            "RoleSessionName must have 2 to 64 letters, digits or _+=,.@-"
+        );
+        let duration = duration_seconds.unwrap_or(3600);
+        ensure!((900..=43_200).contains(&duration), VALIDATION, "DurationSeconds must be from 900 to 43200");
+        ensure!(role_arn != seed::UNTRUSTED_ROLE, "AccessDenied", "The caller may not assume {role_arn}");
+
+        let access_key = format!("ASIASIMULATED{:07}", self.0.len() + 1);
+        let arn = format!("arn:aws:sts::{account}:assumed-role/{role}/{session}");
+        self.0.insert(access_key.clone(), Identity { account: account.to_owned(), arn: arn.clone() });
+        Ok(json!({
+            "AssumedRoleUser": { "Arn": arn, "AssumedRoleId": format!("AROASIMULATED:{session}") },
+            "Credentials": {
+                "AccessKeyId": access_key,
+                "SecretAccessKey": seed::SECRET_KEY,
+                "SessionToken": "simulated-session",
+                "Expiration": clock::iso8601(clock::now() + duration),
+            },
+        }))
+    }
+}
+
+/// The account and the name of the role.
+pub(crate) fn parse_role_arn(arn: &str) -> Option<(&str, &str)> {
+    let (account, path) = arn.strip_prefix("arn:aws:iam::")?.split_once(":role/")?;
+    let name = path.rsplit('/').next()?;
+    let is_account = account.len() == 12 && account.bytes().all(|byte| byte.is_ascii_digit());
+    (is_account && !name.is_empty()).then_some((account, name))
+}
