@@ -1,0 +1,9 @@
+//! Compiles `proto/` with protox, so that no `protoc` has to be installed.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=../../proto");
+    let descriptors =
+        protox::compile(["pulumirpc/provider.proto", "pulumirpc/engine.proto"], ["../../proto"])?;
+    tonic_prost_build::configure().btree_map(".").compile_fds(descriptors)?;
+    Ok(())
+}

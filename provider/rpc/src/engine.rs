@@ -1,0 +1,87 @@
+//! Calls back to the engine: messages for the user, and whether anybody is still listening.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::timeout;
+use tonic::Code;
+use tonic::transport::{Channel, Endpoint};
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_client::HealthClient;
+
+use crate::pb::engine_client::EngineClient;
+use crate::pb::{LogRequest, LogSeverity};
+use crate::redact::Redactor;
+use crate::{Urn, Value};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub(crate) struct Engine(Channel);
+
+impl Engine {
+    /// `address` is `host:port`. Nothing is dialled before the first call.
+    pub(crate) fn at(address: &str) -> Result<Self, tonic::transport::Error> {
+        Ok(Self(Endpoint::from_shared(format!("http://{address}"))?.connect_lazy()))
+    }
+
+    /// A slow engine counts as alive, and so does one without a health service.
+    pub(crate) async fn is_alive(&self) -> bool {
+        let mut health = HealthClient::new(self.0.clone());
+        match timeout(PATIENCE, health.check(HealthCheckRequest::default())).await {
+            Ok(Err(status)) => matches!(status.code(), Code::Unimplemented | Code::NotFound),
+            Ok(Ok(_)) | Err(_) => true,
+        }
+    }
+}
+
+/// Speaks to the user about one resource. A message that cannot be delivered is dropped, since
+/// that is no reason to fail an operation.
+#[derive(Clone)]
+pub struct Log {
+    pub(crate) engine: Option<Engine>,
+    pub(crate) urn: Urn,
+    pub(crate) redactor: Arc<Redactor>,
+}
+
+impl Log {
+    /// Shown under Diagnostics, in previews too.
+    pub async fn warn(&self, message: &str) {
+        self.send(LogSeverity::Warning, message, false).await;
+    }
+
+    /// Shown beside the resource until the next status takes its place.
+    pub async fn status(&self, message: &str) {
+        self.send(LogSeverity::Info, message, true).await;
+    }
+
+    /// Shown with `--debug`.
+    pub async fn debug(&self, message: &str) {
+        self.send(LogSeverity::Debug, message, false).await;
+    }
+
+    /// Whether a result returned now would still be recorded.
+    pub async fn engine_is_alive(&self) -> bool {
+        match &self.engine {
+            Some(engine) => engine.is_alive().await,
+            None => true,
+        }
+    }
+
+    /// Whether a derived value gives away one of the request's secrets.
+    pub fn would_leak(&self, value: &Value) -> bool {
+        value.any(&|part| match part {
+            Value::String(text) => self.redactor.finds_secret_in(text),
+            Value::Map(entries) => entries.keys().any(|key| self.redactor.finds_secret_in(key)),
+            _ => false,
+        })
+    }
+
+    async fn send(&self, severity: LogSeverity, message: &str, ephemeral: bool) {
+        let Some(Engine(channel)) = &self.engine else { return };
+        let message = self.redactor.redact(message);
+        let request =
+            LogRequest { severity: severity.into(), message, urn: self.urn.as_str().into(), ephemeral };
+        let _undelivered = timeout(PATIENCE, EngineClient::new(channel.clone()).log(request)).await;
+    }
+}

@@ -1,0 +1,135 @@
+//! The contract between the protocol and a provider: one request and one result type per call.
+
+use std::time::Duration;
+
+use crate::{Log, Properties, Urn};
+
+/// The output under which a provider keeps its own records. The display hides keys that start
+/// with two underscores.
+pub const BOOKKEEPING: &str = "__state";
+
+/// A resource provider. Each resource call runs in a task of its own, to its end, even if the
+/// engine hangs up.
+pub trait Provider: Send + Sync + 'static {
+    const VERSION: &'static str;
+    const SCHEMA: &'static str;
+
+    /// Whether `key` is a property name in the schema, and so no secret even inside a secret.
+    fn is_property_name(key: &str) -> bool;
+
+    /// What is wrong with the configuration. It is stored as it was given.
+    fn check_config(&self, config: &Properties) -> Vec<String>;
+    fn diff_config(&self, olds: &Properties, news: &Properties) -> Diff;
+    /// Starts a run. An attached provider sees many, so this also undoes [`Provider::cancel`].
+    fn configure(&self, config: Properties, provider_id: Option<String>) -> Result<(), Error>;
+    /// Asks running operations to stop at the next safe point. It must not block.
+    fn cancel(&self);
+
+    fn check(&self, request: CheckRequest, log: Log) -> impl Reply<Checked>;
+    fn diff(&self, request: DiffRequest, log: Log) -> impl Reply<Diff>;
+    fn create(&self, request: CreateRequest, log: Log) -> impl Reply<Resource>;
+    /// `None` means that the resource is gone.
+    fn read(&self, request: Stored, log: Log) -> impl Reply<Option<Resource>>;
+    fn update(&self, request: UpdateRequest, log: Log) -> impl Reply<Properties>;
+    fn delete(&self, request: DeleteRequest, log: Log) -> impl Reply<()>;
+}
+
+/// What an `async fn` handler returns.
+pub trait Reply<T>: Future<Output = Result<T, Error>> + Send {}
+impl<T, F: Future<Output = Result<T, Error>> + Send> Reply<T> for F {}
+
+#[derive(Debug)]
+pub enum Error {
+    /// Nothing to record: the stack's state stays as it was.
+    Plain(String),
+    /// The resource exists or has changed. The engine stores it, and calls Update on the next run.
+    Partial { reason: String, resource: Resource },
+}
+
+pub struct CheckRequest {
+    pub urn: Urn,
+    /// Empty for a new resource, and for the second check of a replacement.
+    pub old_inputs: Properties,
+    pub inputs: Properties,
+    /// Fresh on every run, unless an update plan pins it.
+    pub seed: Vec<u8>,
+    pub autonaming: Autonaming,
+}
+
+/// The stack's `pulumi:autonaming` setting.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Autonaming {
+    ProviderChooses,
+    Proposed(String),
+    Enforced(String),
+    Disabled,
+}
+
+pub struct Checked {
+    pub inputs: Properties,
+    /// Each starts with the path that it is about.
+    pub failures: Vec<String>,
+}
+
+/// A resource as the stack's state has it. On import it has only its URN and id.
+pub struct Stored {
+    pub urn: Urn,
+    pub id: String,
+    pub inputs: Properties,
+    pub outputs: Properties,
+}
+
+pub struct DiffRequest {
+    pub old: Stored,
+    pub inputs: Properties,
+    pub ignore_changes: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Diff {
+    pub changes: Vec<PropertyChange>,
+    pub delete_first: bool,
+}
+
+#[derive(Debug)]
+pub struct PropertyChange {
+    /// The top-level key under which `path` lies.
+    pub property: String,
+    pub path: String,
+    pub kind: ChangeKind,
+    pub replaces: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ChangeKind {
+    Added,
+    Removed,
+    Updated,
+}
+
+pub struct CreateRequest {
+    pub urn: Urn,
+    pub inputs: Properties,
+    pub timeout: Option<Duration>,
+    pub preview: bool,
+}
+
+pub struct UpdateRequest {
+    pub diff: DiffRequest,
+    pub timeout: Option<Duration>,
+    pub preview: bool,
+}
+
+pub struct DeleteRequest {
+    pub old: Stored,
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Debug, Default)]
+pub struct Resource {
+    /// Empty in a preview.
+    pub id: String,
+    pub outputs: Properties,
+    /// Only Read gives inputs back.
+    pub inputs: Option<Properties>,
+}

@@ -1,0 +1,256 @@
+//! The gRPC service: decodes each request, runs the provider's handler, and encodes the result.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use prost_types::Struct;
+use tonic::{Request, Response, Status};
+
+use crate::engine::Engine;
+use crate::pb::check_request::AutonamingOptions;
+use crate::pb::check_request::autonaming_options::Mode;
+use crate::pb::resource_provider_server::ResourceProvider;
+use crate::redact::Redactor;
+use crate::{
+    Autonaming, CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, Log, Properties, Provider,
+    Reply, Stored, UpdateRequest, Urn, pb, reply, wire,
+};
+
+type Answer<T> = Result<Response<T>, Status>;
+
+pub(crate) struct Service<P> {
+    provider: Arc<P>,
+    connection: Mutex<Connection>,
+}
+
+#[derive(Clone)]
+struct Connection {
+    engine: Option<Engine>,
+    secrets: Redactor,
+}
+
+/// One request being decoded. It learns the secrets of all the properties that pass through it.
+struct Call<P> {
+    connection: Connection,
+    provider: Arc<P>,
+    urn: Urn,
+}
+
+impl<P: Provider> Service<P> {
+    pub(crate) fn new(provider: P, engine: Option<Engine>) -> Self {
+        let connection = Connection { engine, secrets: Redactor::default() };
+        Self { provider: Arc::new(provider), connection: Mutex::new(connection) }
+    }
+
+    fn connection(&self) -> MutexGuard<'_, Connection> {
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn call(&self, urn: String) -> Call<P> {
+        Call { connection: self.connection().clone(), provider: self.provider.clone(), urn: Urn::new(urn) }
+    }
+
+    fn attach_to(&self, address: &str) -> Result<(), Status> {
+        if !address.is_empty() {
+            let invalid =
+                |_| Status::invalid_argument(format!("the engine's address {address} is not host:port"));
+            self.connection().engine = Some(Engine::at(address).map_err(invalid)?);
+        }
+        Ok(())
+    }
+}
+
+impl<P: Provider> Call<P> {
+    fn decode(&mut self, wire: Option<Struct>) -> Result<Properties, Status> {
+        let properties = wire::decode(wire).map_err(|error| Status::invalid_argument(error.to_string()))?;
+        self.connection.secrets.learn(&properties, &P::is_property_name);
+        Ok(properties)
+    }
+
+    fn stored(
+        &mut self,
+        id: String,
+        inputs: Option<Struct>,
+        outputs: Option<Struct>,
+    ) -> Result<Stored, Status> {
+        Ok(Stored { urn: self.urn.clone(), id, inputs: self.decode(inputs)?, outputs: self.decode(outputs)? })
+    }
+
+    /// tonic drops a handler whose caller has gone, which could lose track of a write to the
+    /// cloud. A task of its own runs on, and turns a panic into an error.
+    async fn run<T, F, M>(
+        self,
+        handler: impl FnOnce(Arc<P>, Log) -> F,
+        encode: fn(T, &Redactor) -> M,
+    ) -> Answer<M>
+    where
+        T: Send + 'static,
+        F: Reply<T> + 'static,
+    {
+        let redactor = Arc::new(self.connection.secrets);
+        let log = Log { engine: self.connection.engine, urn: self.urn, redactor: redactor.clone() };
+        match tokio::spawn(handler(self.provider, log)).await {
+            Ok(Ok(result)) => Ok(Response::new(encode(result, &redactor))),
+            Ok(Err(error)) => Err(reply::status(error, &redactor)),
+            Err(crash) => Err(Status::internal(redactor.redact(&format!("a bug in the provider: {crash}")))),
+        }
+    }
+}
+
+#[tonic::async_trait]
+impl<P: Provider> ResourceProvider for Service<P> {
+    async fn handshake(
+        &self,
+        request: Request<pb::ProviderHandshakeRequest>,
+    ) -> Answer<pb::ProviderHandshakeResponse> {
+        self.attach_to(&request.get_ref().engine_address)?;
+        Ok(Response::new(pb::ProviderHandshakeResponse {
+            accept_secrets: true,
+            accept_resources: true,
+            accept_outputs: true,
+            supports_autonaming_configuration: true,
+        }))
+    }
+
+    async fn attach(&self, request: Request<pb::PluginAttach>) -> Answer<()> {
+        self.attach_to(&request.get_ref().address).map(Response::new)
+    }
+
+    async fn get_plugin_info(&self, _: Request<()>) -> Answer<pb::PluginInfo> {
+        Ok(Response::new(pb::PluginInfo { version: P::VERSION.into() }))
+    }
+
+    async fn get_schema(&self, _: Request<pb::GetSchemaRequest>) -> Answer<pb::GetSchemaResponse> {
+        Ok(Response::new(pb::GetSchemaResponse { schema: P::SCHEMA.into() }))
+    }
+
+    async fn check_config(&self, request: Request<pb::CheckRequest>) -> Answer<pb::CheckResponse> {
+        let request = request.into_inner();
+        let mut call = self.call(request.urn);
+        let inputs = call.decode(request.news)?;
+        let checked = Checked { failures: self.provider.check_config(&inputs), inputs };
+        Ok(Response::new(reply::checked(checked, &call.connection.secrets)))
+    }
+
+    async fn diff_config(&self, request: Request<pb::DiffRequest>) -> Answer<pb::DiffResponse> {
+        let request = request.into_inner();
+        let mut call = self.call(request.urn);
+        let olds = call.decode(request.old_inputs.or(request.olds))?;
+        let diff = self.provider.diff_config(&olds, &call.decode(request.news)?);
+        Ok(Response::new(reply::diff(diff, &call.connection.secrets)))
+    }
+
+    async fn configure(&self, request: Request<pb::ConfigureRequest>) -> Answer<pb::ConfigureResponse> {
+        let request = request.into_inner();
+        let mut call = self.call(String::new());
+        let config = call.decode(request.args)?;
+        let secrets = call.connection.secrets;
+        self.provider.configure(config, request.id).map_err(|error| reply::status(error, &secrets))?;
+        self.connection().secrets = secrets;
+        Ok(Response::new(pb::ConfigureResponse {
+            accept_secrets: true,
+            accept_resources: true,
+            accept_outputs: true,
+            supports_autonaming_configuration: true,
+            supports_preview: true,
+        }))
+    }
+
+    async fn check(&self, request: Request<pb::CheckRequest>) -> Answer<pb::CheckResponse> {
+        let request = request.into_inner();
+        let mut call = self.call(request.urn);
+        let request = CheckRequest {
+            urn: call.urn.clone(),
+            old_inputs: call.decode(request.olds)?,
+            inputs: call.decode(request.news)?,
+            seed: request.random_seed,
+            autonaming: request.autonaming.map_or(Autonaming::ProviderChooses, autonaming),
+        };
+        call.run(|provider, log| async move { provider.check(request, log).await }, reply::checked).await
+    }
+
+    async fn diff(&self, request: Request<pb::DiffRequest>) -> Answer<pb::DiffResponse> {
+        let request = request.into_inner();
+        let mut call = self.call(request.urn);
+        let request = DiffRequest {
+            old: call.stored(request.id, request.old_inputs, request.olds)?,
+            inputs: call.decode(request.news)?,
+            ignore_changes: request.ignore_changes,
+        };
+        call.run(|provider, log| async move { provider.diff(request, log).await }, reply::diff).await
+    }
+
+    async fn create(&self, request: Request<pb::CreateRequest>) -> Answer<pb::CreateResponse> {
+        let request = request.into_inner();
+        let mut call = self.call(request.urn);
+        let request = CreateRequest {
+            urn: call.urn.clone(),
+            inputs: call.decode(request.properties)?,
+            timeout: timeout(request.timeout),
+            preview: request.preview,
+        };
+        call.run(
+            |provider, log| async move { provider.create(request, log).await },
+            |created, _| pb::CreateResponse {
+                id: created.id,
+                properties: Some(wire::encode(&created.outputs)),
+            },
+        )
+        .await
+    }
+
+    async fn read(&self, request: Request<pb::ReadRequest>) -> Answer<pb::ReadResponse> {
+        let request = request.into_inner();
+        let mut call = self.call(request.urn);
+        let stored = call.stored(request.id, request.inputs, request.properties)?;
+        call.run(
+            |provider, log| async move { provider.read(stored, log).await },
+            |found, _| reply::read(found),
+        )
+        .await
+    }
+
+    async fn update(&self, request: Request<pb::UpdateRequest>) -> Answer<pb::UpdateResponse> {
+        let request = request.into_inner();
+        let mut call = self.call(request.urn);
+        let diff = DiffRequest {
+            old: call.stored(request.id, request.old_inputs, request.olds)?,
+            inputs: call.decode(request.news)?,
+            ignore_changes: request.ignore_changes,
+        };
+        let request = UpdateRequest { diff, timeout: timeout(request.timeout), preview: request.preview };
+        call.run(
+            |provider, log| async move { provider.update(request, log).await },
+            |outputs, _| pb::UpdateResponse { properties: Some(wire::encode(&outputs)) },
+        )
+        .await
+    }
+
+    async fn delete(&self, request: Request<pb::DeleteRequest>) -> Answer<()> {
+        let request = request.into_inner();
+        let mut call = self.call(request.urn);
+        let old = call.stored(request.id, request.old_inputs, request.properties)?;
+        let request = DeleteRequest { old, timeout: timeout(request.timeout) };
+        call.run(|provider, log| async move { provider.delete(request, log).await }, |(), _| ()).await
+    }
+
+    async fn cancel(&self, _: Request<()>) -> Answer<()> {
+        self.provider.cancel();
+        Ok(Response::new(()))
+    }
+}
+
+fn autonaming(options: AutonamingOptions) -> Autonaming {
+    match options.mode() {
+        Mode::Disable => Autonaming::Disabled,
+        Mode::Enforce => Autonaming::Enforced(options.proposed_name),
+        Mode::Propose if options.proposed_name.is_empty() => Autonaming::ProviderChooses,
+        Mode::Propose => Autonaming::Proposed(options.proposed_name),
+    }
+}
+
+/// Capped at a year, so that adding it to the present cannot overflow.
+fn timeout(seconds: f64) -> Option<Duration> {
+    const YEAR: f64 = 365.0 * 24.0 * 3600.0;
+    (seconds > 0.0).then(|| Duration::from_secs_f64(seconds.min(YEAR)))
+}

@@ -1,0 +1,47 @@
+//! Resource names as the engine gives them.
+
+/// `urn:pulumi:STACK::PROJECT::PARENT$TYPE::NAME`. Older engines send the type and the name only
+/// in this form.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Urn(String);
+
+impl Urn {
+    pub fn new(urn: impl Into<String>) -> Self {
+        Self(urn.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The resource's own type token, without its parents'.
+    pub fn type_token(&self) -> &str {
+        self.part(2).rsplit('$').next().unwrap_or_default()
+    }
+
+    /// The name that the program gave the resource, which may itself hold `::`.
+    pub fn name(&self) -> &str {
+        self.part(3)
+    }
+
+    fn part(&self, index: usize) -> &str {
+        self.0.splitn(4, "::").nth(index).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_type_follows_the_last_parent_and_the_name_is_all_the_rest() {
+        let urn = Urn::new("urn:pulumi:dev::app::a:b:Parent$c:d:Child::one::two$three");
+        assert_eq!((urn.type_token(), urn.name()), ("c:d:Child", "one::two$three"));
+    }
+
+    #[test]
+    fn a_malformed_urn_has_no_type_and_no_name() {
+        let urn = Urn::new("nonsense");
+        assert_eq!((urn.type_token(), urn.name()), ("", ""));
+    }
+}
