@@ -1,0 +1,142 @@
+//! Rules for instance types, sizes and warm pools.
+
+use std::collections::BTreeSet;
+
+use super::{Rule, exclusive};
+use crate::ami::OperatingSystem;
+use crate::inputs::{CapacityType, ScalingConfig, WarmPoolConfig, WarmPoolState};
+use crate::words::listed;
+use crate::{Known, Path, Prior, Problems, Subject};
+
+pub(super) const RULES: &[Rule] =
+    &[one_list_of_types, types_exist, one_architecture, bounds, desired_size, capacity_block, warm_pool];
+
+fn one_list_of_types(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    exclusive(subject, problems, "instanceTypes", "instanceType");
+    if !subject.draft.is_unset("instanceType") {
+        problems.warn("instanceType", "is deprecated", "Use instanceTypes, with a list of one");
+    }
+    Ok(())
+}
+
+fn types_exist(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let single = subject.draft.known_part("instanceType").map(|name| (Path::from("instanceType"), name));
+    let mut seen = BTreeSet::new();
+    for (path, name) in subject.draft.items::<String>("instanceTypes").into_iter().chain(single) {
+        match subject.facts.instance_types.get(&name) {
+            Some(None) => problems.fail(
+                path,
+                format!("EC2 has no instance type \"{name}\" in this region"),
+                "Check the spelling against `aws ec2 describe-instance-types`",
+            ),
+            Some(Some(machine)) if machine.architecture.is_none() => {
+                problems.fail(
+                    path,
+                    format!("EKS has no image that runs on {name}"),
+                    "Use an x86_64 or arm64 type",
+                );
+            }
+            _ if path.property() == "instanceTypes" && !seen.insert(name.clone()) => {
+                problems.fail(path, format!("repeats {name}"), "List each type once");
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn one_architecture(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let names = subject.instance_types()?;
+    let architecture = |name: &String| subject.facts.instance_types.get(name)?.as_ref()?.architecture;
+    let known: Vec<_> = names.iter().filter_map(|name| Some((name, architecture(name)?))).collect();
+    if known.windows(2).any(|pair| pair[0].1 != pair[1].1) {
+        let each = known.iter().map(|(name, architecture)| format!("{name} is {architecture}"));
+        let what = format!("mixes architectures: {}", listed(each, "and"));
+        problems.fail("instanceTypes", what, "A group has one image, so make a group for each architecture");
+    }
+    Ok(())
+}
+
+fn bounds(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if let Some(ScalingConfig { min_size: Some(min), max_size: Some(max), .. }) =
+        subject.draft.known_part("scalingConfig")
+        && min > max
+    {
+        problems.fail(
+            "scalingConfig.minSize",
+            format!("is {min}, above maxSize {max}"),
+            "Lower it, or raise maxSize",
+        );
+    }
+    Ok(())
+}
+
+fn desired_size(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    // Under `ignoreChanges` the engine passes an old size, and only Diff is told of that.
+    if matches!(subject.prior, Prior::Unseen) || subject.draft.get_or_default("ignoreScalingChanges")? {
+        return Ok(());
+    }
+    let sizes: ScalingConfig = subject.draft.known_part("scalingConfig").unwrap_or_default();
+    let beyond = match (sizes.desired_size, sizes.min_size, sizes.max_size) {
+        (Some(desired), Some(min), _) if desired < min => format!("is {desired}, below minSize {min}"),
+        (Some(desired), _, Some(max)) if desired > max => format!("is {desired}, above maxSize {max}"),
+        _ => return Ok(()),
+    };
+    problems.fail(
+        "scalingConfig.desiredSize",
+        beyond,
+        "Bring it within the bounds, or leave it to an autoscaler",
+    );
+    Ok(())
+}
+
+fn capacity_block(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let wanted = subject.capacity_type()? == CapacityType::CapacityBlock;
+    let in_template = match (&subject.facts.borrowed_template, subject.draft.is_unset("launchTemplate")) {
+        (Some(template), _) => template.data.capacity_block,
+        (None, true) => false,
+        (None, false) => return Ok(()),
+    };
+    match (wanted, in_template) {
+        (true, false) => problems.fail(
+            "capacityType",
+            "is CAPACITY_BLOCK, but no launch template targets a Capacity Block",
+            "Pass a launchTemplate with the market type capacity-block and the reservation's id",
+        ),
+        (false, true) => {
+            problems.fail("launchTemplate", "targets a Capacity Block", "Set capacityType to CAPACITY_BLOCK");
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn warm_pool(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let Some(pool) = subject.draft.get::<WarmPoolConfig>("warmPoolConfig")? else { return Ok(()) };
+    if pool.enabled.is_none() {
+        problems.fail(
+            "warmPoolConfig.enabled",
+            "is not set, so the other settings would do nothing",
+            "Set it",
+        );
+    }
+    if pool.enabled != Some(true) {
+        return Ok(());
+    }
+    if subject.has_custom_image()? {
+        let what = "EKS has no warm pools for a launch template that names an image";
+        problems.fail("warmPoolConfig", what, "Remove the pool, or let EKS choose the image");
+    } else if subject.os()? == OperatingSystem::Bottlerocket {
+        if pool.pool_state == Some(WarmPoolState::Hibernated) {
+            problems.fail(
+                "warmPoolConfig.poolState",
+                "Bottlerocket cannot hibernate",
+                "Use STOPPED or RUNNING",
+            );
+        }
+        if pool.reuse_on_scale_in == Some(true) {
+            problems.fail("warmPoolConfig.reuseOnScaleIn", "is not supported on Bottlerocket", "Remove it");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,170 @@
+//! Rules for disks. EC2 accepts most bad volumes into a template, and fails only at launch.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use super::Rule;
+use crate::inputs::{ExtraVolume, Volume, VolumeType};
+use crate::{Known, Path, Problems, Subject};
+
+pub(super) const RULES: &[Rule] =
+    &[main_volume, holds_the_image, extra_volumes, extra_volumes_spare_the_system];
+
+struct Limits {
+    size: RangeInclusive<i32>,
+    iops: Option<Iops>,
+}
+
+struct Iops {
+    range: RangeInclusive<i32>,
+    per_gib: i32,
+    /// What a volume of any size has when none is asked for.
+    baseline: Option<i32>,
+}
+
+fn limits(kind: VolumeType) -> Limits {
+    let iops = |range, per_gib, baseline| Some(Iops { range, per_gib, baseline });
+    match kind {
+        VolumeType::Gp3 => Limits { size: 1..=65_536, iops: iops(3000..=80_000, 500, Some(3000)) },
+        VolumeType::Io1 => Limits { size: 4..=16_384, iops: iops(100..=64_000, 50, None) },
+        VolumeType::Io2 => Limits { size: 4..=65_536, iops: iops(100..=256_000, 1000, None) },
+        VolumeType::Gp2 => Limits { size: 1..=16_384, iops: None },
+        VolumeType::St1 | VolumeType::Sc1 => Limits { size: 125..=16_384, iops: None },
+        VolumeType::Standard => Limits { size: 1..=1024, iops: None },
+    }
+}
+
+fn main_volume(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if subject.draft.is_unset("diskSize") {
+        if subject.draft.is_set("volume") && subject.template_needs().contains(&"volume") {
+            problems.fail("volume", "describes a disk whose size is not set", "Set diskSize as well");
+        }
+        return Ok(());
+    }
+    volume(subject, &"volume".into(), &"diskSize".into(), problems)?;
+    if let Some(kind @ (VolumeType::St1 | VolumeType::Sc1)) = subject.draft.get("volume.type")?
+        && subject.os().is_ok_and(|os| os.pod_device() == os.root_device())
+    {
+        problems.fail("volume.type", format!("is {kind}, from which an instance cannot boot"), "Use gp3");
+    }
+    Ok(())
+}
+
+fn holds_the_image(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let Some(size) = subject.draft.get::<i32>("diskSize")? else { return Ok(()) };
+    let least = subject.os()?.stock_disk_size();
+    if size < least {
+        let what = format!("is {size} GiB, smaller than the image's own disk");
+        problems.fail("diskSize", what, format!("Use {least} or more"));
+    }
+    Ok(())
+}
+
+fn extra_volumes(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let all_encrypted = subject.draft.known_part::<Volume>("volume").is_some_and(|main| main.is_encrypted());
+    let mut seen = BTreeSet::new();
+    for (path, extra) in subject.draft.items::<ExtraVolume>("extraVolumes") {
+        let name = &extra.device_name;
+        if !is_device(name) {
+            problems.fail(
+                path.key("deviceName"),
+                format!("\"{name}\" is not a device name"),
+                "Use one like /dev/xvdf",
+            );
+        } else if !seen.insert(slot(name).to_owned()) {
+            problems.fail(
+                path.key("deviceName"),
+                format!("{name} is taken by an earlier volume"),
+                "Use another device",
+            );
+        }
+        if all_encrypted && extra.encrypted == Some(false) {
+            problems.fail(
+                path.key("encrypted"),
+                "is false, but volume encrypts every disk of the node",
+                "Remove it",
+            );
+        }
+        let _skipped_if_unknown = volume(subject, &path, &path.key("size"), problems);
+    }
+    Ok(())
+}
+
+fn extra_volumes_spare_the_system(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    for (path, extra) in subject.draft.items::<ExtraVolume>("extraVolumes") {
+        let os = subject.os()?;
+        if [os.root_device(), os.pod_device()].map(slot).contains(&slot(&extra.device_name)) {
+            let what = format!("{} is a disk of {os} itself", extra.device_name);
+            problems.fail(path.key("deviceName"), what, "Use another device, or size that one with diskSize");
+        }
+    }
+    Ok(())
+}
+
+/// Holds the volume described at `path`, whose size is at `size_path`, against EBS's limits.
+fn volume(subject: &Subject, path: &Path, size_path: &Path, problems: &mut Problems) -> Known<()> {
+    let draft = subject.draft;
+    if draft.is_set(path.key("kmsKeyId")) && draft.known_part(path.key("encrypted")) == Some(false) {
+        problems.fail(path.key("encrypted"), "is false, but kmsKeyId is set", "Remove one of the two");
+    }
+    let kind = draft.get(path.key("type"))?.unwrap_or(VolumeType::Gp3);
+    let Limits { size: sizes, iops: iops_limits } = limits(kind);
+    let size = draft.known_part::<i32>(size_path);
+    if let Some(size) = size.filter(|size| !sizes.contains(size)) {
+        problems.fail(size_path, format!("is {size} GiB"), format!("For {kind}, use {}", span(&sizes)));
+    }
+
+    let iops: Option<i32> = draft.get(path.key("iops"))?;
+    let mut refuse_iops = |what: String, fix: String| problems.fail(path.key("iops"), what, fix);
+    match (iops, &iops_limits) {
+        (Some(_), None) => refuse_iops(format!("cannot be set for {kind}"), "Remove it, or use gp3".into()),
+        (None, Some(Iops { baseline: None, .. })) => {
+            refuse_iops(format!("is required for {kind}"), "Set it".into())
+        }
+        (Some(iops), Some(limit)) if !limit.range.contains(&iops) => {
+            refuse_iops(format!("is {iops}"), format!("For {kind}, use {}", span(&limit.range)));
+        }
+        (Some(iops), Some(limit))
+            if Some(iops) > limit.baseline && size.is_some_and(|s| iops > s * limit.per_gib) =>
+        {
+            let what = format!("is {iops}, and {kind} gives at most {} per GiB", limit.per_gib);
+            refuse_iops(what, "Lower it, or make the volume larger".into());
+        }
+        _ => {}
+    }
+
+    match draft.get::<i32>(path.key("throughput"))? {
+        Some(_) if kind != VolumeType::Gp3 => {
+            problems.fail(
+                path.key("throughput"),
+                format!("cannot be set for {kind}"),
+                "Remove it, or use gp3",
+            );
+        }
+        Some(throughput) if throughput * 4 > iops.unwrap_or(3000) => {
+            let what = format!("is {throughput} MiB/s, and gp3 gives at most a quarter of its IOPS");
+            problems.fail(
+                path.key("throughput"),
+                what,
+                format!("Lower it, or set iops to {} or more", throughput * 4),
+            );
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn span(range: &RangeInclusive<i32>) -> String {
+    format!("{} to {}", range.start(), range.end())
+}
+
+fn is_device(name: &str) -> bool {
+    let slot = slot(name);
+    slot != name && (1..=2).contains(&slot.len()) && slot.chars().all(|c| c.is_ascii_lowercase())
+}
+
+/// `/dev/sdf`, `/dev/xvdf` and `xvdf` are all the same attachment point, `f`.
+fn slot(device: &str) -> &str {
+    let letters = ["/dev/xvd", "/dev/sd", "xvd"].iter().find_map(|prefix| device.strip_prefix(prefix));
+    letters.map_or(device, |letters| letters.trim_end_matches('1'))
+}

@@ -1,0 +1,41 @@
+//! Rules for the cluster, the role, the subnets and the name.
+
+use super::{Rule, exclusive, ids};
+use crate::naming::{self, MAX_NAME, MAX_PREFIX};
+use crate::{Known, Problems, Subject};
+
+pub(super) const RULES: &[Rule] = &[names, role, subnets];
+
+pub(crate) const ROLE_ARN_FIX: &str = "Pass the role's ARN, as in arn:aws:iam::123456789012:role/nodes";
+
+fn names(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    exclusive(subject, problems, "nodeGroupName", "nodeGroupNamePrefix");
+    for (input, max) in
+        [("clusterName", 100), ("nodeGroupName", MAX_NAME), ("nodeGroupNamePrefix", MAX_PREFIX)]
+    {
+        if let Some(name) = subject.draft.known_part::<String>(input)
+            && !naming::is_valid(&name, max)
+        {
+            let fix = format!("Use up to {max} letters, digits, - and _, and start with a letter or a digit");
+            problems.fail(input, format!("\"{name}\" is not a valid name"), fix);
+        }
+    }
+    Ok(())
+}
+
+fn role(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if let Some(arn) = subject.draft.get::<String>("nodeRoleArn")?.filter(|arn| !is_role_arn(arn)) {
+        problems.fail("nodeRoleArn", format!("\"{arn}\" is not the ARN of an IAM role"), ROLE_ARN_FIX);
+    }
+    Ok(())
+}
+
+fn subnets(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    ids(subject, problems, "subnetIds", "subnet-");
+    Ok(())
+}
+
+pub(crate) fn is_role_arn(text: &str) -> bool {
+    let parts: Vec<&str> = text.splitn(6, ':').collect();
+    matches!(parts[..], ["arn", _, "iam", "", _, resource] if resource.strip_prefix("role/").is_some_and(|name| !name.is_empty()))
+}

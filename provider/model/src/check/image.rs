@@ -1,0 +1,217 @@
+//! Rules for the operating system, the AMI type, the version and the release.
+
+use super::Rule;
+use crate::ami::{Accelerator, AmiType, OperatingSystem};
+use crate::{Known, Minor, Problems, Subject};
+
+pub(super) const RULES: &[Rule] = &[
+    custom_image_has_no_type,
+    type_agrees_with_other_inputs,
+    type_suits_the_machines,
+    one_accelerator,
+    an_image_exists,
+    version_is_well_formed,
+    version_suits_the_cluster,
+    version_has_the_image,
+    release_suits_the_version,
+    windows_needs_ipv4,
+];
+
+fn custom_image_has_no_type(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if !subject.has_custom_image()? {
+        return Ok(());
+    }
+    let what = "has no effect, because the launch template names the image";
+    for input in ["amiType", "releaseVersion"].into_iter().filter(|input| subject.draft.is_set(*input)) {
+        problems.fail(input, what, "Remove it");
+    }
+    if subject.draft.known_part("gpu") == Some(true) {
+        problems.fail("gpu", what, "Remove it");
+    }
+    // Programs commonly pass these to all of their groups alike.
+    for input in ["operatingSystem", "version"].into_iter().filter(|input| subject.draft.is_set(*input)) {
+        problems.warn(input, what, "Change the image to change it");
+    }
+    Ok(())
+}
+
+fn type_agrees_with_other_inputs(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let Some(ami_type) = subject.draft.get::<AmiType>("amiType")? else { return Ok(()) };
+    let fix = "Remove one of the two";
+    if let Some(os) =
+        subject.draft.known_part::<OperatingSystem>("operatingSystem").filter(|os| *os != ami_type.os())
+    {
+        problems.fail(
+            "operatingSystem",
+            format!("is {os}, but amiType {ami_type} is {}", ami_type.os()),
+            fix,
+        );
+    }
+    match (subject.draft.get("gpu")?, ami_type.suits(Some(Accelerator::Nvidia))) {
+        (Some(true), false) => {
+            problems.fail("gpu", format!("is true, but amiType {ami_type} has no NVIDIA drivers"), fix)
+        }
+        (Some(false), true) => {
+            problems.fail("gpu", format!("is false, but amiType {ami_type} is a GPU image"), fix)
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn type_suits_the_machines(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let Some(ami_type) = subject.draft.get::<AmiType>("amiType")? else { return Ok(()) };
+    let architecture = subject.architecture()?;
+    if architecture != ami_type.architecture() {
+        let types = subject.instance_types()?.join(", ");
+        let what = format!("{ami_type} does not run on {types}, whose architecture is {architecture}");
+        problems.fail("amiType", what, "Remove it to have it worked out, or set instanceTypes to match");
+    }
+    Ok(())
+}
+
+fn one_accelerator(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let left_to_us = ["amiType", "gpu"].into_iter().all(|input| subject.draft.is_unset(input))
+        && subject.draft.is_set("instanceTypes")
+        && !subject.has_custom_image()?
+        && subject.os()? != OperatingSystem::Windows;
+    let machines = subject.machines()?;
+    // An existing group of such a mix has its image already.
+    let is_new = || {
+        Ok(subject
+            .existing()?
+            .is_none_or(|shape| subject.instance_types() != Ok(shape.instance_types.clone())))
+    };
+    if left_to_us
+        && machines.windows(2).any(|pair| pair[0].1.accelerator() != pair[1].1.accelerator())
+        && is_new()?
+    {
+        problems.fail(
+            "instanceTypes",
+            "mixes types with different accelerators, so no one image is the obvious choice",
+            "Set gpu or amiType, or make a group for each kind",
+        );
+    }
+    Ok(())
+}
+
+fn an_image_exists(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if subject.has_custom_image()? || subject.ami_type()?.is_some() {
+        return Ok(());
+    }
+    let drivers = match subject.accelerator()? {
+        Some(Accelerator::Nvidia) => " with NVIDIA drivers",
+        Some(Accelerator::Neuron) => " with Neuron drivers",
+        None => "",
+    };
+    let what = format!("EKS has no {} image for {}{drivers}", subject.os()?, subject.architecture()?);
+    let input = if subject.draft.known_part("gpu") == Some(true) { "gpu" } else { "operatingSystem" };
+    problems.fail(input, what, "Choose another operating system or other instance types, or name an amiType");
+    Ok(())
+}
+
+fn version_is_well_formed(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if let Some(text) = subject.draft.get::<String>("version")?.filter(|text| Minor::parse(text).is_none()) {
+        let what = format!("\"{text}\" is not a Kubernetes minor version");
+        problems.fail("version", what, "Write it like \"1.33\", with no patch number");
+    }
+    Ok(())
+}
+
+/// The version that the inputs ask EKS to move to or to create, and the cluster's.
+fn requested_version(subject: &Subject) -> Known<Option<(Minor, Minor)>> {
+    let Some(version) = subject.draft.get::<Minor>("version")? else { return Ok(None) };
+    let has_it =
+        subject.existing().is_ok_and(|group| group.is_some_and(|shape| shape.version == Some(version)));
+    Ok((!has_it && !subject.has_custom_image()?).then_some((version, subject.cluster()?.version)))
+}
+
+fn too_new(version: Minor, cluster: Minor) -> String {
+    format!("is {version}, newer than the cluster's {cluster}")
+}
+
+fn version_suits_the_cluster(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let Some((version, cluster)) = requested_version(subject)? else { return Ok(()) };
+    match version.ahead_of(cluster) {
+        // A cluster moves one minor at a time, and a preview shows `cluster.version` before it has.
+        1 => problems.warn(
+            "version",
+            too_new(version, cluster),
+            "The deployment will fail, before any change to this group, unless it upgrades the cluster first",
+        ),
+        2.. => problems.fail("version", too_new(version, cluster), "Upgrade the cluster first"),
+        0 if cluster.ahead_of(version) > Minor::MAX_SKEW && subject.existing()?.is_none() => problems.fail(
+            "version",
+            format!("is {version}, more than {} minors behind the cluster's {cluster}", Minor::MAX_SKEW),
+            format!("Use {} or later", Minor(cluster.0 - Minor::MAX_SKEW)),
+        ),
+        0 => {}
+    }
+    Ok(())
+}
+
+pub(super) fn version_is_available_now(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if let Some((version, cluster)) =
+        requested_version(subject)?.filter(|(v, cluster)| v.ahead_of(*cluster) == 1)
+    {
+        problems.fail("version", too_new(version, cluster), "Upgrade the cluster first");
+    }
+    Ok(())
+}
+
+fn version_has_the_image(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let Some(ami_type) = subject.image()?.stock_type() else { return Ok(()) };
+    let (version, published) = (subject.version()?, ami_type.versions());
+    if !published.contains(&version) {
+        let fix = match version > *published.end() {
+            true => format!("It ends with {}, so move to AL2023 or Bottlerocket", published.end()),
+            false => {
+                format!("It starts with {}, so use a later version or another edition", published.start())
+            }
+        };
+        let input = ["amiType", "operatingSystem"].into_iter().find(|input| subject.draft.is_set(*input));
+        problems.fail(
+            input.unwrap_or("version"),
+            format!("EKS has no {ami_type} for Kubernetes {version}"),
+            fix,
+        );
+    }
+    Ok(())
+}
+
+fn release_suits_the_version(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let Some(name) = subject.draft.get::<String>("releaseVersion")? else { return Ok(()) };
+    if subject.has_custom_image()? {
+        return Ok(());
+    }
+    let os = subject.os()?;
+    let Some(release) = os.parse_release(&name) else {
+        let fix = format!("Releases of {os} look like {}", os.example_release());
+        problems.fail("releaseVersion", format!("\"{name}\" is not a release of {os}"), fix);
+        return Ok(());
+    };
+    if let Some(own) = release.kubernetes
+        && let version = subject.version()?
+        && own != version
+    {
+        let what = format!("{name} is a release of Kubernetes {own}, but the group's version is {version}");
+        problems.fail(
+            "releaseVersion",
+            what,
+            format!("Set version to \"{own}\", or pin a release of {version}"),
+        );
+    }
+    Ok(())
+}
+
+fn windows_needs_ipv4(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if subject.os()? == OperatingSystem::Windows && subject.cluster()?.ipv6 {
+        let input = if subject.draft.is_set("amiType") { "amiType" } else { "operatingSystem" };
+        problems.fail(
+            input,
+            "Windows nodes cannot join an IPv6 cluster",
+            "Use Linux nodes, or an IPv4 cluster",
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! Everything that would make AWS refuse a group, or make its nodes fail to join, found before
+//! anything is written.
+//!
+//! A rule reads only what it needs, and ends quietly at the first unknown. Check runs again with
+//! real values before any write.
+
+mod capacity;
+mod disks;
+mod identity;
+mod image;
+mod kubernetes;
+mod tags;
+mod template;
+mod updates;
+
+pub(crate) use self::identity::{ROLE_ARN_FIX, is_role_arn};
+pub(crate) use self::tags::tag;
+use crate::{Known, Problems, Subject};
+
+type Rule = fn(&Subject, &mut Problems) -> Known<()>;
+
+const RULES: &[&[Rule]] = &[
+    identity::RULES,
+    capacity::RULES,
+    image::RULES,
+    updates::RULES,
+    kubernetes::RULES,
+    disks::RULES,
+    template::RULES,
+    tags::RULES,
+];
+
+/// All that is wrong with `subject`, as far as it is known.
+pub fn check(subject: &Subject) -> Problems {
+    let mut problems = Problems::default();
+    for rule in RULES.iter().copied().flatten() {
+        let _skipped_if_unknown = rule(subject, &mut problems);
+    }
+    problems
+}
+
+/// What a preview must let pass, since the same deployment may yet create or upgrade the cluster,
+/// but that has to hold before the first write.
+pub fn before_writing(subject: &Subject) -> Problems {
+    let mut problems = check(subject);
+    let _skipped_if_unknown = image::version_is_available_now(subject, &mut problems);
+    problems
+}
+
+/// Reports `second` if it is set beside `first`.
+fn exclusive(subject: &Subject, problems: &mut Problems, first: &str, second: &str) {
+    if subject.draft.is_set(first) && subject.draft.is_set(second) {
+        problems.fail(second, format!("cannot be set together with {first}"), "Keep one of them");
+    }
+}
+
+/// Reports each entry of the list at `path` that is not an id with that `prefix`.
+fn ids(subject: &Subject, problems: &mut Problems, path: &str, prefix: &str) {
+    for (path, id) in subject.draft.items::<String>(path) {
+        if !is_id(&id, prefix) {
+            problems.fail(
+                path,
+                format!("\"{id}\" is not an id"),
+                format!("Pass the id, which starts with {prefix}"),
+            );
+        }
+    }
+}
+
+fn is_id(text: &str, prefix: &str) -> bool {
+    text.strip_prefix(prefix)
+        .is_some_and(|rest| !rest.is_empty() && rest.chars().all(|c| c.is_ascii_alphanumeric()))
+}

@@ -1,0 +1,51 @@
+//! Rules for AWS tags.
+
+use std::collections::BTreeSet;
+
+use super::Rule;
+use crate::{Known, Path, Problems, Subject, hidden, ownership};
+
+pub(super) const RULES: &[Rule] = &[tags];
+
+const MAX_TAGS: usize = 50;
+const MAX_KEY: usize = 128;
+const MAX_VALUE: usize = 256;
+
+/// EKS's service role may change or delete any launch template that carries its `eks:` tags.
+const RESERVED_PREFIXES: [&str; 3] = ["aws:", "eks:", ownership::PREFIX];
+
+fn tags(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    for (key, value) in subject.draft.entries("tags") {
+        tag(&"tags".into(), key, value, problems);
+    }
+    let layers = subject.draft.entries("tags").chain(subject.draft.entries(hidden::DEFAULT_TAGS));
+    let count = layers.map(|(key, _)| key).collect::<BTreeSet<_>>().len();
+    let room = MAX_TAGS - ownership::RESERVED_TAGS;
+    if count > room {
+        let what =
+            format!("makes {count} tags with the provider's defaultTags, and there is room for {room}");
+        problems.fail("tags", what, format!("Remove {}", count - room));
+    }
+    Ok(())
+}
+
+pub(crate) fn tag(map: &Path, key: &str, value: Option<&str>, problems: &mut Problems) {
+    let path = map.key(key);
+    let is_portable = |text: &str| text.chars().all(|c| c.is_alphanumeric() || " +-=._:/@".contains(c));
+    if !(1..=MAX_KEY).contains(&key.chars().count()) {
+        problems.fail(&path, "has a key of the wrong length", format!("Use 1 to {MAX_KEY} characters"));
+    }
+    if let Some(prefix) = RESERVED_PREFIXES.iter().find(|prefix| key.to_lowercase().starts_with(*prefix)) {
+        problems.fail(&path, format!("starts with {prefix}, which is reserved"), "Use another key");
+    }
+    if value.is_some_and(|value| value.chars().count() > MAX_VALUE) {
+        problems.fail(&path, "has a value that is too long", format!("Use up to {MAX_VALUE} characters"));
+    }
+    if !is_portable(key) || !value.is_none_or(is_portable) {
+        problems.fail(
+            path,
+            "has a character that EKS refuses in tags",
+            "Use letters, digits, spaces and + - = . _ : / @",
+        );
+    }
+}

@@ -1,0 +1,182 @@
+//! A group as it should be, with nothing left unknown or unset.
+
+use std::collections::BTreeSet;
+
+use crate::ami::{AmiType, Image};
+use crate::inputs::{
+    CapacityType, Inputs, NodeRepairConfig, RemoteAccess, ScalingConfig, Taint, UpdateConfig, WarmPoolConfig,
+};
+use crate::naming::GroupId;
+use crate::observed::{Observed, TemplateRef};
+use crate::ownership::Marks;
+use crate::size::Size;
+use crate::state::Owned;
+use crate::template::{Stamp, TemplateData};
+use crate::{Known, Minor, Subject, TextMap, Unknown, effects};
+
+const DEFAULT_VERSIONS_TO_KEEP: i32 = 5;
+
+#[derive(Clone, Debug)]
+pub struct Desired {
+    pub group: GroupSpec,
+    pub launch: Launch,
+    /// The sizes to apply to an existing group. `group.size` is for a new one.
+    pub size_wish: ScalingConfig,
+    pub force: bool,
+    pub marks: Marks,
+    /// What earlier deployments set, and so what may be taken away.
+    pub previously_owned: Owned,
+    /// Unset when the user was not told of a roll. Whatever needs one is then left as it is.
+    pub may_roll: bool,
+}
+
+/// The group's own settings, as EKS takes them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GroupSpec {
+    pub id: GroupId,
+    pub role: String,
+    pub subnets: BTreeSet<String>,
+    pub capacity_type: CapacityType,
+    /// Empty when the launch template holds the type.
+    pub instance_types: Vec<String>,
+    /// `None` when the launch template names the image: EKS then refuses a type and a version.
+    pub image: Option<ManagedImage>,
+    /// These two are `None` with a launch template.
+    pub disk_size: Option<i32>,
+    pub remote_access: Option<RemoteAccess>,
+    pub size: Size,
+    pub labels: TextMap,
+    pub taints: Vec<Taint>,
+    pub update_config: Option<UpdateConfig>,
+    pub node_repair_config: Option<NodeRepairConfig>,
+    pub warm_pool_config: Option<WarmPoolConfig>,
+    pub tags: TextMap,
+}
+
+/// An image that EKS picks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ManagedImage {
+    pub ami_type: AmiType,
+    pub version: Minor,
+    /// `None` leaves a new group's release to EKS.
+    pub release: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Launch {
+    WithoutTemplate,
+    Built { data: Box<TemplateData>, stamp: Stamp, versions_to_keep: usize },
+    Borrowed(TemplateRef),
+}
+
+impl Desired {
+    /// Only for a `subject` that passed Check, with all its facts looked up.
+    pub fn of(subject: &Subject, marks: Marks) -> Known<Self> {
+        let inputs = subject.draft.inputs()?;
+        let launch = Launch::of(subject, &inputs)?;
+        let on_group = matches!(launch, Launch::WithoutTemplate);
+        let image = match subject.image()? {
+            Image::Managed(ami_type) => {
+                let newest = || Some(subject.facts.stock_image.as_ref()?.release.clone());
+                Some(ManagedImage {
+                    ami_type,
+                    version: subject.version()?,
+                    release: subject.release()?.or_else(newest),
+                })
+            }
+            Image::Custom => None,
+        };
+        let group = GroupSpec {
+            id: GroupId { cluster: inputs.cluster_name, name: subject.name()? },
+            role: inputs.node_role_arn,
+            subnets: subject.subnets()?,
+            capacity_type: subject.capacity_type()?,
+            instance_types: if subject.type_in_template()? { vec![] } else { subject.instance_types()? },
+            image,
+            disk_size: inputs.disk_size.filter(|_| on_group),
+            remote_access: inputs.remote_access.filter(|_| on_group),
+            size: subject.size()?,
+            labels: inputs.labels.unwrap_or_default(),
+            taints: inputs.taints.unwrap_or_default(),
+            update_config: inputs.update_config.as_ref().map(UpdateConfig::spelt_out),
+            node_repair_config: inputs.node_repair_config.as_ref().map(NodeRepairConfig::spelt_out),
+            warm_pool_config: inputs.warm_pool_config.as_ref().map(WarmPoolConfig::spelt_out),
+            tags: subject.tags()?,
+        };
+        Ok(Self {
+            group,
+            launch,
+            size_wish: subject.size_wish()?,
+            force: inputs.force_update_version == Some(true),
+            marks,
+            previously_owned: Owned::default(),
+            may_roll: false,
+        })
+    }
+
+    /// What the resource owns once this is deployed.
+    pub fn owned(&self) -> Owned {
+        Owned {
+            labels: self.group.labels.keys().cloned().collect(),
+            taints: self.group.taints.iter().map(Taint::identity).collect(),
+            tags: self.group.tags.keys().cloned().collect(),
+            update_config: self.group.update_config.is_some(),
+            node_repair_config: self.group.node_repair_config.is_some(),
+            warm_pool_config: self.group.warm_pool_config.is_some(),
+        }
+    }
+
+    pub fn builds_template(&self) -> bool {
+        matches!(self.launch, Launch::Built { .. })
+    }
+
+    /// Whether a group that an interrupted Create left behind can become this one in place. Its
+    /// name may differ, unless the name is fixed.
+    pub fn can_resume(&self, observed: &Observed) -> bool {
+        let (Some(live), want) = (&observed.group, &self.group) else { return false };
+        let same_image = want.image.as_ref().is_none_or(|image| {
+            live.ami_type == image.ami_type.as_str()
+                && live.version == Some(image.version)
+                && (image.release.is_none() || live.release == image.release)
+        });
+        let same_launch = match &self.launch {
+            Launch::WithoutTemplate => {
+                live.template.is_none()
+                    && live.remote_access == want.remote_access
+                    && want.disk_size.or(want.image.as_ref().map(|i| i.ami_type.os().stock_disk_size()))
+                        == live.disk_size
+            }
+            Launch::Built { stamp, .. } => observed
+                .version_in_use
+                .as_ref()
+                .is_some_and(|version| version.description == stamp.to_string()),
+            Launch::Borrowed(template) => live.template.as_ref() == Some(template),
+        };
+        !live.status.is_beyond_repair()
+            && same_image
+            && same_launch
+            && (&live.role, &live.subnets, live.capacity_type)
+                == (&want.role, &want.subnets, want.capacity_type)
+            && live.instance_types == want.instance_types
+    }
+}
+
+impl Launch {
+    fn of(subject: &Subject, inputs: &Inputs) -> Known<Self> {
+        if let Some(borrowed) = subject.borrowed_template()? {
+            return Ok(Self::Borrowed(TemplateRef {
+                id: borrowed.id,
+                version: borrowed.version.ok_or(Unknown)?,
+            }));
+        }
+        if !subject.builds_template()? {
+            return Ok(Self::WithoutTemplate);
+        }
+        let keep = inputs.launch_template_versions_to_keep.unwrap_or(DEFAULT_VERSIONS_TO_KEEP);
+        Ok(Self::Built {
+            data: Box::new(TemplateData::render(subject, inputs)?),
+            stamp: Stamp { digest: effects::digest(subject)? },
+            versions_to_keep: keep.unsigned_abs() as usize,
+        })
+    }
+}

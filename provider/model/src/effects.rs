@@ -1,0 +1,312 @@
+//! The one table of what each input does to running nodes.
+//!
+//! Diff, the preview's message, the template's digest, the schema and the docs all read it.
+
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use crate::inputs::{CapacityType, Disruption, Inputs, MetadataOptions, NodeRepairConfig, WarmPoolConfig};
+use crate::json::{self, Object};
+use crate::state::Shape;
+use crate::{BorrowedTemplate, Known, Subject, Unknown, hidden};
+
+/// Where an input ends up, which decides what changing it costs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    /// It only steers this provider.
+    Provider,
+    /// Settings and tags that AWS changes on a running group.
+    Config,
+    /// The Kubernetes version, the image release, or the version of the user's template.
+    Release,
+    /// Only a launch template can hold it.
+    Template,
+    /// The launch template if there is one, or else the group, where it is fixed.
+    Either,
+    /// A single type in the launch template; otherwise the group, where they are fixed.
+    InstanceTypes,
+    /// EKS fixes it when the group is created.
+    Fixed,
+}
+
+/// The facts about an existing group that effects depend on.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Mode {
+    pub built_template: bool,
+    /// The template holds the instance type, and the new inputs still name just one.
+    pub type_in_template: bool,
+}
+
+impl Place {
+    pub fn effect(self, mode: Mode) -> Disruption {
+        match self {
+            Self::Provider | Self::Config => Disruption::InPlace,
+            Self::Release => Disruption::Roll,
+            _ if self.is_in_template(mode) => Disruption::Roll,
+            _ => Disruption::Replace,
+        }
+    }
+
+    pub(crate) fn is_in_template(self, mode: Mode) -> bool {
+        match self {
+            Self::Template | Self::Either => mode.built_template,
+            Self::InstanceTypes => mode.built_template && mode.type_in_template,
+            _ => false,
+        }
+    }
+}
+
+/// One thing about a group that inputs decide. `None` is unset, and `null` is unknown.
+pub struct Aspect {
+    /// The inputs that have a say. The first one names the aspect.
+    pub inputs: &'static [&'static str],
+    pub place: Place,
+    /// By default, the canonical form of the first input.
+    wanted: Option<fn(&Subject) -> Known<Option<Json>>>,
+    /// For what the group keeps, new inputs are compared with this, and not with the old inputs.
+    live: Option<fn(&Shape) -> Option<Json>>,
+}
+
+pub static ASPECTS: &[Aspect] = &[
+    Aspect::of(&["clusterName"], Place::Fixed),
+    Aspect::of(&["nodeRoleArn"], Place::Fixed),
+    Aspect::of(&["subnetIds"], Place::Fixed).wanted(|s| some(s.subnets()?)).live(|g| Some(json!(g.subnets))),
+    Aspect::of(&["nodeGroupName", "nodeGroupNamePrefix"], Place::Fixed)
+        .wanted(|s| some(s.name()?))
+        .live(|g| Some(json!(g.name))),
+    Aspect::of(&["capacityType"], Place::Fixed),
+    Aspect::of(&["amiType", "operatingSystem", "gpu"], Place::Fixed)
+        .wanted(|s| some(s.image()?.type_name()))
+        .live(|g| Some(json!(g.image.type_name()))),
+    Aspect::of(&["launchTemplate"], Place::Fixed).wanted(borrowed_identity).live(live_borrowed_identity),
+    //
+    Aspect::of(&["instanceTypes", "instanceType"], Place::InstanceTypes).wanted(instance_types),
+    Aspect::of(&["diskSize"], Place::Either),
+    Aspect::of(&["remoteAccess"], Place::Either),
+    //
+    Aspect::of(&["volume"], Place::Template).wanted(volume),
+    Aspect::of(&["extraVolumes"], Place::Template),
+    Aspect::of(&["metadataOptions", "enableIMDSv2"], Place::Template).wanted(metadata_options),
+    Aspect::of(&["securityGroupIds"], Place::Template),
+    Aspect::of(&["attachClusterSecurityGroup"], Place::Template),
+    //
+    Aspect::of(&["version"], Place::Release)
+        .wanted(version)
+        .live(|g| g.version.map(|version| json!(version))),
+    Aspect::of(&["releaseVersion"], Place::Release)
+        .wanted(release)
+        .live(|g| g.release.as_deref().map(Json::from)),
+    Aspect::of(&["launchTemplate.version"], Place::Release)
+        .wanted(borrowed_version)
+        .live(live_borrowed_version),
+    //
+    Aspect::of(&["scalingConfig"], Place::Config).wanted(|s| some(s.size_wish()?)),
+    Aspect::of(&["warmPoolConfig"], Place::Config).wanted(warm_pool),
+    Aspect::of(&["updateConfig"], Place::Config),
+    Aspect::of(&["nodeRepairConfig"], Place::Config).wanted(node_repair),
+    Aspect::of(&["labels"], Place::Config),
+    Aspect::of(&["taints"], Place::Config),
+    Aspect::of(&["tags"], Place::Config).wanted(tags),
+    //
+    Aspect::of(&["ignoreScalingChanges"], Place::Provider),
+    Aspect::of(&["forceUpdateVersion"], Place::Provider),
+    Aspect::of(&["maxDisruption"], Place::Provider),
+    Aspect::of(&["launchTemplatePolicy"], Place::Provider),
+    Aspect::of(&["launchTemplateVersionsToKeep"], Place::Provider),
+];
+
+impl Aspect {
+    const fn of(inputs: &'static [&'static str], place: Place) -> Self {
+        Self { inputs, place, wanted: None, live: None }
+    }
+
+    const fn wanted(self, wanted: fn(&Subject) -> Known<Option<Json>>) -> Self {
+        Self { wanted: Some(wanted), ..self }
+    }
+
+    const fn live(self, live: fn(&Shape) -> Option<Json>) -> Self {
+        Self { live: Some(live), ..self }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.inputs.first().copied().unwrap_or_default()
+    }
+
+    /// The aspect that the top-level `input` has a say in.
+    pub fn decided_by(input: &str) -> Option<&'static Self> {
+        ASPECTS.iter().find(|aspect| aspect.inputs.contains(&input))
+    }
+
+    /// What a change does, for the schema and the docs.
+    pub fn on_change(&self) -> &'static str {
+        match (self.place, self.name()) {
+            (Place::Provider, "launchTemplatePolicy") => {
+                "`Always` replaces a group that has no launch template yet."
+            }
+            (Place::Provider | Place::Config, _) => "A change is made in place.",
+            (Place::Release, _) => "A change rolls the nodes.",
+            (Place::Template, _) => {
+                "Needs a launch template: a change rolls the nodes, or replaces a group that has none yet."
+            }
+            (Place::Either, _) => {
+                "A change rolls the nodes if the group has a launch template, and replaces it otherwise."
+            }
+            (Place::InstanceTypes, _) => {
+                "From one type to another, a group with a launch template rolls, unless the AMI type changes too. \
+                 Any other change replaces the group."
+            }
+            (Place::Fixed, "amiType") => "A change that leads to another AMI type replaces the group.",
+            (Place::Fixed, "nodeGroupName") => {
+                "A change that the group's name does not fit replaces the group."
+            }
+            (Place::Fixed, "launchTemplate") => {
+                "Another version rolls the nodes; another template replaces the group."
+            }
+            (Place::Fixed, _) => "A change replaces the group.",
+        }
+    }
+
+    /// What `subject` asks for.
+    pub(crate) fn value(&self, subject: &Subject) -> Option<Json> {
+        match self.wanted {
+            Some(wanted) => {
+                wanted(subject).unwrap_or(Some(Json::Null)).filter(|value| !json::is_empty(value))
+            }
+            None => subject.draft.canonical(self.name()),
+        }
+    }
+
+    /// What the group of this `shape` has, having been deployed from `old`.
+    pub(crate) fn previous(&self, old: &Subject, shape: &Shape) -> Option<Json> {
+        match (self.live, self.place) {
+            (Some(live), _) => live(shape),
+            (_, Place::InstanceTypes) => Some(ranked(shape.instance_types.clone(), old.capacity_type())),
+            _ => self.value(old),
+        }
+    }
+}
+
+/// Judged by value: a switch at its default, or an empty list, needs nothing.
+pub(crate) fn inputs_needing_a_template(subject: &Subject) -> impl Iterator<Item = &'static str> {
+    let in_template = ASPECTS.iter().filter(|aspect| aspect.place == Place::Template);
+    in_template.flat_map(|aspect| aspect.inputs).copied().filter(|input| {
+        let given = Inputs::record().field(input).zip(subject.draft.json(*input));
+        given.is_some_and(|(field, value)| field.asked_for(value).is_some())
+    })
+}
+
+/// A hash of all that the inputs put in a built template.
+///
+/// Unset aspects are left out, so that a release with more inputs gives the same digest. Changing
+/// an aspect's name or form would roll every node on upgrade; a test pins the result.
+pub(crate) fn digest(subject: &Subject) -> Known<String> {
+    let mode = Mode { built_template: true, type_in_template: subject.type_in_template()? };
+    let in_template = ASPECTS.iter().filter(|aspect| aspect.place.is_in_template(mode));
+    let values: Object =
+        in_template.filter_map(|aspect| Some((aspect.name().into(), aspect.value(subject)?))).collect();
+    let values = Json::from(values);
+    if json::has_unknown(&values) { Err(Unknown) } else { Ok(json::short_hash(values.to_string())) }
+}
+
+fn some(value: impl Serialize) -> Known<Option<Json>> {
+    Ok(Some(json::to_json(&value)))
+}
+
+fn canonical(input: &str, value: &impl Serialize) -> Option<Json> {
+    Inputs::record().field(input)?.canonical(&json::to_json(value))
+}
+
+fn instance_types(subject: &Subject) -> Known<Option<Json>> {
+    // A type inside the user's own template changes with that template's version.
+    let borrowed = subject.borrowed_template()?.is_some_and(|template| template.instance_type.is_some());
+    let types = match subject.existing()? {
+        Some(shape) if borrowed => shape.instance_types.clone(),
+        _ => subject.instance_types()?,
+    };
+    Ok(Some(ranked(types, subject.capacity_type())))
+}
+
+/// Spot pays no heed to the order of instance types.
+fn ranked(mut types: Vec<String>, capacity: Known<CapacityType>) -> Json {
+    if capacity == Ok(CapacityType::Spot) {
+        types.sort();
+    }
+    types.into()
+}
+
+/// EKS ties a group to a template, and to whether that names an image and an instance type.
+fn borrowed_identity(subject: &Subject) -> Known<Option<Json>> {
+    let identity = |t: BorrowedTemplate| json!([t.id, t.image_id.is_some(), t.instance_type.is_some()]);
+    Ok(subject.borrowed_template()?.map(identity))
+}
+
+fn live_borrowed_identity(shape: &Shape) -> Option<Json> {
+    let template = shape.template.as_ref().filter(|template| !template.built)?;
+    Some(json!([template.id, shape.image.stock_type().is_none(), shape.type_in_template]))
+}
+
+fn borrowed_version(subject: &Subject) -> Known<Option<Json>> {
+    Ok(subject.borrowed_template()?.map(|template| template.version.into()))
+}
+
+fn live_borrowed_version(shape: &Shape) -> Option<Json> {
+    shape.template.as_ref().filter(|template| !template.built).map(|template| template.version.into())
+}
+
+/// A custom image brings its own Kubernetes version, whatever the input says.
+fn version(subject: &Subject) -> Known<Option<Json>> {
+    match subject.existing()? {
+        Some(shape) if subject.draft.is_unset("version") || subject.has_custom_image()? => {
+            Ok(shape.version.map(|version| json!(version)))
+        }
+        _ => some(subject.version()?),
+    }
+}
+
+/// An unset release is no change of its own, even when a new version brings a new one.
+fn release(subject: &Subject) -> Known<Option<Json>> {
+    let kept = subject.existing()?.and_then(|shape| shape.release.clone());
+    Ok(subject.draft.get("releaseVersion")?.or(kept).map(Json::from))
+}
+
+/// A key implies encryption, so saying both is no change.
+fn volume(subject: &Subject) -> Known<Option<Json>> {
+    let mut volume = subject.draft.canonical("volume");
+    if let Some(Json::Object(fields)) = &mut volume
+        && fields.contains_key("kmsKeyId")
+    {
+        fields.remove("encrypted");
+    }
+    Ok(volume)
+}
+
+fn metadata_options(subject: &Subject) -> Known<Option<Json>> {
+    if subject.draft.is_unset("metadataOptions") && subject.draft.is_unset("enableIMDSv2") {
+        return Ok(None);
+    }
+    let options = subject.metadata_options()?;
+    let stock = subject.os()?.stock_hop_limit();
+    let http_put_response_hop_limit = options.http_put_response_hop_limit.filter(|hops| *hops != stock);
+    Ok(canonical("metadataOptions", &MetadataOptions { http_put_response_hop_limit, ..options }))
+}
+
+fn warm_pool(subject: &Subject) -> Known<Option<Json>> {
+    Ok(canonical(
+        "warmPoolConfig",
+        &subject.draft.get_or_default::<WarmPoolConfig>("warmPoolConfig")?.spelt_out(),
+    ))
+}
+
+fn node_repair(subject: &Subject) -> Known<Option<Json>> {
+    let config: NodeRepairConfig = subject.draft.get_or_default("nodeRepairConfig")?;
+    Ok(canonical("nodeRepairConfig", &config.spelt_out()))
+}
+
+/// Key by key, so that one unknown value leaves the others as they are in the diff.
+fn tags(subject: &Subject) -> Known<Option<Json>> {
+    let mut tags = Object::new();
+    for layer in [hidden::DEFAULT_TAGS, "tags"].into_iter().filter_map(|input| subject.draft.json(input)) {
+        tags.extend(layer.as_object().ok_or(Unknown)?.clone());
+    }
+    Ok(Some(tags.into()))
+}

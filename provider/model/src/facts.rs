@@ -1,0 +1,53 @@
+//! What AWS says about the things that inputs refer to.
+
+use std::collections::BTreeMap;
+
+use crate::Minor;
+use crate::ami::{Accelerator, Architecture};
+use crate::observed::TemplateVersion;
+
+/// Whatever has been looked up. What has not counts as unknown.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    pub cluster: Option<Cluster>,
+    /// `None` for a name that EC2 does not know.
+    pub instance_types: BTreeMap<String, Option<InstanceType>>,
+    /// The version of the user's own launch template that the inputs name.
+    pub borrowed_template: Option<TemplateVersion>,
+    /// The published image that [`crate::Subject::image_wanted`] asked for.
+    pub stock_image: Option<StockImage>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cluster {
+    pub version: Minor,
+    pub status: String,
+    pub subnets: Vec<String>,
+    pub security_group: Option<String>,
+    pub ipv6: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct InstanceType {
+    /// `None` for one that EKS has no image for, such as a Mac.
+    pub architecture: Option<Architecture>,
+    pub nvidia_gpus: i32,
+    pub neuron_devices: i32,
+}
+
+impl InstanceType {
+    pub fn accelerator(&self) -> Option<Accelerator> {
+        match (self.nvidia_gpus, self.neuron_devices) {
+            (1.., _) => Some(Accelerator::Nvidia),
+            (_, 1..) => Some(Accelerator::Neuron),
+            _ => None,
+        }
+    }
+}
+
+/// One release of one of EKS's AMI types.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StockImage {
+    pub id: String,
+    pub release: String,
+}

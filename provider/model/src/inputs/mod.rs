@@ -1,0 +1,152 @@
+//! The inputs of `ManagedNodeGroup`. Doc comments here are what users read in their SDK.
+//!
+//! `x-default` names the value that means the same as leaving a field out. It is never written
+//! into a program's inputs.
+
+mod capacity;
+mod kubernetes;
+mod machine;
+mod template;
+mod updates;
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::{capacity::*, kubernetes::*, machine::*, template::*, updates::*};
+use crate::ami::{AmiType, OperatingSystem};
+use crate::path::Segment;
+use crate::types::{Record, Type};
+use crate::{Path, TextMap};
+
+/// An Amazon EKS managed node group, with the launch template that its inputs call for.
+///
+/// The preview says whether a change is made in place, rolls the nodes or replaces the group.
+/// Nodes are never disturbed unless the program asks for it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Inputs {
+    /// The name of the EKS cluster that the nodes join.
+    pub cluster_name: String,
+    /// The ARN of the IAM role that the nodes run as.
+    pub node_role_arn: String,
+    /// The subnets to launch nodes in. Defaults to the cluster's at creation; removing the input
+    /// keeps the group's subnets.
+    pub subnet_ids: Option<BTreeSet<String>>,
+    /// A fixed name for the group. A replacement must then delete the old group first, so prefer
+    /// `nodeGroupNamePrefix` or the generated name.
+    pub node_group_name: Option<String>,
+    /// The start of a generated name, at most 37 characters.
+    pub node_group_name_prefix: Option<String>,
+
+    /// Instance types of one architecture. On-demand groups try them in this order; for Spot the
+    /// order means nothing. Defaults to `t3.medium`; removing the input keeps the group's types.
+    #[schemars(length(max = 20))]
+    pub instance_types: Option<Vec<String>>,
+    /// A single instance type.
+    #[schemars(extend("x-deprecated" = "Use instanceTypes, with a list of one."))]
+    pub instance_type: Option<String>,
+    /// How the instances are bought.
+    #[schemars(extend("x-default" = "ON_DEMAND"))]
+    pub capacity_type: Option<CapacityType>,
+    /// The number of nodes, and its bounds.
+    pub scaling_config: Option<ScalingConfig>,
+    /// Leaves the number of nodes to an autoscaler: `scalingConfig.desiredSize` then counts only
+    /// for a new group.
+    #[schemars(extend("x-default" = false))]
+    pub ignore_scaling_changes: Option<bool>,
+    /// A pool of instances that are initialised ahead of need.
+    pub warm_pool_config: Option<WarmPoolConfig>,
+
+    /// The nodes' operating system; the AMI type follows from it and from the instance types.
+    /// Defaults to `AL2023`; removing the input keeps the group's system.
+    pub operating_system: Option<OperatingSystem>,
+    /// The exact AMI type, where the one that is worked out will not do.
+    pub ami_type: Option<AmiType>,
+    /// Whether to use the image with NVIDIA drivers. By default, EC2's data on the instance types
+    /// decides.
+    pub gpu: Option<bool>,
+    /// The nodes' Kubernetes version, such as `"1.33"`. Defaults to the cluster's at creation, and
+    /// then stays. Pass the cluster's `version` output to follow the cluster.
+    pub version: Option<String>,
+    /// The image release, such as `1.33.5-20251103`. Defaults to the newest at creation and at each
+    /// change of `version`, and stays in between.
+    pub release_version: Option<String>,
+
+    /// How fast nodes are replaced during a roll.
+    pub update_config: Option<UpdateConfig>,
+    /// Automatic repair of unhealthy nodes.
+    pub node_repair_config: Option<NodeRepairConfig>,
+    /// Lets a roll terminate nodes whose pods cannot be evicted. It starts no roll by itself.
+    #[schemars(extend("x-default" = false))]
+    pub force_update_version: Option<bool>,
+    /// The most that an edit may do to the nodes; one that needs more fails before anything is
+    /// written. Defaults to the provider's `maxDisruption`, or else `Replace`.
+    pub max_disruption: Option<Disruption>,
+
+    /// Kubernetes labels for the nodes.
+    pub labels: Option<TextMap>,
+    /// Kubernetes taints for the nodes.
+    #[schemars(length(max = 50), extend("uniqueItems" = true))]
+    pub taints: Option<Vec<Taint>>,
+
+    /// The size in GiB of the disk that pods use: the root volume, or Bottlerocket's data volume.
+    /// Defaults to the image's, which is 20, or 50 on Windows.
+    #[schemars(range(min = 1, max = 65536))]
+    pub disk_size: Option<i32>,
+    /// SSH access to the nodes, or RDP on Windows.
+    pub remote_access: Option<RemoteAccess>,
+
+    /// The kind of volume behind `diskSize`, which must be set with it.
+    pub volume: Option<Volume>,
+    /// More EBS volumes for each node. They are attached, but neither formatted nor mounted.
+    #[schemars(length(max = 26), extend("uniqueItems" = true))]
+    pub extra_volumes: Option<Vec<ExtraVolume>>,
+    /// `true` requires session tokens for instance metadata, and `false` makes them optional.
+    /// Either way the hop limit becomes 2, so that pods can reach the service.
+    #[serde(rename = "enableIMDSv2")]
+    pub enable_imdsv2: Option<bool>,
+    /// Access to the instance metadata service, in detail. It must agree with `enableIMDSv2`.
+    pub metadata_options: Option<MetadataOptions>,
+    /// Security groups for the nodes, besides the cluster's.
+    pub security_group_ids: Option<BTreeSet<String>>,
+    /// Whether the cluster security group is attached along with `securityGroupIds`. Without it,
+    /// those must let nodes and pods reach the API server.
+    #[schemars(extend("x-default" = true))]
+    pub attach_cluster_security_group: Option<bool>,
+
+    /// A launch template of your own, in place of a built one. It is never changed or deleted.
+    pub launch_template: Option<LaunchTemplate>,
+    /// When to build a launch template.
+    #[schemars(extend("x-default" = "WhenNeeded"))]
+    pub launch_template_policy: Option<LaunchTemplatePolicy>,
+    /// How many of the newest versions of a built launch template are kept. The default version
+    /// and the one in use are kept beyond that.
+    #[schemars(range(min = 1, max = 1000), extend("x-default" = 5))]
+    pub launch_template_versions_to_keep: Option<i32>,
+
+    /// AWS tags for the group and its built launch template, over the provider's `defaultTags`.
+    pub tags: Option<TextMap>,
+}
+
+impl Inputs {
+    /// The description of this struct. A test shows that there is one.
+    pub fn record() -> &'static Record {
+        static RECORD: LazyLock<Record> = LazyLock::new(|| Record::of::<Inputs>().unwrap_or_default());
+        &RECORD
+    }
+
+    /// Whether `path` can lead to a value. Rules name inputs by text, and this catches their typos.
+    pub(crate) fn has_path(path: &Path) -> bool {
+        let start = Self::record().field(path.property()).map(|field| &field.kind);
+        let end = path.segments().iter().skip(1).fold(start, |kind, segment| match (kind?, segment) {
+            (Type::Record(record), Segment::Key(key)) => record.field(key).map(|field| &field.kind),
+            (Type::Map(item), Segment::Key(_)) | (Type::List { item, .. }, Segment::Index(_)) => Some(item),
+            (Type::Any, _) => kind,
+            _ => None,
+        });
+        end.is_some() || path.property().starts_with("__")
+    }
+}

@@ -1,0 +1,40 @@
+//! Where the launch template comes from.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::words::words;
+
+/// A launch template of your own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LaunchTemplate {
+    /// Its id. Not with `name`.
+    pub id: Option<String>,
+    /// Its name. Not with `id`.
+    pub name: Option<String>,
+    /// A version number, `$Latest` or `$Default`. The last two are looked up on every run, and the
+    /// nodes roll when they have moved.
+    #[schemars(extend("x-default" = "$Default"))]
+    pub version: Option<String>,
+}
+
+impl LaunchTemplate {
+    pub fn version(&self) -> &str {
+        self.version.as_deref().unwrap_or("$Default")
+    }
+
+    /// Whether the same words can mean another version tomorrow.
+    pub fn floats(&self) -> bool {
+        self.version().starts_with('$')
+    }
+}
+
+words! {
+    /// When to build a launch template.
+    LaunchTemplatePolicy {
+        /// Only when an input needs one. Gaining one later replaces the group.
+        WhenNeeded = "WhenNeeded",
+        /// From the start, so that later changes to disks and the like are rolls.
+        Always = "Always",
+    }
+}

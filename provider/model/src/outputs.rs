@@ -1,0 +1,111 @@
+//! What a group gives back besides its inputs.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use crate::diff::Changes;
+use crate::inputs::Disruption;
+use crate::observed::HealthIssue;
+use crate::state::State;
+use crate::{Known, Object, Subject, json};
+
+/// The live values. Where one has an input's name, it takes that input's place.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Outputs {
+    /// The group's ARN.
+    arn: String,
+    /// The group's name, given or generated.
+    node_group_name: String,
+    /// EKS's status of the group, such as `ACTIVE` or `DEGRADED`.
+    status: String,
+    /// The nodes' Kubernetes version.
+    version: String,
+    /// The release of the image, unless the image is a custom one.
+    release_version: Option<String>,
+    /// The AMI type, or `CUSTOM` for an image that is not one of EKS's.
+    ami_type: String,
+    /// The id of the AMI. It is absent where AWS no longer publishes that of the release in use.
+    image_id: Option<String>,
+    /// The id of the launch template, built or your own, if there is one.
+    launch_template_id: Option<String>,
+    /// The version of the launch template that the nodes run.
+    launch_template_version: Option<String>,
+    /// The name of the Auto Scaling group that EKS made for the group.
+    auto_scaling_group_name: Option<String>,
+    /// What EKS finds wrong with the group.
+    health_issues: Vec<HealthIssue>,
+}
+
+/// Inputs whose echo gives way to a live value, even an absent one.
+pub const LIVE_INPUTS: [&str; 4] = ["nodeGroupName", "version", "releaseVersion", "amiType"];
+
+pub fn live(state: &State) -> Object {
+    let shape = &state.shape;
+    json::to_object(&Outputs {
+        arn: state.arn.clone(),
+        node_group_name: shape.name.clone(),
+        status: state.status.map(|status| status.to_string()).unwrap_or_default(),
+        version: shape.version.map(String::from).unwrap_or_default(),
+        release_version: shape.release.clone(),
+        ami_type: shape.image.type_name().into(),
+        image_id: state.image_id.clone(),
+        launch_template_id: shape.template.as_ref().map(|template| template.id.clone()),
+        launch_template_version: shape.template.as_ref().map(|template| template.version.to_string()),
+        auto_scaling_group_name: state.auto_scaling_group.clone(),
+        health_issues: state.health_issues.clone(),
+    })
+}
+
+/// What a preview can tell of a group that is yet to be created.
+pub fn before_create(subject: &Subject) -> Object {
+    let unknown = ["arn", "status", "imageId", "autoScalingGroupName", "healthIssues"];
+    let mut outputs: Object = unknown.into_iter().map(|name| (name.into(), Json::Null)).collect();
+    // A generated name is drawn again for the deployment itself.
+    outputs.insert("nodeGroupName".into(), known(subject.draft.get::<String>("nodeGroupName")));
+    outputs.insert("amiType".into(), known(subject.image().map(|image| image.type_name())));
+    // An unset version follows a cluster that this very deployment may upgrade.
+    let is_stock = subject.has_custom_image() == Ok(false);
+    outputs.insert(
+        "version".into(),
+        known(subject.draft.get::<String>("version").map(|v| v.filter(|_| is_stock))),
+    );
+    outputs.insert("releaseVersion".into(), known(subject.draft.get::<String>("releaseVersion")));
+    let borrowed = subject.borrowed_template().ok().flatten();
+    outputs.insert("launchTemplateId".into(), borrowed.as_ref().map(|template| template.id.clone()).into());
+    outputs.insert(
+        "launchTemplateVersion".into(),
+        borrowed.and_then(|t| t.version).map(|v| v.to_string()).into(),
+    );
+    outputs
+}
+
+/// The live values as they will be after an update. A needless unknown would show false changes
+/// in every resource that reads it.
+pub fn before_update(state: &State, subject: &Subject, changes: &Changes) -> Object {
+    let mut outputs = live(state);
+    if state.unfinished {
+        outputs
+            .extend(["status", "healthIssues", "autoScalingGroupName"].map(|name| (name.into(), Json::Null)));
+    }
+    if changes.disruption() != Disruption::Roll {
+        return outputs;
+    }
+    let is_custom = state.shape.image.stock_type().is_none();
+    if changes.touches_template() {
+        outputs.insert("launchTemplateVersion".into(), Json::Null);
+    }
+    if is_custom {
+        outputs.extend(["version", "imageId"].map(|name| (name.into(), Json::Null)));
+    } else if changes.touches("version") || changes.touches("releaseVersion") || state.rolling {
+        outputs.insert("version".into(), known(subject.version()));
+        outputs.insert("releaseVersion".into(), known(subject.release()));
+        outputs.insert("imageId".into(), Json::Null);
+    }
+    outputs
+}
+
+fn known(value: Known<impl Serialize>) -> Json {
+    value.map_or(Json::Null, |value| json::to_json(&value))
+}

@@ -1,0 +1,67 @@
+//! The tags by which a later run recognises what an earlier one made.
+
+use crate::{TextMap, json};
+
+/// Users' tags may not start with this.
+pub const PREFIX: &str = "eksnodes:";
+/// A hash of the resource's URN. A group and its replacement share it.
+pub const OWNER: &str = "eksnodes:owner";
+/// A random value that the stack's state also holds. No two groups share it.
+pub const CLAIM: &str = "eksnodes:claim";
+/// Present until Create hands the group to the engine.
+pub const PENDING: &str = "eksnodes:pending";
+/// On a launch template: the id of its group.
+pub const GROUP: &str = "eksnodes:group";
+/// How many of an object's 50 tags these take.
+pub const RESERVED_TAGS: usize = 4;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Marks {
+    pub owner: String,
+    /// An imported group has none.
+    pub claim: Option<String>,
+    pub pending: Option<String>,
+}
+
+impl Marks {
+    /// The marks of a Create. Two stacks can share a URN, but not a provider's id.
+    pub fn for_create(urn: &str, provider_id: Option<&str>, claim: String) -> Self {
+        let pending = provider_id.filter(|id| !id.is_empty()).map_or_else(|| "true".into(), json::short_hash);
+        Self { owner: owner(urn), claim: Some(claim), pending: Some(pending) }
+    }
+
+    pub fn tags(&self) -> TextMap {
+        let marks =
+            [(OWNER, Some(&self.owner)), (CLAIM, self.claim.as_ref()), (PENDING, self.pending.as_ref())];
+        marks.into_iter().filter_map(|(key, value)| Some((key.into(), value?.clone()))).collect()
+    }
+
+    /// How an object with these `tags` stands to a Create with these marks.
+    pub fn kinship(&self, tags: &TextMap) -> Kinship {
+        match tags.get(PENDING) {
+            _ if tags.get(OWNER) != Some(&self.owner) => Kinship::Foreign,
+            None => Kinship::Predecessor,
+            pending if pending == self.pending.as_ref() => Kinship::Unfinished,
+            Some(_) => Kinship::Foreign,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kinship {
+    /// An earlier Create of this resource made it, and did not live to report it.
+    Unfinished,
+    /// An earlier Create of this resource made it and reported it.
+    Predecessor,
+    Foreign,
+}
+
+pub fn owner(urn: &str) -> String {
+    json::short_hash(urn)
+}
+
+/// Whether another Create has taken the object over since `claim` was stored. A claim that was
+/// merely stripped off proves nothing.
+pub fn claimed_by_another(tags: &TextMap, claim: Option<&str>) -> bool {
+    matches!((tags.get(CLAIM), claim), (Some(live), Some(stored)) if live != stored)
+}

@@ -1,0 +1,157 @@
+//! The steps from what is observed to what is desired.
+//!
+//! Creating, updating and resuming are all this one function: it looks at AWS as it is, never at
+//! what an earlier run meant to do.
+
+mod settings;
+mod versions;
+
+pub use self::settings::{ConfigChange, MapChange, ScalingChange};
+use crate::observed::{Group, Observed, Status, TemplateRef, Update};
+use crate::template::TemplateData;
+use crate::{Desired, GroupSpec, Launch, ManagedImage, TextMap, naming, ownership};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// Wait for an update that an earlier run, or somebody else, started.
+    AwaitUpdate(Update),
+    /// Wait until the new group's nodes have joined.
+    AwaitActive,
+    CreateTemplate {
+        name: String,
+        version: NewVersion,
+        tags: TextMap,
+    },
+    CreateGroup {
+        group: Box<GroupSpec>,
+        template: Option<TemplateChoice>,
+    },
+    TagGroup(MapChange),
+    TagTemplate(MapChange),
+    Configure(Box<ConfigChange>),
+    PruneVersions(Vec<i64>),
+    CreateVersion(NewVersion),
+    /// Replace every node. `image` is `None` only when the template names the image.
+    Roll {
+        image: Option<ManagedImage>,
+        template: Option<TemplateChoice>,
+        force: bool,
+    },
+    /// Make the version in use the template's default.
+    FollowWithDefault,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewVersion {
+    pub description: String,
+    pub data: Box<TemplateData>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TemplateChoice {
+    /// The newest version of our template, which an earlier step may be about to make.
+    Latest,
+    Exactly(TemplateRef),
+}
+
+/// While a group is busy, what AWS shows of it is about to be out of date. The plan is then one
+/// wait, after which the caller observes and plans again.
+pub fn is_only_a_wait(steps: &[Step]) -> bool {
+    matches!(steps, [Step::AwaitUpdate(_) | Step::AwaitActive])
+}
+
+pub fn plan(desired: &Desired, observed: &Observed) -> Vec<Step> {
+    match (&observed.group, &observed.running_update) {
+        (None, _) => creation(desired),
+        (Some(_), Some(update)) => vec![Step::AwaitUpdate(update.clone())],
+        (Some(group), None) if group.status == Status::Creating => vec![Step::AwaitActive],
+        (Some(group), None) => update(desired, group, observed),
+    }
+}
+
+/// Whether the nodes differ from the desired ones in a way that only a roll can mend.
+pub fn needs_roll(desired: &Desired, observed: &Observed) -> bool {
+    let Some(group) = &observed.group else { return false };
+    let image_moves = desired.group.image.as_ref().is_some_and(|image| {
+        group.version != Some(image.version) || (image.release.is_some() && group.release != image.release)
+    });
+    image_moves || template_moves(desired, group, observed)
+}
+
+fn template_moves(desired: &Desired, group: &Group, observed: &Observed) -> bool {
+    match &desired.launch {
+        Launch::WithoutTemplate => false,
+        Launch::Borrowed(template) => group.template.as_ref() != Some(template),
+        Launch::Built { stamp, .. } => {
+            observed.version_in_use.as_ref().is_none_or(|version| version.description != stamp.to_string())
+        }
+    }
+}
+
+fn creation(desired: &Desired) -> Vec<Step> {
+    let mut steps = Vec::new();
+    let template = match &desired.launch {
+        Launch::WithoutTemplate => None,
+        Launch::Borrowed(template) => Some(TemplateChoice::Exactly(template.clone())),
+        Launch::Built { data, stamp, .. } => {
+            steps.push(Step::CreateTemplate {
+                name: naming::template_name(
+                    &desired.group.id.name,
+                    desired.marks.claim.as_deref().unwrap_or_default(),
+                ),
+                version: NewVersion { description: stamp.to_string(), data: data.clone() },
+                tags: template_tags(desired),
+            });
+            Some(TemplateChoice::Latest)
+        }
+    };
+    let group = Box::new(GroupSpec { tags: group_tags(desired), ..desired.group.clone() });
+    steps.extend([Step::CreateGroup { group, template }, Step::AwaitActive]);
+    steps
+}
+
+/// Settings go first, so that a roll runs at the new pace and within the new bounds.
+fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
+    let mut removable = desired.previously_owned.tags.clone();
+    removable.insert(ownership::PENDING.into());
+    let template = observed.template.as_ref();
+
+    let mut steps = Vec::new();
+    steps.extend(MapChange::between(&group.tags, &group_tags(desired), &removable).map(Step::TagGroup));
+    steps.extend(
+        template
+            .and_then(|template| MapChange::between(&template.tags, &template_tags(desired), &removable))
+            .map(Step::TagTemplate),
+    );
+    steps.extend(settings::changes(desired, group, observed).into_iter().map(Box::new).map(Step::Configure));
+
+    let rolls = desired.may_roll && needs_roll(desired, observed);
+    let template_moves = rolls && template_moves(desired, group, observed);
+    if let (Launch::Built { data, stamp, versions_to_keep }, Some(template)) = (&desired.launch, template) {
+        let wanted = NewVersion { description: stamp.to_string(), data: data.clone() };
+        steps.extend(versions::upkeep(template, group, template_moves.then_some(wanted), *versions_to_keep));
+    }
+    if rolls {
+        let template = match &desired.launch {
+            Launch::Borrowed(template) => Some(TemplateChoice::Exactly(template.clone())),
+            Launch::Built { .. } if template_moves => Some(TemplateChoice::Latest),
+            _ => group.template.clone().map(TemplateChoice::Exactly),
+        };
+        steps.push(Step::Roll { image: desired.group.image.clone(), template, force: desired.force });
+    }
+    let in_use = observed.version_in_use.as_ref().map(|version| version.number);
+    if template.is_some_and(|template| {
+        template_moves || in_use.is_some_and(|number| number != template.default_version)
+    }) {
+        steps.push(Step::FollowWithDefault);
+    }
+    steps
+}
+
+fn group_tags(desired: &Desired) -> TextMap {
+    desired.group.tags.clone().into_iter().chain(desired.marks.tags()).collect()
+}
+
+fn template_tags(desired: &Desired) -> TextMap {
+    group_tags(desired).into_iter().chain([(ownership::GROUP.into(), desired.group.id.to_string())]).collect()
+}

@@ -1,0 +1,101 @@
+//! What EKS changes on a running group. Only what this resource has set is ever taken away.
+
+use std::collections::BTreeSet;
+
+use crate::inputs::{NodeRepairConfig, ScalingConfig, Taint, UpdateConfig, WarmPoolConfig};
+use crate::observed::{Group, Observed};
+use crate::{Desired, TextMap};
+
+/// One call's worth of changes. EKS refuses empty parts, so each is present only if it has content.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ConfigChange {
+    pub scaling: Option<ScalingChange>,
+    pub labels: Option<MapChange>,
+    pub taints_to_set: Vec<Taint>,
+    pub taints_to_remove: Vec<Taint>,
+    pub update_config: Option<UpdateConfig>,
+    pub node_repair_config: Option<NodeRepairConfig>,
+    pub warm_pool_config: Option<WarmPoolConfig>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ScalingChange {
+    pub min: i32,
+    pub max: i32,
+    /// Left out where possible, since an autoscaler may have moved on since we looked.
+    pub desired: Option<i32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MapChange {
+    pub set: TextMap,
+    pub remove: Vec<String>,
+}
+
+impl MapChange {
+    pub fn between(live: &TextMap, wanted: &TextMap, removable: &BTreeSet<String>) -> Option<Self> {
+        let mut set = wanted.clone();
+        set.retain(|key, value| live.get(key) != Some(value));
+        let remove = live.keys().filter(|key| removable.contains(*key) && !wanted.contains_key(*key));
+        Some(Self { set, remove: remove.cloned().collect() }).filter(|change| *change != Self::default())
+    }
+}
+
+pub(super) fn changes(desired: &Desired, live: &Group, observed: &Observed) -> Vec<ConfigChange> {
+    let (want, owned) = (&desired.group, &desired.previously_owned);
+    let is_wanted = |taint: &Taint| want.taints.iter().any(|wanted| wanted.identity() == taint.identity());
+    let is_obsolete = |taint: &&Taint| owned.taints.contains(&taint.identity()) && !is_wanted(taint);
+    let main = ConfigChange {
+        scaling: scaling(desired.size_wish, live, observed),
+        labels: MapChange::between(&live.labels, &want.labels, &owned.labels),
+        taints_to_set: want.taints.iter().filter(|taint| !live.taints.contains(taint)).cloned().collect(),
+        taints_to_remove: live.taints.iter().filter(is_obsolete).cloned().collect(),
+        update_config: setting(
+            &want.update_config,
+            &live.update_config,
+            owned.update_config,
+            UpdateConfig::spelt_out,
+        ),
+        node_repair_config: setting(
+            &want.node_repair_config,
+            &live.node_repair_config,
+            owned.node_repair_config,
+            NodeRepairConfig::spelt_out,
+        ),
+        warm_pool_config: None,
+    };
+    // AWS does not say that a warm pool may share a call with the rest.
+    let warm_pool_config = setting(
+        &want.warm_pool_config,
+        &live.warm_pool_config,
+        owned.warm_pool_config,
+        WarmPoolConfig::spelt_out,
+    );
+    let warm_pool = ConfigChange { warm_pool_config, ..ConfigChange::default() };
+    [main, warm_pool].into_iter().filter(|change| *change != ConfigChange::default()).collect()
+}
+
+/// The value to send, if any. Removing an input brings its default back, which must be spelt
+/// out: EKS keeps whatever an update leaves out.
+fn setting<T: Clone + Default + PartialEq>(
+    wanted: &Option<T>,
+    live: &Option<T>,
+    owned: bool,
+    spelt_out: fn(&T) -> T,
+) -> Option<T> {
+    let target = spelt_out(&wanted.clone().or_else(|| owned.then(T::default))?);
+    (target != spelt_out(&live.clone().unwrap_or_default())).then_some(target)
+}
+
+fn scaling(wish: ScalingConfig, group: &Group, observed: &Observed) -> Option<ScalingChange> {
+    let live = observed.size()?;
+    let target = live.fitted_to(wish);
+    // EKS holds new bounds against its own count, however far that lags behind.
+    let eks_would_refuse = !(target.min..=target.max).contains(&group.size.desired);
+    let send_desired = wish.desired_size.is_some() || target.desired != live.desired || eks_would_refuse;
+    (target != live).then_some(ScalingChange {
+        min: target.min,
+        max: target.max,
+        desired: send_desired.then_some(target.desired),
+    })
+}

@@ -1,0 +1,93 @@
+//! Whether a group has a launch template, whose it is, and what it holds.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::inputs::{HttpTokens, LaunchTemplatePolicy, MetadataOptions};
+use crate::observed::TemplateVersion;
+use crate::{Known, Subject, Unknown, effects, hidden, json};
+
+/// The user's own launch template as Check found it, with `$Latest` or `$Default` resolved.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BorrowedTemplate {
+    pub id: String,
+    /// `None` while the version is unknown. The rest is then as it was on the last run.
+    pub version: Option<i64>,
+    pub image_id: Option<String>,
+    pub instance_type: Option<String>,
+}
+
+impl BorrowedTemplate {
+    /// The value of [`hidden::LAUNCH_TEMPLATE`].
+    pub fn summarise(found: &TemplateVersion) -> Json {
+        json::to_json(&Self {
+            id: found.template_id.clone(),
+            version: Some(found.number),
+            image_id: found.data.image_id.clone(),
+            instance_type: found.data.instance_type.clone(),
+        })
+    }
+}
+
+impl Subject<'_> {
+    pub fn borrowed_template(&self) -> Known<Option<BorrowedTemplate>> {
+        if self.draft.is_unset("launchTemplate") {
+            return Ok(None);
+        }
+        let found =
+            self.draft.known_part(hidden::LAUNCH_TEMPLATE).filter(|_| self.draft.is_set("launchTemplate"));
+        found.map(Some).ok_or(Unknown)
+    }
+
+    /// The inputs that cannot take effect without a launch template, unknown ones included.
+    pub fn template_needs(&self) -> Vec<&'static str> {
+        let policy = self.draft.get("launchTemplatePolicy");
+        let always = !matches!(policy, Ok(None | Some(LaunchTemplatePolicy::WhenNeeded)));
+        effects::inputs_needing_a_template(self).chain(always.then_some("launchTemplatePolicy")).collect()
+    }
+
+    /// Whether the group runs from a template of ours. One that has it keeps it.
+    pub fn builds_template(&self) -> Known<bool> {
+        if !self.draft.is_unset("launchTemplate") {
+            return self.draft.is_set("launchTemplate").then_some(false).ok_or(Unknown);
+        }
+        let needs = self.template_needs();
+        if needs.iter().any(|input| self.draft.is_set(*input)) {
+            return Ok(true);
+        }
+        match self.existing()?.is_some_and(|shape| shape.built_template().is_some()) {
+            false if !needs.is_empty() => Err(Unknown),
+            kept => Ok(kept),
+        }
+    }
+
+    /// A single type goes in our template, where changing it is a roll. Once created, a group
+    /// cannot move its type between there and its own settings.
+    pub fn type_in_template(&self) -> Known<bool> {
+        if let Some(borrowed) = self.borrowed_template()? {
+            return Ok(borrowed.instance_type.is_some());
+        }
+        match self.existing()? {
+            Some(shape) => Ok(shape.type_in_template),
+            None => Ok(self.builds_template()? && self.instance_types()?.len() == 1),
+        }
+    }
+
+    /// `metadataOptions` with `enableIMDSv2` and the system's own hop limit filled in.
+    pub(crate) fn metadata_options(&self) -> Known<MetadataOptions> {
+        let given: MetadataOptions = self.draft.get_or_default("metadataOptions")?;
+        let shorthand: Option<bool> = self.draft.get("enableIMDSv2")?;
+        let tokens =
+            shorthand.map(|required| if required { HttpTokens::Required } else { HttpTokens::Optional });
+        let hop_limit = match given.http_put_response_hop_limit.or(shorthand.and(Some(2))) {
+            Some(hops) => hops,
+            None => self.os()?.stock_hop_limit(),
+        };
+        Ok(MetadataOptions {
+            http_tokens: given.http_tokens.or(tokens),
+            http_put_response_hop_limit: Some(hop_limit),
+            ..given
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! What follows from a group's inputs, from AWS's facts and from the group's past.
+//!
+//! Check, Diff and the plan all ask the same [`Subject`], so they cannot disagree.
+
+mod image;
+mod launch;
+
+use std::collections::BTreeSet;
+
+use serde::de::DeserializeOwned;
+
+pub use self::launch::BorrowedTemplate;
+use crate::facts::{Cluster, Facts, InstanceType};
+use crate::inputs::{CapacityType, ScalingConfig};
+use crate::size::Size;
+use crate::state::Shape;
+use crate::{Draft, Known, TextMap, Unknown, hidden};
+
+const DEFAULT_INSTANCE_TYPE: &str = "t3.medium";
+
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub draft: &'a Draft,
+    pub facts: &'a Facts,
+    pub prior: Prior<'a>,
+}
+
+/// Where unset subnets, instance types, images, versions and sizes come from.
+#[derive(Clone, Copy)]
+pub enum Prior<'a> {
+    /// A new group: from the defaults.
+    Nothing,
+    /// An update: from the group itself.
+    Existing(&'a Shape),
+    /// A replacement: from the group that it takes over from.
+    Predecessor(&'a Shape),
+    /// Check, which is shown the old inputs but not the old state.
+    Unseen,
+}
+
+impl<'a> Subject<'a> {
+    /// The group that kept values come from, if there is one.
+    pub(crate) fn forebear(&self) -> Known<Option<&'a Shape>> {
+        match self.prior {
+            Prior::Nothing => Ok(None),
+            Prior::Existing(shape) | Prior::Predecessor(shape) => Ok(Some(shape)),
+            Prior::Unseen => Err(Unknown),
+        }
+    }
+
+    /// The forebear, for what makes sense only within one cluster.
+    fn forebear_in_cluster(&self) -> Known<Option<&'a Shape>> {
+        match self.prior {
+            Prior::Predecessor(shape) => Ok((shape.cluster == self.cluster_name()?).then_some(shape)),
+            _ => self.forebear(),
+        }
+    }
+
+    /// The group itself, for what a replacement works out afresh.
+    pub(crate) fn existing(&self) -> Known<Option<&'a Shape>> {
+        match self.prior {
+            Prior::Predecessor(_) => Ok(None),
+            _ => self.forebear(),
+        }
+    }
+
+    fn required<T: DeserializeOwned>(&self, input: &str) -> Known<T> {
+        self.draft.get(input)?.ok_or(Unknown)
+    }
+
+    pub fn cluster_name(&self) -> Known<String> {
+        self.required("clusterName")
+    }
+
+    pub(crate) fn cluster(&self) -> Known<&'a Cluster> {
+        self.facts.cluster.as_ref().ok_or(Unknown)
+    }
+
+    pub fn name(&self) -> Known<String> {
+        if let Some(fixed) = self.draft.get("nodeGroupName")? {
+            return Ok(fixed);
+        }
+        // A generated name is not compared: any name that starts with the prefix will do.
+        let prefix: String = self.draft.get_or_default("nodeGroupNamePrefix")?;
+        match self.existing()? {
+            Some(shape) if shape.name.starts_with(&prefix) => Ok(shape.name.clone()),
+            _ => self.required(hidden::GENERATED_NAME),
+        }
+    }
+
+    pub fn subnets(&self) -> Known<BTreeSet<String>> {
+        if let Some(given) = self.draft.get("subnetIds")? {
+            return Ok(given);
+        }
+        match self.forebear_in_cluster()? {
+            Some(shape) => Ok(shape.subnets.clone()),
+            None => Ok(self.cluster()?.subnets.iter().cloned().collect()),
+        }
+    }
+
+    pub fn capacity_type(&self) -> Known<CapacityType> {
+        Ok(self.draft.get("capacityType")?.unwrap_or(CapacityType::OnDemand))
+    }
+
+    /// The input that names the instance types, for messages.
+    pub(crate) fn instance_types_input(&self) -> &'static str {
+        if self.draft.is_unset("instanceType") { "instanceTypes" } else { "instanceType" }
+    }
+
+    pub(crate) fn given_instance_types(&self) -> Known<Option<Vec<String>>> {
+        match self.draft.get("instanceTypes")? {
+            Some(several) => Ok(Some(several)),
+            None => Ok(self.draft.get("instanceType")?.map(|single| vec![single])),
+        }
+    }
+
+    /// In order of priority, wherever they are held.
+    pub fn instance_types(&self) -> Known<Vec<String>> {
+        if let Some(given) = self.given_instance_types()? {
+            return Ok(given);
+        }
+        if let Some(single) = self.borrowed_template()?.and_then(|template| template.instance_type) {
+            return Ok(vec![single]);
+        }
+        let kept =
+            self.forebear()?.map(|shape| shape.instance_types.clone()).filter(|types| !types.is_empty());
+        Ok(kept.unwrap_or_else(|| vec![DEFAULT_INSTANCE_TYPE.into()]))
+    }
+
+    /// EC2's data on each of the instance types.
+    pub(crate) fn machines(&self) -> Known<Vec<(String, &'a InstanceType)>> {
+        let machine = |name: String| match self.facts.instance_types.get(&name) {
+            Some(Some(machine)) => Ok((name, machine)),
+            _ => Err(Unknown),
+        };
+        self.instance_types()?.into_iter().map(machine).collect()
+    }
+
+    /// The sizes that the program has a say in.
+    pub fn size_wish(&self) -> Known<ScalingConfig> {
+        let given: ScalingConfig = self.draft.get_or_default("scalingConfig")?;
+        let autoscaled = self.draft.get_or_default("ignoreScalingChanges")? && self.forebear()?.is_some();
+        Ok(ScalingConfig { desired_size: given.desired_size.filter(|_| !autoscaled), ..given })
+    }
+
+    pub fn size(&self) -> Known<Size> {
+        Ok(self.forebear()?.map(|shape| shape.size).unwrap_or_default().fitted_to(self.size_wish()?))
+    }
+
+    /// The provider's default tags, overlaid with the group's own.
+    pub fn tags(&self) -> Known<TextMap> {
+        let mut tags: TextMap = self.draft.get_or_default(hidden::DEFAULT_TAGS)?;
+        tags.extend(self.draft.get_or_default::<TextMap>("tags")?);
+        Ok(tags)
+    }
+}

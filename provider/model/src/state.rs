@@ -1,0 +1,188 @@
+//! What the stack's state remembers of a group between runs.
+//!
+//! Every field may be missing when it is read back, and fields from later releases are ignored.
+//! [`FORMAT`] goes up only when that is not enough.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::ami::{AmiType, Image};
+use crate::naming::GroupId;
+use crate::observed::{Group, HealthIssue, Observed, Status};
+use crate::size::Size;
+use crate::template::Stamp;
+use crate::{Minor, json};
+
+pub const FORMAT: u64 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct State {
+    pub arn: String,
+    pub status: Option<Status>,
+    pub health_issues: Vec<HealthIssue>,
+    pub auto_scaling_group: Option<String>,
+    pub image_id: Option<String>,
+    pub shape: Shape,
+    /// An imported group has no owner until its first update, and never a claim.
+    pub owner: Option<String>,
+    pub claim: Option<String>,
+    pub owned: Owned,
+    /// The last Create or Update stopped short.
+    pub unfinished: bool,
+    /// It stopped while EKS was still rolling the nodes.
+    pub rolling: bool,
+}
+
+/// What a group keeps when the program does not say otherwise.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Shape {
+    pub cluster: String,
+    pub name: String,
+    pub subnets: BTreeSet<String>,
+    pub instance_types: Vec<String>,
+    pub type_in_template: bool,
+    pub image: Image,
+    pub version: Option<Minor>,
+    pub release: Option<String>,
+    pub size: Size,
+    pub template: Option<TemplateInUse>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TemplateInUse {
+    pub id: String,
+    pub version: i64,
+    /// We built it. Otherwise it is the user's, and is only ever read.
+    pub built: bool,
+    /// Of the inputs behind the version, if we made it.
+    pub digest: Option<String>,
+    /// Somebody deleted the template, so the nodes cannot be rolled.
+    pub missing: bool,
+}
+
+/// What this resource has set, and so may take away again. The rest belongs to others.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Owned {
+    pub labels: BTreeSet<String>,
+    /// By [`crate::inputs::Taint::identity`].
+    pub taints: BTreeSet<String>,
+    pub tags: BTreeSet<String>,
+    pub update_config: bool,
+    pub node_repair_config: bool,
+    pub warm_pool_config: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StateError {
+    #[error("a newer eksnodes wrote this resource's state (format {0}). Upgrade the plugin and the SDK.")]
+    TooNew(u64),
+    #[error("this resource's state is damaged. Run `pulumi state delete` on it, and import the group again.")]
+    Damaged,
+}
+
+impl State {
+    pub fn decode(stored: &Json) -> Result<Self, StateError> {
+        match stored["format"].as_u64() {
+            Some(FORMAT) => Self::deserialize(stored).map_err(|_| StateError::Damaged),
+            Some(newer) if newer > FORMAT => Err(StateError::TooNew(newer)),
+            _ => Err(StateError::Damaged),
+        }
+    }
+
+    pub fn encode(&self) -> Json {
+        let mut stored = json::to_object(self);
+        stored.insert("format".into(), FORMAT.into());
+        stored.into()
+    }
+
+    /// Takes in what was just seen in AWS. `built` says whether the launch template is ours.
+    pub fn record(&mut self, observed: &Observed, built: bool) {
+        let Some(group) = &observed.group else { return };
+        let shape = self.shape.updated(group, observed, built);
+        let named_image = observed.version_in_use.as_ref().and_then(|version| version.data.image_id.clone());
+        let same_release = (shape.version, &shape.release) == (self.shape.version, &self.shape.release);
+        self.image_id = named_image.or(self.image_id.take().filter(|_| same_release));
+        self.shape = shape;
+        self.arn = group.arn.clone();
+        self.status = Some(group.status);
+        self.health_issues = group.issues.clone();
+        self.auto_scaling_group = group.auto_scaling_group.clone();
+    }
+
+    /// The region and the account in which the group was last seen.
+    pub fn home(&self) -> Option<(&str, &str)> {
+        region_and_account(&self.arn)
+    }
+}
+
+pub fn region_and_account(arn: &str) -> Option<(&str, &str)> {
+    let mut parts = arn.split(':').skip(3);
+    parts.next().zip(parts.next())
+}
+
+impl Shape {
+    pub fn id(&self) -> GroupId {
+        GroupId::new(&self.cluster, &self.name)
+    }
+
+    pub fn built_template(&self) -> Option<&TemplateInUse> {
+        self.template.as_ref().filter(|template| template.built)
+    }
+
+    /// A template version never changes, so what is known of one outlives its deletion.
+    fn updated(&self, group: &Group, observed: &Observed, built: bool) -> Self {
+        let in_use = observed.version_in_use.as_ref();
+        let template = group.template.as_ref().map(|reference| {
+            let known = self.template.as_ref().filter(|known| known.version == reference.version);
+            let digest = match in_use {
+                Some(version) => Stamp::parse(&version.description).map(|stamp| stamp.digest),
+                None => known.and_then(|known| known.digest.clone()),
+            };
+            let missing = built && in_use.is_none() && observed.template.is_none();
+            TemplateInUse { id: reference.id.clone(), version: reference.version, built, digest, missing }
+        });
+        let type_in_template = match in_use {
+            Some(version) => version.data.instance_type.clone(),
+            None => self.instance_types.first().filter(|_| self.type_in_template).cloned(),
+        };
+        let image = match AmiType::from_word(&group.ami_type) {
+            Some(ami_type) if in_use.is_none_or(|version| version.data.image_id.is_none()) => {
+                Image::Managed(ami_type)
+            }
+            _ => Image::Custom,
+        };
+        Self {
+            cluster: group.cluster.clone(),
+            name: group.name.clone(),
+            subnets: group.subnets.clone(),
+            type_in_template: type_in_template.is_some(),
+            instance_types: type_in_template
+                .map_or_else(|| group.instance_types.clone(), |single| vec![single]),
+            image,
+            version: group.version,
+            release: group.release.clone().filter(|_| image != Image::Custom),
+            size: observed.size().unwrap_or(group.size),
+            template,
+        }
+    }
+}
+
+impl Owned {
+    /// What is owned while an update from `self` to `other` is under way.
+    pub fn union(&self, other: &Self) -> Self {
+        Self {
+            labels: &self.labels | &other.labels,
+            taints: &self.taints | &other.taints,
+            tags: &self.tags | &other.tags,
+            update_config: self.update_config || other.update_config,
+            node_repair_config: self.node_repair_config || other.node_repair_config,
+            warm_pool_config: self.warm_pool_config || other.warm_pool_config,
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The launch template that a group's inputs call for.
+
+use crate::ami::OperatingSystem;
+use crate::inputs::{Inputs, MetadataOptions, Volume, VolumeType};
+use crate::{Known, Subject, Unknown};
+
+/// The contents of one launch template version, as far as inputs can shape them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TemplateData {
+    pub image_id: Option<String>,
+    pub instance_type: Option<String>,
+    pub key_name: Option<String>,
+    /// Empty, and so not sent, unless the inputs define a disk size.
+    pub disks: Vec<Disk>,
+    pub metadata: Option<MetadataOptions>,
+    pub security_group_ids: Vec<String>,
+    pub capacity_block: bool,
+}
+
+/// A block device mapping.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Disk {
+    pub device: String,
+    /// `None` keeps the size of the image's snapshot.
+    pub size: Option<i32>,
+    pub volume: Volume,
+}
+
+/// A version's description: which inputs it was made from.
+///
+/// Nodes roll when the digest differs, never because a later release renders other bytes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stamp {
+    pub digest: String,
+}
+
+impl Stamp {
+    const PREFIX: &str = "eksnodes:v1:";
+
+    pub fn parse(description: &str) -> Option<Self> {
+        Some(Self { digest: description.strip_prefix(Self::PREFIX)?.into() })
+    }
+}
+
+impl std::fmt::Display for Stamp {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", Self::PREFIX, self.digest)
+    }
+}
+
+impl TemplateData {
+    pub(crate) fn render(subject: &Subject, inputs: &Inputs) -> Known<Self> {
+        let os = subject.os()?;
+        let instance_type = subject.instance_types()?.into_iter().next();
+        Ok(Self {
+            image_id: None,
+            instance_type: if subject.type_in_template()? { instance_type } else { None },
+            key_name: inputs.remote_access.as_ref().and_then(|access| access.ec2_ssh_key.clone()),
+            disks: disks(inputs, os),
+            // What EKS does with a template that is silent on the hop limit is not documented.
+            metadata: Some(subject.metadata_options()?),
+            security_group_ids: security_groups(subject, inputs)?,
+            capacity_block: false,
+        })
+    }
+}
+
+fn disks(inputs: &Inputs, os: OperatingSystem) -> Vec<Disk> {
+    let main = inputs.volume.clone().unwrap_or_default();
+    let disk = |device: &str, size: Option<i32>, own: Volume| Disk {
+        device: device.into(),
+        size,
+        volume: Volume {
+            // EKS has been seen to refuse a size that comes without a type.
+            kind: own.kind.or(Some(VolumeType::Gp3)),
+            encrypted: (own.is_encrypted() || main.is_encrypted()).then_some(true),
+            kms_key_id: own.kms_key_id.or_else(|| main.kms_key_id.clone()),
+            ..own
+        },
+    };
+
+    let mut disks = Vec::new();
+    if let Some(size) = inputs.disk_size {
+        disks.push(disk(os.pod_device(), Some(size), main.clone()));
+        if main.is_encrypted() && os.root_device() != os.pod_device() {
+            disks.push(disk(os.root_device(), None, Volume::default()));
+        }
+    }
+    for extra in inputs.extra_volumes.iter().flatten() {
+        disks.push(disk(&extra.device_name, Some(extra.size), extra.volume()));
+    }
+    disks.sort_by(|a, b| a.device.cmp(&b.device));
+    disks
+}
+
+/// Once a template names any security group, EKS no longer adds the cluster's.
+fn security_groups(subject: &Subject, inputs: &Inputs) -> Known<Vec<String>> {
+    let mut groups = inputs.security_group_ids.clone().unwrap_or_default();
+    if !groups.is_empty() && inputs.attach_cluster_security_group != Some(false) {
+        groups.extend(subject.facts.cluster.as_ref().ok_or(Unknown)?.security_group.clone());
+    }
+    Ok(groups.into_iter().collect())
+}

@@ -1,0 +1,107 @@
+//! The package as a whole: its resource, its configuration and its SDKs' settings.
+
+use eksnodes_model::config::Config;
+use eksnodes_model::effects::{Aspect, Place};
+use eksnodes_model::inputs::Inputs;
+use eksnodes_model::outputs::Outputs;
+use eksnodes_model::types::{Inexpressible, Record};
+use eksnodes_model::{MANAGED_NODE_GROUP, PACKAGE};
+use serde_json::{Value as Json, json};
+
+use crate::types::{Direction, Types, required};
+
+pub fn package() -> Result<Json, Inexpressible> {
+    let mut types = Types::default();
+    let config = Record::of::<Config>()?;
+    let variables = types.properties(&config, Direction::Input);
+    let group = managed_node_group(&mut types)?;
+    Ok(json!({
+        "name": PACKAGE,
+        "displayName": "EKS Nodes",
+        "version": env!("CARGO_PKG_VERSION"),
+        "description": "Amazon EKS managed node groups that disturb nodes only when asked, and say so first.",
+        "keywords": ["pulumi", "aws", "eks", "kubernetes", "category/cloud", "kind/native"],
+        "license": env!("CARGO_PKG_LICENSE"),
+        "config": {"variables": variables},
+        "provider": {"description": config.description, "inputProperties": variables},
+        "resources": {MANAGED_NODE_GROUP: group},
+        "types": types.0,
+        "language": languages(),
+    }))
+}
+
+fn managed_node_group(types: &mut Types) -> Result<Json, Inexpressible> {
+    let (inputs, live) = (Record::of::<Inputs>()?, Record::of::<Outputs>()?);
+
+    let mut input_properties = types.properties(&inputs, Direction::Input);
+    for (name, property) in &mut input_properties {
+        let Some(aspect) = Aspect::decided_by(name) else { continue };
+        let description = property["description"].as_str().unwrap_or_default();
+        property["description"] = format!("{description}\n\n{}", aspect.on_change()).into();
+        // Unlike `replaceOnChanges`, this only informs: it leaves the decision to Diff.
+        if aspect.place == Place::Fixed && aspect.inputs.len() == 1 && name != "launchTemplate" {
+            property["willReplaceOnChanges"] = true.into();
+        }
+    }
+    let mut properties = types.properties(&inputs, Direction::Output);
+    properties.extend(types.properties(&live, Direction::Output));
+
+    Ok(json!({
+        "description": inputs.description,
+        "inputProperties": input_properties,
+        "requiredInputs": required(&inputs),
+        "properties": properties,
+        "required": ([required(&inputs), required(&live)].concat()),
+    }))
+}
+
+fn languages() -> Json {
+    json!({
+        "nodejs": {"packageName": "@eksnodes/pulumi", "respectSchemaVersion": true},
+        "python": {
+            "packageName": "pulumi_eksnodes",
+            "inputTypes": "classes-and-dicts",
+            "pyproject": {"enabled": true},
+            "respectSchemaVersion": true,
+        },
+        "go": {
+            "importBasePath": "example.com/eksnodes/sdk/go/eksnodes",
+            "generateResourceContainerTypes": true,
+            "respectSchemaVersion": true,
+        },
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_committed_schema_is_current() {
+        let committed: Json = serde_json::from_str(include_str!("../schema.json")).unwrap();
+        assert!(committed == package().unwrap(), "sdk-gen/schema.json is stale: run `make schema`");
+    }
+
+    #[test]
+    fn every_property_type_and_word_is_documented() {
+        let package = package().unwrap();
+        let group = &package["resources"][MANAGED_NODE_GROUP];
+        let types = package["types"].as_object().unwrap();
+        let sets = [
+            &package["config"]["variables"],
+            &group["inputProperties"],
+            &group["properties"],
+            &package["types"],
+        ];
+        let sets = sets.into_iter().chain(types.values().map(|definition| &definition["properties"]));
+        let words = types.values().filter_map(|definition| definition["enum"].as_array()).flatten();
+        let described: Vec<&Json> =
+            sets.filter_map(Json::as_object).flat_map(|set| set.values()).chain(words).collect();
+        assert!(described.len() > 100);
+        for item in described {
+            let first_line =
+                item["description"].as_str().and_then(|text| text.lines().next()).unwrap_or_default();
+            assert!(first_line.ends_with('.') && !first_line.starts_with(' '), "undocumented: {item}");
+        }
+    }
+}
