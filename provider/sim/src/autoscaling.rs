@@ -1,6 +1,6 @@
 //! Auto Scaling: the group that EKS keeps behind each node group.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use crate::error::{Result, ensure, refuse};
 use crate::paging::Paging;
 use crate::region::Region;
 use crate::wire::Request;
-use crate::{NodeGroup, Scaling, Status, Tags, clock, tags};
+use crate::{NodeGroup, Scaling, Status, Tags, clock, ec2, tags};
 
 const MAX_TAGS_PER_CALL: usize = 25;
 const PROCESSES: [&str; 9] = [
@@ -85,7 +85,7 @@ struct Describe {
     #[serde(default)]
     auto_scaling_group_names: Vec<String>,
     #[serde(default)]
-    filters: Vec<crate::ec2::Filter>,
+    filters: Vec<ec2::Filter>,
     #[serde(flatten)]
     paging: Paging,
 }
@@ -95,7 +95,7 @@ fn describe(region: &mut Region, request: Describe) -> Result<Value> {
     let named = |group: &&NodeGroup| group.has_asg() && (names.is_empty() || names.contains(&group.asg.name));
     let mut groups = Vec::new();
     for group in region.groups().filter(named) {
-        if crate::ec2::passes(&request.filters, &[], &group.asg.tags, VALIDATION)? {
+        if ec2::passes(&request.filters, &[], &group.asg.tags, VALIDATION)? {
             groups.push(description(region, group));
         }
     }
@@ -168,7 +168,7 @@ impl TagCall {
             VALIDATION,
             "A call takes 1 to {MAX_TAGS_PER_CALL} tags"
         );
-        let mut drafts = std::collections::BTreeMap::new();
+        let mut drafts = BTreeMap::new();
         for tag in self.tags {
             ensure!(tag.resource_type == "auto-scaling-group", VALIDATION, "Unknown ResourceType");
             tags::check(&tag.key, tag.value.as_deref().unwrap_or_default(), VALIDATION)?;

@@ -218,7 +218,11 @@ pub(super) fn delete_versions(region: &mut Region, request: DeleteVersions) -> R
 
     let (mut deleted, mut failed) = (Vec::new(), Vec::new());
     for number in numbers {
-        let mut item = json!({ "launchTemplateId": template.id, "launchTemplateName": template.name, "versionNumber": number });
+        let mut item = json!({
+            "launchTemplateId": template.id,
+            "launchTemplateName": template.name,
+            "versionNumber": number,
+        });
         let (code, message) = if undeletable.contains(&number) {
             ("unexpectedError", "The simulator was told to fail this version")
         } else if template.versions.remove(&number).is_none() {

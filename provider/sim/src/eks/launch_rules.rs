@@ -135,7 +135,7 @@ impl Launch<'_> {
         let names: Vec<&str> = match (&data.instance_type, self.instance_types) {
             (Some(name), []) => vec![name],
             (Some(_), _) => {
-                refuse!(INVALID_REQUEST, "Instance types are in both the launch template and the group")
+                refuse!(INVALID_REQUEST, "Instance types are in both template and group")
             }
             (None, []) => vec!["t3.medium"],
             (None, names) => names.iter().map(String::as_str).collect(),

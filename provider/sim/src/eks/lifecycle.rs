@@ -1,7 +1,7 @@
 //! The time between a call that EKS accepts and its end, and the ways in which it can end.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ use crate::error::code::IN_USE;
 use crate::error::{Result, refuse};
 use crate::node::Blueprint;
 use crate::region::Region;
-use crate::{NodeGroup, Pace, Status, UpdateStatus, clock};
+use crate::{NodeGroup, Pace, Scaling, Status, UpdateStatus, clock};
 
 /// Something that EKS does to a node group over time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -97,7 +97,7 @@ pub(super) struct Transition {
 impl Transition {
     fn is_due(&self) -> bool {
         match self.pace {
-            Pace::Polls(0) | Pace::Clock(Duration::ZERO) => true,
+            Pace::Polls(0) => true,
             Pace::Polls(polls) => self.polls > polls,
             Pace::Clock(duration) => self.started.elapsed() >= duration,
         }
@@ -199,7 +199,7 @@ pub(super) fn delete(region: &mut Region, address: Address) -> Result<Value> {
             let group = address.find(region)?;
             group.status = Status::Deleting;
             group.transition = Some(transition);
-            group.asg.size = crate::Scaling { min_size: 0, max_size: 0, desired_size: 0 };
+            group.asg.size = Scaling { min_size: 0, max_size: 0, desired_size: 0 };
         }
     }
     Ok(json!({ "nodegroup": address.find(region)?.description() }))

@@ -37,7 +37,11 @@ impl Update {
     pub(super) fn description(&self) -> Value {
         let params = self.params.iter().map(|(kind, value)| json!({ "type": kind, "value": value }));
         let errors = self.error.iter().map(|error| {
-            json!({ "errorCode": error.code, "errorMessage": error.message, "resourceIds": error.resource_ids })
+            json!({
+                "errorCode": error.code,
+                "errorMessage": error.message,
+                "resourceIds": error.resource_ids,
+            })
         });
         json!({
             "id": self.id,

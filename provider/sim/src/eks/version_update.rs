@@ -120,7 +120,8 @@ pub(super) fn roll(group: &mut NodeGroup, blueprint: Blueprint) -> Result<(), Fa
         // Updates have fewer error codes than health has issues.
         return Err(Failure::new("NodeCreationFailure").message(obstacle.message));
     }
-    if !group.nodes.is_empty() && !(group.asg.may("Launch") && group.asg.may("Terminate")) {
+    let can_replace = group.asg.may("Launch") && group.asg.may("Terminate");
+    if !can_replace && !group.nodes.is_empty() {
         let message = "The Auto Scaling group has Launch or Terminate suspended";
         return Err(Failure::new("NodeCreationFailure").message(message));
     }

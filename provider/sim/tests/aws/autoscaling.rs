@@ -1,0 +1,71 @@
+//! The Auto Scaling group behind a node group.
+
+use serde_json::{Value, json};
+
+use crate::client::{Aws, GROUP, IPE, Reply, size};
+
+fn tag_call(aws: &Aws, action: &str, keys: std::ops::Range<u32>) -> Reply {
+    let name = aws.group().asg.name;
+    let tag = |n| {
+        json!({
+            "ResourceId": name,
+            "ResourceType": "auto-scaling-group",
+            "Key": format!("k{n}"),
+            "Value": "v",
+            "PropagateAtLaunch": n == 0,
+        })
+    };
+    aws.query("autoscaling", action, json!({ "Tags": keys.map(tag).collect::<Vec<_>>() }))
+}
+
+#[test]
+fn the_autoscalers_size_is_the_true_one_and_eks_lags() {
+    let aws = Aws::with_group(size(1, 2, 9), Value::Null);
+    aws.autoscale("demo", "workers", 7).unwrap();
+    let reported = || aws.get(GROUP).json()["nodegroup"]["scalingConfig"]["desiredSize"].take();
+    let described = aws.query("autoscaling", "DescribeAutoScalingGroups", json!({}));
+    assert_eq!((described.all("DesiredCapacity"), described.all("InstanceId").len()), (vec!["7"], 7));
+    assert_eq!(reported(), 2);
+
+    assert_eq!(aws.configure(json!({ "scalingConfig": { "maxSize": 5 } })).code, IPE);
+    aws.configure(json!({ "scalingConfig": { "minSize": 5 } })).ok();
+    aws.settle();
+    assert_eq!(reported(), 7);
+    assert_eq!(aws.autoscale("demo", "workers", 10).unwrap_err().code, "ValidationError");
+}
+
+#[test]
+fn tags_are_limited_to_25_a_call_and_50_with_ekss_own() {
+    let aws = Aws::with_group(json!({}), Value::Null);
+    assert_eq!(tag_call(&aws, "CreateOrUpdateTags", 0..26).code, "ValidationError");
+    tag_call(&aws, "CreateOrUpdateTags", 0..25).ok();
+    assert_eq!(tag_call(&aws, "CreateOrUpdateTags", 25..46).code, "LimitExceeded");
+    assert_eq!(aws.group().asg.tags.len(), 30);
+    tag_call(&aws, "DeleteTags", 0..25).ok();
+    assert_eq!(aws.group().asg.tags.len(), 5);
+}
+
+#[test]
+fn propagated_tags_reach_only_later_instances() {
+    let aws = Aws::with_group(size(1, 1, 2), Value::Null);
+    tag_call(&aws, "CreateOrUpdateTags", 0..2).ok();
+    aws.autoscale("demo", "workers", 2).unwrap();
+    let has =
+        |key| aws.group().nodes.iter().map(|node| node.instance_tags.contains_key(key)).collect::<Vec<_>>();
+    assert_eq!([has("k0"), has("k1")], [[false, true], [false, false]]);
+}
+
+#[test]
+fn nothing_launches_while_launch_is_suspended() {
+    let aws = Aws::with_group(size(0, 0, 2), Value::Null);
+    let processes = |action, process| {
+        let params = json!({ "AutoScalingGroupName": aws.group().asg.name, "ScalingProcesses": [process] });
+        aws.query("autoscaling", action, params)
+    };
+    assert_eq!(processes("SuspendProcesses", "Dawdle").code, "ValidationError");
+    processes("SuspendProcesses", "Launch").ok();
+    aws.autoscale("demo", "workers", 2).unwrap();
+    assert_eq!(aws.group().nodes.len(), 0);
+    processes("ResumeProcesses", "Launch").ok();
+    assert_eq!(aws.group().nodes.len(), 2);
+}
