@@ -7,7 +7,7 @@ use crate::inputs::{
     CapacityType, Inputs, NodeRepairConfig, RemoteAccess, ScalingConfig, Taint, UpdateConfig, WarmPoolConfig,
 };
 use crate::naming::GroupId;
-use crate::observed::{Observed, TemplateRef};
+use crate::observed::{Group, Observed, TemplateRef};
 use crate::ownership::Marks;
 use crate::size::Size;
 use crate::state::Owned;
@@ -77,7 +77,7 @@ impl Desired {
         let on_group = matches!(launch, Launch::WithoutTemplate);
         let image = match subject.image()? {
             Image::Managed(ami_type) => {
-                let newest = || Some(subject.facts.stock_image.as_ref()?.release.clone());
+                let newest = || Some(subject.facts.stock_image.as_ref()?.as_ref()?.release.clone());
                 Some(ManagedImage {
                     ami_type,
                     version: subject.version()?,
@@ -124,6 +124,16 @@ impl Desired {
             node_repair_config: self.group.node_repair_config.is_some(),
             warm_pool_config: self.group.warm_pool_config.is_some(),
         }
+    }
+
+    /// Makes this the plan for a group that [`Desired::can_resume`]. Nobody else has seen that
+    /// group, so all that is on it came from an earlier program.
+    pub fn take_over(&mut self, group: &Group) {
+        self.group.id = group.id();
+        let Size { min, max, desired } = self.group.size;
+        self.size_wish =
+            ScalingConfig { min_size: Some(min), max_size: Some(max), desired_size: Some(desired) };
+        self.previously_owned = Owned::everything_on(group);
     }
 
     pub fn builds_template(&self) -> bool {

@@ -42,18 +42,6 @@ pub enum Cause {
     BeyondRepair(Status),
 }
 
-/// The inputs to compare with the old ones: `new`, but for what `ignoreChanges` names.
-pub fn heeding(ignored: &[Path], old: &Draft, new: &Draft) -> Draft {
-    // These are compared with the live group, so only unsetting them makes them stand still.
-    let live = ["version", "releaseVersion"].map(Path::from);
-    let live: Vec<Path> =
-        live.into_iter().filter(|path| ignored.iter().any(|ignored| ignored.covers(path))).collect();
-    let template = ignored.iter().any(|ignored| ignored.covers(&"launchTemplate.version".into()));
-    let template = Vec::from_iter(template.then(|| Path::from(hidden::LAUNCH_TEMPLATE)));
-    let visible = new.overlaid(old, ignored).with_hidden_of(new);
-    visible.overlaid(&Draft::default(), &live).overlaid(old, &template)
-}
-
 impl Changes {
     pub fn between(old: &Draft, new: &Draft, state: &State, facts: &Facts) -> Self {
         let shape = &state.shape;
@@ -108,6 +96,12 @@ impl Changes {
             Disruption::Replace if self.name_is_taken => Disruption::Outage,
             worst => worst,
         }
+    }
+
+    /// Only the changes that do not hang on an unknown.
+    pub fn certain(&self) -> Self {
+        let list = self.list.iter().filter(|change| !change.is_uncertain()).cloned().collect();
+        Self { list, ..*self }
     }
 
     pub fn replaces(&self) -> bool {

@@ -59,7 +59,7 @@ impl Draft {
     }
 
     /// The [`Draft::known_part`] of each element of the list at `path`, where there is enough of it.
-    pub(crate) fn items<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Vec<(Path, T)> {
+    pub fn items<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Vec<(Path, T)> {
         let list = path.into();
         let paths = (0..self.json(&list).and_then(Json::as_array).map_or(0, Vec::len)).map(|i| list.index(i));
         paths.filter_map(|path| self.known_part(&path).map(|item| (path, item))).collect()
@@ -83,6 +83,15 @@ impl Draft {
 
     pub fn has_unknowns(&self) -> bool {
         self.0.values().any(json::has_unknown)
+    }
+
+    /// Whether the two say the same thing for certain, however differently they are spelt.
+    pub fn is_equivalent_to(&self, other: &Self) -> bool {
+        let says_the_same = |key: &String| match key.starts_with("__") {
+            true => self.0.get(key) == other.0.get(key),
+            false => self.canonical(key) == other.canonical(key),
+        };
+        !self.has_unknowns() && self.0.keys().chain(other.0.keys()).all(says_the_same)
     }
 
     pub fn inputs(&self) -> Known<Inputs> {
@@ -113,6 +122,10 @@ impl Draft {
         Inputs::record().field(input)?.canonical(self.json(input)?)
     }
 
+    pub fn as_object(&self) -> &Object {
+        &self.0
+    }
+
     pub fn set_hidden(&mut self, key: &'static str, value: Json) {
         self.0.insert(key.into(), value);
     }
@@ -125,7 +138,7 @@ impl Draft {
     }
 
     /// These inputs, with those of `other` wherever one of `paths` leads.
-    pub fn overlaid(&self, other: &Self, paths: &[Path]) -> Self {
+    pub(crate) fn overlaid(&self, other: &Self, paths: &[Path]) -> Self {
         let mut overlaid = self.0.clone();
         for path in paths {
             path.copy(&other.0, &mut overlaid);

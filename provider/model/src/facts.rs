@@ -14,8 +14,8 @@ pub struct Facts {
     pub instance_types: BTreeMap<String, Option<InstanceType>>,
     /// The version of the user's own launch template that the inputs name.
     pub borrowed_template: Option<TemplateVersion>,
-    /// The published image that [`crate::Subject::image_wanted`] asked for.
-    pub stock_image: Option<StockImage>,
+    /// The published image that [`crate::Subject::image_wanted`] asked for, or `Some(None)` if there is none.
+    pub stock_image: Option<Option<StockImage>>,
 }
 
 #[derive(Clone, Debug)]

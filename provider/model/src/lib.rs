@@ -19,6 +19,7 @@ pub mod diff;
 mod draft;
 pub mod effects;
 pub mod facts;
+mod ignored;
 pub mod inputs;
 mod json;
 pub mod naming;
@@ -41,6 +42,7 @@ mod words;
 
 pub use desired::{Desired, GroupSpec, Launch, ManagedImage};
 pub use draft::{Draft, Known, Unknown, hidden};
+pub use ignored::Ignored;
 pub use json::Object;
 pub use path::Path;
 pub use problem::{Problem, Problems};

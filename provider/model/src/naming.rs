@@ -2,6 +2,7 @@
 
 use crate::json;
 
+pub const MAX_CLUSTER_NAME: usize = 100;
 pub const MAX_NAME: usize = 63;
 /// As in pulumi-eks and Terraform, whose suffix takes the other 26.
 pub const MAX_PREFIX: usize = 37;
@@ -9,6 +10,10 @@ const SUFFIX: usize = 8;
 
 pub fn is_valid(name: &str, max: usize) -> bool {
     name.len() <= max && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(is_allowed)
+}
+
+pub fn is_cluster(name: &str) -> bool {
+    is_valid(name, MAX_CLUSTER_NAME)
 }
 
 fn is_allowed(c: char) -> bool {
@@ -55,7 +60,7 @@ impl GroupId {
 
     pub fn parse(id: &str) -> Option<Self> {
         let (cluster, name) = id.split_once(':')?;
-        (is_valid(cluster, 100) && is_valid(name, MAX_NAME)).then(|| Self::new(cluster, name))
+        (is_cluster(cluster) && is_valid(name, MAX_NAME)).then(|| Self::new(cluster, name))
     }
 }
 

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::inputs::{CapacityType, NodeRepairConfig, RemoteAccess, Taint, UpdateConfig, WarmPoolConfig};
+use crate::naming::GroupId;
 use crate::size::Size;
 use crate::template::TemplateData;
 use crate::words::words;
@@ -58,6 +59,8 @@ pub struct Group {
     pub cluster: String,
     pub name: String,
     pub arn: String,
+    /// Seconds since the epoch.
+    pub created: i64,
     pub status: Status,
     pub issues: Vec<HealthIssue>,
     pub role: String,
@@ -80,6 +83,16 @@ pub struct Group {
     pub warm_pool_config: Option<WarmPoolConfig>,
     pub tags: TextMap,
     pub auto_scaling_group: Option<String>,
+}
+
+impl Group {
+    pub fn id(&self) -> GroupId {
+        GroupId::new(&self.cluster, &self.name)
+    }
+
+    pub fn uses_template(&self, id: &str) -> bool {
+        self.template.as_ref().is_some_and(|in_use| in_use.id == id)
+    }
 }
 
 /// Something that EKS finds wrong with a group.

@@ -2,8 +2,6 @@
 
 use crate::{TextMap, json};
 
-/// Users' tags may not start with this.
-pub const PREFIX: &str = "eksnodes:";
 /// A hash of the resource's URN. A group and its replacement share it.
 pub const OWNER: &str = "eksnodes:owner";
 /// A random value that the stack's state also holds. No two groups share it.
@@ -54,6 +52,12 @@ pub enum Kinship {
     /// An earlier Create of this resource made it and reported it.
     Predecessor,
     Foreign,
+}
+
+/// The prefix that puts a tag key out of users' reach. EKS's service role may change or delete
+/// any launch template that carries its `eks:` tags.
+pub fn reserved_prefix(key: &str) -> Option<&'static str> {
+    ["aws:", "eks:", "eksnodes:"].into_iter().find(|prefix| key.to_lowercase().starts_with(prefix))
 }
 
 pub fn owner(urn: &str) -> String {

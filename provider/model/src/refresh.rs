@@ -108,7 +108,7 @@ fn sizes(draft: &Draft, shape: &Shape) -> Json {
 /// generated, so that neither becomes a pin.
 pub fn recovered(shape: &Shape, group: &Group, observed: &Observed) -> (Object, Owned) {
     let mut tags = group.tags.clone();
-    tags.retain(|key, _| !["aws:", "eks:", ownership::PREFIX].iter().any(|prefix| key.starts_with(prefix)));
+    tags.retain(|key, _| ownership::reserved_prefix(key).is_none());
     let stock_size = shape.image.stock_type().map(|ami_type| ami_type.os().stock_disk_size());
     let inputs = Inputs {
         cluster_name: group.cluster.clone(),
@@ -142,12 +142,10 @@ pub fn recovered(shape: &Shape, group: &Group, observed: &Observed) -> (Object, 
     let mut short: Object =
         fields.filter_map(|field| Some((field.name.clone(), draft.canonical(&field.name)?))).collect();
     let owned = Owned {
-        labels: group.labels.keys().cloned().collect(),
-        taints: group.taints.iter().map(Taint::identity).collect(),
-        tags: inputs.tags.into_iter().flat_map(TextMap::into_keys).collect(),
         update_config: short.contains_key("updateConfig"),
         node_repair_config: short.contains_key("nodeRepairConfig"),
         warm_pool_config: short.contains_key("warmPoolConfig"),
+        ..Owned::everything_on(group)
     };
     if let Some(in_use) = &observed.version_in_use {
         short.insert(hidden::LAUNCH_TEMPLATE.into(), BorrowedTemplate::summarise(in_use));

@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::ami::{AmiType, Image};
+use crate::inputs::Taint;
 use crate::naming::GroupId;
 use crate::observed::{Group, HealthIssue, Observed, Status};
 use crate::size::Size;
 use crate::template::Stamp;
-use crate::{Minor, json};
+use crate::{Minor, json, ownership};
 
 pub const FORMAT: u64 = 1;
 
@@ -114,11 +115,6 @@ impl State {
         self.health_issues = group.issues.clone();
         self.auto_scaling_group = group.auto_scaling_group.clone();
     }
-
-    /// The region and the account in which the group was last seen.
-    pub fn home(&self) -> Option<(&str, &str)> {
-        region_and_account(&self.arn)
-    }
 }
 
 pub fn region_and_account(arn: &str) -> Option<(&str, &str)> {
@@ -174,6 +170,23 @@ impl Shape {
 }
 
 impl Owned {
+    /// All of a group's settings, but for the tags that AWS and this provider keep for themselves.
+    pub fn everything_on(group: &Group) -> Self {
+        Self {
+            labels: group.labels.keys().cloned().collect(),
+            taints: group.taints.iter().map(Taint::identity).collect(),
+            tags: group
+                .tags
+                .keys()
+                .filter(|key| ownership::reserved_prefix(key).is_none())
+                .cloned()
+                .collect(),
+            update_config: true,
+            node_repair_config: true,
+            warm_pool_config: true,
+        }
+    }
+
     /// What is owned while an update from `self` to `other` is under way.
     pub fn union(&self, other: &Self) -> Self {
         Self {

@@ -107,6 +107,16 @@ pub enum ChangeKind {
     Updated,
 }
 
+impl ChangeKind {
+    pub fn between(was_set: bool, is_set: bool) -> Self {
+        match (was_set, is_set) {
+            (false, _) => Self::Added,
+            (true, false) => Self::Removed,
+            (true, true) => Self::Updated,
+        }
+    }
+}
+
 pub struct CreateRequest {
     pub urn: Urn,
     pub inputs: Properties,

@@ -1,7 +1,7 @@
 //! Rules for the cluster, the role, the subnets and the name.
 
 use super::{Rule, exclusive, ids};
-use crate::naming::{self, MAX_NAME, MAX_PREFIX};
+use crate::naming::{self, MAX_CLUSTER_NAME, MAX_NAME, MAX_PREFIX};
 use crate::{Known, Problems, Subject};
 
 pub(super) const RULES: &[Rule] = &[names, role, subnets];
@@ -11,7 +11,7 @@ pub(crate) const ROLE_ARN_FIX: &str = "Pass the role's ARN, as in arn:aws:iam::1
 fn names(subject: &Subject, problems: &mut Problems) -> Known<()> {
     exclusive(subject, problems, "nodeGroupName", "nodeGroupNamePrefix");
     for (input, max) in
-        [("clusterName", 100), ("nodeGroupName", MAX_NAME), ("nodeGroupNamePrefix", MAX_PREFIX)]
+        [("clusterName", MAX_CLUSTER_NAME), ("nodeGroupName", MAX_NAME), ("nodeGroupNamePrefix", MAX_PREFIX)]
     {
         if let Some(name) = subject.draft.known_part::<String>(input)
             && !naming::is_valid(&name, max)

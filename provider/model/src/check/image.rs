@@ -14,6 +14,7 @@ pub(super) const RULES: &[Rule] = &[
     version_suits_the_cluster,
     version_has_the_image,
     release_suits_the_version,
+    a_release_is_published,
     windows_needs_ipv4,
 ];
 
@@ -200,6 +201,16 @@ fn release_suits_the_version(subject: &Subject, problems: &mut Problems) -> Know
             what,
             format!("Set version to \"{own}\", or pin a release of {version}"),
         );
+    }
+    Ok(())
+}
+
+fn a_release_is_published(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if let (Some((ami_type, version, _)), Some(None)) = (subject.image_wanted(), &subject.facts.stock_image)
+        && ami_type.versions().contains(&version)
+    {
+        let what = format!("AWS has published no {ami_type} image for Kubernetes {version}");
+        problems.fail("version", what, "Use another version, or pin a releaseVersion");
     }
     Ok(())
 }

@@ -39,11 +39,34 @@ pub fn check(subject: &Subject) -> Problems {
     problems
 }
 
-/// What a preview must let pass, since the same deployment may yet create or upgrade the cluster,
-/// but that has to hold before the first write.
-pub fn before_writing(subject: &Subject) -> Problems {
+/// [`check`], and what a preview must let pass because the same deployment may yet make it true.
+pub fn before_updating(subject: &Subject) -> Problems {
     let mut problems = check(subject);
     let _skipped_if_unknown = image::version_is_available_now(subject, &mut problems);
+    if subject.draft.is_set("launchTemplate") && subject.borrowed_template().is_err() {
+        problems.fail(
+            "launchTemplate",
+            "there is no such template",
+            "Check the name, the version and the region",
+        );
+    }
+    problems
+}
+
+/// [`before_updating`], and that the cluster can take a new group.
+pub fn before_creating(subject: &Subject) -> Problems {
+    let mut problems = before_updating(subject);
+    let name = subject.cluster_name().unwrap_or_default();
+    match subject.cluster().map(|cluster| cluster.status.as_str()) {
+        Ok("ACTIVE") => {}
+        Ok(status) => {
+            problems.fail("clusterName", format!("cluster {name} is {status}"), "Use an ACTIVE cluster")
+        }
+        Err(_) => {
+            let fix = "Check the name, and the provider's region and account";
+            problems.fail("clusterName", format!("there is no cluster named {name}"), fix);
+        }
+    }
     problems
 }
 

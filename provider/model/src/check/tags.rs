@@ -11,9 +11,6 @@ const MAX_TAGS: usize = 50;
 const MAX_KEY: usize = 128;
 const MAX_VALUE: usize = 256;
 
-/// EKS's service role may change or delete any launch template that carries its `eks:` tags.
-const RESERVED_PREFIXES: [&str; 3] = ["aws:", "eks:", ownership::PREFIX];
-
 fn tags(subject: &Subject, problems: &mut Problems) -> Known<()> {
     for (key, value) in subject.draft.entries("tags") {
         tag(&"tags".into(), key, value, problems);
@@ -35,7 +32,7 @@ pub(crate) fn tag(map: &Path, key: &str, value: Option<&str>, problems: &mut Pro
     if !(1..=MAX_KEY).contains(&key.chars().count()) {
         problems.fail(&path, "has a key of the wrong length", format!("Use 1 to {MAX_KEY} characters"));
     }
-    if let Some(prefix) = RESERVED_PREFIXES.iter().find(|prefix| key.to_lowercase().starts_with(*prefix)) {
+    if let Some(prefix) = ownership::reserved_prefix(key) {
         problems.fail(&path, format!("starts with {prefix}, which is reserved"), "Use another key");
     }
     if value.is_some_and(|value| value.chars().count() > MAX_VALUE) {

@@ -1,7 +1,7 @@
 //! Rules for launch templates, ours or the user's, and for what goes in them.
 
 use super::{Rule, exclusive, ids, is_id};
-use crate::inputs::{HttpEndpoint, HttpTokens};
+use crate::inputs::{HttpEndpoint, HttpTokens, LaunchTemplate};
 use crate::words::listed;
 use crate::{Known, Problems, Subject};
 
@@ -32,12 +32,11 @@ fn reference(subject: &Subject, problems: &mut Problems) -> Known<()> {
             "Pass the id, which starts with lt-",
         );
     }
-    if let Some(version) = draft.get::<String>("launchTemplate.version")?
-        && !(matches!(&*version, "$Latest" | "$Default")
-            || version.parse::<u32>().is_ok_and(|number| number > 0))
+    if let Some(given) =
+        draft.known_part::<LaunchTemplate>("launchTemplate").filter(|given| !given.is_well_formed())
     {
         let fix = "Use a version number, $Latest or $Default";
-        problems.fail("launchTemplate.version", format!("\"{version}\" is not a version"), fix);
+        problems.fail("launchTemplate.version", format!("\"{}\" is not a version", given.version()), fix);
     }
     Ok(())
 }

@@ -23,6 +23,12 @@ impl LaunchTemplate {
         self.version.as_deref().unwrap_or("$Default")
     }
 
+    /// Whether EC2 would understand the version.
+    pub fn is_well_formed(&self) -> bool {
+        matches!(self.version(), "$Latest" | "$Default")
+            || self.version().parse::<u32>().is_ok_and(|number| number > 0)
+    }
+
     /// Whether the same words can mean another version tomorrow.
     pub fn floats(&self) -> bool {
         self.version().starts_with('$')

@@ -38,7 +38,7 @@ pub enum Step {
         force: bool,
     },
     /// Make the version in use the template's default.
-    FollowWithDefault,
+    FollowWithDefault(TemplateChoice),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,19 +54,19 @@ pub enum TemplateChoice {
     Exactly(TemplateRef),
 }
 
-/// While a group is busy, what AWS shows of it is about to be out of date. The plan is then one
-/// wait, after which the caller observes and plans again.
-pub fn is_only_a_wait(steps: &[Step]) -> bool {
-    matches!(steps, [Step::AwaitUpdate(_) | Step::AwaitActive])
-}
-
 pub fn plan(desired: &Desired, observed: &Observed) -> Vec<Step> {
-    match (&observed.group, &observed.running_update) {
+    match (&observed.group, wait(observed)) {
         (None, _) => creation(desired),
-        (Some(_), Some(update)) => vec![Step::AwaitUpdate(update.clone())],
-        (Some(group), None) if group.status == Status::Creating => vec![Step::AwaitActive],
+        (Some(_), Some(wait)) => vec![wait],
         (Some(group), None) => update(desired, group, observed),
     }
+}
+
+/// What AWS shows of a busy group is about to be out of date. The whole plan is then this one
+/// step, after which the caller observes again.
+pub fn wait(observed: &Observed) -> Option<Step> {
+    let is_creating = observed.group.as_ref().is_some_and(|group| group.status == Status::Creating);
+    observed.running_update.clone().map(Step::AwaitUpdate).or(is_creating.then_some(Step::AwaitActive))
 }
 
 /// Whether the nodes differ from the desired ones in a way that only a roll can mend.
@@ -131,19 +131,23 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
         let wanted = NewVersion { description: stamp.to_string(), data: data.clone() };
         steps.extend(versions::upkeep(template, group, template_moves.then_some(wanted), *versions_to_keep));
     }
+    let target = match &desired.launch {
+        Launch::Built { .. } if template_moves => Some(TemplateChoice::Latest),
+        Launch::Borrowed(template) => Some(TemplateChoice::Exactly(template.clone())),
+        _ => group.template.clone().map(TemplateChoice::Exactly),
+    };
     if rolls {
-        let template = match &desired.launch {
-            Launch::Borrowed(template) => Some(TemplateChoice::Exactly(template.clone())),
-            Launch::Built { .. } if template_moves => Some(TemplateChoice::Latest),
-            _ => group.template.clone().map(TemplateChoice::Exactly),
-        };
-        steps.push(Step::Roll { image: desired.group.image.clone(), template, force: desired.force });
+        steps.push(Step::Roll {
+            image: desired.group.image.clone(),
+            template: target.clone(),
+            force: desired.force,
+        });
     }
     let in_use = observed.version_in_use.as_ref().map(|version| version.number);
-    if template.is_some_and(|template| {
-        template_moves || in_use.is_some_and(|number| number != template.default_version)
-    }) {
-        steps.push(Step::FollowWithDefault);
+    if template
+        .is_some_and(|ours| template_moves || in_use.is_some_and(|number| number != ours.default_version))
+    {
+        steps.extend(target.map(Step::FollowWithDefault));
     }
     steps
 }

@@ -1,0 +1,122 @@
+//! Credentials, region, endpoint and retries.
+
+use std::time::Duration;
+
+use aws_config::retry::RetryConfig;
+use aws_config::sts::AssumeRoleProvider;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_sdk_eks::config::interceptors::InterceptorContext;
+use aws_sdk_eks::config::retry::{ClassifyRetry, RetryAction, RetryPartition, TokenBucket};
+use aws_sdk_eks::config::{Credentials, SharedCredentialsProvider};
+use eksnodes_model::PACKAGE;
+use eksnodes_model::config::Config;
+
+use crate::error::{During, Error, Result, is_disguised_throttling, present};
+
+const DEFAULT_MAX_RETRIES: u32 = 10;
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The services behind a node group, in one region and one account.
+pub struct Aws {
+    region: String,
+    pub(crate) autoscaling: aws_sdk_autoscaling::Client,
+    pub(crate) ec2: aws_sdk_ec2::Client,
+    pub(crate) eks: aws_sdk_eks::Client,
+    pub(crate) ssm: aws_sdk_ssm::Client,
+    sts: aws_sdk_sts::Client,
+}
+
+/// A builder for one service's settings. The SDK's retry budget is lifted: many groups are
+/// throttled at once, and `maxRetries` is to hold for each.
+macro_rules! settings {
+    ($service:ident, $shared:expr) => {
+        $service::config::Builder::from($shared)
+            .retry_partition(RetryPartition::custom(PACKAGE).token_bucket(TokenBucket::unlimited()).build())
+    };
+}
+
+impl Aws {
+    /// Makes no call. Credentials are fetched when the first one needs them.
+    pub async fn new(config: &Config) -> Result<Self> {
+        let shared = &shared_settings(config).await;
+        let eks = settings!(aws_sdk_eks, shared).retry_classifier(DisguisedThrottling);
+        Ok(Self {
+            region: shared.region().ok_or(Error::NoRegion)?.to_string(),
+            autoscaling: aws_sdk_autoscaling::Client::from_conf(
+                settings!(aws_sdk_autoscaling, shared).build(),
+            ),
+            ec2: aws_sdk_ec2::Client::from_conf(settings!(aws_sdk_ec2, shared).build()),
+            eks: aws_sdk_eks::Client::from_conf(eks.build()),
+            ssm: aws_sdk_ssm::Client::from_conf(settings!(aws_sdk_ssm, shared).build()),
+            sts: aws_sdk_sts::Client::new(shared),
+        })
+    }
+
+    pub fn region(&self) -> &str {
+        &self.region
+    }
+
+    pub async fn account(&self) -> Result<String> {
+        const CALL: &str = "sts:GetCallerIdentity";
+        present(self.sts.get_caller_identity().send().await.during(CALL)?.account, CALL, "account")
+    }
+}
+
+async fn shared_settings(config: &Config) -> SdkConfig {
+    let attempts = config.max_retries.unwrap_or(DEFAULT_MAX_RETRIES).saturating_add(1);
+    let mut loader = aws_config::defaults(BehaviorVersion::latest())
+        .timeout_config(TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_TIMEOUT).build());
+    if config.max_retries.is_some() || std::env::var_os("AWS_MAX_ATTEMPTS").is_none() {
+        loader = loader.retry_config(RetryConfig::standard().with_max_attempts(attempts));
+    }
+    if let Some(region) = &config.region {
+        loader = loader.region(Region::new(region.clone()));
+    }
+    if let Some(profile) = &config.profile {
+        // In the SDK's own chain, keys in the environment would win over the profile that was asked for.
+        let credentials =
+            aws_config::profile::ProfileFileCredentialsProvider::builder().profile_name(profile);
+        let context = aws_config::provider_config::ProviderConfig::without_region()
+            .with_region(config.region.clone().map(Region::new));
+        let credentials = credentials.configure(&context).build();
+        loader = loader.profile_name(profile).credentials_provider(credentials);
+    }
+    if let (Some(id), Some(secret)) = (&config.access_key, &config.secret_key) {
+        loader =
+            loader.credentials_provider(Credentials::new(id, secret, config.token.clone(), None, PACKAGE));
+    }
+    if let Some(url) = &config.endpoint_url {
+        loader = loader.endpoint_url(url);
+    }
+    let base = loader.load().await;
+
+    let Some(role) = &config.assume_role else { return base };
+    let mut assumed = AssumeRoleProvider::builder(&role.role_arn)
+        .session_name(role.session_name.as_deref().unwrap_or(PACKAGE))
+        .configure(&base);
+    if let Some(id) = &role.external_id {
+        assumed = assumed.external_id(id);
+    }
+    base.into_builder().credentials_provider(SharedCredentialsProvider::new(assumed.build().await)).build()
+}
+
+#[derive(Debug)]
+struct DisguisedThrottling;
+
+impl ClassifyRetry for DisguisedThrottling {
+    fn classify_retry(&self, context: &InterceptorContext) -> RetryAction {
+        let throttled = context.response().is_some_and(|response| {
+            let code = response.headers().get("x-amzn-errortype").unwrap_or_default();
+            is_disguised_throttling(
+                code,
+                &String::from_utf8_lossy(response.body().bytes().unwrap_or_default()),
+            )
+        });
+        if throttled { RetryAction::throttling_error() } else { RetryAction::NoActionIndicated }
+    }
+
+    fn name(&self) -> &'static str {
+        "EKS throttling as HTTP 400"
+    }
+}

@@ -1,0 +1,198 @@
+//! Launch templates and their versions.
+
+use aws_sdk_ec2::types as ec2;
+use eksnodes_model::TextMap;
+use eksnodes_model::observed::{Template, TemplateRef, TemplateVersion};
+use eksnodes_model::plan::{MapChange, NewVersion};
+
+use super::template_data;
+use crate::error::{During, Result, found, present};
+use crate::{Aws, unless_empty};
+
+const DESCRIBE: &str = "ec2:DescribeLaunchTemplates";
+const DESCRIBE_VERSIONS: &str = "ec2:DescribeLaunchTemplateVersions";
+const MOST_VERSIONS_PER_DELETE: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TemplateKey {
+    Id(String),
+    Name(String),
+}
+
+pub struct VersionMade {
+    pub made: TemplateRef,
+    /// What EC2 accepted, but expects to fail at launch.
+    pub warnings: Vec<String>,
+}
+
+impl Aws {
+    /// The template without its versions.
+    pub async fn template(&self, id: &str) -> Result<Option<Template>> {
+        let answer = found(
+            self.ec2.describe_launch_templates().launch_template_ids(id).send().await.during(DESCRIBE),
+        )?;
+        Ok(answer.and_then(|answer| answer.launch_templates?.into_iter().find_map(template)))
+    }
+
+    /// The templates, without their versions, that have a tag with this key.
+    pub async fn templates_tagged(&self, key: &str) -> Result<Vec<Template>> {
+        let filter = ec2::Filter::builder().name("tag-key").values(key).build();
+        let pages = self.ec2.describe_launch_templates().filters(filter).into_paginator().items().send();
+        Ok(pages.try_collect().await.during(DESCRIBE)?.into_iter().filter_map(template).collect())
+    }
+
+    /// Oldest first.
+    pub async fn template_versions(&self, id: &str) -> Result<Vec<TemplateVersion>> {
+        let pages = self
+            .ec2
+            .describe_launch_template_versions()
+            .launch_template_id(id)
+            .into_paginator()
+            .items()
+            .send();
+        let all = found(pages.try_collect().await.during(DESCRIBE_VERSIONS))?.unwrap_or_default();
+        let mut versions: Vec<_> = all.into_iter().filter_map(template_data::version).collect();
+        versions.sort_by_key(|version| version.number);
+        Ok(versions)
+    }
+
+    /// `version` is a number, `$Latest` or `$Default`.
+    pub async fn template_version(
+        &self,
+        key: &TemplateKey,
+        version: &str,
+    ) -> Result<Option<TemplateVersion>> {
+        let request = self.ec2.describe_launch_template_versions().versions(version);
+        let request = match key {
+            TemplateKey::Id(id) => request.launch_template_id(id),
+            TemplateKey::Name(name) => request.launch_template_name(name),
+        };
+        let answer = found(request.send().await.during(DESCRIBE_VERSIONS))?;
+        Ok(answer
+            .and_then(|answer| answer.launch_template_versions?.into_iter().find_map(template_data::version)))
+    }
+
+    pub async fn create_template(
+        &self,
+        name: &str,
+        first: &NewVersion,
+        tags: &TextMap,
+    ) -> Result<VersionMade> {
+        const CALL: &str = "ec2:CreateLaunchTemplate";
+        let tags = ec2::TagSpecification::builder()
+            .resource_type(ec2::ResourceType::LaunchTemplate)
+            .set_tags(unless_empty(tags.iter().map(tag)));
+        let request = self
+            .ec2
+            .create_launch_template()
+            .launch_template_name(name)
+            .version_description(&first.description)
+            .launch_template_data(template_data::request(&first.data))
+            .tag_specifications(tags.build());
+        let answer = request.send().await.during(CALL)?;
+        let made = present(answer.launch_template.and_then(template), CALL, "launch template")?;
+        let made = TemplateRef { id: made.id, version: made.latest_version };
+        Ok(VersionMade { made, warnings: warnings(answer.warning) })
+    }
+
+    /// The version holds only what is sent: with a source version, no field could ever be removed.
+    pub async fn create_version(&self, id: &str, version: &NewVersion) -> Result<VersionMade> {
+        const CALL: &str = "ec2:CreateLaunchTemplateVersion";
+        let request = self
+            .ec2
+            .create_launch_template_version()
+            .launch_template_id(id)
+            .version_description(&version.description)
+            .launch_template_data(template_data::request(&version.data));
+        let answer = request.send().await.during(CALL)?;
+        let version =
+            present(answer.launch_template_version.and_then(|made| made.version_number), CALL, "version")?;
+        Ok(VersionMade { made: TemplateRef { id: id.into(), version }, warnings: warnings(answer.warning) })
+    }
+
+    pub async fn set_default_version(&self, to: &TemplateRef) -> Result<()> {
+        let request = self
+            .ec2
+            .modify_launch_template()
+            .launch_template_id(&to.id)
+            .default_version(to.version.to_string());
+        request.send().await.during("ec2:ModifyLaunchTemplate").map(drop)
+    }
+
+    /// Gives the versions that are still there, each with EC2's reason.
+    pub async fn delete_versions(&self, id: &str, versions: &[i64]) -> Result<Vec<(i64, String)>> {
+        let mut survivors = Vec::new();
+        for batch in versions.chunks(MOST_VERSIONS_PER_DELETE) {
+            let numbers = unless_empty(batch.iter().map(i64::to_string));
+            let request =
+                self.ec2.delete_launch_template_versions().launch_template_id(id).set_versions(numbers);
+            let answer = request.send().await.during("ec2:DeleteLaunchTemplateVersions")?;
+            survivors
+                .extend(answer.unsuccessfully_deleted_launch_template_versions().iter().filter_map(survivor));
+        }
+        Ok(survivors)
+    }
+
+    /// Removes first, to make room under the limit of 50.
+    pub async fn tag_template(&self, id: &str, change: &MapChange) -> Result<()> {
+        if let Some(keys) = unless_empty(change.remove.iter().map(|key| ec2::Tag::builder().key(key).build()))
+        {
+            self.ec2
+                .delete_tags()
+                .resources(id)
+                .set_tags(Some(keys))
+                .send()
+                .await
+                .during("ec2:DeleteTags")?;
+        }
+        if let Some(tags) = unless_empty(change.set.iter().map(tag)) {
+            self.ec2
+                .create_tags()
+                .resources(id)
+                .set_tags(Some(tags))
+                .send()
+                .await
+                .during("ec2:CreateTags")?;
+        }
+        Ok(())
+    }
+
+    /// A template that is already gone is no error.
+    pub async fn delete_template(&self, id: &str) -> Result<()> {
+        let request = self.ec2.delete_launch_template().launch_template_id(id);
+        found(request.send().await.during("ec2:DeleteLaunchTemplate")).map(drop)
+    }
+}
+
+fn template(template: ec2::LaunchTemplate) -> Option<Template> {
+    Some(Template {
+        id: template.launch_template_id?,
+        tags: template
+            .tags
+            .into_iter()
+            .flatten()
+            .filter_map(|tag| Some((tag.key?, tag.value.unwrap_or_default())))
+            .collect(),
+        default_version: template.default_version_number?,
+        latest_version: template.latest_version_number?,
+        versions: Vec::new(),
+    })
+}
+
+pub(super) fn tag((key, value): (&String, &String)) -> ec2::Tag {
+    ec2::Tag::builder().key(key).value(value).build()
+}
+
+fn warnings(warning: Option<ec2::ValidationWarning>) -> Vec<String> {
+    let errors = warning.into_iter().flat_map(|warning| warning.errors).flatten();
+    errors
+        .map(|error| format!("{}: {}", error.code().unwrap_or_default(), error.message().unwrap_or_default()))
+        .collect()
+}
+
+fn survivor(item: &ec2::DeleteLaunchTemplateVersionsResponseErrorItem) -> Option<(i64, String)> {
+    let error = item.response_error()?;
+    let code = error.code().map_or("", |code| code.as_str());
+    let reason = format!("{code}: {}", error.message().unwrap_or_default());
+    (code != "launchTemplateVersionDoesNotExist").then_some((item.version_number()?, reason))
+}

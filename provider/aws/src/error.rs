@@ -1,0 +1,126 @@
+//! One error for every service, and the one place where AWS's codes are classified.
+
+use aws_sdk_eks::config::http::HttpResponse;
+use aws_sdk_eks::error::{ProvideErrorMetadata, SdkError};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+const NOT_FOUND: [&str; 5] = [
+    "ResourceNotFoundException",
+    "InvalidLaunchTemplateId.NotFound",
+    "InvalidLaunchTemplateId.VersionNotFound",
+    "InvalidLaunchTemplateName.NotFoundException",
+    // What EC2 says of a well-formed id that it never gave out.
+    "InvalidLaunchTemplateId.Malformed",
+];
+const THROTTLED: [&str; 4] =
+    ["Throttling", "ThrottlingException", "TooManyRequestsException", "RequestLimitExceeded"];
+const DENIED: [&str; 3] = ["AccessDenied", "AccessDeniedException", "UnauthorizedOperation"];
+const UNAUTHENTICATED: [&str; 7] = [
+    "AuthFailure",
+    "ExpiredToken",
+    "ExpiredTokenException",
+    "InvalidClientTokenId",
+    "InvalidSignatureException",
+    "RequestExpired",
+    "UnrecognizedClientException",
+];
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("no AWS region is set")]
+    NoRegion,
+    #[error("{call} failed with {code}: {message}")]
+    Refused { call: &'static str, status: u16, code: String, message: String },
+    #[error("{call} got no answer: {cause}")]
+    NoAnswer { call: &'static str, cause: String },
+    #[error("the answer to {call} has no {field}")]
+    Incomplete { call: &'static str, field: &'static str },
+}
+
+impl Error {
+    fn has_code(&self, codes: &[&str]) -> bool {
+        matches!(self, Self::Refused { code, .. } if codes.contains(&code.as_str()))
+    }
+
+    /// EKS is busy with the group, or its name is taken.
+    pub fn is_in_use(&self) -> bool {
+        self.has_code(&["ResourceInUseException"])
+    }
+
+    pub fn is_denied(&self) -> bool {
+        self.has_code(&DENIED)
+    }
+
+    pub fn is_unauthenticated(&self) -> bool {
+        self.has_code(&UNAUTHENTICATED)
+    }
+
+    /// The same call may well succeed later. The SDK has already used up its own retries.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Refused { status, code, message, .. } => {
+                *status >= 500 || self.has_code(&THROTTLED) || is_disguised_throttling(code, message)
+            }
+            Self::NoAnswer { .. } => true,
+            Self::NoRegion | Self::Incomplete { .. } => false,
+        }
+    }
+
+    /// EKS cannot see a role or a template yet that was made moments ago. It has no code for that.
+    pub fn may_be_propagation_lag(&self) -> bool {
+        let Self::Refused { status: 400, message, .. } = self else { return false };
+        let mentions = |words: &[&str]| words.iter().any(|word| message.to_lowercase().contains(word));
+        mentions(&["role", "template"]) && mentions(&["not exist", "not found", "not be found", "be assumed"])
+    }
+}
+
+/// EKS sometimes throttles with an ordinary HTTP 400, which the SDK would not retry.
+pub(crate) fn is_disguised_throttling(code: &str, message: &str) -> bool {
+    let message = message.to_lowercase();
+    code.starts_with("InvalidRequestException")
+        && (message.contains("request limit")
+            || message.contains("requestlimit")
+            || message.contains("rate exceeded"))
+}
+
+/// Names the call that a result came from.
+pub(crate) trait During<T> {
+    fn during(self, call: &'static str) -> Result<T>;
+}
+
+impl<T, E> During<T> for std::result::Result<T, SdkError<E, HttpResponse>>
+where
+    E: ProvideErrorMetadata + std::error::Error + 'static,
+{
+    fn during(self, call: &'static str) -> Result<T> {
+        self.map_err(|error| match error.raw_response().map(|response| response.status().as_u16()) {
+            Some(status @ 300..) => Error::Refused {
+                call,
+                status,
+                code: error.code().map_or_else(|| format!("HTTP {status}"), String::from),
+                message: error.message().unwrap_or("no message").into(),
+            },
+            _ => Error::NoAnswer { call, cause: causes(&error) },
+        })
+    }
+}
+
+/// The SDK's own text is only "dispatch failure"; the reason is further down the chain.
+fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+/// Turns "there is no such thing" into `None`.
+pub(crate) fn found<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.has_code(&NOT_FOUND) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// The SDK makes every field optional, even those without which an answer is of no use.
+pub(crate) fn present<T>(value: Option<T>, call: &'static str, field: &'static str) -> Result<T> {
+    value.ok_or(Error::Incomplete { call, field })
+}

@@ -1,0 +1,71 @@
+//! The provider's configuration as the engine sends it.
+
+use std::collections::BTreeSet;
+
+use eksnodes_model::Problems;
+use eksnodes_model::config::Config;
+use eksnodes_model::types::Type;
+use eksnodes_rpc::{ChangeKind, Diff, Properties, PropertyChange, Value, wire};
+
+pub fn parse(properties: &Properties) -> (Config, Problems) {
+    Config::parse(&Value::reveal_all(&typed(properties)))
+}
+
+/// With their secret marks, which the groups' inputs inherit.
+pub fn default_tags(properties: &Properties) -> Option<Value> {
+    typed(properties)
+        .remove("defaultTags")
+        .filter(|tags| tags.reveal().as_object().is_some_and(|map| !map.is_empty()))
+}
+
+/// One replacement here replaces every group, so only a move from one known region to another
+/// asks for it. Every other change is still reported: after "no change", the engine would
+/// configure us with the old credentials.
+pub fn diff(olds: &Properties, news: &Properties) -> Diff {
+    let (olds, news) = (typed(olds), typed(news));
+    let change = |key: &String| {
+        let [old, new] = [&olds, &news].map(|side| side.get(key).map(Value::reveal));
+        let is_named = |side: &Option<serde_json::Value>| {
+            side.as_ref().and_then(|value| value.as_str()).is_some_and(|name| !name.is_empty())
+        };
+        let is_unknown = news.get(key).is_some_and(Value::has_unknown);
+        (old != new || is_unknown).then(|| PropertyChange {
+            property: key.clone(),
+            path: key.clone(),
+            kind: ChangeKind::between(old.is_some(), new.is_some()),
+            replaces: key == "region" && is_named(&old) && is_named(&new),
+        })
+    };
+    let keys: BTreeSet<&String> =
+        olds.keys().chain(news.keys()).filter(|key| !key.starts_with("__")).collect();
+    Diff { changes: keys.into_iter().filter_map(change).collect(), delete_first: false }
+}
+
+/// Stack configuration and the SDKs send every value as a string. Only where the schema wants
+/// something else is it read as JSON, so that an all-digit name stays text.
+fn typed(properties: &Properties) -> Properties {
+    let typed = |(key, value): (&String, &Value)| match Config::record().field(key).map(|field| &field.kind) {
+        None | Some(Type::String | Type::Word(_)) => (key.clone(), value.clone()),
+        Some(_) => (key.clone(), decoded(value)),
+    };
+    properties.iter().map(typed).collect()
+}
+
+fn decoded(value: &Value) -> Value {
+    match value {
+        Value::Secret(inner) => decoded(inner).concealed(),
+        Value::String(text) => wire::decode_json(text).map_or_else(|| value.clone(), with_text_leaves),
+        native => native.clone(),
+    }
+}
+
+/// `pulumi config set --path defaultTags.costCenter 42` stores a number. Every leaf of our
+/// objects is a string.
+fn with_text_leaves(value: Value) -> Value {
+    let Value::Map(entries) = value else { return value };
+    let text = |leaf: Value| match leaf {
+        Value::Bool(_) | Value::Number(_) => Value::String(leaf.reveal().to_string()),
+        other => other,
+    };
+    Value::Map(entries.into_iter().map(|(key, leaf)| (key, text(leaf))).collect())
+}

@@ -1,0 +1,140 @@
+//! Why an operation stopped, told with what to do next.
+
+use std::fmt::{self, Display};
+use std::time::Duration;
+
+use eksnodes_model::Unknown;
+use eksnodes_model::observed::{HealthIssue, Status};
+use eksnodes_model::state::StateError;
+
+use crate::run::Elapsed;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("could not {step}: {}. {}", .source.to_string().trim_end_matches('.'), advice_on_call(source))]
+    Aws { step: &'static str, source: eksnodes_aws::Error },
+    #[error("EKS update {id} failed{}", Issues(issues))]
+    UpdateFailed { id: String, issues: Vec<HealthIssue> },
+    #[error("it is {status}{}", Issues(issues))]
+    Unhealthy { status: Status, issues: Vec<HealthIssue> },
+    #[error("cancelled while {0}. What EKS has started goes on, and the next run picks it up.")]
+    Cancelled(&'static str),
+    #[error(
+        "timed out after {} while {phase}. EKS goes on, and the next run picks it up. To wait longer, set customTimeouts.",
+        Elapsed(*after)
+    )]
+    TimedOut { phase: &'static str, after: Duration },
+    #[error("it no longer exists. Run `pulumi refresh`, and then `pulumi up` to create it again.")]
+    Vanished,
+    #[error(
+        "its launch template was deleted, and EKS cannot roll it to another. Run `pulumi up` to replace it."
+    )]
+    TemplateVanished,
+    #[error("an input is unknown, which only a preview allows.")]
+    Unknown(#[from] Unknown),
+    #[error(transparent)]
+    State(#[from] StateError),
+    /// Found before any write, and already worded for the user.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl Failure {
+    /// Nothing went wrong in AWS; we only stopped watching.
+    pub fn is_interruption(&self) -> bool {
+        matches!(self, Self::Cancelled(_) | Self::TimedOut { .. })
+    }
+
+    /// EKS refused because another update of the group was running.
+    pub fn is_collision(&self) -> bool {
+        matches!(self, Self::Aws { source, .. } if source.is_in_use())
+    }
+
+    /// The message, with the group that it is about.
+    pub fn about(&self, group: impl Display) -> String {
+        match self {
+            Self::Refused(message) => message.clone(),
+            _ => format!("node group {group}: {self}"),
+        }
+    }
+}
+
+impl From<Failure> for eksnodes_rpc::Error {
+    fn from(failure: Failure) -> Self {
+        Self::Plain(failure.to_string())
+    }
+}
+
+/// Says what an AWS call was for.
+pub trait Trying<T> {
+    fn trying(self, step: &'static str) -> Result<T, Failure>;
+}
+
+impl<T> Trying<T> for eksnodes_aws::Result<T> {
+    fn trying(self, step: &'static str) -> Result<T, Failure> {
+        self.map_err(|source| Failure::Aws { step, source })
+    }
+}
+
+fn advice_on_call(error: &eksnodes_aws::Error) -> &'static str {
+    match error {
+        eksnodes_aws::Error::NoRegion => "Run `pulumi config set eksnodes:region`, or set AWS_REGION.",
+        eksnodes_aws::Error::NoAnswer { .. } => {
+            "Check the credentials, the network and endpointUrl, and run again."
+        }
+        _ if error.is_unauthenticated() => "Renew the AWS credentials, and run again.",
+        _ if error.is_denied() => "Allow that action to the provider's credentials, and run again.",
+        _ if error.is_transient() => "This should pass: run again, or raise maxRetries.",
+        _ if error.is_in_use() => "Wait until EKS has finished with the group, and run again.",
+        _ => "Mend what AWS names, and run again.",
+    }
+}
+
+struct Issues<'a>(&'a [HealthIssue]);
+
+impl Display for Issues<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return f.write_str(
+                ", and EKS gives no reason. Look at the group in the EKS console, and run again.",
+            );
+        }
+        f.write_str(":")?;
+        for issue in self.0 {
+            write!(f, "\n  {}: {}", issue.code, issue.message)?;
+            if !issue.resource_ids.is_empty() {
+                write!(f, " ({})", issue.resource_ids.join(", "))?;
+            }
+            write!(f, "\n  {}", advice_on_issue(issue))?;
+        }
+        Ok(())
+    }
+}
+
+fn advice_on_issue(issue: &HealthIssue) -> String {
+    let first = |fallback| issue.resource_ids.first().map_or(fallback, String::as_str);
+    match issue.code.as_str() {
+        "PodEvictionFailure" => format!(
+            "Find the pod that would not leave with `kubectl get pods -A --field-selector spec.nodeName={}` and \
+             `kubectl get pdb -A`, and run again. With forceUpdateVersion, EKS terminates such nodes with their pods.",
+            first("NODE")
+        ),
+        "NodeCreationFailure" => format!(
+            "Read the boot log with `aws ec2 get-console-output --instance-id {}`, and check the node role's \
+             policies, the subnets' routes and the user data.",
+            first("INSTANCE")
+        ),
+        "Ec2SecurityGroupDeletionFailure" => {
+            format!(
+                "Remove the rules and network interfaces that still use {}, and run again.",
+                first("the group")
+            )
+        }
+        "AsgInstanceLaunchFailures" | "InstanceLimitExceeded" => {
+            "Check the account's vCPU quota and the KMS key's policy, or add instance types or subnets."
+                .into()
+        }
+        "InsufficientFreeAddresses" => "Free addresses in the subnets, or use larger ones.".into(),
+        _ => "Mend what EKS names, and run again.".into(),
+    }
+}

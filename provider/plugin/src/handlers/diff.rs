@@ -1,0 +1,131 @@
+//! Diff: says what a change does, and stops one that would do more than `maxDisruption` allows.
+
+use eksnodes_model::diff::Change;
+use eksnodes_model::inputs::Disruption;
+use eksnodes_model::{Prior, Subject, check, ownership, preview};
+use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
+
+use super::comparison::Comparison;
+use crate::failure::{Failure, Trying};
+use crate::memory::Predecessor;
+use crate::run::Run;
+use crate::session::Session;
+
+/// The request does not say who is asking, but its inputs give that away.
+#[derive(PartialEq)]
+enum Caller {
+    /// A preview or a deployment, with inputs that Check has just passed.
+    Deployment,
+    /// The engine is about to delete something that the group depends on, and has made the inputs
+    /// that come from it unknown. If we answer "replace", it deletes the group at once.
+    DeleteFirstProbe,
+    /// A refresh, comparing backwards for display. It must never fail.
+    Refresh,
+}
+
+pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<Diff, Error> {
+    let urn = &request.old.urn;
+    let caller = match session.memory.take_checked(urn, &Value::reveal_all(&request.inputs)) {
+        true => Caller::Deployment,
+        false if request.inputs.values().any(Value::has_unknown) => Caller::DeleteFirstProbe,
+        false => Caller::Refresh,
+    };
+    let mut comparison = Comparison::of(&request)?;
+    if caller == Caller::Deployment && comparison.state.unfinished {
+        catch_up(session, &mut comparison, log).await?;
+    }
+    if caller == Caller::Deployment && (comparison.changes.reach_aws() || comparison.state.unfinished) {
+        comparison.look_up(session).await?;
+        vet(session, &request, &comparison, log).await?;
+    }
+    if caller == Caller::DeleteFirstProbe
+        && comparison.changes.replaces()
+        && let Ok(limit) = session.max_disruption(&comparison.new)
+        && let Some(refusal) = preview::refusal(&comparison.changes, Disruption::Outage, limit)
+    {
+        return Err(Error::Plain(refusal));
+    }
+
+    let Comparison { state, changes, ignored, .. } = comparison;
+    let mut diff = Diff {
+        changes: changes.list.iter().map(property_change).collect(),
+        delete_first: changes.disruption() == Disruption::Outage,
+    };
+    let is_renamed = state.owner.as_ref().is_some_and(|owner| *owner != ownership::owner(urn.as_str()));
+    let untold = secrecy_changes(&request).chain((state.unfinished || is_renamed).then_some("status"));
+    diff.changes.extend(untold.filter(|property| !changes.touches(property)).map(in_place));
+    if caller != Caller::Refresh && changes.replaces() {
+        session.memory.note_predecessor(urn, Predecessor { state, changes: Some(changes), ignored });
+    }
+    Ok(diff)
+}
+
+/// A group that was left busy may since have ended up beyond repair.
+async fn catch_up(session: &Session, comparison: &mut Comparison, log: &Log) -> Result<(), Failure> {
+    let mut run = Run::of(session, comparison.state.clone(), log).await?;
+    run.observe().await?;
+    comparison.state.status = run.state.status;
+    Ok(())
+}
+
+/// Applies the rules that Check could not, for want of the state, and then the limit.
+async fn vet(
+    session: &Session,
+    request: &DiffRequest,
+    comparison: &Comparison,
+    log: &Log,
+) -> Result<(), Failure> {
+    let Comparison { state, new, changes, .. } = comparison;
+    let problems = if changes.replaces() {
+        let prior = Prior::Predecessor(&state.shape);
+        let facts = async { session.lookups().await?.facts(new, prior).await };
+        check::check(&Subject {
+            draft: new,
+            facts: &facts.await.trying("look up what the inputs refer to")?,
+            prior,
+        })
+    } else {
+        check::check(&comparison.subject())
+    };
+    session.warn_once(&request.old.urn, problems.into_result().map_err(Failure::Refused)?, log).await;
+
+    let Ok(limit) = session.max_disruption(new) else { return Ok(()) };
+    let certain = changes.certain();
+    if let Some(refusal) = preview::refusal(&certain, certain.disruption(), limit) {
+        return Err(Failure::Refused(refusal));
+    }
+    if let Some(refusal) = preview::refusal(changes, changes.disruption(), limit) {
+        log.warn(&format!("the deployment may be refused once all inputs are known: {refusal}")).await;
+    }
+    Ok(())
+}
+
+fn property_change(change: &Change) -> PropertyChange {
+    PropertyChange {
+        property: change.path.property().into(),
+        path: change.path.to_string(),
+        kind: ChangeKind::between(change.before.is_some(), change.after.is_some()),
+        replaces: change.effect >= Disruption::Replace,
+    }
+}
+
+fn in_place(property: &str) -> PropertyChange {
+    PropertyChange {
+        property: property.into(),
+        path: property.into(),
+        kind: ChangeKind::Updated,
+        replaces: false,
+    }
+}
+
+/// Inputs that became secret or ceased to be. It takes an update to mark the outputs anew.
+fn secrecy_changes(request: &DiffRequest) -> impl Iterator<Item = &str> {
+    let differs = |old: &Value, new: &Value| {
+        old.has_secret() != new.has_secret() || (old != new && old.reveal() == new.reveal())
+    };
+    let changed = request
+        .inputs
+        .iter()
+        .filter(move |(name, new)| request.old.inputs.get(*name).is_some_and(|old| differs(old, new)));
+    changed.map(|(name, _)| name.as_str())
+}

@@ -1,0 +1,99 @@
+//! What earlier runs left of a resource: the group that it replaces, and groups and templates
+//! that never reached the stack's state.
+
+use eksnodes_model::naming::GroupId;
+use eksnodes_model::observed::Group;
+use eksnodes_model::ownership::{self, Kinship, Marks};
+use eksnodes_model::state::State;
+use eksnodes_model::{Draft, naming};
+use eksnodes_rpc::{Log, Urn};
+
+use crate::failure::{Failure, Trying};
+use crate::lookups::Lookups;
+use crate::run::Run;
+use crate::session::Session;
+
+const SEARCHING: &str = "look for what earlier runs left";
+
+/// The newest group in the cluster that an earlier Create of `urn` handed to the engine.
+pub(super) async fn predecessor_by_tag(
+    session: &Session,
+    urn: &Urn,
+    draft: &Draft,
+    log: &Log,
+) -> Result<Option<State>, Failure> {
+    let Some(cluster) = draft.known_part::<String>("clusterName").filter(|name| naming::is_cluster(name))
+    else {
+        return Ok(None);
+    };
+    let marks = Marks { owner: ownership::owner(urn.as_str()), ..Marks::default() };
+    let kin = kin(session, &cluster, &marks, Kinship::Predecessor).await?;
+    let Some(newest) = kin.into_iter().max_by_key(|group| (!group.status.is_beyond_repair(), group.created))
+    else {
+        return Ok(None);
+    };
+    let run = observed(session, &newest, log).await?;
+    Ok(run.observed.group.is_some().then_some(run.state))
+}
+
+/// The groups that an earlier Create with these `marks` did not live to report.
+pub(super) async fn unfinished<'a>(
+    session: &'a Session,
+    cluster: &str,
+    marks: &Marks,
+    log: &'a Log,
+) -> Result<Vec<Run<'a>>, Failure> {
+    let mut runs = Vec::new();
+    for group in kin(session, cluster, marks, Kinship::Unfinished).await? {
+        let run = observed(session, &group, log).await?;
+        if run.observed.group.as_ref().is_some_and(|now| marks.kinship(&now.tags) == Kinship::Unfinished) {
+            runs.push(run);
+        }
+    }
+    Ok(runs)
+}
+
+/// Deletes this resource's templates whose groups were never made, or were deleted by hand.
+pub(super) async fn sweep_templates(lookups: &Lookups, marks: &Marks) -> Result<(), Failure> {
+    let templates = lookups.built_templates().await.trying(SEARCHING)?;
+    for template in templates.iter().filter(|template| marks.kinship(&template.tags) != Kinship::Foreign) {
+        let Some(id) = template.tags.get(ownership::GROUP).and_then(|id| GroupId::parse(id)) else {
+            continue;
+        };
+        let group = lookups.aws.group(&id).await.trying(SEARCHING)?;
+        if !group.is_some_and(|group| group.uses_template(&template.id)) {
+            lookups.aws.delete_template(&template.id).await.trying("delete a leftover launch template")?;
+        }
+    }
+    Ok(())
+}
+
+/// The group that holds the name in `id`, if one does.
+pub(super) async fn namesake(lookups: &Lookups, id: &GroupId) -> Result<Option<Group>, Failure> {
+    match lookups.groups(&id.cluster).await.trying(SEARCHING)?.iter().any(|group| group.name == id.name) {
+        true => lookups.aws.group(id).await.trying(SEARCHING),
+        false => Ok(None),
+    }
+}
+
+async fn kin(
+    session: &Session,
+    cluster: &str,
+    marks: &Marks,
+    kinship: Kinship,
+) -> Result<Vec<Group>, Failure> {
+    let groups = async { session.lookups().await?.groups(cluster).await }.await.trying(SEARCHING)?;
+    Ok(groups.iter().filter(|group| marks.kinship(&group.tags) == kinship).cloned().collect())
+}
+
+/// A fresh look at a group from the survey. Without a state, only the template's own tags can
+/// say whether it was built for this group.
+async fn observed<'a>(session: &'a Session, group: &Group, log: &'a Log) -> Result<Run<'a>, Failure> {
+    let templates = async { session.lookups().await?.built_templates().await }.await.trying(SEARCHING)?;
+    let id = group.id().to_string();
+    let built =
+        templates.iter().any(|t| group.uses_template(&t.id) && t.tags.get(ownership::GROUP) == Some(&id));
+    let mut run = Run::at(session, group.id(), built, log).await?;
+    run.observe().await?;
+    Ok(run)
+}

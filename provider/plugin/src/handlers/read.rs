@@ -1,0 +1,90 @@
+//! Read: a refresh, an import, or `get`.
+
+use eksnodes_model::ami::AmiType;
+use eksnodes_model::naming::GroupId;
+use eksnodes_model::observed::Status;
+use eksnodes_model::state::State;
+use eksnodes_model::{Object, refresh};
+use eksnodes_rpc::{Error, Log, Properties, Resource, Stored, Value};
+
+use crate::failure::Failure;
+use crate::outputs;
+use crate::run::Run;
+use crate::session::Session;
+
+pub async fn read(session: &Session, stored: Stored, log: &Log) -> Result<Option<Resource>, Error> {
+    let found = match outputs::state_in(&stored.outputs).map_err(Failure::from)? {
+        Some(state) => refreshed(session, state, &stored, log).await,
+        None => imported(session, &stored.id, log).await,
+    };
+    let Some((inputs, state)) = found.map_err(|failure| Error::Plain(failure.about(&stored.id)))? else {
+        return Ok(None);
+    };
+
+    let inputs: Properties = inputs.into_iter().map(|(name, json)| (name, json.into())).collect();
+    let inputs = Value::conceal_all_like(inputs, &stored.inputs);
+    if state.unfinished {
+        // A plain success would clear the error that makes the engine call Update.
+        let reason =
+            format!("node group {}: its last deployment did not finish. Run `pulumi up`.", stored.id);
+        let resource = Resource { inputs: Some(inputs.clone()), ..outputs::unfinished(&inputs, &state, log) };
+        return Err(Error::Partial { reason, resource });
+    }
+    let outputs = outputs::complete(&inputs, &state, log);
+    Ok(Some(Resource { id: state.shape.id().to_string(), outputs, inputs: Some(inputs) }))
+}
+
+async fn refreshed(
+    session: &Session,
+    state: State,
+    stored: &Stored,
+    log: &Log,
+) -> Result<Option<(Object, State)>, Failure> {
+    let mut run = Run::of(session, state, log).await?;
+    run.observe().await?;
+    let template = run.state.shape.built_template();
+    let Some(group) = &run.observed.group else {
+        if let Some(template) = template {
+            let id = &template.id;
+            log.warn(&format!(
+                "the group is gone. Its launch template {id} is deleted when it is created again"
+            ))
+            .await;
+        }
+        return Ok(None);
+    };
+    if let Some(template) = template.filter(|template| template.missing) {
+        log.warn(&format!(
+            "launch template {} was deleted, so the next roll has to replace the group",
+            template.id
+        ))
+        .await;
+    }
+    if !group.issues.is_empty() {
+        log.warn(&Failure::Unhealthy { status: group.status, issues: group.issues.clone() }.about(&run.id))
+            .await;
+    }
+    run.state.rolling &= group.status == Status::Updating;
+    run.identify_image().await;
+    Ok(Some((
+        refresh::drifted(&Value::reveal_all(&stored.inputs), &run.state.shape, &run.observed),
+        run.state,
+    )))
+}
+
+async fn imported(session: &Session, id: &str, log: &Log) -> Result<Option<(Object, State)>, Failure> {
+    let malformed =
+        || Failure::Refused(format!("\"{id}\" is not the id of a node group. Write it as CLUSTER:GROUP."));
+    let mut run = Run::at(session, GroupId::parse(id).ok_or_else(malformed)?, false, log).await?;
+    run.observe().await?;
+    run.identify_image().await;
+    let Some(group) = &run.observed.group else { return Ok(None) };
+    if group.ami_type != "CUSTOM" && AmiType::from_word(&group.ami_type).is_none() {
+        let ami_type = &group.ami_type;
+        return Err(Failure::Refused(format!(
+            "node group {id} has the AMI type {ami_type}, which takes a newer eksnodes."
+        )));
+    }
+    let (inputs, owned) = refresh::recovered(&run.state.shape, group, &run.observed);
+    Ok(Some((inputs, State { owned, ..run.state })))
+}

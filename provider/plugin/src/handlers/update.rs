@@ -1,0 +1,176 @@
+//! Update: plans from the live group, never from the difference between two sets of inputs.
+
+use eksnodes_model::diff::Changes;
+use eksnodes_model::inputs::{Disruption, ScalingConfig, UpdateConfig};
+use eksnodes_model::observed::Status;
+use eksnodes_model::ownership::{self, Marks};
+use eksnodes_model::state::State;
+use eksnodes_model::{Desired, Draft, Prior, Subject, check, plan, preview, refresh};
+use eksnodes_rpc::{Error, Log, Properties, UpdateRequest};
+
+use super::comparison::Comparison;
+use crate::failure::{Failure, Trying};
+use crate::outputs;
+use crate::run::{DEFAULT_UPDATE_TIMEOUT, Run};
+use crate::session::Session;
+
+/// How often to start over when EKS turns out to be busy with another update of the group.
+const MOST_COLLISIONS: u32 = 5;
+
+pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Result<Properties, Error> {
+    let inputs = &request.diff.inputs;
+    let mut comparison = Comparison::of(&request.diff)?;
+    let owner = ownership::owner(request.diff.old.urn.as_str());
+    let is_renamed = comparison.state.owner.as_ref().is_some_and(|old| *old != owner);
+    if !(comparison.changes.reach_aws() || comparison.state.unfinished || is_renamed) {
+        return Ok(outputs::complete(inputs, &comparison.state, log));
+    }
+
+    let id = comparison.state.shape.id();
+    let plain = |failure: Failure| Error::Plain(failure.about(&id));
+    comparison.look_up(session).await.map_err(plain)?;
+    let mut run = Run::of(session, comparison.state.clone(), log).await.map_err(plain)?;
+    run.allow(request.timeout.unwrap_or(DEFAULT_UPDATE_TIMEOUT));
+    let update = Update { session, comparison, owner, log };
+    if request.preview {
+        let live = update.preview(&mut run).await.map_err(plain)?;
+        return Ok(outputs::foreseen(inputs, live, log));
+    }
+
+    update.check_limit().map_err(plain)?;
+    match update.carry_out(&mut run).await {
+        Ok(()) => {
+            Ok(outputs::complete(inputs, &State { unfinished: false, rolling: false, ..run.state }, log))
+        }
+        Err(failure @ (Failure::Refused(_) | Failure::Vanished)) if !run.has_written() => Err(plain(failure)),
+        Err(failure) => {
+            // The state should say what the group is now, if AWS will still tell.
+            let _stale_if_unreachable = run.observe().await;
+            Err(outputs::partial(failure.about(&id), inputs, &run.state, log))
+        }
+    }
+}
+
+struct Update<'a> {
+    session: &'a Session,
+    comparison: Comparison,
+    owner: String,
+    log: &'a Log,
+}
+
+impl Update<'_> {
+    fn changes(&self) -> &Changes {
+        &self.comparison.changes
+    }
+
+    /// Sizes that drifted are put right only once a refresh has shown them, since that takes
+    /// nodes away.
+    fn sets_the_size(&self) -> bool {
+        self.changes().touches("scalingConfig") || self.comparison.state.unfinished
+    }
+
+    async fn preview(&self, run: &mut Run<'_>) -> Result<eksnodes_model::Object, Failure> {
+        let subject = self.comparison.subject();
+        if self.changes().disruption() == Disruption::Roll || self.sets_the_size() {
+            run.observe().await?;
+            let (group, live) = (run.group()?, run.state.shape.size);
+            let wish = subject.size_wish().ok().filter(|_| self.sets_the_size()).unwrap_or_default();
+            let nodes = live.fitted_to(wish).desired;
+            self.check_shrinking(live.desired, nodes)?;
+
+            let resize = preview::resize(live.desired, nodes, wish.desired_size.is_some());
+            let roll = (self.changes().disruption() == Disruption::Roll).then(|| {
+                let pace: Option<UpdateConfig> = subject.draft.known_part("updateConfig");
+                let kept = group.update_config.clone().filter(|_| !run.state.owned.update_config);
+                preview::roll(self.changes(), nodes, &pace.or(kept).unwrap_or_default())
+            });
+            if resize.is_some() || roll.is_some() {
+                self.log.warn(&resize.into_iter().chain(roll).collect::<Vec<_>>().join("; then ")).await;
+            }
+        }
+        Ok(eksnodes_model::outputs::before_update(&self.comparison.state, &subject, self.changes()))
+    }
+
+    fn check_limit(&self) -> Result<(), Failure> {
+        let (changes, limit) = (self.changes(), self.session.max_disruption(&self.comparison.new)?);
+        if let Some(refusal) = preview::refusal(changes, changes.disruption(), limit) {
+            return Err(Failure::Refused(refusal));
+        }
+        match changes.replaces() {
+            true => Err(Failure::Refused(
+                "this change takes a replacement, not an update. Run `pulumi up` again.".into(),
+            )),
+            false => Ok(()),
+        }
+    }
+
+    fn check_shrinking(&self, from: i32, to: i32) -> Result<(), Failure> {
+        let limit = self.session.max_disruption(&self.comparison.new).ok();
+        limit
+            .and_then(|limit| preview::refusal_to_shrink(from, to, limit))
+            .map_or(Ok(()), |why| Err(Failure::Refused(why)))
+    }
+
+    async fn carry_out(&self, run: &mut Run<'_>) -> Result<(), Failure> {
+        let mut collisions = 0;
+        loop {
+            run.settle(collisions > 0 || run.state.rolling).await?;
+            let desired = self.desired(run).await?;
+            if !desired.may_roll && plan::needs_roll(&desired, &run.observed) {
+                let news = "the nodes' version or template was changed outside this program, and is left as it is \
+                            for now. The next `pulumi up` previews the roll that puts it back.";
+                self.log.warn(news).await;
+            }
+            match run.converge(&desired).await {
+                Err(failure) if failure.is_collision() && collisions < MOST_COLLISIONS => collisions += 1,
+                outcome => break outcome?,
+            }
+            run.back_off(collisions).await?;
+        }
+        run.observe().await?;
+        run.identify_image().await;
+        let group = run.group()?;
+        if group.status == Status::Degraded {
+            self.log
+                .warn(
+                    &Failure::Unhealthy { status: group.status, issues: group.issues.clone() }.about(&run.id),
+                )
+                .await;
+        }
+        Ok(())
+    }
+
+    /// The desired group, given the live one, or the reason not to write anything.
+    async fn desired(&self, run: &Run<'_>) -> Result<Desired, Failure> {
+        let (group, shape) = (run.group()?, &run.state.shape);
+        if group.status.is_beyond_repair() {
+            return Err(Failure::Unhealthy { status: group.status, issues: group.issues.clone() });
+        }
+        let Comparison { new, ignored, .. } = &self.comparison;
+        let live = Draft::checked(&refresh::drifted(new.as_object(), shape, &run.observed));
+        let (draft, prior) = (&ignored.frozen(new, &live), Prior::Existing(shape));
+
+        let look_up = async {
+            if self.changes().touches("version") {
+                run.lookups.cluster_afresh(&run.id.cluster).await?;
+            }
+            run.lookups.facts(draft, prior).await
+        };
+        let subject =
+            Subject { draft, facts: &look_up.await.trying("look up what the inputs refer to")?, prior };
+        check::before_updating(&subject).into_result().map_err(Failure::Refused)?;
+
+        let marks = Marks { owner: self.owner.clone(), claim: run.state.claim.clone(), pending: None };
+        let mut desired = Desired::of(&subject, marks)?;
+        desired.previously_owned = run.state.owned.clone();
+        desired.may_roll = self.changes().disruption() == Disruption::Roll;
+        if !self.sets_the_size() {
+            desired.size_wish = ScalingConfig::default();
+        }
+        self.check_shrinking(shape.size.desired, shape.size.fitted_to(desired.size_wish).desired)?;
+        if desired.may_roll && shape.built_template().is_some_and(|in_use| in_use.missing) {
+            return Err(Failure::TemplateVanished);
+        }
+        Ok(desired)
+    }
+}

@@ -1,0 +1,147 @@
+//! Look-ups that groups share. Each is made once a run, also when many ask at the same moment.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use eksnodes_aws::{Aws, Result, TemplateKey};
+use eksnodes_model::ami::AmiType;
+use eksnodes_model::facts::{Cluster, Facts, InstanceType, StockImage};
+use eksnodes_model::naming::{self, GroupId};
+use eksnodes_model::observed::{Group, Template, TemplateVersion};
+use eksnodes_model::{Draft, Minor, Prior, Subject, ownership};
+use futures::{StreamExt, TryStreamExt};
+use tokio::sync::OnceCell;
+
+const SURVEY_CONCURRENCY: usize = 8;
+
+pub struct Lookups {
+    pub aws: Aws,
+    account: Memo<(), String>,
+    clusters: Memo<String, Option<Cluster>>,
+    instance_types: tokio::sync::Mutex<BTreeMap<String, Option<InstanceType>>>,
+    stock_images: Memo<(AmiType, Minor, Option<String>), Option<StockImage>>,
+    borrowed_templates: Memo<(TemplateKey, String), Option<TemplateVersion>>,
+    groups: Memo<String, Arc<[Group]>>,
+    built_templates: Memo<(), Arc<[Template]>>,
+}
+
+impl Lookups {
+    pub fn new(aws: Aws) -> Self {
+        let (account, clusters, instance_types, stock_images, borrowed_templates, groups, built_templates) =
+            Default::default();
+        Self {
+            aws,
+            account,
+            clusters,
+            instance_types,
+            stock_images,
+            borrowed_templates,
+            groups,
+            built_templates,
+        }
+    }
+
+    /// Everything that the known inputs refer to.
+    pub async fn facts(&self, draft: &Draft, prior: Prior<'_>) -> Result<Facts> {
+        let mut facts = Facts::default();
+        let subject = Subject { draft, facts: &Facts::default(), prior };
+        if let Some(name) = subject.cluster_name().ok().filter(|name| naming::is_cluster(name)) {
+            facts.cluster = self.cluster(&name).await?;
+        }
+        let known_so_far = |_| draft.known_part("instanceTypes").unwrap_or_default();
+        facts.instance_types =
+            self.instance_types(&subject.instance_types().unwrap_or_else(known_so_far)).await?;
+        if let Some((ami_type, version, release)) = (Subject { draft, facts: &facts, prior }).image_wanted() {
+            facts.stock_image = Some(self.stock_image(ami_type, version, release).await?);
+        }
+        Ok(facts)
+    }
+
+    pub async fn account(&self) -> Result<String> {
+        self.account.get((), self.aws.account()).await
+    }
+
+    pub async fn cluster(&self, name: &str) -> Result<Option<Cluster>> {
+        self.clusters.get(name.into(), self.aws.cluster(name)).await
+    }
+
+    /// For a cluster that this very deployment may have created or upgraded since we looked.
+    pub async fn cluster_afresh(&self, name: &str) -> Result<Option<Cluster>> {
+        self.clusters.forget(&name.into());
+        self.cluster(name).await
+    }
+
+    async fn instance_types(&self, names: &[String]) -> Result<BTreeMap<String, Option<InstanceType>>> {
+        let mut known = self.instance_types.lock().await;
+        let missing: Vec<String> = names.iter().filter(|name| !known.contains_key(*name)).cloned().collect();
+        if !missing.is_empty() {
+            let found = self.aws.instance_types(&missing).await?;
+            known.extend(missing.into_iter().map(|name| (name.clone(), found.get(&name).cloned())));
+        }
+        Ok(names.iter().map(|name| (name.clone(), known.get(name).cloned().flatten())).collect())
+    }
+
+    pub async fn stock_image(
+        &self,
+        kind: AmiType,
+        version: Minor,
+        release: Option<String>,
+    ) -> Result<Option<StockImage>> {
+        self.stock_images
+            .get((kind, version, release.clone()), self.aws.stock_image(kind, version, release.as_deref()))
+            .await
+    }
+
+    /// A template that is missing may yet be made by this deployment, so that answer is not kept.
+    pub async fn borrowed_template(
+        &self,
+        key: TemplateKey,
+        version: &str,
+    ) -> Result<Option<TemplateVersion>> {
+        let memo_key = (key.clone(), version.to_owned());
+        let found =
+            self.borrowed_templates.get(memo_key.clone(), self.aws.template_version(&key, version)).await?;
+        if found.is_none() {
+            self.borrowed_templates.forget(&memo_key);
+        }
+        Ok(found)
+    }
+
+    /// The cluster's groups as they were before this run made any. EKS cannot search by tag.
+    pub async fn groups(&self, cluster: &str) -> Result<Arc<[Group]>> {
+        let survey = async {
+            let describe = |name: String| async move { self.aws.group(&GroupId::new(cluster, &name)).await };
+            let described = futures::stream::iter(self.aws.group_names(cluster).await?).map(describe);
+            let groups: Vec<Option<Group>> = described.buffered(SURVEY_CONCURRENCY).try_collect().await?;
+            Ok(groups.into_iter().flatten().collect())
+        };
+        self.groups.get(cluster.into(), survey).await
+    }
+
+    /// The region's templates that earlier runs built.
+    pub async fn built_templates(&self) -> Result<Arc<[Template]>> {
+        self.built_templates
+            .get((), async { Ok(self.aws.templates_tagged(ownership::OWNER).await?.into()) })
+            .await
+    }
+}
+
+/// Answers by key. An error is not kept.
+struct Memo<K, V>(Mutex<BTreeMap<K, Arc<OnceCell<V>>>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Ord, V: Clone> Memo<K, V> {
+    async fn get(&self, key: K, fetch: impl Future<Output = Result<V>>) -> Result<V> {
+        let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        cell.get_or_try_init(|| fetch).await.cloned()
+    }
+
+    fn forget(&self, key: &K) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
+    }
+}

@@ -1,0 +1,67 @@
+//! What one call learns and a later call of the same run needs, since the engine does not pass it on.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Mutex, PoisonError};
+
+use eksnodes_model::diff::Changes;
+use eksnodes_model::state::State;
+use eksnodes_model::{Ignored, Object};
+use eksnodes_rpc::Urn;
+
+#[derive(Default)]
+pub struct Memory(Mutex<BTreeMap<Urn, Notes>>);
+
+#[derive(Default)]
+struct Notes {
+    checked: Option<u64>,
+    predecessor: Option<Predecessor>,
+    warnings: BTreeSet<u64>,
+}
+
+/// The group that the next Create of a URN replaces.
+#[derive(Clone, Default)]
+pub struct Predecessor {
+    pub state: State,
+    /// Why, if it was Diff that asked for the replacement.
+    pub changes: Option<Changes>,
+    pub ignored: Ignored,
+}
+
+impl Memory {
+    fn with<T>(&self, urn: &Urn, access: impl FnOnce(&mut Notes) -> T) -> T {
+        access(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(urn.clone()).or_default())
+    }
+
+    pub fn note_checked(&self, urn: &Urn, inputs: &Object) {
+        self.with(urn, |notes| notes.checked = Some(fingerprint(inputs)));
+    }
+
+    /// Whether these are the inputs that Check has just passed. Asking forgets them.
+    pub fn take_checked(&self, urn: &Urn, inputs: &Object) -> bool {
+        self.with(urn, |notes| notes.checked.take_if(|checked| *checked == fingerprint(inputs)).is_some())
+    }
+
+    pub fn note_predecessor(&self, urn: &Urn, predecessor: Predecessor) {
+        self.with(urn, |notes| notes.predecessor = Some(predecessor));
+    }
+
+    /// Keeps the last sight of a group that is about to be deleted, and what Diff said of it.
+    pub fn note_last_sight(&self, urn: &Urn, state: State) {
+        self.with(urn, |notes| notes.predecessor.get_or_insert_default().state = state);
+    }
+
+    pub fn predecessor(&self, urn: &Urn) -> Option<Predecessor> {
+        self.with(urn, |notes| notes.predecessor.clone())
+    }
+
+    pub fn is_news(&self, urn: &Urn, warning: &str) -> bool {
+        self.with(urn, |notes| notes.warnings.insert(fingerprint(&warning)))
+    }
+}
+
+fn fingerprint(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,55 @@
+//! A group's outputs as the engine stores them. We accept secrets, so marking them is our job.
+
+use eksnodes_model::Object;
+use eksnodes_model::outputs::{self, LIVE_INPUTS};
+use eksnodes_model::state::{State, StateError};
+use eksnodes_rpc::{BOOKKEEPING, Error, Log, Properties, Resource, Value};
+
+/// The state among stored outputs. A group that is being imported has none.
+pub fn state_in(outputs: &Properties) -> Result<Option<State>, StateError> {
+    outputs.get(BOOKKEEPING).map(|stored| State::decode(&stored.reveal())).transpose()
+}
+
+/// The inputs, the live values and the state.
+pub fn complete(inputs: &Properties, state: &State, log: &Log) -> Properties {
+    echo(inputs).chain(without_echo(inputs, state, log)).collect()
+}
+
+/// The inputs and what can be foreseen of the live values.
+pub fn foreseen(inputs: &Properties, live: Object, log: &Log) -> Properties {
+    echo(inputs).chain(marked(live, inputs, log)).collect()
+}
+
+/// A failure that leaves `state` behind.
+pub fn partial(reason: String, inputs: &Properties, state: &State, log: &Log) -> Error {
+    Error::Partial { reason, resource: unfinished(inputs, state, log) }
+}
+
+/// What goes with an error. That travels in a gRPC trailer, which is small, so the outputs do not
+/// repeat the inputs.
+pub fn unfinished(inputs: &Properties, state: &State, log: &Log) -> Resource {
+    let outputs = without_echo(inputs, &State { unfinished: true, ..state.clone() }, log).collect();
+    Resource { id: state.shape.id().to_string(), outputs, inputs: None }
+}
+
+fn echo(inputs: &Properties) -> impl Iterator<Item = (String, Value)> {
+    inputs
+        .clone()
+        .into_iter()
+        .filter(|(name, _)| !name.starts_with("__") && !LIVE_INPUTS.contains(&name.as_str()))
+}
+
+fn without_echo(inputs: &Properties, state: &State, log: &Log) -> impl Iterator<Item = (String, Value)> {
+    // It holds keys, names and a digest of the inputs.
+    let stored = Value::from(state.encode());
+    let stored = if inputs.values().any(Value::has_secret) { stored.concealed() } else { stored };
+    marked(outputs::live(state), inputs, log).chain([(BOOKKEEPING.into(), stored)])
+}
+
+fn marked(live: Object, inputs: &Properties, log: &Log) -> impl Iterator<Item = (String, Value)> {
+    live.into_iter().map(|(name, json)| {
+        let value = Value::from(json);
+        let is_secret = inputs.get(&name).is_some_and(Value::has_secret) || log.would_leak(&value);
+        (name, if is_secret { value.concealed() } else { value })
+    })
+}

@@ -1,0 +1,90 @@
+//! Routes the engine's calls to their handlers.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use eksnodes_model::MANAGED_NODE_GROUP;
+use eksnodes_model::config::Config;
+use eksnodes_model::inputs::Inputs;
+use eksnodes_rpc::{
+    CheckRequest, Checked, CreateRequest, DeleteRequest, Diff, DiffRequest, Error, Log, Properties, Provider,
+    Resource, Stored, UpdateRequest, Urn,
+};
+
+use crate::session::Session;
+use crate::{config, handlers};
+
+#[derive(Default)]
+pub struct EksNodes {
+    session: Mutex<Option<Arc<Session>>>,
+}
+
+impl EksNodes {
+    fn current_session(&self) -> Option<Arc<Session>> {
+        self.session.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn session_for(&self, urn: &Urn) -> Result<Arc<Session>, Error> {
+        if urn.type_token() != MANAGED_NODE_GROUP {
+            let token = urn.type_token();
+            return Err(Error::Plain(format!(
+                "eksnodes has no resource \"{token}\". Use {MANAGED_NODE_GROUP}."
+            )));
+        }
+        self.current_session().ok_or_else(|| Error::Plain("the provider has not been configured".into()))
+    }
+}
+
+impl Provider for EksNodes {
+    const VERSION: &'static str = env!("CARGO_PKG_VERSION");
+    const SCHEMA: &'static str = include_str!("../../../sdk-gen/schema.json");
+
+    fn is_property_name(key: &str) -> bool {
+        Inputs::record().mentions(key) || Config::record().mentions(key)
+    }
+
+    fn check_config(&self, properties: &Properties) -> Vec<String> {
+        config::parse(properties).1.failures.iter().map(ToString::to_string).collect()
+    }
+
+    fn diff_config(&self, olds: &Properties, news: &Properties) -> Diff {
+        config::diff(olds, news)
+    }
+
+    fn configure(&self, properties: Properties, provider_id: Option<String>) -> Result<(), Error> {
+        let (config, problems) = config::parse(&properties);
+        problems.into_result().map_err(Error::Plain)?;
+        let session = Session::new(config, config::default_tags(&properties), provider_id);
+        *self.session.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(session));
+        Ok(())
+    }
+
+    fn cancel(&self) {
+        if let Some(session) = self.current_session() {
+            session.cancellation.cancel();
+        }
+    }
+
+    async fn check(&self, request: CheckRequest, log: Log) -> Result<Checked, Error> {
+        handlers::check(&*self.session_for(&request.urn)?, request, &log).await
+    }
+
+    async fn diff(&self, request: DiffRequest, log: Log) -> Result<Diff, Error> {
+        handlers::diff(&*self.session_for(&request.old.urn)?, request, &log).await
+    }
+
+    async fn create(&self, request: CreateRequest, log: Log) -> Result<Resource, Error> {
+        handlers::create(&*self.session_for(&request.urn)?, request, &log).await
+    }
+
+    async fn read(&self, request: Stored, log: Log) -> Result<Option<Resource>, Error> {
+        handlers::read(&*self.session_for(&request.urn)?, request, &log).await
+    }
+
+    async fn update(&self, request: UpdateRequest, log: Log) -> Result<Properties, Error> {
+        handlers::update(&*self.session_for(&request.diff.old.urn)?, request, &log).await
+    }
+
+    async fn delete(&self, request: DeleteRequest, log: Log) -> Result<(), Error> {
+        handlers::delete(&*self.session_for(&request.old.urn)?, request, &log).await
+    }
+}

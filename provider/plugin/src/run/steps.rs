@@ -1,0 +1,174 @@
+//! Carrying out a plan, one step at a time.
+
+use std::time::Duration;
+
+use eksnodes_aws::{TemplateKey, VersionMade};
+use eksnodes_model::observed::{Group, Template, TemplateRef, TemplateVersion};
+use eksnodes_model::plan::{self, MapChange, NewVersion, Step, TemplateChoice};
+use eksnodes_model::{Desired, GroupSpec, ownership};
+
+use super::Run;
+use crate::failure::{Failure, Trying};
+
+/// How long to wait, each time, for a new role or template to become visible to EKS.
+const PROPAGATION_PAUSES: [Duration; 4] =
+    [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(4), Duration::from_secs(8)];
+
+impl Run<'_> {
+    /// Takes the group from what was last observed to `desired`.
+    pub async fn converge(&mut self, desired: &Desired) -> Result<(), Failure> {
+        let desired = &Desired { may_roll: desired.may_roll && !self.has_rolled, ..desired.clone() };
+        self.built = desired.builds_template();
+        self.state.owned = desired.previously_owned.union(&desired.owned());
+        self.state.claim = desired.marks.claim.clone();
+        for step in plan::plan(desired, &self.observed) {
+            self.has_written = true;
+            self.take(step).await?;
+        }
+        self.state.owned = desired.owned();
+        self.state.owner = Some(desired.marks.owner.clone());
+        Ok(())
+    }
+
+    pub(super) async fn take(&mut self, step: Step) -> Result<(), Failure> {
+        self.clock.check("getting ready for the next step")?;
+        let aws = self.aws();
+        match step {
+            Step::AwaitActive => self.await_active().await,
+            Step::AwaitUpdate(update) => self.await_update(update).await,
+            Step::CreateTemplate { name, version, tags } => {
+                let made =
+                    aws.create_template(&name, &version, &tags).await.trying("create the launch template")?;
+                let (id, default_version) = (made.made.id.clone(), made.made.version);
+                self.observed.template = Some(Template { id, tags, default_version, ..Template::default() });
+                self.observed.version_in_use = Some(self.note_version(made, version).await);
+                Ok(())
+            }
+            Step::CreateVersion(version) => {
+                let made = aws
+                    .create_version(&self.latest()?.id, &version)
+                    .await
+                    .trying("add a template version")?;
+                self.note_version(made, version).await;
+                Ok(())
+            }
+            Step::PruneVersions(versions) => {
+                let id = self.latest()?.id;
+                for (version, reason) in
+                    aws.delete_versions(&id, &versions).await.trying("prune template versions")?
+                {
+                    let news =
+                        format!("could not delete version {version} of launch template {id} ({reason})");
+                    self.log.warn(&format!("{news}; the next update tries again")).await;
+                }
+                Ok(())
+            }
+            Step::FollowWithDefault(choice) => aws
+                .set_default_version(&self.resolve(choice)?)
+                .await
+                .trying("set the template's default version"),
+            Step::CreateGroup { group, template } => {
+                let template = template.map(|choice| self.resolve(choice)).transpose()?;
+                if let (Some(borrowed), None) = (&template, &self.observed.version_in_use) {
+                    let (key, version) = (TemplateKey::Id(borrowed.id.clone()), borrowed.version.to_string());
+                    let found = self.lookups.borrowed_template(key, &version).await;
+                    self.observed.version_in_use = found.trying("read the launch template")?;
+                }
+                self.log.status(&format!("creating {}", group.id)).await;
+                self.observed.group = Some(self.create_group(&group, template.as_ref()).await?);
+                self.record();
+                Ok(())
+            }
+            Step::TagGroup(change) => {
+                aws.tag_group(&self.group()?.arn, &change).await.trying("tag the group")
+            }
+            Step::TagTemplate(change) => {
+                aws.tag_template(&self.latest()?.id, &change).await.trying("tag the template")
+            }
+            Step::Configure(change) => {
+                let update =
+                    aws.configure_group(&self.id, &change).await.trying("change the group's settings")?;
+                self.await_update(update).await
+            }
+            Step::Roll { image, template, force } => {
+                let template = template.map(|choice| self.resolve(choice)).transpose()?;
+                let update = aws.roll_group(&self.id, image.as_ref(), template.as_ref(), force).await;
+                // Without an answer, EKS may have started all the same.
+                self.state.rolling = update.as_ref().is_err_and(eksnodes_aws::Error::is_transient);
+                let update = update.trying("start the roll")?;
+                self.has_rolled = true;
+                self.await_update(update).await
+            }
+        }
+    }
+
+    /// Takes the pending mark off, the group's last: from then on, no later Create resumes it.
+    pub async fn clear_pending(&self) -> Result<(), Failure> {
+        let change = MapChange { remove: vec![ownership::PENDING.into()], ..MapChange::default() };
+        if let Some(template) = self.state.shape.built_template() {
+            self.aws().tag_template(&template.id, &change).await.trying("untag the template")?;
+        }
+        self.aws().tag_group(&self.group()?.arn, &change).await.trying("untag the group")
+    }
+
+    async fn create_group(
+        &self,
+        group: &GroupSpec,
+        template: Option<&TemplateRef>,
+    ) -> Result<Group, Failure> {
+        let mut pauses = PROPAGATION_PAUSES.into_iter();
+        let error = loop {
+            let error = match self.aws().create_group(group, template).await {
+                Ok(created) => return Ok(created),
+                Err(error) => error,
+            };
+            match pauses.next().filter(|_| error.may_be_propagation_lag()) {
+                Some(pause) => self.clock.race("creating the group", tokio::time::sleep(pause)).await?,
+                None => break error,
+            }
+        };
+        // The call may have taken effect, and only its answer have been lost.
+        match self.aws().group(&group.id).await {
+            Ok(Some(found)) if found.tags.get(ownership::CLAIM) == group.tags.get(ownership::CLAIM) => {
+                Ok(found)
+            }
+            _ => Err(error).trying("create the group"),
+        }
+    }
+
+    async fn note_version(
+        &mut self,
+        VersionMade { made, warnings }: VersionMade,
+        sent: NewVersion,
+    ) -> TemplateVersion {
+        for warning in warnings {
+            self.log
+                .warn(&format!("EC2 doubts that launch template {} can launch: {warning}", made.id))
+                .await;
+        }
+        if let Some(template) = &mut self.observed.template {
+            template.latest_version = made.version;
+        }
+        let NewVersion { description, data } = sent;
+        TemplateVersion {
+            template_id: made.id,
+            number: made.version,
+            description,
+            data: *data,
+            refused_by_eks: vec![],
+        }
+    }
+
+    fn resolve(&self, choice: TemplateChoice) -> Result<TemplateRef, Failure> {
+        match choice {
+            TemplateChoice::Latest => self.latest(),
+            TemplateChoice::Exactly(template) => Ok(template),
+        }
+    }
+
+    /// The newest version of our template.
+    fn latest(&self) -> Result<TemplateRef, Failure> {
+        let template = self.observed.template.as_ref().ok_or(Failure::TemplateVanished)?;
+        Ok(TemplateRef { id: template.id.clone(), version: template.latest_version })
+    }
+}

@@ -1,0 +1,141 @@
+//! Waiting for EKS, and telling the user how it is going.
+
+use std::time::Duration;
+
+use eksnodes_model::facts::Cluster;
+use eksnodes_model::observed::{Progress, Status, Update};
+use eksnodes_model::plan;
+
+use super::Run;
+use super::clock::Pace;
+use crate::failure::{Failure, Trying};
+
+/// An hour's wait should outlive a spell of bad network.
+const MOST_FAILED_POLLS: u32 = 10;
+
+impl Run<'_> {
+    /// Observes the group once nothing is under way in it.
+    ///
+    /// Just after a call, a busy group can still read `ACTIVE`; `suspicious` looks for a running
+    /// update all the same.
+    pub async fn settle(&mut self, mut suspicious: bool) -> Result<(), Failure> {
+        loop {
+            self.observe().await?;
+            if std::mem::take(&mut suspicious) || self.group()?.status == Status::Updating {
+                let running =
+                    self.clock.race("reading the group", self.aws().running_update(&self.id)).await?;
+                self.observed.running_update = running.trying("find the running update")?;
+            }
+            match plan::wait(&self.observed) {
+                Some(wait) => self.take(wait).await?,
+                None => return self.observe_template().await,
+            }
+        }
+    }
+
+    /// Gives EKS a moment to finish with the group, longer after each of several `collisions`.
+    pub async fn back_off(&self, collisions: u32) -> Result<(), Failure> {
+        let pause = tokio::time::sleep(Duration::from_millis(100) * 3u32.pow(collisions.saturating_sub(1)));
+        self.clock.race("waiting for another update", pause).await
+    }
+
+    /// The cluster once it can take a group, or `None` if there is none.
+    pub async fn await_cluster(&self) -> Result<Option<Cluster>, Failure> {
+        self.poll("waiting for the cluster", || async {
+            let cluster = self.lookups.cluster_afresh(&self.id.cluster).await?;
+            let is_busy =
+                cluster.as_ref().is_some_and(|cluster| matches!(&*cluster.status, "CREATING" | "UPDATING"));
+            Ok((!is_busy).then_some(cluster))
+        })
+        .await
+    }
+
+    pub(super) async fn await_active(&mut self) -> Result<(), Failure> {
+        let mut misses = 0;
+        let group = self
+            .poll("waiting for the nodes to join", || {
+                // A group that was made a moment ago may not show yet.
+                misses += 1;
+                let (aws, id, give_up) = (self.aws(), &self.id, misses > MOST_FAILED_POLLS);
+                async move {
+                    Ok(match aws.group(id).await? {
+                        Some(group) => (group.status != Status::Creating).then_some(Some(group)),
+                        None => give_up.then_some(None),
+                    })
+                }
+            })
+            .await?;
+        self.observed.group = group;
+        self.record();
+        self.require_health()
+    }
+
+    pub fn require_health(&self) -> Result<(), Failure> {
+        let group = self.group()?;
+        match group.status {
+            Status::Active | Status::Updating => Ok(()),
+            status => Err(Failure::Unhealthy { status, issues: group.issues.clone() }),
+        }
+    }
+
+    /// Success is the update's own status. After a failure the group is `ACTIVE` again too.
+    pub(super) async fn await_update(&mut self, update: Update) -> Result<(), Failure> {
+        let phase = if update.rolls_nodes { "rolling the nodes" } else { "changing the group's settings" };
+        self.state.rolling = update.rolls_nodes;
+        let progress = match update.progress {
+            Progress::Running => {
+                let progress = || async { Ok(self.aws().update(&self.id, &update.id).await?.progress) };
+                self.poll(phase, || async {
+                    progress().await.map(|now| (now != Progress::Running).then_some(now))
+                })
+                .await?
+            }
+            ended => ended,
+        };
+        self.state.rolling = false;
+        match progress {
+            Progress::Failed(issues) => Err(Failure::UpdateFailed { id: update.id, issues }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Asks until there is an answer.
+    pub(super) async fn poll<T, F>(
+        &self,
+        phase: &'static str,
+        mut ask: impl FnMut() -> F,
+    ) -> Result<T, Failure>
+    where
+        F: Future<Output = eksnodes_aws::Result<Option<T>>>,
+    {
+        let (mut pace, mut failures) = (Pace::start(), 0);
+        let polling = async {
+            self.log.status(phase).await;
+            loop {
+                match ask().await {
+                    Ok(Some(answer)) => return Ok(answer),
+                    Ok(None) => failures = 0,
+                    Err(error) if error.is_transient() && failures < MOST_FAILED_POLLS => failures += 1,
+                    Err(source) => return Err(Failure::Aws { step: "follow EKS's progress", source }),
+                }
+                if let Some(elapsed) = pace.due_report() {
+                    self.log
+                        .status(&format!("{phase}, {elapsed}{}", self.node_count().await.unwrap_or_default()))
+                        .await;
+                }
+                pace.pause().await;
+            }
+        };
+        self.clock.race(phase, polling).await?
+    }
+
+    async fn node_count(&self) -> Option<String> {
+        // A new group's Auto Scaling group gets its name only after a while.
+        let name = match self.observed.group.as_ref()?.auto_scaling_group.clone() {
+            Some(name) => name,
+            None => self.aws().group(&self.id).await.ok()??.auto_scaling_group?,
+        };
+        let nodes = self.aws().auto_scaling_group(&name).await.ok()??;
+        Some(format!(", {} of {} nodes in service", nodes.in_service, nodes.desired))
+    }
+}

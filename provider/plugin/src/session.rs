@@ -1,0 +1,47 @@
+//! What one run of the engine shares between its resources.
+
+use eksnodes_aws::Aws;
+use eksnodes_model::Problem;
+use eksnodes_model::config::Config;
+use eksnodes_model::inputs::Disruption;
+use eksnodes_model::{Draft, Known};
+use eksnodes_rpc::{Log, Urn, Value};
+use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
+
+use crate::lookups::Lookups;
+use crate::memory::Memory;
+
+pub struct Session {
+    config: Config,
+    pub default_tags: Option<Value>,
+    pub provider_id: Option<String>,
+    pub cancellation: CancellationToken,
+    pub memory: Memory,
+    lookups: OnceCell<Lookups>,
+}
+
+impl Session {
+    pub fn new(config: Config, default_tags: Option<Value>, provider_id: Option<String>) -> Self {
+        let (cancellation, memory, lookups) = Default::default();
+        Self { config, default_tags, provider_id, cancellation, memory, lookups }
+    }
+
+    /// Set up on first use, so that a run with nothing to do needs no credentials.
+    pub async fn lookups(&self) -> eksnodes_aws::Result<&Lookups> {
+        self.lookups.get_or_try_init(async || Aws::new(&self.config).await.map(Lookups::new)).await
+    }
+
+    pub fn max_disruption(&self, draft: &Draft) -> Known<Disruption> {
+        Ok(draft.get("maxDisruption")?.or(self.config.max_disruption).unwrap_or(Disruption::Replace))
+    }
+
+    /// Check, Diff and the preview go over the same inputs, and the user need hear it only once.
+    pub async fn warn_once(&self, urn: &Urn, warnings: Vec<Problem>, log: &Log) {
+        for warning in warnings.iter().map(Problem::to_string) {
+            if self.memory.is_news(urn, &warning) {
+                log.warn(&warning).await;
+            }
+        }
+    }
+}
