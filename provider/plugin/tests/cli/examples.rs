@@ -1,0 +1,88 @@
+//! Each program in `examples/`, from its first `pulumi up` to `pulumi destroy`.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use eksnodes_sim::{Node, NodeGroup, Operation, Options, Simulator, UpdateStatus};
+use serde_json::json;
+
+use crate::harness::{Stack, toolchain};
+
+#[test]
+fn typescript() {
+    creates_rolls_and_deletes_a_group("typescript");
+}
+
+#[test]
+fn python() {
+    creates_rolls_and_deletes_a_group("python");
+}
+
+#[test]
+fn go() {
+    creates_rolls_and_deletes_a_group("go");
+}
+
+#[test]
+fn every_example_has_a_test() {
+    let entries = fs::read_dir(toolchain::source("examples")).unwrap().map(Result::unwrap);
+    let folders = entries.filter(|entry| entry.path().is_dir());
+    let names: BTreeSet<_> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    assert_eq!(Vec::from_iter(names), ["go", "python", "typescript"]);
+}
+
+fn creates_rolls_and_deletes_a_group(example: &str) {
+    let aws = Simulator::start(Options::default()).unwrap();
+    let stack = Stack::of_example(example, aws.endpoint());
+
+    stack.up();
+    let created = only_group(&aws);
+    assert_nodes_match_the_program(&created.nodes, 50);
+    assert_eq!(stack.outputs(), json!({"nodeGroupName": created.name, "launchTemplateVersion": "1"}));
+
+    aws.clear_journal();
+    stack.assert_empty_preview();
+    stack.set_config("diskSize", "120");
+    assert_eq!(stack.preview()["changeSummary"], json!({"same": 1, "update": 1}));
+    assert_eq!(aws.writes(), [], "a preview changed something");
+
+    stack.up();
+    let rolled = only_group(&aws);
+    assert_eq!(rolled.arn, created.arn, "the group was replaced");
+    let updates: Vec<_> = rolled.updates.iter().map(|update| (update.operation, update.status)).collect();
+    assert_eq!(updates, [(Operation::VersionUpdate, UpdateStatus::Successful)]);
+    assert_nodes_match_the_program(&rolled.nodes, 120);
+    assert_eq!(stack.outputs()["launchTemplateVersion"], "2");
+
+    aws.clear_journal();
+    let state_before_refresh = stack.node_groups().remove(0);
+    stack.refresh();
+    assert_eq!(stack.node_groups()[0]["inputs"], state_before_refresh["inputs"]);
+    assert_eq!(stack.node_groups()[0]["outputs"], state_before_refresh["outputs"]);
+    stack.assert_empty_preview();
+    assert_eq!(aws.writes(), [], "a refresh changed something");
+
+    stack.destroy();
+    assert!(aws.node_groups().is_empty());
+    assert_eq!(aws.launch_templates(), []);
+    assert!(stack.node_groups().is_empty());
+}
+
+#[track_caller]
+fn only_group(aws: &Simulator) -> NodeGroup {
+    let mut groups = aws.node_groups();
+    assert_eq!(groups.len(), 1, "{groups:#?}");
+    groups.remove(0)
+}
+
+#[track_caller]
+fn assert_nodes_match_the_program(nodes: &[Node], disk_size: u32) {
+    assert_eq!(nodes.len(), 2);
+    for node in nodes {
+        let disks: Vec<_> = node.disks.iter().map(|disk| (disk.device.as_str(), disk.size)).collect();
+        assert_eq!(disks, [("/dev/xvda", disk_size)]);
+        assert_eq!(node.instance_type, "m6i.large");
+        assert_eq!(node.labels["workload"], "general");
+        assert_eq!(node.metadata_options.http_tokens, "required");
+    }
+}

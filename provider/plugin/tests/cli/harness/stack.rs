@@ -1,0 +1,136 @@
+//! A Pulumi stack in a sandbox, with this build of the plugin installed.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::process::Command;
+
+use eksnodes_sim::seed;
+use serde_json::Value;
+
+use super::toolchain::{self, PLUGIN, VERSION};
+use super::{Outcome, Run, Sandbox};
+
+/// Methods named after a Pulumi command assert that it succeeds. For one that should fail, or be
+/// interrupted, use [`Stack::spawn`].
+pub struct Stack {
+    sandbox: Sandbox,
+    project: PathBuf,
+    aws_endpoint: String,
+}
+
+impl Stack {
+    /// A stack of the program in `examples/<name>`, whose AWS calls go to `aws_endpoint`.
+    /// `clusterName` and `nodeRoleArn` are already in its config.
+    pub fn of_example(name: &str, aws_endpoint: &str) -> Self {
+        assert!(aws_endpoint.starts_with("http://127.0.0.1:"), "{aws_endpoint} is not on loopback");
+        let sandbox = Sandbox::new();
+        let stack = Self { project: sandbox.folder("project"), sandbox, aws_endpoint: aws_endpoint.into() };
+        stack.copy_example(name);
+        stack.run(&["plugin", "install", "resource", "eksnodes", VERSION, "--file", PLUGIN]);
+        stack.run(&["stack", "init", "test"]);
+        stack.set_config("clusterName", seed::CLUSTER);
+        stack.set_config("nodeRoleArn", seed::NODE_ROLE);
+        stack
+    }
+
+    /// The Python example's stack, with `source` as its program.
+    pub fn of_python(source: &str, aws_endpoint: &str) -> Self {
+        let stack = Self::of_example("python", aws_endpoint);
+        stack.write_file("__main__.py", source);
+        stack
+    }
+
+    /// Adds a file to the project, or replaces one.
+    pub fn write_file(&self, name: &str, content: &str) {
+        fs::write(self.project.join(name), content).unwrap();
+    }
+
+    #[track_caller]
+    pub fn set_config(&self, key: &str, value: &str) {
+        self.run(&["config", "set", "--plaintext", key, "--", value]);
+    }
+
+    /// Previews and then updates, as a user's `pulumi up` does.
+    #[track_caller]
+    pub fn up(&self) -> Outcome {
+        self.run(&["up", "--yes"])
+    }
+
+    /// The preview as JSON: its `steps`, `diagnostics` and `changeSummary`.
+    #[track_caller]
+    pub fn preview(&self) -> Value {
+        self.run(&["preview", "--json"]).json()
+    }
+
+    #[track_caller]
+    pub fn assert_empty_preview(&self) {
+        self.run(&["preview", "--diff", "--expect-no-changes"]);
+    }
+
+    #[track_caller]
+    pub fn refresh(&self) -> Outcome {
+        self.run(&["refresh", "--yes"])
+    }
+
+    #[track_caller]
+    pub fn destroy(&self) -> Outcome {
+        self.run(&["destroy", "--yes"])
+    }
+
+    /// The stack's outputs.
+    #[track_caller]
+    pub fn outputs(&self) -> Value {
+        self.run(&["stack", "output", "--json"]).json()
+    }
+
+    /// The whole state, with its secrets encrypted.
+    #[track_caller]
+    pub fn export(&self) -> Value {
+        self.run(&["stack", "export"]).json()
+    }
+
+    /// The state of each `ManagedNodeGroup`: its `id`, `inputs`, `outputs` and so on.
+    #[track_caller]
+    pub fn node_groups(&self) -> Vec<Value> {
+        let state = self.export();
+        let resources = state["deployment"]["resources"].as_array().into_iter().flatten();
+        resources.filter(|resource| resource["type"] == "eksnodes:index:ManagedNodeGroup").cloned().collect()
+    }
+
+    /// Runs any `pulumi` command, which must succeed.
+    #[track_caller]
+    pub fn run(&self, args: &[&str]) -> Outcome {
+        self.spawn(args).finish().succeeded()
+    }
+
+    /// Starts any `pulumi` command.
+    pub fn spawn(&self, args: &[&str]) -> Run {
+        Run::start(self.command().args(args))
+    }
+
+    /// `pulumi` with no arguments yet, for a test that has to change its environment.
+    pub fn command(&self) -> Command {
+        let mut command = self.sandbox.command("pulumi");
+        command.current_dir(&self.project).env("AWS_ENDPOINT_URL", &self.aws_endpoint);
+        // The pinned Python host ignores the `virtualenv` option in Pulumi.yaml.
+        let python = self.project.join("venv/bin/python");
+        if python.exists() {
+            command.env("PULUMI_PYTHON_CMD", python);
+        }
+        command
+    }
+
+    /// Copies the program, and links the folders that hold its SDK and dependencies.
+    fn copy_example(&self, name: &str) {
+        for entry in fs::read_dir(toolchain::built(&format!("examples/{name}"))).unwrap() {
+            let original = entry.unwrap().path();
+            let copy = self.project.join(original.file_name().unwrap());
+            if original.is_dir() {
+                symlink(original, copy).unwrap();
+            } else {
+                fs::copy(original, copy).unwrap();
+            }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Tests that drive the plugin with the real Pulumi CLI.
+//!
+//! They use the CLI, SDKs and examples that make sets up under `build/`: run them with
+//! `make test-cli`, which also regenerates the SDKs after a change to the schema.
+
+#![cfg(unix)]
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "test helpers fail by panicking")]
+
+mod demo;
+mod examples;
+mod harness;
+mod moto;
+mod schema;
