@@ -62,10 +62,12 @@ pub struct Aspect {
     pub inputs: &'static [&'static str],
     pub place: Place,
     /// By default, the canonical form of the first input.
-    wanted: Option<fn(&Subject) -> Known<Option<Json>>>,
+    wanted: Option<Wanted>,
     /// For what the group keeps, new inputs are compared with this, and not with the old inputs.
     live: Option<fn(&Shape) -> Option<Json>>,
 }
+
+type Wanted = fn(&Subject) -> Known<Option<Json>>;
 
 pub static ASPECTS: &[Aspect] = &[
     Aspect::of(&["clusterName"], Place::Fixed),
@@ -120,7 +122,7 @@ impl Aspect {
         Self { inputs, place, wanted: None, live: None }
     }
 
-    const fn wanted(self, wanted: fn(&Subject) -> Known<Option<Json>>) -> Self {
+    const fn wanted(self, wanted: Wanted) -> Self {
         Self { wanted: Some(wanted), ..self }
     }
 

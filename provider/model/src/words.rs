@@ -55,7 +55,11 @@ pub(crate) fn nearest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>)
     candidates
         .map(|candidate| (candidate, fold(candidate)))
         .filter(|(_, folded)| strsim::jaro_winkler(&word, folded) >= CLOSE)
-        .min_by_key(|(_, folded)| strsim::damerau_levenshtein(&word, folded))
+        .min_by_key(
+            |(_, folded)| {
+                if folded.starts_with(&word) { 0 } else { strsim::damerau_levenshtein(&word, folded) }
+            },
+        )
         .map(|(candidate, _)| candidate)
 }
 

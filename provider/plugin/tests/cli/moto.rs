@@ -1,6 +1,7 @@
 //! The plugin against moto, an AWS emulator that shares no assumptions with our simulator.
 //!
-//! moto cannot roll a node group, so this stops at a config update.
+//! moto cannot roll a node group, so this stops at a config update. Nor can it untag one, so the
+//! plugin warns here that its pending mark stays.
 
 use eksnodes_sim::seed::{CLUSTER, REGION};
 use serde_json::{Value, json};

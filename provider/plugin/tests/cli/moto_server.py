@@ -7,19 +7,9 @@ Usage: moto_server.py CLUSTER_NAME
 
 import sys
 import threading
-from unittest import mock
 
 import boto3
-from moto.eks.models import EKSBackend
 from moto.moto_server.threaded_moto_server import ThreadedMotoServer
-
-
-def untag_node_group(backend: EKSBackend, resource_arn: str, tag_keys: list[str] | str) -> None:
-    """Our only change to moto, whose UntagResource knows clusters alone. Every create ends with one."""
-    groups = (group for cluster in backend.clusters.values() for group in cluster.nodegroups.values())
-    (group,) = (group for group in groups if group.arn == resource_arn)
-    for key in [tag_keys] if isinstance(tag_keys, str) else tag_keys:
-        group.tags.pop(key, None)
 
 
 def create_cluster(endpoint: str, name: str) -> None:
@@ -33,7 +23,6 @@ def create_cluster(endpoint: str, name: str) -> None:
 
 
 def main() -> None:
-    mock.patch.object(EKSBackend, "untag_resource", untag_node_group).start()
     server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
     server.start()
     host, port = server.get_host_and_port()

@@ -1,0 +1,78 @@
+//! A cluster, some machines, and inputs that use everything.
+
+use eksnodes_model::ami::Architecture::{Arm, X86};
+use eksnodes_model::facts::{Cluster, Facts, InstanceType};
+use eksnodes_model::{Draft, Minor, Prior, Problems, Subject, check};
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value as Json, json};
+
+pub fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub fn facts() -> Facts {
+    let machine = |architecture, nvidia_gpus| {
+        Some(InstanceType { architecture: Some(architecture), nvidia_gpus, ..InstanceType::default() })
+    };
+    let instance_types = [
+        ("t3.medium", machine(X86, 0)),
+        ("m5.large", machine(X86, 0)),
+        ("m7g.large", machine(Arm, 0)),
+        ("g5.xlarge", machine(X86, 1)),
+        ("g5g.xlarge", machine(Arm, 1)),
+        ("mac2.metal", Some(InstanceType::default())),
+        ("m5.huge", None),
+    ];
+    Facts {
+        cluster: Some(Cluster {
+            version: Minor(33),
+            status: "ACTIVE".into(),
+            subnets: vec!["subnet-a".into()],
+            security_group: Some("sg-cluster".into()),
+            ipv6: false,
+        }),
+        instance_types: instance_types.map(|(name, machine)| (name.to_owned(), machine)).into(),
+        ..Facts::default()
+    }
+}
+
+/// `inputs` over the required ones.
+pub fn parse(inputs: &Json) -> (Draft, Problems) {
+    let mut all = json!({"clusterName": "demo", "nodeRoleArn": "arn:aws:iam::1:role/nodes", "__generatedName": "workers-1"});
+    all.as_object_mut().unwrap().extend(inputs.as_object().unwrap().clone());
+    Draft::parse(all.as_object().unwrap())
+}
+
+/// What Check says of a new group.
+pub fn failures(inputs: &Json) -> Vec<String> {
+    let (draft, mut problems) = parse(inputs);
+    problems.append(check::check(&Subject { draft: &draft, facts: &facts(), prior: Prior::Nothing }));
+    problems.failures.iter().map(ToString::to_string).collect()
+}
+
+/// Valid inputs that fill a launch template.
+pub fn elaborate() -> Json {
+    json!({
+        "subnetIds": ["subnet-b", "subnet-a"],
+        "instanceTypes": ["m5.large"],
+        "capacityType": "SPOT",
+        "scalingConfig": {"minSize": 3, "maxSize": 9, "desiredSize": 4},
+        "operatingSystem": "Bottlerocket",
+        "version": "1.32",
+        "releaseVersion": "1.34.0-18d04e52",
+        "updateConfig": {"maxUnavailable": 5},
+        "nodeRepairConfig": {"enabled": true, "maxParallelNodesRepairedCount": 2},
+        "warmPoolConfig": {"enabled": true, "minSize": 1},
+        "labels": {"team": "data"},
+        "taints": [{"key": "a", "value": "b", "effect": "NO_SCHEDULE"}, {"key": "a", "effect": "NO_EXECUTE"}],
+        "diskSize": 100,
+        "remoteAccess": {"ec2SshKey": "ops"},
+        "volume": {"type": "io2", "iops": 9000, "kmsKeyId": "alias/nodes"},
+        "extraVolumes": [{"deviceName": "/dev/xvdf", "size": 50, "iops": 4000, "throughput": 1000}],
+        "enableIMDSv2": true,
+        "metadataOptions": {"httpTokens": "required", "httpPutResponseHopLimit": 3},
+        "securityGroupIds": ["sg-b", "sg-a"],
+        "attachClusterSecurityGroup": false,
+        "tags": {"team": "data"},
+    })
+}

@@ -1,0 +1,6 @@
+//! The model's many cases, with no process and no network.
+#![cfg(test)]
+
+mod checks;
+mod effects;
+mod fixtures;

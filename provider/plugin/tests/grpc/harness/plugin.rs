@@ -1,0 +1,134 @@
+//! The plugin's process, and the engine's end of the line to it.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+
+use eksnodes_rpc::pb::engine_server::{Engine, EngineServer};
+use eksnodes_rpc::pb::resource_provider_client::ResourceProviderClient;
+use eksnodes_rpc::{Value, pb, wire};
+use eksnodes_sim::Simulator;
+use prost_types::Struct;
+use prost_types::value::Kind;
+use serde_json::Value as Json;
+use tokio::runtime::Runtime;
+use tonic::transport::server::TcpIncoming;
+use tonic::transport::{Channel, Server};
+use tonic::{Request, Response, Status};
+
+pub type Client = ResourceProviderClient<Channel>;
+
+pub struct Plugin {
+    process: Mutex<Child>,
+    client: Client,
+    messages: Messages,
+    runtime: Runtime,
+}
+
+#[derive(Clone, Default)]
+struct Messages(Arc<Mutex<Vec<pb::LogRequest>>>);
+
+#[tonic::async_trait]
+impl Engine for Messages {
+    async fn log(&self, request: Request<pb::LogRequest>) -> Result<Response<()>, Status> {
+        self.0.lock().unwrap().push(request.into_inner());
+        Ok(Response::new(()))
+    }
+}
+
+impl Plugin {
+    pub fn start(aws: &Simulator) -> Self {
+        Self::start_with(aws.env())
+    }
+
+    /// With nothing in its environment but `variables`.
+    pub fn start_with(variables: impl IntoIterator<Item = (&'static str, String)>) -> Self {
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let messages = Messages::default();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let engine = listener.local_addr().unwrap().to_string();
+        let server = Server::builder().add_service(EngineServer::new(messages.clone()));
+        runtime.spawn(server.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))));
+
+        let mut process = Command::new(env!("CARGO_BIN_EXE_pulumi-resource-eksnodes"))
+            .args(["--logtostderr", "-v=3", &engine])
+            .env_clear()
+            .env("AWS_EC2_METADATA_DISABLED", "true")
+            .envs(["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"].map(|name| (name, "/dev/null")))
+            .envs(variables)
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let port = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let client = runtime.block_on(Client::connect(format!("http://127.0.0.1:{port}"))).unwrap();
+        Self {
+            process: Mutex::new(process),
+            client: client.max_decoding_message_size(usize::MAX),
+            messages,
+            runtime,
+        }
+    }
+
+    pub fn call<T>(
+        &self,
+        rpc: impl AsyncFnOnce(&mut Client) -> Result<Response<T>, Status>,
+    ) -> Result<T, Status> {
+        self.runtime.block_on(rpc(&mut self.client.clone())).map(Response::into_inner)
+    }
+
+    pub fn cancel(&self) {
+        self.call(async |client| client.cancel(()).await).unwrap();
+    }
+
+    /// As `kill -9` does.
+    pub fn kill(&self) {
+        let mut process = self.process.lock().unwrap();
+        process.kill().unwrap();
+        process.wait().unwrap();
+    }
+
+    /// Everything that it has logged since the last time this was asked.
+    pub fn take_messages(&self) -> Vec<pb::LogRequest> {
+        std::mem::take(&mut self.messages.0.lock().unwrap())
+    }
+
+    /// Returns once it has logged something with `text` in it.
+    pub fn await_message(&self, text: &str) {
+        let has_said_it = || self.messages.0.lock().unwrap().iter().any(|said| said.message.contains(text));
+        let attempts = std::iter::repeat_with(|| std::thread::sleep(std::time::Duration::from_millis(10)));
+        assert!(attempts.take(12_000).any(|()| has_said_it()), "the plugin never said {text:?}");
+    }
+}
+
+impl Drop for Plugin {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// Secrets and unknowns are written in `json` as they are on the wire.
+pub fn encode(json: &Json) -> Option<Struct> {
+    let Some(Value::Map(properties)) = wire::decode_json(&json.to_string()) else {
+        panic!("{json} is no object")
+    };
+    Some(wire::encode(&properties))
+}
+
+/// The inverse of [`encode`]. An absent struct is `null`.
+pub fn decode(properties: Option<Struct>) -> Json {
+    properties.map_or(Json::Null, |properties| {
+        properties.fields.into_iter().map(|(k, v)| (k, to_json(v))).collect()
+    })
+}
+
+fn to_json(value: prost_types::Value) -> Json {
+    match value.kind.expect("the engine panics on a value without a kind") {
+        Kind::NullValue(_) => Json::Null,
+        Kind::BoolValue(flag) => flag.into(),
+        Kind::NumberValue(number) => Value::Number(number).reveal(),
+        Kind::StringValue(text) => text.into(),
+        Kind::ListValue(list) => list.values.into_iter().map(to_json).collect(),
+        Kind::StructValue(fields) => decode(Some(fields)),
+    }
+}

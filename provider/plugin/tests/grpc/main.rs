@@ -1,0 +1,14 @@
+//! The shipped binary, driven over gRPC the way the engine drives it, against the simulator.
+#![cfg(test)]
+
+mod capacity;
+mod config;
+mod disks;
+mod harness;
+mod images;
+mod own_template;
+mod protocol;
+mod pruning;
+mod secrets;
+mod settings;
+mod template;
