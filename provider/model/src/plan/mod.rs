@@ -112,15 +112,14 @@ fn creation(desired: &Desired) -> Vec<Step> {
 
 /// Settings go first, so that a roll runs at the new pace and within the new bounds.
 fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
-    let mut removable = desired.previously_owned.tags.clone();
-    removable.insert(ownership::PENDING.into());
+    let removable = &desired.previously_owned.tags;
     let template = observed.template.as_ref();
 
     let mut steps = Vec::new();
-    steps.extend(MapChange::between(&group.tags, &group_tags(desired), &removable).map(Step::TagGroup));
+    steps.extend(MapChange::between(&group.tags, &group_tags(desired), removable).map(Step::TagGroup));
     steps.extend(
         template
-            .and_then(|template| MapChange::between(&template.tags, &template_tags(desired), &removable))
+            .and_then(|template| MapChange::between(&template.tags, &template_tags(desired), removable))
             .map(Step::TagTemplate),
     );
     steps.extend(settings::changes(desired, group, observed).into_iter().map(Box::new).map(Step::Configure));

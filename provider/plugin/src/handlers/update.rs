@@ -130,6 +130,9 @@ impl Update<'_> {
         run.observe().await?;
         run.identify_image().await;
         let group = run.group()?;
+        if group.tags.contains_key(ownership::PENDING) {
+            run.clear_pending().await;
+        }
         if group.status == Status::Degraded {
             self.log
                 .warn(

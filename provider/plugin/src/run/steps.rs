@@ -103,12 +103,23 @@ impl Run<'_> {
     }
 
     /// Takes the pending mark off, the group's last: from then on, no later Create resumes it.
-    pub async fn clear_pending(&self) -> Result<(), Failure> {
+    ///
+    /// A failure only warns. Withholding the state for it would orphan the group if the mark did
+    /// come off after all.
+    pub async fn clear_pending(&self) {
         let change = MapChange { remove: vec![ownership::PENDING.into()], ..MapChange::default() };
-        if let Some(template) = self.state.shape.built_template() {
-            self.aws().tag_template(&template.id, &change).await.trying("untag the template")?;
+        let clearing = async {
+            if let Some(template) = self.state.shape.built_template() {
+                self.aws().tag_template(&template.id, &change).await.trying("untag the template")?;
+            }
+            self.aws().tag_group(&self.group()?.arn, &change).await.trying("untag the group")
+        };
+        if let Err(failure) = clearing.await {
+            let mark = ownership::PENDING;
+            self.log
+                .warn(&format!("the tag {mark} stays on {} until its next update: {failure}", self.id))
+                .await;
         }
-        self.aws().tag_group(&self.group()?.arn, &change).await.trying("untag the group")
     }
 
     async fn create_group(

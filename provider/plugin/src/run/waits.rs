@@ -136,6 +136,8 @@ impl Run<'_> {
             None => self.aws().group(&self.id).await.ok()??.auto_scaling_group?,
         };
         let nodes = self.aws().auto_scaling_group(&name).await.ok()??;
-        Some(format!(", {} of {} nodes in service", nodes.in_service, nodes.desired))
+        let goal =
+            if nodes.in_service <= nodes.desired { format!(" of {}", nodes.desired) } else { String::new() };
+        Some(format!(", {}{goal} nodes in service", nodes.in_service))
     }
 }

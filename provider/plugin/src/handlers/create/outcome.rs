@@ -52,13 +52,7 @@ impl Creation<'_> {
             )));
         }
         run.state.owner = Some(self.marks.owner.clone());
-        // Withholding the state would orphan the group if the mark did come off after all.
-        if let Err(failure) = run.clear_pending().await {
-            let mark = ownership::PENDING;
-            self.log
-                .warn(&format!("the tag {mark} stays on {} until its next update: {failure}", run.id))
-                .await;
-        }
+        run.clear_pending().await;
         Ok(())
     }
 
