@@ -5,7 +5,7 @@ SHELL := bash
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
 .PHONY: help demo test test-cli lint lint-rust lint-python lint-typescript lint-go lint-shell \
-	build sdks sim install project clean
+	build schema sdks sim install project clean
 
 EXAMPLE ?= typescript
 
@@ -67,6 +67,9 @@ lint-shell: $(PYTHON_TOOLS)
 # Always the whole workspace: another selection has other features, and compiles the AWS SDK again.
 build: ## Build the plugin and the simulator
 	cargo build --workspace
+
+schema: build ## Write sdk-gen/schema.json again, after a change to the inputs or outputs
+	"$(CARGO_BIN)/eksnodes-sdk-gen" > sdk-gen/schema.json
 
 sdks: $(call sdk,nodejs python go) ## Generate the TypeScript, Python and Go SDKs in build/sdks
 
