@@ -45,6 +45,14 @@ $(PYTHON_TOOLS): tools/python/requirements.txt tools/python/constraints.txt
 	$(PYTHON_BIN)/python $(PIP_INSTALL) --no-compile --requirement $<
 	touch $@
 
+# cloud-init, systemd, PowerShell and bubblewrap, for the tests of rendered user data.
+CHECKERS := build/checkers/.done
+
+$(CHECKERS): tools/checkers/install.py $(PYTHON_TOOLS)
+	rm -rf $(@D)
+	$(PYTHON_BIN)/python $< $(@D)
+	touch $@
+
 NODE_TOOLS := build/node/.done
 NODE_BIN := build/node/node_modules/.bin
 NPM_FLAGS := --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error

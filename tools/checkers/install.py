@@ -1,0 +1,84 @@
+"""Installs the programs that check rendered user data into one folder, without root.
+
+Usage: install.py FOLDER
+
+FOLDER/debian gets cloud-init and systemd, unpacked only, so that none of their services can start.
+FOLDER/conda gets PowerShell and bubblewrap. Downloads are kept in the user's cache folder.
+"""
+
+import asyncio
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import rattler
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "eksnodes" / "checkers"
+CONDA_PACKAGES = ["bubblewrap 0.11.*", "powershell 7.6.*"]
+
+# The machine's own sources, with none of its state and none of the hooks that tidy that state.
+APT_CONFIG = """
+Dir::State::Lists "{folder}/lists";
+Dir::Cache "{folder}";
+Debug::NoLocking "true";
+APT::Sandbox::User "root";
+Acquire::Languages "none";
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+"""
+
+
+def download_debian_packages(destination: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
+        folder = Path(scratch)
+        archives = folder / "archives"
+        (archives / "partial").mkdir(parents=True)
+        (folder / "lists" / "partial").mkdir(parents=True)
+        config = folder / "apt.conf"
+        config.write_text(APT_CONFIG.format(folder=folder))
+
+        def apt(*arguments: str) -> None:
+            subprocess.run(["apt-get", "-qq", "-c", config, *arguments], cwd=archives, check=True)
+
+        apt("update")
+        # systemd comes with the libraries that this machine lacks; cloud-init's come from PyPI.
+        apt("install", "--download-only", "--reinstall", "--no-install-recommends", "systemd")
+        apt("download", "cloud-init", "libsystemd-shared")
+        archives.rename(destination)
+
+
+def install_debian_packages(folder: Path) -> None:
+    if not shutil.which("apt-get"):
+        sys.exit("The tests of user data take cloud-init and systemd from apt: run them on Debian or Ubuntu.")
+    release = Path("/etc/os-release").read_bytes() + Path(__file__).read_bytes()
+    downloads = CACHE / f"debian-{hashlib.sha256(release).hexdigest()[:12]}"
+    if not downloads.exists():
+        download_debian_packages(downloads)
+    for package in sorted(downloads.glob("*.deb")):
+        subprocess.run(["dpkg", "-x", package, folder], check=True)
+
+
+async def install_conda_packages(folder: Path) -> None:
+    records = await rattler.solve(
+        ["conda-forge"],
+        CONDA_PACKAGES,
+        gateway=rattler.Gateway(cache_dir=CACHE / "repodata"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, folder, cache_dir=CACHE / "conda", show_progress=False)
+
+
+def main() -> None:
+    folder = Path(sys.argv[1]).resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    install_debian_packages(folder / "debian")
+    asyncio.run(install_conda_packages(folder / "conda"))
+
+
+if __name__ == "__main__":
+    main()
