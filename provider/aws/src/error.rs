@@ -5,8 +5,11 @@ use aws_sdk_eks::error::{ProvideErrorMetadata, SdkError};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-const NOT_FOUND: [&str; 5] = [
+const NOT_FOUND: [&str; 8] = [
     "ResourceNotFoundException",
+    "InvalidAMIID.Malformed",
+    "InvalidAMIID.NotFound",
+    "InvalidAMIID.Unavailable",
     "InvalidLaunchTemplateId.NotFound",
     "InvalidLaunchTemplateId.VersionNotFound",
     "InvalidLaunchTemplateName.NotFoundException",

@@ -92,6 +92,8 @@ pub enum Accelerator {
 pub enum Image {
     /// EKS picks an image of this type, and bootstraps it.
     Managed(AmiType),
+    /// Our launch template names one of EKS's images, and its user data does the bootstrap.
+    Pinned(AmiType),
     /// The launch template names an image that is not one of EKS's.
     #[default]
     Custom,
@@ -100,7 +102,7 @@ pub enum Image {
 impl Image {
     pub fn stock_type(self) -> Option<AmiType> {
         match self {
-            Self::Managed(ami_type) => Some(ami_type),
+            Self::Managed(ami_type) | Self::Pinned(ami_type) => Some(ami_type),
             Self::Custom => None,
         }
     }

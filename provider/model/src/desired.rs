@@ -12,7 +12,7 @@ use crate::ownership::Marks;
 use crate::size::Size;
 use crate::state::Owned;
 use crate::template::{Stamp, TemplateData};
-use crate::{Known, Minor, Subject, TextMap, Unknown, effects};
+use crate::{Known, Minor, Subject, TextMap, Unknown};
 
 const DEFAULT_VERSIONS_TO_KEEP: i32 = 5;
 
@@ -84,7 +84,7 @@ impl Desired {
                     release: subject.release()?.or_else(newest),
                 })
             }
-            Image::Custom => None,
+            Image::Pinned(_) | Image::Custom => None,
         };
         let group = GroupSpec {
             id: GroupId { cluster: inputs.cluster_name, name: subject.name()? },
@@ -185,7 +185,7 @@ impl Launch {
         let keep = inputs.launch_template_versions_to_keep.unwrap_or(DEFAULT_VERSIONS_TO_KEEP);
         Ok(Self::Built {
             data: Box::new(TemplateData::render(subject, inputs)?),
-            stamp: Stamp { digest: effects::digest(subject)? },
+            stamp: Stamp::of(subject)?,
             versions_to_keep: keep.unsigned_abs() as usize,
         })
     }

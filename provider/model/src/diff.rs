@@ -2,6 +2,7 @@
 
 use serde_json::Value as Json;
 
+use crate::ami::Image;
 use crate::effects::{self, ASPECTS, Aspect, Mode, Place};
 use crate::facts::Facts;
 use crate::inputs::Disruption;
@@ -33,6 +34,10 @@ pub enum Cause {
     NewAmiType,
     /// The input needs a launch template, and EKS cannot add one to a group.
     NeedsTemplate,
+    /// The input needs a template that names the image, and EKS cannot make a group take to one.
+    NeedsNamedImage,
+    /// `followLatestRelease` has found a newer release.
+    NewerRelease,
     /// The template version in use was not made from these inputs.
     ForeignVersion,
     /// The nodes must roll, but their template was deleted.
@@ -63,15 +68,19 @@ impl Changes {
         if let Some(status) = state.status.filter(|status| status.is_beyond_repair()) {
             self.add("status", Disruption::Replace, Cause::BeyondRepair(status));
         }
-        if !self.replaces() && !self.touches_template() {
-            let template = state.shape.built_template();
-            if template
-                .is_some_and(|in_use| effects::digest(new).is_ok_and(|digest| in_use.digest != Some(digest)))
-            {
-                self.add("launchTemplateVersion", Disruption::Roll, Cause::ForeignVersion);
-            } else if state.rolling {
-                self.add("status", Disruption::Roll, Cause::UnfinishedRoll);
+        let digests = state.shape.built_template().zip(effects::digest(new).ok()).filter(|_| !self.replaces());
+        match digests.map(|(in_use, wanted)| in_use.digest == Some(wanted)) {
+            // The stored inputs lag behind after a failure or a refresh, and the nodes need nothing.
+            Some(true) => {
+                self.list.iter_mut().filter(|change| change.is_of_template()).for_each(|change| change.effect = Disruption::InPlace);
             }
+            Some(false) if !self.touches_template() => {
+                self.add("launchTemplateVersion", Disruption::Roll, Cause::ForeignVersion);
+            }
+            _ => {}
+        }
+        if state.rolling && self.disruption() == Disruption::InPlace {
+            self.add("status", Disruption::Roll, Cause::UnfinishedRoll);
         }
         if self.disruption() == Disruption::Roll
             && state.shape.built_template().is_some_and(|in_use| in_use.missing)
@@ -120,8 +129,7 @@ impl Changes {
 
     /// Whether the built template, or the version of the user's, is to change.
     pub fn touches_template(&self) -> bool {
-        let is_release = |change: &Change| matches!(change.path.property(), "version" | "releaseVersion");
-        self.list.iter().any(|change| change.effect == Disruption::Roll && !is_release(change))
+        self.list.iter().any(Change::is_of_template)
     }
 
     /// Whether any of the changes reaches AWS.
@@ -129,14 +137,18 @@ impl Changes {
         let is_local =
             |input| Aspect::decided_by(input).is_some_and(|aspect| aspect.place == Place::Provider);
         let mut inputs = self.list.iter().map(|change| change.path.property());
-        inputs.any(|input| input == "launchTemplateVersionsToKeep" || !is_local(input))
+        self.disruption() > Disruption::InPlace || inputs.any(|input| input == "launchTemplateVersionsToKeep" || !is_local(input))
     }
 }
 
 impl Change {
+    fn is_of_template(&self) -> bool {
+        self.effect == Disruption::Roll && !matches!(self.path.property(), "version" | "releaseVersion")
+    }
+
     /// Whether the preview can only say that this might happen.
     pub fn is_uncertain(&self) -> bool {
-        matches!(self.cause, Cause::Edit | Cause::NewAmiType | Cause::NeedsTemplate)
+        matches!(self.cause, Cause::Edit | Cause::NewAmiType | Cause::NeedsTemplate | Cause::NeedsNamedImage | Cause::NewerRelease)
             && self.after.as_ref().is_some_and(json::has_unknown)
     }
 }
@@ -145,44 +157,53 @@ fn edits(old: &Subject, new: &Subject, shape: &Shape) -> Vec<Change> {
     let mode = Mode {
         built_template: shape.built_template().is_some(),
         type_in_template: shape.type_in_template && new.instance_types().is_ok_and(|types| types.len() == 1),
+        joins_by_our_user_data: new.joins_by_our_user_data() != Ok(false),
     };
     let mut changes = Vec::new();
     // Without a template of ours, what counts is whether such an input needs one.
     for aspect in ASPECTS.iter().filter(|aspect| mode.built_template || aspect.place != Place::Template) {
         let (before, after) = (aspect.previous(old, shape), aspect.value(new));
         if before != after || after.as_ref().is_some_and(json::has_unknown) {
-            let path = culprit(aspect, old, new);
+            let culprit = culprit(aspect, old, new);
             let effect = aspect.place.effect(mode);
-            let is_indirect = aspect.name() == "amiType" && path.property() != "amiType";
-            let cause = if is_indirect { Cause::NewAmiType } else { Cause::Edit };
-            descend(Change { path, effect, before, after, cause }, &mut changes);
+            let change = Change { path: culprit.into(), effect, before, after, cause: Cause::Edit };
+            match aspect.name() {
+                "amiType" if culprit != "amiType" => changes.push(Change { cause: Cause::NewAmiType, ..change }),
+                "releaseVersion" if new.draft.is_unset(culprit) => changes.push(Change { cause: Cause::NewerRelease, ..change }),
+                _ if !aspect.inputs.contains(&culprit) => changes.push(edit_of(culprit, old, new, effect, Cause::Edit)),
+                _ => descend(change, &mut changes),
+            }
         }
     }
-    if shape.template.is_none() {
-        for input in new.template_needs() {
-            changes.retain(|change| change.path.property() != input);
-            let [before, after] = [old, new].map(|subject| subject.draft.json(input).cloned());
-            let (path, effect) = (input.into(), Disruption::Replace);
-            changes.push(Change { path, effect, before, after, cause: Cause::NeedsTemplate });
+    let (needs, cause) = match (&shape.template, shape.image) {
+        (None, _) => (new.template_needs(), Cause::NeedsTemplate),
+        (Some(_), Image::Managed(_)) => (new.pin_needs().unwrap_or_default(), Cause::NeedsNamedImage),
+        _ => return changes,
+    };
+    for input in needs {
+        changes.retain(|change| change.path.property() != input);
+        let mut change = edit_of(input, old, new, Disruption::Replace, cause);
+        // Unknowns inside it are no doubt, if something else in it already needs the template.
+        if new.certain_template_needs().contains(&input) {
+            change.after = change.after.map(json::known_part);
+        } else {
+            change.after = Some(Json::Null);
         }
+        changes.push(change);
     }
     changes
 }
 
+fn edit_of(input: &str, old: &Subject, new: &Subject, effect: Disruption, cause: Cause) -> Change {
+    let [before, after] = [old, new].map(|subject| subject.draft.json(input).cloned());
+    Change { path: input.into(), effect, before, after, cause }
+}
+
 /// The input to show a change under: the one that was edited, or else the one that is set.
-fn culprit(aspect: &Aspect, old: &Subject, new: &Subject) -> Path {
-    let edited = |input: &&str| old.draft.json(*input) != new.draft.json(*input);
-    let set = |input: &&str| !new.draft.is_unset(*input);
-    let own = || aspect.inputs.iter().copied();
-    // An AMI type that nobody named follows from the machines.
-    let indirect =
-        [new.instance_types_input(), "launchTemplate"].into_iter().filter(|_| aspect.name() == "amiType");
-    let direct = own().filter(set).find(edited).or_else(|| own().find(edited));
-    direct
-        .or_else(|| indirect.clone().find(edited))
-        .or_else(|| own().find(set))
-        .unwrap_or(aspect.name())
-        .into()
+fn culprit(aspect: &Aspect, old: &Subject, new: &Subject) -> &'static str {
+    let suspects = || aspect.suspects.iter().copied();
+    let edited = suspects().find(|input| old.draft.json(*input) != new.draft.json(*input));
+    edited.or_else(|| suspects().find(|input| !new.draft.is_unset(*input))).unwrap_or(aspect.name())
 }
 
 /// Splits a change of an object into the changes of its keys.

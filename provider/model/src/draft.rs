@@ -21,6 +21,8 @@ pub mod hidden {
     pub const GENERATED_NAME: &str = "__generatedName";
     /// Set when the stack's auto-naming would give a replacement the very same name.
     pub const NAME_IS_FIXED: &str = "__nameIsFixed";
+    pub const IMAGE: &str = "__image";
+    pub const LATEST_RELEASE: &str = "__latestRelease";
     pub const LAUNCH_TEMPLATE: &str = "__launchTemplate";
 }
 
@@ -60,9 +62,13 @@ impl Draft {
 
     /// The [`Draft::known_part`] of each element of the list at `path`, where there is enough of it.
     pub fn items<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Vec<(Path, T)> {
+        self.positions(path).into_iter().filter_map(|path| self.known_part(&path).map(|item| (path, item))).collect()
+    }
+
+    /// The path of each element of the list at `path`.
+    pub(crate) fn positions(&self, path: impl Into<Path>) -> Vec<Path> {
         let list = path.into();
-        let paths = (0..self.json(&list).and_then(Json::as_array).map_or(0, Vec::len)).map(|i| list.index(i));
-        paths.filter_map(|path| self.known_part(&path).map(|item| (path, item))).collect()
+        (0..self.json(&list).and_then(Json::as_array).map_or(0, Vec::len)).map(|index| list.index(index)).collect()
     }
 
     /// The entries of the string map at `path`. Keys are known even where values are not.

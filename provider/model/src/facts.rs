@@ -10,6 +10,8 @@ use crate::observed::TemplateVersion;
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub cluster: Option<Cluster>,
+    /// The address ranges of the cluster's VPC. Only a proxy needs them.
+    pub vpc_cidrs: Vec<String>,
     /// `None` for a name that EC2 does not know.
     pub instance_types: BTreeMap<String, Option<InstanceType>>,
     /// The version of the user's own launch template that the inputs name.
@@ -18,12 +20,18 @@ pub struct Facts {
     pub stock_image: Option<Option<StockImage>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Cluster {
     pub version: Minor,
     pub status: String,
     pub subnets: Vec<String>,
     pub security_group: Option<String>,
+    pub vpc: Option<String>,
+    pub endpoint: String,
+    pub private_endpoint: bool,
+    /// In base64.
+    pub certificate_authority: String,
+    pub service_cidr: String,
     pub ipv6: bool,
 }
 
@@ -50,4 +58,15 @@ impl InstanceType {
 pub struct StockImage {
     pub id: String,
     pub release: String,
+}
+
+/// An AMI as EC2 describes it.
+#[derive(Clone, Debug, Default)]
+pub struct MachineImage {
+    pub name: String,
+    pub is_windows: bool,
+    pub architecture: Option<Architecture>,
+    pub root_device: String,
+    /// GiB by device.
+    pub disks: BTreeMap<String, i32>,
 }

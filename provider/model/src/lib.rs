@@ -12,6 +12,7 @@
 //! left out.
 
 pub mod ami;
+pub mod bootstrap;
 pub mod check;
 pub mod config;
 mod desired;
@@ -46,7 +47,7 @@ pub use ignored::Ignored;
 pub use json::Object;
 pub use path::Path;
 pub use problem::{Problem, Problems};
-pub use resolve::{BorrowedTemplate, Prior, Subject};
+pub use resolve::{BorrowedTemplate, CustomImage, LatestRelease, Prior, Subject};
 pub use version::Minor;
 
 /// Labels and tags.

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use crate::ami::Image;
 use crate::diff::Changes;
 use crate::inputs::Disruption;
 use crate::observed::HealthIssue;
@@ -64,7 +65,7 @@ pub fn before_create(subject: &Subject) -> Object {
     let mut outputs: Object = unknown.into_iter().map(|name| (name.into(), Json::Null)).collect();
     // A generated name is drawn again for the deployment itself.
     outputs.insert("nodeGroupName".into(), known(subject.draft.get::<String>("nodeGroupName")));
-    outputs.insert("amiType".into(), known(subject.image().map(|image| image.type_name())));
+    outputs.insert("amiType".into(), known(subject.image_type_name()));
     // An unset version follows a cluster that this very deployment may upgrade.
     let is_stock = subject.has_custom_image() == Ok(false);
     outputs.insert(
@@ -93,7 +94,7 @@ pub fn before_update(state: &State, subject: &Subject, changes: &Changes) -> Obj
         return outputs;
     }
     let is_custom = state.shape.image.stock_type().is_none();
-    if changes.touches_template() {
+    if changes.touches_template() || matches!(state.shape.image, Image::Pinned(_)) {
         outputs.insert("launchTemplateVersion".into(), Json::Null);
     }
     if is_custom {

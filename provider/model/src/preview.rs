@@ -107,6 +107,10 @@ fn reason(change: &Change) -> String {
         (Cause::NeedsTemplate, ..) => {
             format!("{path} needs a launch template, which EKS cannot add to a group")
         }
+        (Cause::NeedsNamedImage, ..) => format!("{path} needs a launch template that names the image, which EKS cannot switch a group to"),
+        (Cause::NewerRelease, Some(Some(before)), Some(Some(after))) => {
+            format!("followLatestRelease moves the release from {before} to {after}")
+        }
         (Cause::ForeignVersion, ..) => {
             "the launch template version in use was not made from these inputs".into()
         }
@@ -132,7 +136,7 @@ fn quote(value: &Json) -> Option<String> {
     let text = match value {
         Json::String(text) => text.clone(),
         Json::Bool(_) | Json::Number(_) => value.to_string(),
-        Json::Array(items) if items.len() == 1 => return items.first().and_then(quote),
+        Json::Array(items) if items.len() == 1 => items[0].as_str()?.into(),
         _ => return None,
     };
     (text.len() <= LONGEST_QUOTE && !text.contains('\n')).then_some(text)
@@ -142,11 +146,11 @@ fn quote(value: &Json) -> Option<String> {
 fn hop_limit_drop(old: &Shape, successor: &Subject) -> Known<Option<&'static str>> {
     let successor = Subject { prior: Prior::Predecessor(old), ..*successor };
     let was_elsewhere =
-        old.image.stock_type().is_some_and(|ami_type| ami_type.os() != OperatingSystem::AL2023);
+        old.image.stock_type().is_none_or(|ami_type| ami_type.os() != OperatingSystem::AL2023);
     let is_left_to_the_system = ["launchTemplate", "enableIMDSv2", "metadataOptions.httpPutResponseHopLimit"]
         .into_iter()
         .all(|input| successor.draft.is_unset(input));
-    Ok((was_elsewhere && is_left_to_the_system && successor.os()? == OperatingSystem::AL2023).then_some(
+    Ok((was_elsewhere && is_left_to_the_system && successor.default_hop_limit()? == 1).then_some(
         ". On AL2023 the metadata hop limit is 1, not 2, so pods lose access to instance metadata; \
          set metadataOptions.httpPutResponseHopLimit to keep it",
     ))

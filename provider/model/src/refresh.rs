@@ -147,6 +147,7 @@ pub fn recovered(shape: &Shape, group: &Group, observed: &Observed) -> (Object, 
         warm_pool_config: short.contains_key("warmPoolConfig"),
         ..Owned::everything_on(group)
     };
+    short.insert(hidden::GENERATED_NAME.into(), group.name.clone().into());
     if let Some(in_use) = &observed.version_in_use {
         short.insert(hidden::LAUNCH_TEMPLATE.into(), BorrowedTemplate::summarise(in_use));
     }

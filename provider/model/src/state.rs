@@ -8,12 +8,12 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::ami::{AmiType, Image};
+use crate::ami::{AmiType, Image, OperatingSystem};
 use crate::inputs::Taint;
 use crate::naming::GroupId;
 use crate::observed::{Group, HealthIssue, Observed, Status};
 use crate::size::Size;
-use crate::template::Stamp;
+use crate::template::{NamedImage, Stamp};
 use crate::{Minor, json, ownership};
 
 pub const FORMAT: u64 = 1;
@@ -47,6 +47,10 @@ pub struct Shape {
     pub instance_types: Vec<String>,
     pub type_in_template: bool,
     pub image: Image,
+    /// The id of an [`Image::Pinned`].
+    pub pinned_image: Option<String>,
+    /// The system of an [`Image::Custom`], if we were told it.
+    pub custom_os: Option<OperatingSystem>,
     pub version: Option<Minor>,
     pub release: Option<String>,
     pub size: Size,
@@ -127,6 +131,10 @@ impl Shape {
         GroupId::new(&self.cluster, &self.name)
     }
 
+    pub fn os(&self) -> Option<OperatingSystem> {
+        self.image.stock_type().map(AmiType::os).or(self.custom_os)
+    }
+
     pub fn built_template(&self) -> Option<&TemplateInUse> {
         self.template.as_ref().filter(|template| template.built)
     }
@@ -147,24 +155,39 @@ impl Shape {
             Some(version) => version.data.instance_type.clone(),
             None => self.instance_types.first().filter(|_| self.type_in_template).cloned(),
         };
-        let image = match AmiType::from_word(&group.ami_type) {
-            Some(ami_type) if in_use.is_none_or(|version| version.data.image_id.is_none()) => {
-                Image::Managed(ami_type)
-            }
-            _ => Image::Custom,
-        };
-        Self {
+        let plain = Self {
             cluster: group.cluster.clone(),
             name: group.name.clone(),
             subnets: group.subnets.clone(),
             type_in_template: type_in_template.is_some(),
-            instance_types: type_in_template
-                .map_or_else(|| group.instance_types.clone(), |single| vec![single]),
-            image,
+            instance_types: type_in_template.map_or_else(|| group.instance_types.clone(), |single| vec![single]),
             version: group.version,
-            release: group.release.clone().filter(|_| image != Image::Custom),
             size: observed.size().unwrap_or(group.size),
             template,
+            ..Self::default()
+        };
+        let named_image = in_use.and_then(|version| version.data.image_id.clone());
+        if let (Some(ami_type), None) = (AmiType::from_word(&group.ami_type), &named_image) {
+            return Self { image: Image::Managed(ami_type), release: group.release.clone(), ..plain };
+        }
+        match in_use.and_then(|version| Stamp::parse(&version.description)).filter(|_| built).map(|stamp| stamp.image) {
+            Some(Some(NamedImage::Stock { ami_type, version, release })) => Self {
+                image: Image::Pinned(ami_type),
+                pinned_image: named_image,
+                version: Some(version),
+                release: Some(release),
+                ..plain
+            },
+            Some(Some(NamedImage::Custom(os))) => Self { custom_os: Some(os), ..plain },
+            // Somebody else's version of our template says nothing of what the image is meant to be.
+            None if matches!(self.image, Image::Pinned(_)) => Self {
+                image: self.image,
+                pinned_image: self.pinned_image.clone(),
+                version: self.version,
+                release: self.release.clone(),
+                ..plain
+            },
+            _ => Self { custom_os: self.custom_os, ..plain },
         }
     }
 }

@@ -1,8 +1,10 @@
 //! The launch template that a group's inputs call for.
 
-use crate::ami::OperatingSystem;
+use crate::ami::{AmiType, Image, OperatingSystem};
+use crate::bootstrap::UserData;
+use crate::resolve::ImageDisks;
 use crate::inputs::{Inputs, MetadataOptions, Volume, VolumeType};
-use crate::{Known, Subject, Unknown};
+use crate::{Known, Minor, Subject, effects};
 
 /// The contents of one launch template version, as far as inputs can shape them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -14,6 +16,7 @@ pub struct TemplateData {
     pub disks: Vec<Disk>,
     pub metadata: Option<MetadataOptions>,
     pub security_group_ids: Vec<String>,
+    pub user_data: Option<UserData>,
     pub capacity_block: bool,
 }
 
@@ -32,40 +35,79 @@ pub struct Disk {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stamp {
     pub digest: String,
+    /// EKS reports a named image only as `CUSTOM`, so what it is must be written down here.
+    pub image: Option<NamedImage>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum NamedImage {
+    Stock { ami_type: AmiType, version: Minor, release: String },
+    Custom(OperatingSystem),
 }
 
 impl Stamp {
     const PREFIX: &str = "eksnodes:v1:";
 
+    pub(crate) fn of(subject: &Subject) -> Known<Self> {
+        let image = match subject.image()? {
+            Image::Managed(_) => None,
+            Image::Pinned(ami_type) => {
+                Some(NamedImage::Stock { ami_type, version: subject.version()?, release: subject.pinned_image()?.release })
+            }
+            Image::Custom => subject.custom_os()?.map(NamedImage::Custom),
+        };
+        Ok(Self { digest: effects::digest(subject)?, image })
+    }
+
     pub fn parse(description: &str) -> Option<Self> {
-        Some(Self { digest: description.strip_prefix(Self::PREFIX)?.into() })
+        let words: Vec<&str> = description.strip_prefix(Self::PREFIX)?.split(' ').collect();
+        let image = match words[1..] {
+            [] => None,
+            [os] => Some(NamedImage::Custom(OperatingSystem::from_word(os)?)),
+            [ami_type, version, release] => Some(NamedImage::Stock {
+                ami_type: AmiType::from_word(ami_type)?,
+                version: Minor::parse(version)?,
+                release: release.into(),
+            }),
+            _ => return None,
+        };
+        Some(Self { digest: words[0].into(), image })
     }
 }
 
 impl std::fmt::Display for Stamp {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}{}", Self::PREFIX, self.digest)
+        write!(f, "{}{}", Self::PREFIX, self.digest)?;
+        match &self.image {
+            Some(NamedImage::Stock { ami_type, version, release }) => write!(f, " {ami_type} {version} {release}"),
+            Some(NamedImage::Custom(os)) => write!(f, " {os}"),
+            None => Ok(()),
+        }
     }
 }
 
 impl TemplateData {
     pub(crate) fn render(subject: &Subject, inputs: &Inputs) -> Known<Self> {
-        let os = subject.os()?;
+        let image_id = match subject.image()? {
+            Image::Pinned(_) => Some(subject.pinned_image()?.id),
+            Image::Managed(_) | Image::Custom => inputs.ami_id.clone(),
+        };
         let instance_type = subject.instance_types()?.into_iter().next();
         Ok(Self {
-            image_id: None,
+            image_id,
             instance_type: if subject.type_in_template()? { instance_type } else { None },
             key_name: inputs.remote_access.as_ref().and_then(|access| access.ec2_ssh_key.clone()),
-            disks: disks(inputs, os),
+            disks: disks(inputs, &subject.image_disks()?),
             // What EKS does with a template that is silent on the hop limit is not documented.
             metadata: Some(subject.metadata_options()?),
             security_group_ids: security_groups(subject, inputs)?,
+            user_data: subject.user_data(subject.cluster()?)?,
             capacity_block: false,
         })
     }
 }
 
-fn disks(inputs: &Inputs, os: OperatingSystem) -> Vec<Disk> {
+fn disks(inputs: &Inputs, image: &ImageDisks) -> Vec<Disk> {
     let main = inputs.volume.clone().unwrap_or_default();
     let disk = |device: &str, size: Option<i32>, own: Volume| Disk {
         device: device.into(),
@@ -81,10 +123,9 @@ fn disks(inputs: &Inputs, os: OperatingSystem) -> Vec<Disk> {
 
     let mut disks = Vec::new();
     if let Some(size) = inputs.disk_size {
-        disks.push(disk(os.pod_device(), Some(size), main.clone()));
-        if main.is_encrypted() && os.root_device() != os.pod_device() {
-            disks.push(disk(os.root_device(), None, Volume::default()));
-        }
+        disks.push(disk(&image.for_pods, Some(size), main.clone()));
+        let others = image.all.iter().filter(|device| main.is_encrypted() && **device != image.for_pods);
+        disks.extend(others.map(|device| disk(device, None, Volume::default())));
     }
     for extra in inputs.extra_volumes.iter().flatten() {
         disks.push(disk(&extra.device_name, Some(extra.size), extra.volume()));
@@ -97,7 +138,7 @@ fn disks(inputs: &Inputs, os: OperatingSystem) -> Vec<Disk> {
 fn security_groups(subject: &Subject, inputs: &Inputs) -> Known<Vec<String>> {
     let mut groups = inputs.security_group_ids.clone().unwrap_or_default();
     if !groups.is_empty() && inputs.attach_cluster_security_group != Some(false) {
-        groups.extend(subject.facts.cluster.as_ref().ok_or(Unknown)?.security_group.clone());
+        groups.extend(subject.cluster()?.security_group.clone());
     }
     Ok(groups.into_iter().collect())
 }

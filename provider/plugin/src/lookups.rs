@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use eksnodes_aws::{Aws, Result, TemplateKey};
 use eksnodes_model::ami::AmiType;
-use eksnodes_model::facts::{Cluster, Facts, InstanceType, StockImage};
+use eksnodes_model::facts::{Cluster, Facts, InstanceType, MachineImage, StockImage};
 use eksnodes_model::naming::{self, GroupId};
 use eksnodes_model::observed::{Group, Template, TemplateVersion};
 use eksnodes_model::{Draft, Minor, Prior, Subject, ownership};
@@ -17,6 +17,8 @@ const SURVEY_CONCURRENCY: usize = 8;
 pub struct Lookups {
     pub aws: Aws,
     account: Memo<(), String>,
+    images: Memo<String, Option<MachineImage>>,
+    vpc_cidrs: Memo<String, Vec<String>>,
     clusters: Memo<String, Option<Cluster>>,
     instance_types: tokio::sync::Mutex<BTreeMap<String, Option<InstanceType>>>,
     stock_images: Memo<(AmiType, Minor, Option<String>), Option<StockImage>>,
@@ -27,17 +29,17 @@ pub struct Lookups {
 
 impl Lookups {
     pub fn new(aws: Aws) -> Self {
-        let (account, clusters, instance_types, stock_images, borrowed_templates, groups, built_templates) =
-            Default::default();
         Self {
             aws,
-            account,
-            clusters,
-            instance_types,
-            stock_images,
-            borrowed_templates,
-            groups,
-            built_templates,
+            account: Memo::default(),
+            images: Memo::default(),
+            vpc_cidrs: Memo::default(),
+            clusters: Memo::default(),
+            instance_types: Default::default(),
+            stock_images: Memo::default(),
+            borrowed_templates: Memo::default(),
+            groups: Memo::default(),
+            built_templates: Memo::default(),
         }
     }
 
@@ -48,13 +50,30 @@ impl Lookups {
         if let Some(name) = subject.cluster_name().ok().filter(|name| naming::is_cluster(name)) {
             facts.cluster = self.cluster(&name).await?;
         }
+        if let Some(vpc) = facts
+            .cluster
+            .as_ref()
+            .and_then(|cluster| cluster.vpc.clone())
+            .filter(|_| draft.is_set("egressProxy"))
+        {
+            facts.vpc_cidrs = self.vpc_cidrs.get(vpc.clone(), self.aws.vpc_cidrs(&vpc)).await?;
+        }
         let known_so_far = |_| draft.known_part("instanceTypes").unwrap_or_default();
         facts.instance_types =
             self.instance_types(&subject.instance_types().unwrap_or_else(known_so_far)).await?;
         if let Some((ami_type, version, release)) = (Subject { draft, facts: &facts, prior }).image_wanted() {
-            facts.stock_image = Some(self.stock_image(ami_type, version, release).await?);
+            let mut image = self.stock_image(ami_type, version, release.clone()).await?;
+            // A replacement keeps its predecessor's release only while AWS still publishes it.
+            if image.is_none() && release.is_some() && draft.is_unset("releaseVersion") {
+                image = self.stock_image(ami_type, version, None).await?;
+            }
+            facts.stock_image = Some(image);
         }
         Ok(facts)
+    }
+
+    pub async fn image(&self, id: &str) -> Result<Option<MachineImage>> {
+        self.images.get(id.into(), self.aws.image(id)).await
     }
 
     pub async fn account(&self) -> Result<String> {

@@ -1,6 +1,7 @@
 //! A launch template version's contents, to EC2 and back.
 
 use aws_sdk_ec2::types as ec2;
+use eksnodes_model::bootstrap::UserData;
 use eksnodes_model::inputs::MetadataOptions;
 use eksnodes_model::observed::TemplateVersion;
 use eksnodes_model::template::{Disk, TemplateData};
@@ -11,6 +12,7 @@ pub(super) fn request(data: &TemplateData) -> ec2::RequestLaunchTemplateData {
     ec2::RequestLaunchTemplateData::builder()
         .set_image_id(data.image_id.clone())
         .set_instance_type(data.instance_type.as_deref().map(Into::into))
+        .set_user_data(data.user_data.as_ref().map(UserData::to_base64))
         .set_key_name(data.key_name.clone())
         .set_block_device_mappings(unless_empty(data.disks.iter().map(mapping)))
         .set_metadata_options(data.metadata.as_ref().map(metadata))

@@ -22,6 +22,11 @@ pub(super) fn cluster(cluster: Option<eks::Cluster>, call: &'static str) -> Resu
         status: present(cluster.status(), call, "status")?.to_string(),
         subnets: vpc.map(|vpc| vpc.subnet_ids().to_vec()).unwrap_or_default(),
         security_group: vpc.and_then(|vpc| vpc.cluster_security_group_id.clone()),
+        vpc: vpc.and_then(|vpc| vpc.vpc_id.clone()),
+        endpoint: cluster.endpoint.clone().unwrap_or_default(),
+        private_endpoint: vpc.is_some_and(|vpc| vpc.endpoint_private_access),
+        certificate_authority: cluster.certificate_authority().and_then(|ca| ca.data.clone()).unwrap_or_default(),
+        service_cidr: network.and_then(|net| net.service_ipv6_cidr().or(net.service_ipv4_cidr())).unwrap_or_default().into(),
         ipv6: network.and_then(|network| network.ip_family()) == Some(&eks::IpFamily::Ipv6),
     })
 }

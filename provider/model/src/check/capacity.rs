@@ -123,7 +123,7 @@ fn warm_pool(subject: &Subject, problems: &mut Problems) -> Known<()> {
     if pool.enabled != Some(true) {
         return Ok(());
     }
-    if subject.has_custom_image()? {
+    if subject.names_image() == Ok(true) {
         let what = "EKS has no warm pools for a launch template that names an image";
         problems.fail("warmPoolConfig", what, "Remove the pool, or let EKS choose the image");
     } else if subject.os()? == OperatingSystem::Bottlerocket {

@@ -43,7 +43,7 @@ fn main_volume(subject: &Subject, problems: &mut Problems) -> Known<()> {
     }
     volume(subject, &"volume".into(), &"diskSize".into(), problems)?;
     if let Some(kind @ (VolumeType::St1 | VolumeType::Sc1)) = subject.draft.get("volume.type")?
-        && subject.os().is_ok_and(|os| os.pod_device() == os.root_device())
+        && subject.image_disks().is_ok_and(|image| image.for_pods == image.root)
     {
         problems.fail("volume.type", format!("is {kind}, from which an instance cannot boot"), "Use gp3");
     }
@@ -52,7 +52,7 @@ fn main_volume(subject: &Subject, problems: &mut Problems) -> Known<()> {
 
 fn holds_the_image(subject: &Subject, problems: &mut Problems) -> Known<()> {
     let Some(size) = subject.draft.get::<i32>("diskSize")? else { return Ok(()) };
-    let least = subject.os()?.stock_disk_size();
+    let least = subject.image_disks()?.size;
     if size < least {
         let what = format!("is {size} GiB, smaller than the image's own disk");
         problems.fail("diskSize", what, format!("Use {least} or more"));
@@ -92,9 +92,8 @@ fn extra_volumes(subject: &Subject, problems: &mut Problems) -> Known<()> {
 
 fn extra_volumes_spare_the_system(subject: &Subject, problems: &mut Problems) -> Known<()> {
     for (path, extra) in subject.draft.items::<ExtraVolume>("extraVolumes") {
-        let os = subject.os()?;
-        if [os.root_device(), os.pod_device()].map(slot).contains(&slot(&extra.device_name)) {
-            let what = format!("{} is a disk of {os} itself", extra.device_name);
+        if subject.image_disks()?.all.iter().any(|device| slot(device) == slot(&extra.device_name)) {
+            let what = format!("{} is a disk of the image itself", extra.device_name);
             problems.fail(path.key("deviceName"), what, "Use another device, or size that one with diskSize");
         }
     }

@@ -1,11 +1,13 @@
 //! Rules for the operating system, the AMI type, the version and the release.
 
-use super::Rule;
+use super::{Rule, exclusive};
 use crate::ami::{Accelerator, AmiType, OperatingSystem};
 use crate::{Known, Minor, Problems, Subject};
 
 pub(super) const RULES: &[Rule] = &[
     custom_image_has_no_type,
+    custom_image_suits_the_group,
+    following_excludes_a_pin,
     type_agrees_with_other_inputs,
     type_suits_the_machines,
     one_accelerator,
@@ -26,12 +28,42 @@ fn custom_image_has_no_type(subject: &Subject, problems: &mut Problems) -> Known
     for input in ["amiType", "releaseVersion"].into_iter().filter(|input| subject.draft.is_set(*input)) {
         problems.fail(input, what, "Remove it");
     }
-    if subject.draft.known_part("gpu") == Some(true) {
-        problems.fail("gpu", what, "Remove it");
+    for input in ["gpu", "followLatestRelease"].into_iter().filter(|input| subject.draft.known_part(*input) == Some(true)) {
+        problems.fail(input, what, "Remove it");
     }
     // Programs commonly pass these to all of their groups alike.
-    for input in ["operatingSystem", "version"].into_iter().filter(|input| subject.draft.is_set(*input)) {
+    let idle = subject.draft.is_unset("amiId").then_some("operatingSystem").into_iter().chain(["version"]);
+    for input in idle.filter(|input| subject.draft.is_set(*input)) {
         problems.warn(input, what, "Change the image to change it");
+    }
+    Ok(())
+}
+
+fn custom_image_suits_the_group(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let Some(image) = subject.custom_image()? else { return Ok(()) };
+    if let (Some(own), Ok(needed)) = (image.architecture, subject.architecture())
+        && own != needed
+    {
+        let what = format!("is an {own} image, which does not run on {}", subject.instance_types()?.join(", "));
+        problems.fail("amiId", what, "Set instanceTypes to match");
+    }
+    match (subject.custom_os()?, image.os) {
+        (Some(given), Some(shown)) if given != shown => {
+            problems.fail("operatingSystem", format!("is {given}, but the image in amiId is {shown}"), "Remove it");
+        }
+        (None, _) if subject.draft.is_unset("userData") => problems.fail(
+            "operatingSystem",
+            "is needed, because the image in amiId does not show which system it is built on",
+            "Set it, so that the right user data is written, or write your own in userData",
+        ),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn following_excludes_a_pin(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if subject.draft.get_or_default("followLatestRelease")? {
+        exclusive(subject, problems, "releaseVersion", "followLatestRelease");
     }
     Ok(())
 }
@@ -161,7 +193,7 @@ pub(super) fn version_is_available_now(subject: &Subject, problems: &mut Problem
 }
 
 fn version_has_the_image(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(ami_type) = subject.image()?.stock_type() else { return Ok(()) };
+    let Some(ami_type) = subject.stock_type()? else { return Ok(()) };
     let (version, published) = (subject.version()?, ami_type.versions());
     if !published.contains(&version) {
         let fix = match version > *published.end() {
@@ -206,11 +238,15 @@ fn release_suits_the_version(subject: &Subject, problems: &mut Problems) -> Know
 }
 
 fn a_release_is_published(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if let (Some((ami_type, version, _)), Some(None)) = (subject.image_wanted(), &subject.facts.stock_image)
-        && ami_type.versions().contains(&version)
-    {
+    let (Some((ami_type, version, release)), Some(None)) = (subject.image_wanted(), &subject.facts.stock_image) else {
+        return Ok(());
+    };
+    if let Some(release) = release.filter(|_| subject.draft.is_set("releaseVersion")) {
+        let what = format!("the launch template must name the image, and AWS does not publish that of {ami_type} {release}");
+        problems.fail("releaseVersion", what, "Use another release, or pass the image's id as amiId");
+    } else if ami_type.versions().contains(&version) {
         let what = format!("AWS has published no {ami_type} image for Kubernetes {version}");
-        problems.fail("version", what, "Use another version, or pin a releaseVersion");
+        problems.fail("version", what, "Use another version");
     }
     Ok(())
 }

@@ -17,7 +17,10 @@ const MAX_LABEL_KEY: usize = 63;
 const RESERVED_BY_EKS: [&str; 3] = ["kubernetes.io", "k8s.io", "eks.amazonaws.com"];
 const KUBERNETES_DOMAINS: [&str; 2] = ["kubernetes.io", "k8s.io"];
 const KUBELET_DOMAINS: [&str; 2] = ["node.kubernetes.io", "kubelet.kubernetes.io"];
-const KUBELET_KEYS: [&str; 7] = [
+const KUBELET_KEYS: [&str; 10] = [
+    "kubernetes.io/arch",
+    "kubernetes.io/hostname",
+    "kubernetes.io/os",
     "beta.kubernetes.io/arch",
     "beta.kubernetes.io/instance-type",
     "beta.kubernetes.io/os",
@@ -42,10 +45,7 @@ fn labels(subject: &Subject, problems: &mut Problems) -> Known<()> {
             );
         } else if RESERVED_BY_EKS.contains(&domain) {
             problems.fail(&path, format!("EKS reserves the prefix {domain}/"), other_prefix);
-        } else if is_under(domain, KUBERNETES_DOMAINS)
-            && !is_under(domain, KUBELET_DOMAINS)
-            && !KUBELET_KEYS.contains(&key)
-        {
+        } else if !kubelet_accepts(key, "") {
             problems.fail(
                 &path,
                 "a kubelet may not give itself this label, so the nodes would never join",
@@ -79,6 +79,13 @@ fn taints(subject: &Subject, problems: &mut Problems) -> Known<()> {
         }
     }
     Ok(())
+}
+
+/// Whether a kubelet starts when it is told to give its node this label.
+pub(super) fn kubelet_accepts(key: &str, value: &str) -> bool {
+    let domain = key.split_once('/').map_or("", |(domain, _)| domain);
+    let is_allowed = !is_under(domain, KUBERNETES_DOMAINS) || is_under(domain, KUBELET_DOMAINS) || KUBELET_KEYS.contains(&key);
+    is_allowed && is_qualified_name(key) && (value.is_empty() || is_name(value))
 }
 
 fn is_under(domain: &str, parents: [&str; 2]) -> bool {

@@ -4,6 +4,7 @@
 //! A rule reads only what it needs, and ends quietly at the first unknown. Check runs again with
 //! real values before any write.
 
+mod bootstrap;
 mod capacity;
 mod disks;
 mod identity;
@@ -27,6 +28,11 @@ const RULES: &[&[Rule]] = &[
     kubernetes::RULES,
     disks::RULES,
     template::RULES,
+    bootstrap::RULES,
+    bootstrap::flags::RULES,
+    bootstrap::hooks::RULES,
+    bootstrap::files::RULES,
+    bootstrap::documents::RULES,
     tags::RULES,
 ];
 

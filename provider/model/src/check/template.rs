@@ -45,7 +45,7 @@ fn nothing_to_build(subject: &Subject, problems: &mut Problems) -> Known<()> {
     if !subject.draft.is_set("launchTemplate") {
         return Ok(());
     }
-    for input in subject.template_needs().into_iter().chain(["diskSize", "remoteAccess"]) {
+    for input in subject.certain_template_needs().into_iter().chain(["diskSize", "remoteAccess"]) {
         // A group that has a template is what the policy asks for.
         if subject.draft.is_set(input) && input != "launchTemplatePolicy" {
             let what = "belongs in a launch template, and the one in launchTemplate is never changed";

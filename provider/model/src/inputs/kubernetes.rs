@@ -33,4 +33,25 @@ impl Taint {
     pub fn identity(&self) -> String {
         format!("{}:{}", self.key, self.effect)
     }
+
+    /// `value:NoSchedule`, or `:NoSchedule`.
+    pub(crate) fn value_and_effect(&self) -> String {
+        format!("{}:{}", self.value.as_deref().unwrap_or_default(), self.effect.in_kubernetes())
+    }
+
+    /// `key=value:NoSchedule`, or `key:NoSchedule`.
+    pub(crate) fn in_kubelet_form(&self) -> String {
+        format!("{}{}{}", self.key, if self.value.is_some() { "=" } else { "" }, self.value_and_effect())
+    }
+}
+
+impl TaintEffect {
+    /// Everything but EKS's API spells it this way.
+    pub(crate) fn in_kubernetes(self) -> &'static str {
+        match self {
+            Self::NoSchedule => "NoSchedule",
+            Self::NoExecute => "NoExecute",
+            Self::PreferNoSchedule => "PreferNoSchedule",
+        }
+    }
 }

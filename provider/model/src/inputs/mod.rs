@@ -3,6 +3,7 @@
 //! `x-default` names the value that means the same as leaving a field out. It is never written
 //! into a program's inputs.
 
+mod bootstrap;
 mod capacity;
 mod kubernetes;
 mod machine;
@@ -15,17 +16,18 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::{capacity::*, kubernetes::*, machine::*, template::*, updates::*};
+pub use self::{bootstrap::*, capacity::*, kubernetes::*, machine::*, template::*, updates::*};
 use crate::ami::{AmiType, OperatingSystem};
 use crate::path::Segment;
 use crate::types::{Record, Type};
-use crate::{Path, TextMap};
+use crate::{Object, Path, TextMap};
 
 /// An Amazon EKS managed node group, with the launch template that its inputs call for.
 ///
 /// The preview says whether a change is made in place, rolls the nodes or replaces the group.
 /// Nodes are never disturbed unless the program asks for it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+// No `Debug`: scripts and files may hold secrets.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Inputs {
     /// The name of the EKS cluster that the nodes join.
@@ -74,6 +76,14 @@ pub struct Inputs {
     /// The image release, such as `1.33.5-20251103`. Defaults to the newest at creation and at each
     /// change of `version`, and stays in between.
     pub release_version: Option<String>,
+    /// Moves to AWS's newest release whenever the program runs, and never to an older one. Not with
+    /// `releaseVersion`.
+    #[schemars(extend("x-default" = false))]
+    pub follow_latest_release: Option<bool>,
+    /// An image of your own. Its system comes from its name or platform, or else from
+    /// `operatingSystem`, and its user data is written for that. Setting or removing it replaces
+    /// the group.
+    pub ami_id: Option<String>,
 
     /// How fast nodes are replaced during a roll.
     pub update_config: Option<UpdateConfig>,
@@ -116,6 +126,37 @@ pub struct Inputs {
     /// those must let nodes and pods reach the API server.
     #[schemars(extend("x-default" = true))]
     pub attach_cluster_security_group: Option<bool>,
+
+    /// More flags for the kubelet, split as a shell would. Not on Bottlerocket. On AL2 and Windows
+    /// the launch template must then name the image, which replaces a group whose template does not.
+    pub kubelet_extra_args: Option<String>,
+    /// More arguments for `bootstrap.sh` on AL2, or for `Start-EKSBootstrap.ps1` on Windows, split as
+    /// a shell would. The launch template must then name the image.
+    pub bootstrap_extra_args: Option<String>,
+    /// The most pods on a node. On AL2 and Windows the launch template must then name the image.
+    #[schemars(range(min = 1, max = 65535))]
+    pub max_pods: Option<i32>,
+    /// More NodeConfigs, scripts or cloud-init parts for AL2023, after the generated ones.
+    #[schemars(length(max = 100))]
+    pub nodeadm_extra_options: Option<Vec<NodeadmOptions>>,
+    /// Bottlerocket's settings as an object, with the top-level key `settings`. They are merged with
+    /// the generated ones at every depth.
+    pub bottlerocket_settings: Option<Object>,
+    /// Scripts, containers and systemd units to run on each node.
+    #[schemars(length(max = 100))]
+    pub hooks: Option<Vec<Hook>>,
+    /// Files to write on each node. Not on Bottlerocket.
+    #[schemars(length(max = 100))]
+    pub file_assets: Option<Vec<FileAsset>>,
+    /// What kind of group this is, in your own words. Hooks and files with `roles` apply only if
+    /// those include it, in any case of letters. Nodes roll if that changes which apply.
+    #[schemars(extend("x-default" = "Node"))]
+    pub group_role: Option<String>,
+    /// An HTTP proxy for the nodes' own traffic.
+    pub egress_proxy: Option<EgressProxy>,
+    /// The nodes' whole user data, not in base64. It must make them join the cluster: the launch
+    /// template then names the image, and EKS adds nothing.
+    pub user_data: Option<String>,
 
     /// A launch template of your own, in place of a built one. It is never changed or deleted.
     pub launch_template: Option<LaunchTemplate>,

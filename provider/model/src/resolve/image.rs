@@ -1,7 +1,13 @@
-//! Which image, Kubernetes version and release a group runs.
+//! Which image a group runs, and who names it.
 
 use crate::ami::{Accelerator, AmiType, Architecture, Image, OperatingSystem};
-use crate::{Known, Minor, Prior, Subject, Unknown};
+use crate::state::Shape;
+use crate::{Known, Subject, Unknown};
+
+/// On these systems only the bootstrap script takes such settings, and EKS calls that itself
+/// unless the template names the image.
+const UNMERGEABLE: ([&str; 3], [OperatingSystem; 2]) =
+    (["kubeletExtraArgs", "bootstrapExtraArgs", "maxPods"], [OperatingSystem::AL2, OperatingSystem::Windows]);
 
 impl Subject<'_> {
     fn kept_ami_type(&self) -> Known<Option<AmiType>> {
@@ -9,26 +15,65 @@ impl Subject<'_> {
     }
 
     pub fn os(&self) -> Known<OperatingSystem> {
+        if !self.draft.is_unset("amiId") {
+            return self.custom_os()?.ok_or(Unknown);
+        }
         if let Some(ami_type) = self.draft.get::<AmiType>("amiType")? {
             return Ok(ami_type.os());
         }
         match self.draft.get("operatingSystem")? {
             Some(os) => Ok(os),
-            None => Ok(self.kept_ami_type()?.map_or(OperatingSystem::AL2023, AmiType::os)),
+            None => Ok(self.forebear()?.and_then(Shape::os).unwrap_or(OperatingSystem::AL2023)),
         }
     }
 
-    /// Whether the image is the user's, and not one of EKS's.
+    /// Whether the image is the user's, and not one of EKS's. An unknown `amiId` counts as set.
     pub(crate) fn has_custom_image(&self) -> Known<bool> {
-        Ok(self.borrowed_template()?.is_some_and(|template| template.image_id.is_some()))
+        Ok(!self.draft.is_unset("amiId") || self.borrowed_template()?.is_some_and(|template| template.image_id.is_some()))
     }
 
-    /// Unknown also where no image fits, which Check reports.
-    pub fn image(&self) -> Known<Image> {
-        if self.has_custom_image()? {
-            return Ok(Image::Custom);
+    /// The inputs that work only if the template names the image, unknown ones included.
+    pub(crate) fn pin_needs(&self) -> Known<Vec<&'static str>> {
+        let (inputs, systems) = UNMERGEABLE;
+        let mut needs = self.template_needs();
+        needs.retain(|input| *input == "userData" || inputs.contains(input));
+        if needs.iter().any(|input| *input != "userData") && !systems.contains(&self.os()?) {
+            needs.retain(|input| *input == "userData");
         }
-        Ok(Image::Managed(self.ami_type()?.ok_or(Unknown)?))
+        Ok(needs)
+    }
+
+    /// Whether the launch template names the image. One that does goes on doing so.
+    pub(crate) fn names_image(&self) -> Known<bool> {
+        if self.has_custom_image()? || !self.draft.is_unset("launchTemplate") {
+            return self.has_custom_image();
+        }
+        let needs = self.pin_needs()?;
+        if needs.iter().any(|input| self.draft.is_set(*input)) {
+            return Ok(true);
+        }
+        match self.existing()?.is_some_and(|shape| matches!(shape.image, Image::Pinned(_))) {
+            false if !needs.is_empty() => Err(Unknown),
+            kept => Ok(kept),
+        }
+    }
+
+    /// `None` for a custom image. Unknown also where no image fits, which Check reports.
+    pub fn stock_type(&self) -> Known<Option<AmiType>> {
+        if self.has_custom_image()? { Ok(None) } else { self.ami_type()?.map(Some).ok_or(Unknown) }
+    }
+
+    /// The AMI type as users know it.
+    pub(crate) fn image_type_name(&self) -> Known<&'static str> {
+        Ok(self.stock_type()?.map_or(Image::Custom, Image::Managed).type_name())
+    }
+
+    pub fn image(&self) -> Known<Image> {
+        Ok(match self.stock_type()? {
+            None => Image::Custom,
+            Some(ami_type) if self.names_image()? => Image::Pinned(ami_type),
+            Some(ami_type) => Image::Managed(ami_type),
+        })
     }
 
     /// `None` if EKS has no image for this system and these machines.
@@ -79,35 +124,5 @@ impl Subject<'_> {
             None if self.os()? == OperatingSystem::Windows => Ok(None),
             None => found(),
         }
-    }
-
-    pub fn version(&self) -> Known<Minor> {
-        if let Some(given) = self.draft.get("version")? {
-            return Ok(given);
-        }
-        match (self.forebear_in_cluster()?.and_then(|shape| shape.version), self.prior) {
-            (Some(kept), Prior::Existing(_)) => Ok(kept),
-            // EKS creates no group that trails its cluster by more than the skew.
-            (Some(kept), _) if self.cluster()?.version.ahead_of(kept) <= Minor::MAX_SKEW => Ok(kept),
-            _ => Ok(self.cluster()?.version),
-        }
-    }
-
-    /// The release that is pinned or kept. `None` stands for the newest.
-    pub fn release(&self) -> Known<Option<String>> {
-        if let Some(given) = self.draft.get("releaseVersion")? {
-            return Ok(Some(given));
-        }
-        let Some(shape) = self.forebear()? else { return Ok(None) };
-        let unchanged =
-            shape.version == Some(self.version()?) && shape.image.stock_type() == self.image()?.stock_type();
-        Ok(shape.release.clone().filter(|_| unchanged))
-    }
-
-    /// The published image that must be looked up before the group can be planned: a roll names
-    /// its release, even when that is the newest.
-    pub fn image_wanted(&self) -> Option<(AmiType, Minor, Option<String>)> {
-        let wanted = (self.image().ok()?.stock_type()?, self.version().ok()?, self.release().ok()?);
-        (matches!(self.prior, Prior::Existing(_)) && wanted.2.is_none()).then_some(wanted)
     }
 }

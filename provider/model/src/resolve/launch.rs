@@ -47,17 +47,26 @@ impl Subject<'_> {
         effects::inputs_needing_a_template(self).chain(always.then_some("launchTemplatePolicy")).collect()
     }
 
+    /// [`Subject::template_needs`], without the inputs that may yet turn out to ask for nothing.
+    pub(crate) fn certain_template_needs(&self) -> Vec<&'static str> {
+        let is_certain = |input: &&str| match *input {
+            "hooks" => self.each_hook().any(|found| found.is_ok()),
+            "fileAssets" => self.each_file().iter().any(Result::is_ok),
+            _ => self.draft.is_set(*input),
+        };
+        self.template_needs().into_iter().filter(is_certain).collect()
+    }
+
     /// Whether the group runs from a template of ours. One that has it keeps it.
     pub fn builds_template(&self) -> Known<bool> {
         if !self.draft.is_unset("launchTemplate") {
             return self.draft.is_set("launchTemplate").then_some(false).ok_or(Unknown);
         }
-        let needs = self.template_needs();
-        if needs.iter().any(|input| self.draft.is_set(*input)) {
+        if !self.certain_template_needs().is_empty() {
             return Ok(true);
         }
         match self.existing()?.is_some_and(|shape| shape.built_template().is_some()) {
-            false if !needs.is_empty() => Err(Unknown),
+            false if !self.template_needs().is_empty() => Err(Unknown),
             kept => Ok(kept),
         }
     }
@@ -74,6 +83,11 @@ impl Subject<'_> {
         }
     }
 
+    /// What EKS would give the nodes if the template were silent.
+    pub(crate) fn default_hop_limit(&self) -> Known<i32> {
+        Ok(if self.has_custom_image()? { 2 } else { self.os()?.stock_hop_limit() })
+    }
+
     /// `metadataOptions` with `enableIMDSv2` and the system's own hop limit filled in.
     pub(crate) fn metadata_options(&self) -> Known<MetadataOptions> {
         let given: MetadataOptions = self.draft.get_or_default("metadataOptions")?;
@@ -82,7 +96,7 @@ impl Subject<'_> {
             shorthand.map(|required| if required { HttpTokens::Required } else { HttpTokens::Optional });
         let hop_limit = match given.http_put_response_hop_limit.or(shorthand.and(Some(2))) {
             Some(hops) => hops,
-            None => self.os()?.stock_hop_limit(),
+            None => self.default_hop_limit()?,
         };
         Ok(MetadataOptions {
             http_tokens: given.http_tokens.or(tokens),

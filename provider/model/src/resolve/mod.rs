@@ -2,14 +2,21 @@
 //!
 //! Check, Diff and the plan all ask the same [`Subject`], so they cannot disagree.
 
+mod bootstrap;
+mod custom_image;
 mod image;
 mod launch;
+mod release;
 
 use std::collections::BTreeSet;
 
 use serde::de::DeserializeOwned;
 
+pub(crate) use self::bootstrap::RENDERED_INPUTS;
+pub use self::custom_image::CustomImage;
+pub(crate) use self::custom_image::ImageDisks;
 pub use self::launch::BorrowedTemplate;
+pub use self::release::LatestRelease;
 use crate::facts::{Cluster, Facts, InstanceType};
 use crate::inputs::{CapacityType, ScalingConfig};
 use crate::size::Size;

@@ -1,21 +1,16 @@
 //! The table of effects, and the digest that decides whether nodes roll.
 
+use eksnodes_model::Launch;
 use eksnodes_model::effects::Aspect;
 use eksnodes_model::inputs::Inputs;
-use eksnodes_model::ownership::Marks;
-use eksnodes_model::{Desired, Launch, Prior, Subject};
 use serde_json::{Value as Json, json};
 
-use crate::fixtures::{elaborate, facts, parse};
-
-pub fn desired(inputs: &Json) -> Desired {
-    let (draft, problems) = parse(inputs);
-    assert_eq!(problems.failures, []);
-    Desired::of(&Subject { draft: &draft, facts: &facts(), prior: Prior::Nothing }, Marks::default()).unwrap()
-}
+use crate::fixtures::{desired, elaborate, facts};
 
 pub fn stamp(inputs: &Json) -> String {
-    let Launch::Built { stamp, .. } = desired(inputs).launch else { panic!("{inputs} builds no template") };
+    let Launch::Built { stamp, .. } = desired(inputs, &facts()).launch else {
+        panic!("{inputs} builds no template")
+    };
     stamp.to_string()
 }
 

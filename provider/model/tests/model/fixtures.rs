@@ -1,8 +1,9 @@
 //! A cluster, some machines, and inputs that use everything.
 
 use eksnodes_model::ami::Architecture::{Arm, X86};
-use eksnodes_model::facts::{Cluster, Facts, InstanceType};
-use eksnodes_model::{Draft, Minor, Prior, Problems, Subject, check};
+use eksnodes_model::facts::{Cluster, Facts, InstanceType, StockImage};
+use eksnodes_model::ownership::Marks;
+use eksnodes_model::{Desired, Draft, Launch, Minor, Prior, Problems, Subject, check};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value as Json, json};
 
@@ -29,9 +30,19 @@ pub fn facts() -> Facts {
             status: "ACTIVE".into(),
             subnets: vec!["subnet-a".into()],
             security_group: Some("sg-cluster".into()),
+            vpc: Some("vpc-1".into()),
+            endpoint: "https://API.eks.example".into(),
+            private_endpoint: true,
+            // As long as a real one, since it takes room in user data.
+            certificate_authority: (0..1476u32)
+                .map(|n| char::from(b'A' + (n.wrapping_mul(2_654_435_761) >> 16) as u8 % 26))
+                .collect(),
+            service_cidr: "172.20.0.0/16".into(),
             ipv6: false,
         }),
         instance_types: instance_types.map(|(name, machine)| (name.to_owned(), machine)).into(),
+        vpc_cidrs: vec!["10.0.0.0/16".into()],
+        stock_image: Some(Some(StockImage { id: "ami-stock".into(), release: "1.32.9-20251117".into() })),
         ..Facts::default()
     }
 }
@@ -48,6 +59,31 @@ pub fn failures(inputs: &Json) -> Vec<String> {
     let (draft, mut problems) = parse(inputs);
     problems.append(check::check(&Subject { draft: &draft, facts: &facts(), prior: Prior::Nothing }));
     problems.failures.iter().map(ToString::to_string).collect()
+}
+
+/// A new group from `inputs`, which must pass Check.
+pub fn desired(inputs: &Json, facts: &Facts) -> Desired {
+    let (draft, mut problems) = parse(inputs);
+    let subject = Subject { draft: &draft, facts, prior: Prior::Nothing };
+    problems.append(check::check(&subject));
+    assert_eq!(problems.failures, []);
+    Desired::of(&subject, Marks::default()).unwrap()
+}
+
+/// The user data of a new group, or nothing if it has none.
+pub fn user_data(inputs: &Json, facts: &Facts) -> Vec<u8> {
+    match desired(inputs, facts).launch {
+        Launch::Built { data, .. } => {
+            data.user_data.map(|rendered| rendered.as_bytes().into()).unwrap_or_default()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Inputs for a private x86 image that is built on `os`, with what Check would find out about it.
+pub fn custom_image(os: &str) -> Json {
+    let image = json!({"architecture": "x86_64", "rootDevice": "/dev/xvda", "disks": {"/dev/xvda": 20}});
+    json!({"amiId": "ami-custom", "operatingSystem": os, "__image": image})
 }
 
 /// Valid inputs that fill a launch template.

@@ -2,13 +2,15 @@
 //!
 //! Diff, the preview's message, the template's digest, the schema and the docs all read it.
 
-use serde::Serialize;
+mod values;
+
 use serde_json::{Value as Json, json};
 
-use crate::inputs::{CapacityType, Disruption, Inputs, MetadataOptions, NodeRepairConfig, WarmPoolConfig};
+use self::values::*;
+use crate::inputs::{Disruption, Inputs};
 use crate::json::{self, Object};
 use crate::state::Shape;
-use crate::{BorrowedTemplate, Known, Subject, Unknown, hidden};
+use crate::{Known, Subject, Unknown};
 
 /// Where an input ends up, which decides what changing it costs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +27,8 @@ pub enum Place {
     Either,
     /// A single type in the launch template; otherwise the group, where they are fixed.
     InstanceTypes,
+    /// The group's settings, and also the user data wherever that is what makes the nodes join.
+    Taints,
     /// EKS fixes it when the group is created.
     Fixed,
 }
@@ -35,6 +39,8 @@ pub struct Mode {
     pub built_template: bool,
     /// The template holds the instance type, and the new inputs still name just one.
     pub type_in_template: bool,
+    /// The built template names the image, and its user data is ours.
+    pub joins_by_our_user_data: bool,
 }
 
 impl Place {
@@ -43,6 +49,7 @@ impl Place {
             Self::Provider | Self::Config => Disruption::InPlace,
             Self::Release => Disruption::Roll,
             _ if self.is_in_template(mode) => Disruption::Roll,
+            Self::Taints => Disruption::InPlace,
             _ => Disruption::Replace,
         }
     }
@@ -51,6 +58,7 @@ impl Place {
         match self {
             Self::Template | Self::Either => mode.built_template,
             Self::InstanceTypes => mode.built_template && mode.type_in_template,
+            Self::Taints => mode.built_template && mode.joins_by_our_user_data,
             _ => false,
         }
     }
@@ -61,6 +69,10 @@ pub struct Aspect {
     /// The inputs that have a say. The first one names the aspect.
     pub inputs: &'static [&'static str],
     pub place: Place,
+    /// Every input that can move it, the likeliest culprit first.
+    pub(crate) suspects: &'static [&'static str],
+    /// Inputs that come to nothing, such as hooks for another role, then need no template.
+    judged_by_value: bool,
     /// By default, the canonical form of the first input.
     wanted: Option<Wanted>,
     /// For what the group keeps, new inputs are compared with this, and not with the old inputs.
@@ -78,7 +90,8 @@ pub static ASPECTS: &[Aspect] = &[
         .live(|g| Some(json!(g.name))),
     Aspect::of(&["capacityType"], Place::Fixed),
     Aspect::of(&["amiType", "operatingSystem", "gpu"], Place::Fixed)
-        .wanted(|s| some(s.image()?.type_name()))
+        .suspects(&["amiId", "amiType", "operatingSystem", "gpu", "instanceTypes", "instanceType", "launchTemplate"])
+.wanted(|s| some(s.image_type_name()?))
         .live(|g| Some(json!(g.image.type_name()))),
     Aspect::of(&["launchTemplate"], Place::Fixed).wanted(borrowed_identity).live(live_borrowed_identity),
     //
@@ -91,6 +104,16 @@ pub static ASPECTS: &[Aspect] = &[
     Aspect::of(&["metadataOptions", "enableIMDSv2"], Place::Template).wanted(metadata_options),
     Aspect::of(&["securityGroupIds"], Place::Template),
     Aspect::of(&["attachClusterSecurityGroup"], Place::Template),
+    Aspect::of(&["amiId"], Place::Template).suspects(&["amiId", "operatingSystem"]).wanted(custom_image),
+    Aspect::of(&["maxPods"], Place::Template),
+    Aspect::rendered(&["kubeletExtraArgs"], |s| unquotable(s.arguments("kubeletExtraArgs")?)),
+    Aspect::rendered(&["bootstrapExtraArgs"], |s| unquotable(s.arguments("bootstrapExtraArgs")?)),
+    Aspect::rendered(&["nodeadmExtraOptions"], nodeadm_parts),
+    Aspect::rendered(&["bottlerocketSettings"], bottlerocket_settings),
+    Aspect::rendered(&["hooks"], hooks).suspects(&["hooks", "groupRole"]),
+    Aspect::rendered(&["fileAssets"], files).suspects(&["fileAssets", "groupRole"]),
+    Aspect::rendered(&["egressProxy"], |s| unquotable(s.draft.canonical("egressProxy"))),
+    Aspect::rendered(&["userData"], |s| unquotable(s.own_user_data()?)),
     //
     Aspect::of(&["version"], Place::Release)
         .wanted(version)
@@ -107,10 +130,12 @@ pub static ASPECTS: &[Aspect] = &[
     Aspect::of(&["updateConfig"], Place::Config),
     Aspect::of(&["nodeRepairConfig"], Place::Config).wanted(node_repair),
     Aspect::of(&["labels"], Place::Config),
-    Aspect::of(&["taints"], Place::Config),
+    Aspect::of(&["taints"], Place::Taints),
     Aspect::of(&["tags"], Place::Config).wanted(tags),
     //
     Aspect::of(&["ignoreScalingChanges"], Place::Provider),
+    Aspect::of(&["followLatestRelease"], Place::Provider),
+    Aspect::of(&["groupRole"], Place::Provider),
     Aspect::of(&["forceUpdateVersion"], Place::Provider),
     Aspect::of(&["maxDisruption"], Place::Provider),
     Aspect::of(&["launchTemplatePolicy"], Place::Provider),
@@ -119,11 +144,19 @@ pub static ASPECTS: &[Aspect] = &[
 
 impl Aspect {
     const fn of(inputs: &'static [&'static str], place: Place) -> Self {
-        Self { inputs, place, wanted: None, live: None }
+        Self { inputs, place, suspects: inputs, judged_by_value: false, wanted: None, live: None }
     }
 
     const fn wanted(self, wanted: Wanted) -> Self {
         Self { wanted: Some(wanted), ..self }
+    }
+
+    const fn rendered(input: &'static [&'static str], wanted: Wanted) -> Self {
+        Self { judged_by_value: true, ..Self::of(input, Place::Template).wanted(wanted) }
+    }
+
+    const fn suspects(self, suspects: &'static [&'static str]) -> Self {
+        Self { suspects, ..self }
     }
 
     const fn live(self, live: fn(&Shape) -> Option<Json>) -> Self {
@@ -145,6 +178,9 @@ impl Aspect {
             (Place::Provider, "launchTemplatePolicy") => {
                 "`Always` replaces a group that has no launch template yet."
             }
+            (Place::Provider, "followLatestRelease") => "The nodes roll whenever there is a newer release.",
+            (Place::Provider, "groupRole") => "A change is that of the hooks and files which apply.",
+            (Place::Taints, _) => "A change is made in place, and also rolls the nodes where a built template names the image.",
             (Place::Provider | Place::Config, _) => "A change is made in place.",
             (Place::Release, _) => "A change rolls the nodes.",
             (Place::Template, _) => {
@@ -191,6 +227,7 @@ impl Aspect {
 /// Judged by value: a switch at its default, or an empty list, needs nothing.
 pub(crate) fn inputs_needing_a_template(subject: &Subject) -> impl Iterator<Item = &'static str> {
     let in_template = ASPECTS.iter().filter(|aspect| aspect.place == Place::Template);
+    let in_template = in_template.filter(|aspect| !aspect.judged_by_value || aspect.value(subject).is_some());
     in_template.flat_map(|aspect| aspect.inputs).copied().filter(|input| {
         let given = Inputs::record().field(input).zip(subject.draft.json(*input));
         given.is_some_and(|(field, value)| field.asked_for(value).is_some())
@@ -202,7 +239,7 @@ pub(crate) fn inputs_needing_a_template(subject: &Subject) -> impl Iterator<Item
 /// Unset aspects are left out, so that a release with more inputs gives the same digest. Changing
 /// an aspect's name or form would roll every node on upgrade; a test pins the result.
 pub(crate) fn digest(subject: &Subject) -> Known<String> {
-    let mode = Mode { built_template: true, type_in_template: subject.type_in_template()? };
+    let mode = Mode { built_template: true, type_in_template: subject.type_in_template()?, joins_by_our_user_data: subject.joins_by_our_user_data()? };
     let in_template = ASPECTS.iter().filter(|aspect| aspect.place.is_in_template(mode));
     let values: Object =
         in_template.filter_map(|aspect| Some((aspect.name().into(), aspect.value(subject)?))).collect();
@@ -210,105 +247,3 @@ pub(crate) fn digest(subject: &Subject) -> Known<String> {
     if json::has_unknown(&values) { Err(Unknown) } else { Ok(json::short_hash(values.to_string())) }
 }
 
-fn some(value: impl Serialize) -> Known<Option<Json>> {
-    Ok(Some(json::to_json(&value)))
-}
-
-fn canonical(input: &str, value: &impl Serialize) -> Option<Json> {
-    Inputs::record().field(input)?.canonical(&json::to_json(value))
-}
-
-fn instance_types(subject: &Subject) -> Known<Option<Json>> {
-    // A type inside the user's own template changes with that template's version.
-    let borrowed = subject.borrowed_template()?.is_some_and(|template| template.instance_type.is_some());
-    let types = match subject.existing()? {
-        Some(shape) if borrowed => shape.instance_types.clone(),
-        _ => subject.instance_types()?,
-    };
-    Ok(Some(ranked(types, subject.capacity_type())))
-}
-
-/// Spot pays no heed to the order of instance types.
-fn ranked(mut types: Vec<String>, capacity: Known<CapacityType>) -> Json {
-    if capacity == Ok(CapacityType::Spot) {
-        types.sort();
-    }
-    types.into()
-}
-
-/// EKS ties a group to a template, and to whether that names an image and an instance type.
-fn borrowed_identity(subject: &Subject) -> Known<Option<Json>> {
-    let identity = |t: BorrowedTemplate| json!([t.id, t.image_id.is_some(), t.instance_type.is_some()]);
-    Ok(subject.borrowed_template()?.map(identity))
-}
-
-fn live_borrowed_identity(shape: &Shape) -> Option<Json> {
-    let template = shape.template.as_ref().filter(|template| !template.built)?;
-    Some(json!([template.id, shape.image.stock_type().is_none(), shape.type_in_template]))
-}
-
-fn borrowed_version(subject: &Subject) -> Known<Option<Json>> {
-    Ok(subject.borrowed_template()?.map(|template| template.version.into()))
-}
-
-fn live_borrowed_version(shape: &Shape) -> Option<Json> {
-    shape.template.as_ref().filter(|template| !template.built).map(|template| template.version.into())
-}
-
-/// A custom image brings its own Kubernetes version, whatever the input says.
-fn version(subject: &Subject) -> Known<Option<Json>> {
-    match subject.existing()? {
-        Some(shape) if subject.draft.is_unset("version") || subject.has_custom_image()? => {
-            Ok(shape.version.map(|version| json!(version)))
-        }
-        _ => some(subject.version()?),
-    }
-}
-
-/// An unset release is no change of its own, even when a new version brings a new one.
-fn release(subject: &Subject) -> Known<Option<Json>> {
-    let kept = subject.existing()?.and_then(|shape| shape.release.clone());
-    Ok(subject.draft.get("releaseVersion")?.or(kept).map(Json::from))
-}
-
-/// A key implies encryption, so saying both is no change.
-fn volume(subject: &Subject) -> Known<Option<Json>> {
-    let mut volume = subject.draft.canonical("volume");
-    if let Some(Json::Object(fields)) = &mut volume
-        && fields.contains_key("kmsKeyId")
-    {
-        fields.remove("encrypted");
-    }
-    Ok(volume)
-}
-
-fn metadata_options(subject: &Subject) -> Known<Option<Json>> {
-    if subject.draft.is_unset("metadataOptions") && subject.draft.is_unset("enableIMDSv2") {
-        return Ok(None);
-    }
-    let options = subject.metadata_options()?;
-    let stock = subject.os()?.stock_hop_limit();
-    let http_put_response_hop_limit = options.http_put_response_hop_limit.filter(|hops| *hops != stock);
-    Ok(canonical("metadataOptions", &MetadataOptions { http_put_response_hop_limit, ..options }))
-}
-
-fn warm_pool(subject: &Subject) -> Known<Option<Json>> {
-    Ok(canonical(
-        "warmPoolConfig",
-        &subject.draft.get_or_default::<WarmPoolConfig>("warmPoolConfig")?.spelt_out(),
-    ))
-}
-
-fn node_repair(subject: &Subject) -> Known<Option<Json>> {
-    let config: NodeRepairConfig = subject.draft.get_or_default("nodeRepairConfig")?;
-    Ok(canonical("nodeRepairConfig", &config.spelt_out()))
-}
-
-/// Key by key, so that one unknown value leaves the others as they are in the diff.
-fn tags(subject: &Subject) -> Known<Option<Json>> {
-    let mut tags = Object::new();
-    for layer in [hidden::DEFAULT_TAGS, "tags"].into_iter().filter_map(|input| subject.draft.json(input)) {
-        tags.extend(layer.as_object().ok_or(Unknown)?.clone());
-    }
-    Ok(Some(tags.into()))
-}

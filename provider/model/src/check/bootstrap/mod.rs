@@ -1,0 +1,149 @@
+//! Rules for user data. A mistake here shows only as nodes that never join, twenty minutes later.
+//!
+//! Messages quote no part of a script or a flag, since only a whole secret can be masked.
+
+pub(super) mod documents;
+pub(super) mod files;
+pub(super) mod flags;
+pub(super) mod hooks;
+
+use super::Rule;
+use crate::ami::{Image, OperatingSystem};
+use crate::bootstrap::{MAX_USER_DATA, packed_size};
+use crate::facts::Cluster;
+use crate::inputs::EgressProxy;
+use crate::resolve::RENDERED_INPUTS;
+use crate::words::listed;
+use crate::{Known, Path, Problems, Subject};
+
+pub(super) const RULES: &[Rule] = &[system_can_do_it, user_data_stands_alone, proxy, proxy_on_this_image, windows_access, size];
+
+const CONTRIBUTORS_SHOWN: usize = 3;
+/// The first AL2023 release whose nodeadm uses a proxy properly. Older ones ignore it silently.
+const FIRST_AL2023_WITH_PROXY: u32 = 20_251_023;
+
+fn system_can_do_it(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    use OperatingSystem::{AL2, AL2023, Bottlerocket, Windows};
+    let limited: [(&str, &[OperatingSystem]); 5] = [
+        ("kubeletExtraArgs", &[AL2023, AL2, Windows]),
+        ("bootstrapExtraArgs", &[AL2, Windows]),
+        ("nodeadmExtraOptions", &[AL2023]),
+        ("bottlerocketSettings", &[Bottlerocket]),
+        ("fileAssets", &[AL2023, AL2, Windows]),
+    ];
+    let (os, asked_for) = (subject.os()?, subject.certain_template_needs());
+    for (input, systems) in limited.into_iter().filter(|(input, systems)| asked_for.contains(input) && !systems.contains(&os)) {
+        let instead = match os {
+            AL2023 => "kubeletExtraArgs or nodeadmExtraOptions",
+            Bottlerocket => "bottlerocketSettings or a hook",
+            AL2 | Windows => "kubeletExtraArgs, bootstrapExtraArgs or a hook",
+        };
+        let what = format!("works on {}, and not on {os}", listed(systems, "and"));
+        problems.fail(input, what, format!("On {os}, use {instead}"));
+    }
+    Ok(())
+}
+
+fn user_data_stands_alone(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if subject.draft.is_set("userData") {
+        for input in subject.certain_template_needs().into_iter().filter(|input| RENDERED_INPUTS.contains(input)) {
+            let what = "would not reach the nodes, because userData is their whole bootstrap";
+            problems.fail(input, what, "Move it into userData, or remove userData");
+        }
+    }
+    Ok(())
+}
+
+fn proxy(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let is_plain = |text: &str| text.chars().all(|c| c.is_ascii_graphic() && !"'\"\\`$".contains(c));
+    for (path, entry) in subject.draft.items::<String>("egressProxy.noProxy") {
+        let host = entry.strip_prefix('*').unwrap_or(&entry);
+        if host.is_empty() || !host.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:/".contains(c)) {
+            problems.fail(path, "is not a host, a .domain or a CIDR", "Give each its own entry in the list");
+        }
+    }
+    let Some(given) = subject.draft.get::<String>("egressProxy.url")? else { return Ok(()) };
+    match url::Url::parse(&given) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") && is_plain(&given) => {
+            if url.password().is_some() && subject.os()? == OperatingSystem::AL2023 {
+                let what = "holds a password, which nodeadm prints to the journal and the instance's console";
+                problems.warn("egressProxy.url", what, "Admit the nodes to the proxy by address, if you can");
+            }
+        }
+        _ => problems.fail(
+            "egressProxy.url",
+            "is not a plain HTTP URL",
+            "Write it like http://proxy.example.com:3128, and percent-encode any quote, space or $ in it",
+        ),
+    }
+    Ok(())
+}
+
+fn proxy_on_this_image(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if subject.draft.known_part::<EgressProxy>("egressProxy").is_none() {
+        return Ok(());
+    }
+    match subject.os()? {
+        OperatingSystem::AL2023 if subject.release_is_older_than(&[FIRST_AL2023_WITH_PROXY])? => problems.fail(
+            "egressProxy",
+            format!("needs an AL2023 release from {FIRST_AL2023_WITH_PROXY} on, and the group's is older"),
+            "Set a newer releaseVersion, or followLatestRelease",
+        ),
+        OperatingSystem::Bottlerocket if !subject.cluster()?.private_endpoint => problems.warn(
+            "egressProxy",
+            "Bottlerocket never sends the API server's traffic through a proxy, and the cluster has no private endpoint",
+            "Turn that on, unless the nodes can reach the public one directly",
+        ),
+        OperatingSystem::Windows if subject.existing()?.is_none() => problems.warn(
+            "egressProxy",
+            "AWS documents no way to put Windows nodes behind a proxy, so this one is unconfirmed",
+            "Try it on a small group first",
+        ),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn windows_access(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if subject.os()? == OperatingSystem::Windows && subject.existing()?.is_none() && subject.names_image()? {
+        let what = "EKS does not know the nodes for Windows ones when their launch template names the image";
+        problems.warn("nodeRoleArn", what, "Give the role an access entry of type EC2_WINDOWS first");
+    }
+    Ok(())
+}
+
+fn size(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if !subject.certain_template_needs().iter().any(|input| *input == "userData" || RENDERED_INPUTS.contains(input)) {
+        return Ok(());
+    }
+    // What is too large without the cluster's details will be too large with them.
+    let user_data = subject.user_data(subject.cluster().unwrap_or(&Cluster::default()))?;
+    let (size, room) = (user_data.map_or(0, |rendered| rendered.as_bytes().len()), subject.room_for_user_data()?);
+    if size <= room {
+        return Ok(());
+    }
+    let mut largest = contributors(subject)?;
+    largest.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
+    largest.truncate(CONTRIBUTORS_SHOWN);
+    let limit = match subject.image()? {
+        Image::Managed(_) => format!("{room} (EC2's {MAX_USER_DATA}, less room for EKS's own part)"),
+        _ => MAX_USER_DATA.to_string(),
+    };
+    let shares = listed(largest.iter().map(|(path, bytes)| format!("{path} (about {bytes})")), "and");
+    problems.fail(
+        largest.first().map_or("userData".into(), |(path, _)| path.clone()),
+        format!("the user data comes to {size} bytes at its smallest, and the limit is {limit}. The largest parts are {shares}"),
+        "Have a short hook fetch the large ones, from S3 or in a container image",
+    );
+    Ok(())
+}
+
+/// Each hook, file and other input, with about how many bytes it takes.
+fn contributors(subject: &Subject) -> Known<Vec<(Path, usize)>> {
+    let hooks = subject.each_hook().map(|found| Ok(found?.0));
+    let files = subject.each_file().into_iter().map(|found| Ok(found?.0));
+    let others = RENDERED_INPUTS.into_iter().chain(["userData"]).filter(|input| !["hooks", "fileAssets"].contains(input));
+    let paths: Vec<Path> = hooks.chain(files).chain(others.map(|input| Ok(input.into()))).collect::<Known<_>>()?;
+    let weighed = |path: Path| subject.draft.json(&path).map(|json| packed_size(json.to_string().as_bytes())).map(|bytes| (path, bytes));
+    Ok(paths.into_iter().filter_map(weighed).collect())
+}

@@ -1,0 +1,178 @@
+//! Which hooks and files apply to a group, and the user data that its inputs add up to.
+
+use std::collections::BTreeSet;
+
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
+
+use crate::ami::{Image, OperatingSystem};
+use crate::bootstrap::{Bootstrap, File, Join, MAX_USER_DATA, Proxy, UserData, flags, text};
+use crate::facts::Cluster;
+use crate::inputs::{EgressProxy, FileAsset, Hook};
+use crate::{Known, Path, Subject, Unknown};
+
+const DEFAULT_ROLE: &str = "Node";
+const DEFAULT_FILE_MODE: u32 = 0o440;
+/// EKS's own part measures 2.1 to 2.4 KB in public dumps, without the group's labels and taints.
+const ROOM_FOR_EKS: usize = 3072;
+
+/// The inputs that we render user data from.
+pub(crate) const RENDERED_INPUTS: [&str; 8] = [
+    "kubeletExtraArgs",
+    "bootstrapExtraArgs",
+    "maxPods",
+    "nodeadmExtraOptions",
+    "bottlerocketSettings",
+    "hooks",
+    "fileAssets",
+    "egressProxy",
+];
+
+impl<'a> Subject<'a> {
+    fn group_role(&self) -> Known<String> {
+        Ok(self.draft.get("groupRole")?.unwrap_or_else(|| DEFAULT_ROLE.into()))
+    }
+
+    /// Whether the hook or file at `path` is for this group.
+    fn applies(&self, path: &Path) -> Known<bool> {
+        let Some(roles) = self.draft.get::<BTreeSet<String>>(path.key("roles"))? else { return Ok(true) };
+        let own = self.group_role()?;
+        Ok(roles.iter().any(|role| role.eq_ignore_ascii_case(&own)))
+    }
+
+    /// The entries of the list `input` that apply or may. Unknowns in the others do not matter.
+    fn applying<T: DeserializeOwned>(&self, input: &str) -> Vec<Known<(Path, T)>> {
+        if self.draft.json(input).is_some_and(Json::is_null) {
+            return vec![Err(Unknown)];
+        }
+        let entry = |path: Path| match self.applies(&path) {
+            Ok(false) => None,
+            applies => Some(applies.and_then(|_| Ok((path.clone(), self.draft.get(path)?.ok_or(Unknown)?)))),
+        };
+        self.draft.positions(input).into_iter().filter_map(entry).collect()
+    }
+
+    /// The hooks that apply, normalised, with their places in the inputs.
+    pub(crate) fn each_hook(&self) -> impl Iterator<Item = Known<(Path, Hook)>> {
+        let normalised = |(position, found): (usize, Known<(Path, Hook)>)| found.map(|(path, hook)| (path, hook.normalised(position)));
+        self.applying("hooks").into_iter().enumerate().map(normalised)
+    }
+
+    /// Only Windows runs hooks in the order of the list.
+    pub(crate) fn hooks(&self) -> Known<Vec<Hook>> {
+        let mut hooks: Vec<Hook> = self.each_hook().map(|found| Ok(found?.1)).collect::<Known<_>>()?;
+        if hooks.len() > 1 && self.os()? != OperatingSystem::Windows {
+            hooks.sort_by(|a, b| a.unit().cmp(b.unit()));
+        }
+        Ok(hooks)
+    }
+
+    pub(crate) fn each_file(&self) -> Vec<Known<(Path, FileAsset)>> {
+        self.applying("fileAssets")
+    }
+
+    pub(crate) fn files(&self) -> Known<Vec<File>> {
+        let file = |found: Known<(Path, FileAsset)>| {
+            let (_, asset) = found?;
+            Ok(File { content: asset.bytes().ok_or(Unknown)?, mode: asset.permissions().ok_or(Unknown)?, path: asset.path })
+        };
+        let mut files: Vec<File> = self.each_file().into_iter().map(file).collect::<Known<_>>()?;
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(files)
+    }
+
+    /// A line for each hook and file, saying whether it applies and why.
+    pub fn selection_report(&self) -> Vec<String> {
+        let role = self.group_role().unwrap_or_else(|_| "unknown".into());
+        let entries = [("hooks", "name"), ("fileAssets", "path")].into_iter();
+        let entries = entries.flat_map(|(input, label)| self.draft.positions(input).into_iter().map(move |path| (path, label)));
+        let report = |(path, label): (Path, &str)| {
+            let label = self.draft.known_part::<String>(path.key(label)).map(|text| format!(" ({text})")).unwrap_or_default();
+            match self.applies(&path) {
+                Ok(true) if self.draft.is_unset(path.key("roles")) => format!("{path}{label} applies: it has no roles"),
+                Ok(true) => format!("{path}{label} applies: its roles include the groupRole, {role}"),
+                Ok(false) => format!("{path}{label} does not apply: its roles leave out the groupRole, {role}"),
+                Err(Unknown) => format!("{path}{label} may apply: its roles or the groupRole are not known yet"),
+            }
+        };
+        entries.map(report).collect()
+    }
+
+    /// The words of `kubeletExtraArgs` or `bootstrapExtraArgs`.
+    pub(crate) fn arguments(&self, input: &str) -> Known<Vec<String>> {
+        let Some(line) = self.draft.get::<String>(input)? else { return Ok(vec![]) };
+        flags::split(&line, self.backslash_escapes(&line)?).ok_or(Unknown)
+    }
+
+    /// On Windows a backslash is part of a path, and escapes nothing.
+    pub(crate) fn backslash_escapes(&self, line: &str) -> Known<bool> {
+        Ok(line.contains('\\') && self.os()? != OperatingSystem::Windows)
+    }
+
+    pub(crate) fn own_user_data(&self) -> Known<Option<String>> {
+        Ok(self.draft.get::<String>("userData")?.map(|given| text::tidy_if_script(text::without_bom(&given))))
+    }
+
+    /// Whether it is our user data that makes the nodes join, and that so holds their taints.
+    pub(crate) fn joins_by_our_user_data(&self) -> Known<bool> {
+        Ok(self.draft.is_unset("launchTemplate") && self.draft.is_unset("userData") && self.names_image()?)
+    }
+
+    /// How many bytes of user data are ours to use.
+    pub(crate) fn room_for_user_data(&self) -> Known<usize> {
+        // With some syntax around each, labels and taints take about as much room as their JSON.
+        let merged = ["labels", "taints"].map(|input| self.draft.json(input).map_or(0, |json| json.to_string().len()));
+        let for_eks = if self.names_image()? { 0 } else { ROOM_FOR_EKS + merged.iter().sum::<usize>() };
+        Ok(MAX_USER_DATA.saturating_sub(for_eks))
+    }
+
+    /// The user data for `cluster`, whether or not it fits.
+    pub(crate) fn user_data(&self, cluster: &Cluster) -> Known<Option<UserData>> {
+        if let Some(whole) = self.own_user_data()? {
+            return Ok(Some(UserData::verbatim(&whole, self.os().ok())));
+        }
+        Ok(self.bootstrap(cluster)?.render(self.room_for_user_data()?))
+    }
+
+    pub(crate) fn bootstrap<'c>(&self, cluster: &'c Cluster) -> Known<Bootstrap<'c>> {
+        let join = match self.image()? {
+            Image::Managed(_) => None,
+            Image::Pinned(_) | Image::Custom => {
+                let cluster_name = self.cluster_name().unwrap_or_default();
+                Some(Join { cluster_name, cluster, taints: self.draft.get_or_default("taints")? })
+            }
+        };
+        let proxy: Option<EgressProxy> = self.draft.get("egressProxy")?;
+        Ok(Bootstrap {
+            os: self.os()?,
+            join,
+            kubelet_args: self.arguments("kubeletExtraArgs")?,
+            bootstrap_args: self.arguments("bootstrapExtraArgs")?,
+            max_pods: self.draft.get("maxPods")?,
+            nodeadm_parts: self.draft.get_or_default("nodeadmExtraOptions")?,
+            bottlerocket_settings: self.draft.get_or_default("bottlerocketSettings")?,
+            hooks: self.hooks()?,
+            files: self.files()?,
+            proxy: proxy.map(|given| Proxy::new(&given, cluster, &self.facts.vpc_cidrs)),
+        })
+    }
+}
+
+impl FileAsset {
+    /// `None` if it is meant to be base64 and is not. Line breaks and padding do not matter.
+    pub(crate) fn bytes(&self) -> Option<Vec<u8>> {
+        let content = self.content.as_deref().unwrap_or_default();
+        if self.is_base64 != Some(true) {
+            return Some(text::tidy_if_script(content).into());
+        }
+        let symbols: String = text::without_bom(content).split_whitespace().collect();
+        BASE64_STANDARD_NO_PAD.decode(symbols.trim_end_matches('=')).ok()
+    }
+
+    /// `None` if the mode is not octal permissions.
+    pub(crate) fn permissions(&self) -> Option<u32> {
+        let Some(mode) = &self.mode else { return Some(DEFAULT_FILE_MODE) };
+        u32::from_str_radix(mode, 8).ok().filter(|bits| *bits <= 0o7777 && mode.len() >= 3)
+    }
+}

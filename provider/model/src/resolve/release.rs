@@ -1,0 +1,102 @@
+//! Which Kubernetes version and image release a group runs.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::ami::{AmiType, Image};
+use crate::facts::StockImage;
+use crate::{Known, Minor, Prior, Subject, Unknown, hidden, json};
+
+/// The newest release as Check found it, for `followLatestRelease`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LatestRelease {
+    ami_type: AmiType,
+    version: Minor,
+    release: String,
+    image_id: String,
+}
+
+impl LatestRelease {
+    /// The value of [`hidden::LATEST_RELEASE`].
+    pub fn summarise(ami_type: AmiType, version: Minor, image: StockImage) -> Json {
+        json::to_json(&Self { ami_type, version, release: image.release, image_id: image.id })
+    }
+}
+
+impl Subject<'_> {
+    pub fn version(&self) -> Known<Minor> {
+        if let Some(given) = self.draft.get("version")? {
+            return Ok(given);
+        }
+        match (self.forebear_in_cluster()?.and_then(|shape| shape.version), self.prior) {
+            (Some(kept), Prior::Existing(_)) => Ok(kept),
+            // EKS creates no group that trails its cluster by more than the skew.
+            (Some(kept), _) if self.cluster()?.version.ahead_of(kept) <= Minor::MAX_SKEW => Ok(kept),
+            _ => Ok(self.cluster()?.version),
+        }
+    }
+
+    /// The release that is pinned, followed or kept. `None` stands for the newest.
+    pub fn release(&self) -> Known<Option<String>> {
+        if let Some(given) = self.draft.get("releaseVersion")? {
+            return Ok(Some(given));
+        }
+        match self.followed_release()? {
+            Some(newer) => Ok(Some(newer.release)),
+            None => self.kept_release(),
+        }
+    }
+
+    fn kept_release(&self) -> Known<Option<String>> {
+        let Some(shape) = self.forebear()? else { return Ok(None) };
+        let unchanged = shape.version == Some(self.version()?) && shape.image.stock_type() == self.stock_type()?;
+        Ok(shape.release.clone().filter(|_| unchanged))
+    }
+
+    /// The release that following moves to. AWS has taken releases back, and we never go backwards.
+    pub(crate) fn followed_release(&self) -> Known<Option<LatestRelease>> {
+        if !self.draft.get_or_default("followLatestRelease")? {
+            return Ok(None);
+        }
+        let Some(latest) = self.draft.get::<LatestRelease>(hidden::LATEST_RELEASE)? else { return Ok(None) };
+        let age = |release: &str| latest.ami_type.os().parse_release(release).map(|parsed| parsed.age);
+        let is_for_us = Some(latest.ami_type) == self.stock_type()? && latest.version == self.version()?;
+        let is_newer = self.kept_release()?.is_none_or(|kept| age(&latest.release) > age(&kept));
+        Ok((is_for_us && is_newer).then_some(latest))
+    }
+
+    /// Whether the group's release is known to come before the one of this `age`.
+    pub(crate) fn release_is_older_than(&self, age: &[u32]) -> Known<bool> {
+        let Some(ami_type) = self.stock_type()? else { return Ok(false) };
+        Ok(self.release()?.and_then(|name| ami_type.os().parse_release(&name)).is_some_and(|release| *release.age < *age))
+    }
+
+    /// The image for a template that names one of EKS's, if that takes no look-up. The group's own
+    /// is never looked up again: AWS publishes only the newest Windows image.
+    fn pinned_image_at_hand(&self) -> Known<Option<StockImage>> {
+        if let Some(latest) = self.followed_release()? {
+            return Ok(Some(StockImage { id: latest.image_id, release: latest.release }));
+        }
+        let (kept, id) = (self.kept_release()?, self.forebear()?.and_then(|shape| shape.pinned_image.clone()));
+        let is_wanted = kept == self.release()?;
+        Ok(id.zip(kept).filter(|_| is_wanted).map(|(id, release)| StockImage { id, release }))
+    }
+
+    pub(crate) fn pinned_image(&self) -> Known<StockImage> {
+        self.pinned_image_at_hand()?.or_else(|| self.facts.stock_image.clone()?).ok_or(Unknown)
+    }
+
+    /// The published image that must be looked up before the group can be planned: a template
+    /// names its id, and a roll names its release even when that is the newest.
+    pub fn image_wanted(&self) -> Option<(AmiType, Minor, Option<String>)> {
+        let (version, release) = (self.version().ok()?, self.release().ok()?);
+        match self.image().ok()? {
+            Image::Pinned(ami_type) if self.pinned_image_at_hand().ok()?.is_none() => Some((ami_type, version, release)),
+            Image::Managed(ami_type) if matches!(self.prior, Prior::Existing(_)) && release.is_none() => {
+                Some((ami_type, version, None))
+            }
+            _ => None,
+        }
+    }
+}

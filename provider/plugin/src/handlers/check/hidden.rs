@@ -1,0 +1,157 @@
+//! The hidden inputs: what can move without an edit, and what need be looked up only once.
+
+use eksnodes_aws::TemplateKey;
+use eksnodes_model::inputs::LaunchTemplate;
+use eksnodes_model::observed::TemplateVersion;
+use eksnodes_model::state::State;
+use eksnodes_model::{BorrowedTemplate, CustomImage, LatestRelease, Prior, Subject, hidden, naming};
+use eksnodes_rpc::{Autonaming, CheckRequest, Log};
+use serde_json::Value as Json;
+
+use super::Checking;
+use crate::failure::{Failure, Trying};
+use crate::handlers::family;
+use crate::run::Run;
+
+impl Checking<'_> {
+    pub(super) fn generate_name(&mut self) {
+        const PREFIX: &str = "nodeGroupNamePrefix";
+        if self.draft.is_set("nodeGroupName") {
+            return;
+        }
+        let CheckRequest { urn, seed, autonaming, .. } = self.request;
+        let prefix = self.draft.get::<String>(PREFIX);
+        let earlier =
+            self.old.known_part::<String>(hidden::GENERATED_NAME).filter(|_| self.old.get(PREFIX) == prefix);
+        let fresh = match (prefix, autonaming) {
+            (Err(_), _) => None,
+            (Ok(Some(prefix)), _) => Some(naming::with_suffix(&prefix, seed)),
+            (_, Autonaming::Proposed(name)) => Some(naming::from_proposal(name, seed)),
+            (_, Autonaming::Enforced(name)) if naming::is_valid(name, naming::MAX_NAME) => Some(name.clone()),
+            (_, Autonaming::Enforced(name)) if self.is_for_creation() => {
+                let what = format!("the stack's autonaming enforces \"{name}\", which EKS would refuse");
+                return self.problems.fail("nodeGroupName", what, "Change the pattern, or set a name");
+            }
+            (_, Autonaming::Disabled) if self.is_for_creation() && self.draft.is_unset("nodeGroupName") => {
+                let what = "is not set, and the stack has autonaming turned off";
+                return self.problems.fail("nodeGroupName", what, "Set it, or nodeGroupNamePrefix");
+            }
+            _ => Some(naming::generate(urn.name(), seed)),
+        };
+        let follows_a_pattern = matches!(autonaming, Autonaming::Proposed(_) | Autonaming::Enforced(_));
+        if follows_a_pattern && self.draft.is_unset(PREFIX) && earlier.is_some() && earlier == fresh {
+            self.hide(hidden::NAME_IS_FIXED, true.into(), PREFIX);
+        }
+        self.hide(hidden::GENERATED_NAME, earlier.or(fresh).into(), PREFIX);
+    }
+
+    /// Pins the user's own template to an id and a number, and gives it if it had to be read.
+    pub(super) async fn resolve_template(&mut self) -> Result<Option<TemplateVersion>, Failure> {
+        const INPUT: &str = "launchTemplate";
+        let Some(given) = self.draft.known_part::<LaunchTemplate>(INPUT) else { return Ok(None) };
+        let key = match (&given.id, &given.name) {
+            (Some(id), None) => TemplateKey::Id(id.clone()),
+            (None, Some(name)) => TemplateKey::Name(name.clone()),
+            _ => return Ok(None),
+        };
+        let earlier = self
+            .old
+            .known_part::<LaunchTemplate>(INPUT)
+            .filter(|old| (&old.id, &old.name) == (&given.id, &given.name));
+        let resolved_earlier = earlier.as_ref().and(self.old.known_part::<Json>(hidden::LAUNCH_TEMPLATE));
+        if self.draft.get::<String>("launchTemplate.version").is_err() {
+            if let Some(Json::Object(mut resolved)) = resolved_earlier {
+                resolved.insert("version".into(), Json::Null);
+                self.hide(hidden::LAUNCH_TEMPLATE, resolved.into(), INPUT);
+            }
+            return Ok(None);
+        }
+        if let Some(resolved) =
+            resolved_earlier.filter(|_| earlier.as_ref() == Some(&given) && !given.floats())
+        {
+            self.hide(hidden::LAUNCH_TEMPLATE, resolved, INPUT);
+            return Ok(None);
+        }
+        if !given.is_well_formed() {
+            return Ok(None);
+        }
+
+        let lookups = self.session.lookups().await.trying("set up the AWS clients")?;
+        let found =
+            lookups.borrowed_template(key, given.version()).await.trying("read the launch template")?;
+        let what = format!("there is no such template with a version {}", given.version());
+        match &found {
+            Some(found) => self.hide(hidden::LAUNCH_TEMPLATE, BorrowedTemplate::summarise(found), INPUT),
+            // A name, unlike an id, can be known before its template exists.
+            None if given.name.is_some() && self.is_for_creation() => {
+                self.problems.warn(INPUT, what, "The deployment will fail unless it makes one first");
+            }
+            None => self.problems.fail(INPUT, what, "Check the id or name, the version and the region"),
+        }
+        Ok(found)
+    }
+
+    pub(super) async fn resolve_image(&mut self) -> Result<(), Failure> {
+        const INPUT: &str = "amiId";
+        let Some(id) = self.draft.known_part::<String>(INPUT) else { return Ok(()) };
+        if let Some(earlier) =
+            self.old.known_part(hidden::IMAGE).filter(|_| self.old.known_part(INPUT) == Some(id.clone()))
+        {
+            self.hide(hidden::IMAGE, earlier, INPUT);
+            return Ok(());
+        }
+        match async { self.session.lookups().await?.image(&id).await }.await.trying("look up the image")? {
+            Some(image) => self.hide(hidden::IMAGE, CustomImage::summarise(&image), INPUT),
+            None => self.problems.fail(
+                INPUT,
+                format!("there is no image \"{id}\" that this account can use in this region"),
+                "Pass an AMI's id; each region has its own",
+            ),
+        }
+        Ok(())
+    }
+
+    pub(super) async fn resolve_latest_release(&mut self, log: &Log) -> Result<(), Failure> {
+        const INPUT: &str = "followLatestRelease";
+        if self.draft.known_part(INPUT) != Some(true) {
+            return Ok(());
+        }
+        // Unless the inputs name them, the AMI type and the version are the live group's.
+        let forebear = self.forebear(log).await?;
+        let prior = match &forebear {
+            Some(state) if self.is_for_creation() => Prior::Predecessor(&state.shape),
+            Some(state) => Prior::Existing(&state.shape),
+            None => Prior::Nothing,
+        };
+        let newest = async {
+            let lookups = self.session.lookups().await?;
+            let subject =
+                Subject { draft: &self.draft, facts: &lookups.facts(&self.draft, prior).await?, prior };
+            let (Ok(Some(ami_type)), Ok(version)) = (subject.stock_type(), subject.version()) else {
+                return Ok(None);
+            };
+            let image = lookups.stock_image(ami_type, version, None).await?;
+            Ok(image.map(|image| LatestRelease::summarise(ami_type, version, image)))
+        };
+        if let Some(newest) = newest.await.trying("look up the newest release")? {
+            self.hide(hidden::LATEST_RELEASE, newest, "version");
+        }
+        Ok(())
+    }
+
+    /// The group that this resource has, or is replacing. Check is not shown the state.
+    async fn forebear(&self, log: &Log) -> Result<Option<State>, Failure> {
+        if let Some(remembered) = self.session.memory.predecessor(&self.request.urn) {
+            return Ok(Some(remembered.state));
+        }
+        let old = Subject { draft: &self.old, facts: &Default::default(), prior: Prior::Nothing };
+        if let (Ok(cluster), Ok(name)) = (old.cluster_name(), old.name()) {
+            let mut run = Run::at(self.session, naming::GroupId { cluster, name }, true, log).await?;
+            run.observe().await?;
+            if run.observed.group.is_some() {
+                return Ok(Some(run.state));
+            }
+        }
+        family::predecessor_by_tag(self.session, &self.request.urn, &self.draft, log).await
+    }
+}
