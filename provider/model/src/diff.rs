@@ -68,11 +68,15 @@ impl Changes {
         if let Some(status) = state.status.filter(|status| status.is_beyond_repair()) {
             self.add("status", Disruption::Replace, Cause::BeyondRepair(status));
         }
-        let digests = state.shape.built_template().zip(effects::digest(new).ok()).filter(|_| !self.replaces());
+        let digests =
+            state.shape.built_template().zip(effects::digest(new).ok()).filter(|_| !self.replaces());
         match digests.map(|(in_use, wanted)| in_use.digest == Some(wanted)) {
             // The stored inputs lag behind after a failure or a refresh, and the nodes need nothing.
             Some(true) => {
-                self.list.iter_mut().filter(|change| change.is_of_template()).for_each(|change| change.effect = Disruption::InPlace);
+                self.list
+                    .iter_mut()
+                    .filter(|change| change.is_of_template())
+                    .for_each(|change| change.effect = Disruption::InPlace);
             }
             Some(false) if !self.touches_template() => {
                 self.add("launchTemplateVersion", Disruption::Roll, Cause::ForeignVersion);
@@ -137,7 +141,8 @@ impl Changes {
         let is_local =
             |input| Aspect::decided_by(input).is_some_and(|aspect| aspect.place == Place::Provider);
         let mut inputs = self.list.iter().map(|change| change.path.property());
-        self.disruption() > Disruption::InPlace || inputs.any(|input| input == "launchTemplateVersionsToKeep" || !is_local(input))
+        self.disruption() > Disruption::InPlace
+            || inputs.any(|input| input == "launchTemplateVersionsToKeep" || !is_local(input))
     }
 }
 
@@ -148,15 +153,24 @@ impl Change {
 
     /// Whether the preview can only say that this might happen.
     pub fn is_uncertain(&self) -> bool {
-        matches!(self.cause, Cause::Edit | Cause::NewAmiType | Cause::NeedsTemplate | Cause::NeedsNamedImage | Cause::NewerRelease)
-            && self.after.as_ref().is_some_and(json::has_unknown)
+        matches!(
+            self.cause,
+            Cause::Edit
+                | Cause::NewAmiType
+                | Cause::NeedsTemplate
+                | Cause::NeedsNamedImage
+                | Cause::NewerRelease
+        ) && self.after.as_ref().is_some_and(json::has_unknown)
     }
 }
 
 fn edits(old: &Subject, new: &Subject, shape: &Shape) -> Vec<Change> {
+    // How many there are can be known before what they are.
+    let names_one_type =
+        new.draft.is_unset("instanceTypes") || new.draft.positions("instanceTypes").len() == 1;
     let mode = Mode {
         built_template: shape.built_template().is_some(),
-        type_in_template: shape.type_in_template && new.instance_types().is_ok_and(|types| types.len() == 1),
+        type_in_template: shape.type_in_template && names_one_type,
         joins_by_our_user_data: new.joins_by_our_user_data() != Ok(false),
     };
     let mut changes = Vec::new();
@@ -168,9 +182,15 @@ fn edits(old: &Subject, new: &Subject, shape: &Shape) -> Vec<Change> {
             let effect = aspect.place.effect(mode);
             let change = Change { path: culprit.into(), effect, before, after, cause: Cause::Edit };
             match aspect.name() {
-                "amiType" if culprit != "amiType" => changes.push(Change { cause: Cause::NewAmiType, ..change }),
-                "releaseVersion" if new.draft.is_unset(culprit) => changes.push(Change { cause: Cause::NewerRelease, ..change }),
-                _ if !aspect.inputs.contains(&culprit) => changes.push(edit_of(culprit, old, new, effect, Cause::Edit)),
+                "amiType" if culprit != "amiType" => {
+                    changes.push(Change { cause: Cause::NewAmiType, ..change })
+                }
+                "releaseVersion" if new.draft.is_unset(culprit) => {
+                    changes.push(Change { cause: Cause::NewerRelease, ..change })
+                }
+                _ if !aspect.inputs.contains(&culprit) => {
+                    changes.push(edit_of(culprit, old, new, effect, Cause::Edit))
+                }
                 _ => descend(change, &mut changes),
             }
         }

@@ -62,13 +62,18 @@ impl Draft {
 
     /// The [`Draft::known_part`] of each element of the list at `path`, where there is enough of it.
     pub fn items<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Vec<(Path, T)> {
-        self.positions(path).into_iter().filter_map(|path| self.known_part(&path).map(|item| (path, item))).collect()
+        self.positions(path)
+            .into_iter()
+            .filter_map(|path| self.known_part(&path).map(|item| (path, item)))
+            .collect()
     }
 
     /// The path of each element of the list at `path`.
     pub(crate) fn positions(&self, path: impl Into<Path>) -> Vec<Path> {
         let list = path.into();
-        (0..self.json(&list).and_then(Json::as_array).map_or(0, Vec::len)).map(|index| list.index(index)).collect()
+        (0..self.json(&list).and_then(Json::as_array).map_or(0, Vec::len))
+            .map(|index| list.index(index))
+            .collect()
     }
 
     /// The entries of the string map at `path`. Keys are known even where values are not.

@@ -35,6 +35,13 @@ pub struct Cluster {
     pub ipv6: bool,
 }
 
+impl Cluster {
+    /// It will take a new group once it has finished.
+    pub fn is_busy(&self) -> bool {
+        matches!(&*self.status, "CREATING" | "UPDATING")
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct InstanceType {
     /// `None` for one that EKS has no image for, such as a Mac.

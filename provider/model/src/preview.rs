@@ -9,6 +9,7 @@ use crate::state::Shape;
 use crate::words::listed;
 use crate::{Known, Prior, Subject};
 
+const FORCED_DELETION: &str = "EKS deletes the old nodes without honouring disruption budgets";
 const MOST_CAUSES: usize = 3;
 const LONGEST_QUOTE: usize = 60;
 
@@ -26,10 +27,28 @@ pub fn replacement(changes: &Changes, old: &Shape, successor: &Subject) -> Strin
         if changes.name_is_taken { "the old group goes before the new one is made, and " } else { "" };
     let hops = hop_limit_drop(old, successor).ok().flatten().unwrap_or_default();
     format!(
-        "{verb} the group ({}) because {}; {order}EKS deletes the old nodes without honouring disruption budgets{hops}",
-        count(old.size.desired),
-        reasons(changes),
+        "{verb} the group ({}) because {}; {order}{FORCED_DELETION}{hops}",
+        sizes(old, successor),
+        reasons(changes)
     )
+}
+
+/// For a Create that finds a predecessor although Diff asked for no replacement.
+pub fn ordered_replacement(old: &Shape, successor: &Subject) -> String {
+    format!(
+        "takes over from {} ({}); if Pulumi is replacing that group, {FORCED_DELETION}",
+        old.name,
+        sizes(old, successor)
+    )
+}
+
+fn sizes(old: &Shape, successor: &Subject) -> String {
+    match successor.size().map(|size| size.desired) {
+        Ok(fewer) if fewer < old.size.desired => {
+            format!("{}, and the new group has {fewer}", count(old.size.desired))
+        }
+        _ => count(old.size.desired),
+    }
 }
 
 /// What is said when an update moves the number of nodes against the program's or the
@@ -107,7 +126,9 @@ fn reason(change: &Change) -> String {
         (Cause::NeedsTemplate, ..) => {
             format!("{path} needs a launch template, which EKS cannot add to a group")
         }
-        (Cause::NeedsNamedImage, ..) => format!("{path} needs a launch template that names the image, which EKS cannot switch a group to"),
+        (Cause::NeedsNamedImage, ..) => {
+            format!("{path} needs a launch template that names the image, which EKS cannot switch a group to")
+        }
         (Cause::NewerRelease, Some(Some(before)), Some(Some(after))) => {
             format!("followLatestRelease moves the release from {before} to {after}")
         }

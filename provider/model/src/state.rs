@@ -160,7 +160,8 @@ impl Shape {
             name: group.name.clone(),
             subnets: group.subnets.clone(),
             type_in_template: type_in_template.is_some(),
-            instance_types: type_in_template.map_or_else(|| group.instance_types.clone(), |single| vec![single]),
+            instance_types: type_in_template
+                .map_or_else(|| group.instance_types.clone(), |single| vec![single]),
             version: group.version,
             size: observed.size().unwrap_or(group.size),
             template,
@@ -170,7 +171,11 @@ impl Shape {
         if let (Some(ami_type), None) = (AmiType::from_word(&group.ami_type), &named_image) {
             return Self { image: Image::Managed(ami_type), release: group.release.clone(), ..plain };
         }
-        match in_use.and_then(|version| Stamp::parse(&version.description)).filter(|_| built).map(|stamp| stamp.image) {
+        match in_use
+            .and_then(|version| Stamp::parse(&version.description))
+            .filter(|_| built)
+            .map(|stamp| stamp.image)
+        {
             Some(Some(NamedImage::Stock { ami_type, version, release })) => Self {
                 image: Image::Pinned(ami_type),
                 pinned_image: named_image,

@@ -2,8 +2,8 @@
 
 use crate::ami::{AmiType, Image, OperatingSystem};
 use crate::bootstrap::UserData;
-use crate::resolve::ImageDisks;
 use crate::inputs::{Inputs, MetadataOptions, Volume, VolumeType};
+use crate::resolve::ImageDisks;
 use crate::{Known, Minor, Subject, effects};
 
 /// The contents of one launch template version, as far as inputs can shape them.
@@ -51,9 +51,11 @@ impl Stamp {
     pub(crate) fn of(subject: &Subject) -> Known<Self> {
         let image = match subject.image()? {
             Image::Managed(_) => None,
-            Image::Pinned(ami_type) => {
-                Some(NamedImage::Stock { ami_type, version: subject.version()?, release: subject.pinned_image()?.release })
-            }
+            Image::Pinned(ami_type) => Some(NamedImage::Stock {
+                ami_type,
+                version: subject.version()?,
+                release: subject.pinned_image()?.release,
+            }),
             Image::Custom => subject.custom_os()?.map(NamedImage::Custom),
         };
         Ok(Self { digest: effects::digest(subject)?, image })
@@ -79,7 +81,9 @@ impl std::fmt::Display for Stamp {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}{}", Self::PREFIX, self.digest)?;
         match &self.image {
-            Some(NamedImage::Stock { ami_type, version, release }) => write!(f, " {ami_type} {version} {release}"),
+            Some(NamedImage::Stock { ami_type, version, release }) => {
+                write!(f, " {ami_type} {version} {release}")
+            }
             Some(NamedImage::Custom(os)) => write!(f, " {os}"),
             None => Ok(()),
         }

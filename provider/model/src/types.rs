@@ -160,7 +160,9 @@ fn describe(schema: &Json, definitions: &Json) -> Result<Type, Inexpressible> {
             max: schema["maxItems"].as_u64(),
             ordered: schema["uniqueItems"] != true,
         },
-        Some("object") if !schema["additionalProperties"].is_null() => Type::Map(Box::new(describe(&schema["additionalProperties"], definitions)?)),
+        Some("object") if !schema["additionalProperties"].is_null() => {
+            Type::Map(Box::new(describe(&schema["additionalProperties"], definitions)?))
+        }
         None if *schema == true => Type::Any,
         _ => return Err(Inexpressible(schema.clone())),
     })

@@ -72,6 +72,21 @@ impl Lookups {
         Ok(facts)
     }
 
+    /// [`Lookups::facts`], with a second look at a cluster that is missing, busy or behind the inputs.
+    pub async fn facts_for_writing(&self, draft: &Draft, prior: Prior<'_>) -> Result<Facts> {
+        let facts = self.facts(draft, prior).await?;
+        let is_ready = |cluster: &Cluster| {
+            cluster.status == "ACTIVE" && Some(cluster.version) >= draft.known_part("version")
+        };
+        match draft.known_part("clusterName").filter(|_| !facts.cluster.as_ref().is_some_and(is_ready)) {
+            Some(name) => {
+                self.clusters.forget(&name);
+                self.facts(draft, prior).await
+            }
+            None => Ok(facts),
+        }
+    }
+
     pub async fn image(&self, id: &str) -> Result<Option<MachineImage>> {
         self.images.get(id.into(), self.aws.image(id)).await
     }

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use eksnodes_model::diff::Changes;
 use eksnodes_model::state::State;
 use eksnodes_model::{Ignored, Object};
-use eksnodes_rpc::Urn;
+use eksnodes_rpc::{Log, Urn};
 
 #[derive(Default)]
 pub struct Memory(Mutex<BTreeMap<Urn, Notes>>);
@@ -15,6 +15,7 @@ pub struct Memory(Mutex<BTreeMap<Urn, Notes>>);
 #[derive(Default)]
 struct Notes {
     checked: Option<u64>,
+    ignored: Option<Ignored>,
     predecessor: Option<Predecessor>,
     warnings: BTreeSet<u64>,
 }
@@ -23,9 +24,11 @@ struct Notes {
 #[derive(Clone, Default)]
 pub struct Predecessor {
     pub state: State,
-    /// Why, if it was Diff that asked for the replacement.
-    pub changes: Option<Changes>,
-    pub ignored: Ignored,
+    /// Why, if it was Diff that asked for the replacement. Only that call's log knows the old
+    /// inputs' secrets.
+    pub reason: Option<(Changes, Log)>,
+    /// What would keep the successor from being created right now.
+    pub obstacle: Option<String>,
 }
 
 impl Memory {
@@ -40,6 +43,20 @@ impl Memory {
     /// Whether these are the inputs that Check has just passed. Asking forgets them.
     pub fn take_checked(&self, urn: &Urn, inputs: &Object) -> bool {
         self.with(urn, |notes| notes.checked.take_if(|checked| *checked == fingerprint(inputs)).is_some())
+    }
+
+    pub fn note_ignored(&self, urn: &Urn, ignored: Ignored) {
+        self.with(urn, |notes| notes.ignored = Some(ignored));
+    }
+
+    /// The resource's `ignoreChanges`, which only Diff and Update are told.
+    pub fn ignored(&self, urn: &Urn) -> Option<Ignored> {
+        self.with(urn, |notes| notes.ignored.clone())
+    }
+
+    /// Whether the program has the resource, as far as this run has shown.
+    pub fn is_in_the_program(&self, urn: &Urn) -> bool {
+        self.with(urn, |notes| notes.checked.is_some() || notes.ignored.is_some())
     }
 
     pub fn note_predecessor(&self, urn: &Urn, predecessor: Predecessor) {

@@ -11,7 +11,8 @@ use crate::error::{During, Result, found};
 
 impl Aws {
     pub async fn image(&self, id: &str) -> Result<Option<MachineImage>> {
-        let answer = found(self.ec2.describe_images().image_ids(id).send().await.during("ec2:DescribeImages"))?;
+        let answer =
+            found(self.ec2.describe_images().image_ids(id).send().await.during("ec2:DescribeImages"))?;
         Ok(answer.as_ref().and_then(|answer| answer.images().first()).map(image))
     }
 
@@ -39,11 +40,15 @@ impl Aws {
 }
 
 fn image(image: &ec2::Image) -> MachineImage {
-    let disk = |mapping: &ec2::BlockDeviceMapping| Some((mapping.device_name()?.into(), mapping.ebs()?.volume_size()?));
+    let disk = |mapping: &ec2::BlockDeviceMapping| {
+        Some((mapping.device_name()?.into(), mapping.ebs()?.volume_size()?))
+    };
     MachineImage {
         name: image.name().unwrap_or_default().into(),
         // EC2 sends the word in another case than its own model has.
-        is_windows: image.platform().is_some_and(|platform| platform.as_str().eq_ignore_ascii_case("windows")),
+        is_windows: image
+            .platform()
+            .is_some_and(|platform| platform.as_str().eq_ignore_ascii_case("windows")),
         architecture: image.architecture().and_then(|word| Architecture::from_word(word.as_str())),
         root_device: image.root_device_name().unwrap_or_default().into(),
         disks: image.block_device_mappings().iter().filter_map(disk).collect(),

@@ -25,8 +25,14 @@ pub(super) fn cluster(cluster: Option<eks::Cluster>, call: &'static str) -> Resu
         vpc: vpc.and_then(|vpc| vpc.vpc_id.clone()),
         endpoint: cluster.endpoint.clone().unwrap_or_default(),
         private_endpoint: vpc.is_some_and(|vpc| vpc.endpoint_private_access),
-        certificate_authority: cluster.certificate_authority().and_then(|ca| ca.data.clone()).unwrap_or_default(),
-        service_cidr: network.and_then(|net| net.service_ipv6_cidr().or(net.service_ipv4_cidr())).unwrap_or_default().into(),
+        certificate_authority: cluster
+            .certificate_authority()
+            .and_then(|ca| ca.data.clone())
+            .unwrap_or_default(),
+        service_cidr: network
+            .and_then(|net| net.service_ipv6_cidr().or(net.service_ipv4_cidr()))
+            .unwrap_or_default()
+            .into(),
         ipv6: network.and_then(|network| network.ip_family()) == Some(&eks::IpFamily::Ipv6),
     })
 }

@@ -8,7 +8,8 @@ use super::{Bootstrap, Join, setup};
 pub(super) fn al2023(node: &Bootstrap, packing: Packing) -> Option<String> {
     let ours = [node_config(node).map(|yaml| Part::new(NODE_CONFIG, yaml)), setup_part(node)];
     // Among NodeConfigs, the later one wins.
-    let theirs = node.nodeadm_parts.iter().map(|part| Part::new(&part.content_type, text::tidy(&part.content)));
+    let theirs =
+        node.nodeadm_parts.iter().map(|part| Part::new(&part.content_type, text::tidy(&part.content)));
     mime::document(&ours.into_iter().flatten().chain(theirs).collect::<Vec<_>>(), packing)
 }
 
@@ -36,19 +37,25 @@ fn node_config(node: &Bootstrap) -> Option<String> {
     if let Some(proxy) = &node.proxy {
         // nodeadm calls EC2 before any script runs, so only this reaches it in time.
         spec.push("  instance:\n    environment:\n      default:".into());
-        spec.extend(proxy.variables_in_both_cases().map(|(name, value)| format!("        {name}: {}", double_quoted(&value))));
+        spec.extend(
+            proxy
+                .variables_in_both_cases()
+                .map(|(name, value)| format!("        {name}: {}", double_quoted(&value))),
+        );
     }
     let flags = node.kubelet_flags();
     if !flags.is_empty() {
         spec.push("  kubelet:\n    flags:".into());
         spec.extend(flags.iter().map(|flag| format!("      - {}", double_quoted(flag))));
     }
-    (!spec.is_empty()).then(|| format!("apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n{}\n", spec.join("\n")))
+    (!spec.is_empty())
+        .then(|| format!("apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n{}\n", spec.join("\n")))
 }
 
 fn bootstrap_call(node: &Bootstrap, join: &Join) -> String {
     let (cluster, dns) = (join.cluster, join.dns_address());
-    let (family, cidr_flag) = if cluster.ipv6 { ("ipv6", "--service-ipv6-cidr") } else { ("ipv4", "--service-ipv4-cidr") };
+    let (family, cidr_flag) =
+        if cluster.ipv6 { ("ipv6", "--service-ipv6-cidr") } else { ("ipv4", "--service-ipv4-cidr") };
     let mut lines = vec![
         shell_words(["/etc/eks/bootstrap.sh", &join.cluster_name]),
         shell_words(["--apiserver-endpoint", &cluster.endpoint]),

@@ -21,7 +21,11 @@ pub(super) fn render(node: &Bootstrap, packing: Packing) -> Option<String> {
     settings.extend(from_inputs(node, packing));
     settings.extend(leaves(&node.bottlerocket_settings));
     let line = |(keys, value): (&Vec<String>, &Json)| {
-        format!("{} = {}\n", keys.iter().map(|key| toml_key(key)).collect::<Vec<_>>().join("."), toml_value(value))
+        format!(
+            "{} = {}\n",
+            keys.iter().map(|key| toml_key(key)).collect::<Vec<_>>().join("."),
+            toml_value(value)
+        )
     };
     (!settings.is_empty()).then(|| settings.iter().map(line).collect())
 }
@@ -37,7 +41,8 @@ pub(crate) fn leaves(table: &Object) -> Settings {
     for (key, value) in table {
         match value {
             Json::Object(inner) => {
-                let prefixed = |(keys, value): (Vec<String>, Json)| ([vec![key.clone()], keys].concat(), value);
+                let prefixed =
+                    |(keys, value): (Vec<String>, Json)| ([vec![key.clone()], keys].concat(), value);
                 settings.extend(leaves(inner).into_iter().map(prefixed));
             }
             leaf => drop(settings.insert(vec![key.clone()], leaf.clone())),
@@ -65,7 +70,10 @@ fn joining(join: &Join) -> Settings {
 }
 
 fn from_inputs(node: &Bootstrap, packing: Packing) -> Settings {
-    let containers: Object = node.active_hooks().map(|hook| (hook.short_name().into(), bootstrap_container(hook, packing))).collect();
+    let containers: Object = node
+        .active_hooks()
+        .map(|hook| (hook.short_name().into(), bootstrap_container(hook, packing)))
+        .collect();
     let mut settings = under_settings(json!({
         "kubernetes": {"max-pods": node.max_pods},
         "network": node.proxy.as_ref().map(|proxy| json!({"https-proxy": proxy.url, "no-proxy": proxy.direct})),
@@ -98,7 +106,9 @@ pub(crate) fn toml_value(value: &Json) -> String {
     let joined = |items: Vec<String>| items.join(", ");
     match value {
         // EKS's parser knows no `\"`, so a literal string is used where one will do.
-        Json::String(text) if text.contains('"') && !text.contains(|c: char| c == '\'' || c.is_control()) => format!("'{text}'"),
+        Json::String(text) if text.contains('"') && !text.contains(|c: char| c == '\'' || c.is_control()) => {
+            format!("'{text}'")
+        }
         Json::String(text) => double_quoted(text),
         Json::Array(items) => format!("[{}]", joined(items.iter().map(toml_value).collect())),
         Json::Object(table) => {

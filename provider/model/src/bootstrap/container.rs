@@ -16,7 +16,9 @@ pub(super) fn script(name: &str, container: &ExecContainer, proxy: Option<&Proxy
     let (reference, id) = (full_reference(&container.image), container_id(name));
     // `ctr` does not get the kubelet's credentials for ECR.
     let login = ecr_region(&reference)
-        .map(|region| format!(r#" --user "AWS:$(aws ecr get-login-password --region {})""#, shell_word(region)))
+        .map(|region| {
+            format!(r#" --user "AWS:$(aws ecr get-login-password --region {})""#, shell_word(region))
+        })
         .unwrap_or_default();
 
     let mut environment: TextMap = proxy.into_iter().flat_map(Proxy::variables_in_both_cases).collect();
@@ -24,7 +26,9 @@ pub(super) fn script(name: &str, container: &ExecContainer, proxy: Option<&Proxy
     let mounts = MOUNTS.map(|mount| format!("--mount={mount}"));
     let variables = environment.iter().map(|(name, value)| format!("--env={name}={value}"));
     let command = container.command.iter().flatten().cloned();
-    let arguments = shell_words(mounts.into_iter().chain(variables).chain([reference.clone(), id.clone()]).chain(command));
+    let arguments = shell_words(
+        mounts.into_iter().chain(variables).chain([reference.clone(), id.clone()]).chain(command),
+    );
     let image = shell_word(&reference);
     format!(
         r#"#!/bin/bash

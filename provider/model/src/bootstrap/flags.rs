@@ -5,11 +5,12 @@ use crate::inputs::Taint;
 
 pub(crate) const TAINTS: &str = "--register-with-taints";
 
-/// Splits `line` as a shell would, or gives `None` if a quote is left open. 
+/// Splits `line` as a shell would, or gives `None` if a quote is left open.
 pub(crate) fn split(line: &str, backslash_escapes: bool) -> Option<Vec<String>> {
     // No argument can hold this, and Check refuses it.
     const STAND_IN: &str = "\0";
-    let line = text::tidy(line);
+    // shlex would make an empty word of a continued line.
+    let line = text::tidy(line).replace(" \\\n", " ");
     if backslash_escapes || line.contains(STAND_IN) {
         return shlex::split(&line);
     }
@@ -24,7 +25,11 @@ pub(crate) fn values<'a>(words: &'a [String], flag: &str) -> Vec<&'a str> {
 
 /// The user's flags with ours added. A second `--register-with-taints` would replace the first,
 /// so the two lists become one.
-pub(super) fn complete<'a>(words: &[String], max_pods: Option<i32>, taints: impl Iterator<Item = &'a Taint>) -> Vec<String> {
+pub(super) fn complete<'a>(
+    words: &[String],
+    max_pods: Option<i32>,
+    taints: impl Iterator<Item = &'a Taint>,
+) -> Vec<String> {
     let (given, others) = partition(words, TAINTS);
     let mut flags: Vec<String> = others.into_iter().map(String::from).collect();
     // As a flag it outranks EKS's own value, whichever of the two is merged last.
@@ -34,7 +39,12 @@ pub(super) fn complete<'a>(words: &[String], max_pods: Option<i32>, taints: impl
     all.extend(given.last().into_iter().flat_map(|list| list.split(',')).map(String::from));
     // The kubelet exits on a repeated key and effect.
     let mut seen = std::collections::BTreeSet::new();
-    all.retain(|taint| seen.insert((taint.split(['=', ':']).next().map(String::from), taint.rsplit(':').next().map(String::from))));
+    all.retain(|taint| {
+        seen.insert((
+            taint.split(['=', ':']).next().map(String::from),
+            taint.rsplit(':').next().map(String::from),
+        ))
+    });
     flags.extend((!all.is_empty()).then(|| format!("{TAINTS}={}", all.join(","))));
     flags
 }

@@ -22,8 +22,19 @@ const BOOT_ORDER: [(&str, &str); 7] = [
     (KUBELET, "multi-user.target"),
 ];
 
-const UNIT_KINDS: [&str; 11] =
-    ["service", "timer", "socket", "mount", "automount", "path", "target", "slice", "scope", "swap", "device"];
+const UNIT_KINDS: [&str; 11] = [
+    "service",
+    "timer",
+    "socket",
+    "mount",
+    "automount",
+    "path",
+    "target",
+    "slice",
+    "scope",
+    "swap",
+    "device",
+];
 
 fn unit_name(name: &str) -> String {
     match name.rsplit_once('.') {
@@ -39,7 +50,9 @@ impl Hook {
         if self.disabled == Some(true) {
             return Self { name, disabled: Some(true), ..Self::default() };
         }
-        let units = |names: Option<BTreeSet<String>>| names.map(|names| names.iter().map(|name| unit_name(name)).collect());
+        let units = |names: Option<BTreeSet<String>>| {
+            names.map(|names| names.iter().map(|name| unit_name(name)).collect())
+        };
         Self {
             name,
             roles: None,
@@ -74,8 +87,14 @@ impl Hook {
 
     /// The words of each `key=` line of the manifest.
     pub(crate) fn directive(&self, key: &'static str) -> impl Iterator<Item = &str> {
-        let assignments = self.manifest.iter().flat_map(|manifest| manifest.lines()).filter_map(|line| line.split_once('='));
-        assignments.filter(move |(name, _)| name.trim() == key).flat_map(|(_, words)| words.split_whitespace())
+        let assignments = self
+            .manifest
+            .iter()
+            .flat_map(|manifest| manifest.lines())
+            .filter_map(|line| line.split_once('='));
+        assignments
+            .filter(move |(name, _)| name.trim() == key)
+            .flat_map(|(_, words)| words.split_whitespace())
     }
 
     /// The units that wait for it.
@@ -100,7 +119,8 @@ impl<'a> BootOrder<'a> {
         let mut edges = BOOT_ORDER.to_vec();
         for hook in hooks {
             // Whatever precedes the start of nodeadm-run precedes all that it starts.
-            let successors = hook.successors().map(|later| if later == NODEADM_RUN { CONTAINERD } else { later });
+            let successors =
+                hook.successors().map(|later| if later == NODEADM_RUN { CONTAINERD } else { later });
             edges.extend(successors.map(|later| (hook.unit(), later)));
             edges.extend(hook.prerequisites().map(|earlier| (earlier, hook.unit())));
         }

@@ -11,7 +11,6 @@ pub(crate) const NODE_CONFIG: &str = "application/node.eks.aws";
 pub(crate) const SHELL_SCRIPT: &str = "text/x-shellscript";
 
 const BOUNDARY: &str = "EKSNODES";
-const LONGEST_LINE: usize = 998;
 
 /// Parts have no file names: cloud-init runs scripts in the order of those, and ours must come
 /// before EKS's.
@@ -29,7 +28,10 @@ impl Part {
         let header = format!("Content-Type: {}\n", self.content_type);
         let as_is = |text: &str| travels_as_is(text).then(|| format!("{header}\n{text}"));
         let encoded = |bytes: &[u8]| {
-            format!("{header}Content-Transfer-Encoding: base64\n\n{}", wrapped(&BASE64_STANDARD.encode(bytes)))
+            format!(
+                "{header}Content-Transfer-Encoding: base64\n\n{}",
+                wrapped(&BASE64_STANDARD.encode(bytes))
+            )
         };
         let kind = base_type(&self.content_type);
         let (plain, packed) = if kind.starts_with(SHELL_SCRIPT) {
@@ -60,6 +62,6 @@ pub(crate) fn base_type(content_type: &str) -> String {
 
 /// EKS picks the boundary of the merged document, so any line could be one that starts like one.
 fn travels_as_is(text: &str) -> bool {
-    let is_safe = |line: &str| line.len() <= LONGEST_LINE && (!line.starts_with("--") || line == "---");
+    let is_safe = |line: &str| !line.starts_with("--") || line == "---";
     text.chars().all(|c| matches!(c, '\n' | '\t' | ' '..='~')) && text.lines().all(is_safe)
 }

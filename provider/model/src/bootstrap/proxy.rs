@@ -22,20 +22,30 @@ impl Proxy {
         let api_server = cluster.endpoint.strip_prefix("https://").filter(|_| cluster.private_endpoint);
         // Go's programs know `.example.com`, but not `*.example.com`.
         let own = given.no_proxy.iter().flatten().map(|entry| entry.strip_prefix('*').unwrap_or(entry));
-        let all = fixed.chain([&*cluster.service_cidr]).chain(vpc_cidrs.iter().map(String::as_str)).chain(api_server).chain(own);
+        let all = fixed
+            .chain([&*cluster.service_cidr])
+            .chain(vpc_cidrs.iter().map(String::as_str))
+            .chain(api_server)
+            .chain(own);
         let mut seen = BTreeSet::new();
-        let direct = all.map(str::to_ascii_lowercase).filter(|entry| !entry.is_empty() && seen.insert(entry.clone()));
+        let direct =
+            all.map(str::to_ascii_lowercase).filter(|entry| !entry.is_empty() && seen.insert(entry.clone()));
         Self { url: given.url.clone(), direct: direct.collect() }
     }
 
     /// In upper case. Check has made sure that no value needs escaping.
     pub(super) fn variables(&self) -> [(&'static str, String); 3] {
-        [("HTTP_PROXY", self.url.clone()), ("HTTPS_PROXY", self.url.clone()), ("NO_PROXY", self.direct.join(","))]
+        [
+            ("HTTP_PROXY", self.url.clone()),
+            ("HTTPS_PROXY", self.url.clone()),
+            ("NO_PROXY", self.direct.join(",")),
+        ]
     }
 
     /// Some programs read only one case, and some only the other.
     pub(super) fn variables_in_both_cases(&self) -> impl Iterator<Item = (String, String)> {
-        let both = |(name, value): (&str, String)| [(name.to_owned(), value.clone()), (name.to_lowercase(), value)];
+        let both =
+            |(name, value): (&str, String)| [(name.to_owned(), value.clone()), (name.to_lowercase(), value)];
         self.variables().into_iter().flat_map(both)
     }
 }

@@ -37,7 +37,10 @@ pub(super) fn script(node: &Bootstrap) -> Option<String> {
         script.put(&file.path, file.mode, &file.content);
     }
     for hook in node.active_hooks() {
-        let container = hook.exec_container.as_ref().map(|run| container::script(hook.short_name(), run, node.proxy.as_ref()));
+        let container = hook
+            .exec_container
+            .as_ref()
+            .map(|run| container::script(hook.short_name(), run, node.proxy.as_ref()));
         if let Some(program) = container.or(hook.script.as_deref().map(text::executable)) {
             script.put(&program_path(hook), 0o700, program);
         }
@@ -77,7 +80,8 @@ fn unit_file(hook: &Hook, order: &BootOrder) -> String {
     let mut lines = vec!["[Unit]".into(), format!("Description=eksnodes hook {}", hook.short_name())];
     for earlier in ["network-online.target"].into_iter().chain(hook.prerequisites()) {
         // Restarts travel along `Requires=`, and both bootstraps restart containerd.
-        let strength = if earlier == CONTAINERD || earlier == "network-online.target" { "Wants" } else { "Requires" };
+        let strength =
+            if earlier == CONTAINERD || earlier == "network-online.target" { "Wants" } else { "Requires" };
         lines.extend([format!("{strength}={earlier}"), format!("After={earlier}")]);
     }
     lines.extend(hook.before.iter().flatten().map(|later| format!("Before={later}")));
@@ -88,7 +92,9 @@ fn unit_file(hook: &Hook, order: &BootOrder) -> String {
     if hook.manifest.is_none() || (holds_up_the_node && chosen_type.is_none_or(|kind| kind == "oneshot")) {
         // Otherwise the kubelet waits only for the fork, and each restart of it runs the hook again.
         lines.extend(["Type=oneshot".into(), "RemainAfterExit=yes".into()]);
-        lines.extend(order.precedes(hook.unit(), KUBELET).then(|| format!("TimeoutStartSec={SECONDS_FOR_A_HOOK}")));
+        lines.extend(
+            order.precedes(hook.unit(), KUBELET).then(|| format!("TimeoutStartSec={SECONDS_FOR_A_HOOK}")),
+        );
     }
     // The blank line ends a manifest whose last line is continued.
     let body = hook.manifest.clone().unwrap_or_else(|| format!("ExecStart={}\n", program_path(hook)));
@@ -124,13 +130,20 @@ impl Script {
 
     fn set_up_proxy(&mut self, proxy: &Proxy, node: &Bootstrap) {
         // Written so that systemd and a shell read it alike.
-        let variables: String = proxy.variables_in_both_cases().map(|(name, value)| format!("{name}='{value}'\n")).collect();
+        let variables: String =
+            proxy.variables_in_both_cases().map(|(name, value)| format!("{name}='{value}'\n")).collect();
         self.put(PROXY_VARIABLES, 0o600, variables);
 
         let is_al2 = node.os == OperatingSystem::AL2;
         let hooks = node.active_hooks().map(Hook::unit).filter(|unit| unit.ends_with(".service"));
-        for unit in [CONTAINERD, KUBELET].into_iter().chain(is_al2.then_some("sandbox-image.service")).chain(hooks) {
-            self.put(&format!("{UNITS}/{unit}.d/50-eksnodes-proxy.conf"), 0o644, format!("[Service]\nEnvironmentFile={PROXY_VARIABLES}\n"));
+        for unit in
+            [CONTAINERD, KUBELET].into_iter().chain(is_al2.then_some("sandbox-image.service")).chain(hooks)
+        {
+            self.put(
+                &format!("{UNITS}/{unit}.d/50-eksnodes-proxy.conf"),
+                0o644,
+                format!("[Service]\nEnvironmentFile={PROXY_VARIABLES}\n"),
+            );
         }
         if is_al2 {
             // EKS calls bootstrap.sh from a process that inherits nothing from this one.
@@ -147,14 +160,19 @@ impl Script {
         if node.proxy.is_some() && node.os == OperatingSystem::AL2 {
             self.line(&format!("systemctl try-restart --no-block {CONTAINERD}"));
         }
-        let independent: Vec<&Hook> = node.active_hooks().filter(|hook| ties_to(KUBELET, hook, order).is_empty()).collect();
+        let independent: Vec<&Hook> =
+            node.active_hooks().filter(|hook| ties_to(KUBELET, hook, order).is_empty()).collect();
         for hook in &independent {
-            let can_be_enabled = !hook.is_raw() || hook.directive("WantedBy").chain(hook.directive("RequiredBy")).next().is_some();
+            let can_be_enabled = !hook.is_raw()
+                || hook.directive("WantedBy").chain(hook.directive("RequiredBy")).next().is_some();
             let verb = if can_be_enabled { "enable" } else { "add-wants multi-user.target" };
             self.line(&format!("systemctl {verb} {}", shell_word(hook.unit())));
         }
         if !independent.is_empty() {
-            self.line(&format!("systemctl start --no-block {}", shell_words(independent.iter().map(|hook| hook.unit()))));
+            self.line(&format!(
+                "systemctl start --no-block {}",
+                shell_words(independent.iter().map(|hook| hook.unit()))
+            ));
         }
     }
 }

@@ -66,7 +66,10 @@ fn hook(hook: &Hook, packing: Packing) -> Vec<String> {
 }
 
 fn write_file(path: &str, content: &[u8], packing: Packing) -> String {
-    match (packing != Packing::Plain).then(|| pack::gzip(content)).filter(|packed| packed.len() < content.len()) {
+    match (packing != Packing::Plain)
+        .then(|| pack::gzip(content))
+        .filter(|packed| packed.len() < content.len())
+    {
         Some(packed) => format!("Write-EksNodesFile {path} '{}' -Gzip", BASE64_STANDARD.encode(packed)),
         None => format!("Write-EksNodesFile {path} '{}'", BASE64_STANDARD.encode(content)),
     }
@@ -84,9 +87,14 @@ fn bootstrap_call(node: &Bootstrap, join: &Join) -> String {
     ];
     let is_overridden = |name: &str| node.bootstrap_args.iter().any(|word| word.eq_ignore_ascii_case(name));
     let ours = ours.into_iter().filter(|(name, value)| !value.is_empty() && !is_overridden(name));
-    let is_parameter = |word: &str| word.strip_prefix('-').is_some_and(|name| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric()));
-    let theirs = node.bootstrap_args.iter().map(|word| if is_parameter(word) { word.clone() } else { literal(word) });
-    let arguments: Vec<String> = ours.map(|(name, value)| format!("{name} {}", literal(value))).chain(theirs).collect();
+    let is_parameter = |word: &str| {
+        word.strip_prefix('-')
+            .is_some_and(|name| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric()))
+    };
+    let theirs =
+        node.bootstrap_args.iter().map(|word| if is_parameter(word) { word.clone() } else { literal(word) });
+    let arguments: Vec<String> =
+        ours.map(|(name, value)| format!("{name} {}", literal(value))).chain(theirs).collect();
     format!(r#"& "$env:ProgramFiles\Amazon\EKS\Start-EKSBootstrap.ps1" {}"#, arguments.join(" "))
 }
 
@@ -94,6 +102,9 @@ fn bootstrap_call(node: &Bootstrap, join: &Join) -> String {
 fn literal(text: &str) -> String {
     match text.chars().all(|c| matches!(c, ' '..='~')) && !(text.contains('<') && text.contains('>')) {
         true => format!("'{}'", text.replace('\'', "''")),
-        false => format!("([Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('{}')))", BASE64_STANDARD.encode(text)),
+        false => format!(
+            "([Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('{}')))",
+            BASE64_STANDARD.encode(text)
+        ),
     }
 }

@@ -28,7 +28,10 @@ fn custom_image_has_no_type(subject: &Subject, problems: &mut Problems) -> Known
     for input in ["amiType", "releaseVersion"].into_iter().filter(|input| subject.draft.is_set(*input)) {
         problems.fail(input, what, "Remove it");
     }
-    for input in ["gpu", "followLatestRelease"].into_iter().filter(|input| subject.draft.known_part(*input) == Some(true)) {
+    for input in ["gpu", "followLatestRelease"]
+        .into_iter()
+        .filter(|input| subject.draft.known_part(*input) == Some(true))
+    {
         problems.fail(input, what, "Remove it");
     }
     // Programs commonly pass these to all of their groups alike.
@@ -44,12 +47,17 @@ fn custom_image_suits_the_group(subject: &Subject, problems: &mut Problems) -> K
     if let (Some(own), Ok(needed)) = (image.architecture, subject.architecture())
         && own != needed
     {
-        let what = format!("is an {own} image, which does not run on {}", subject.instance_types()?.join(", "));
+        let what =
+            format!("is an {own} image, which does not run on {}", subject.instance_types()?.join(", "));
         problems.fail("amiId", what, "Set instanceTypes to match");
     }
     match (subject.custom_os()?, image.os) {
         (Some(given), Some(shown)) if given != shown => {
-            problems.fail("operatingSystem", format!("is {given}, but the image in amiId is {shown}"), "Remove it");
+            problems.fail(
+                "operatingSystem",
+                format!("is {given}, but the image in amiId is {shown}"),
+                "Remove it",
+            );
         }
         (None, _) if subject.draft.is_unset("userData") => problems.fail(
             "operatingSystem",
@@ -178,6 +186,11 @@ fn version_suits_the_cluster(subject: &Subject, problems: &mut Problems) -> Know
             format!("is {version}, more than {} minors behind the cluster's {cluster}", Minor::MAX_SKEW),
             format!("Use {} or later", Minor(cluster.0 - Minor::MAX_SKEW)),
         ),
+        0 if subject.existing()?.is_some_and(|shape| shape.version > Some(version)) => problems.warn(
+            "version",
+            format!("is {version}, older than the group's"),
+            "EKS refuses that, except just after the cluster was rolled back",
+        ),
         0 => {}
     }
     Ok(())
@@ -238,12 +251,22 @@ fn release_suits_the_version(subject: &Subject, problems: &mut Problems) -> Know
 }
 
 fn a_release_is_published(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let (Some((ami_type, version, release)), Some(None)) = (subject.image_wanted(), &subject.facts.stock_image) else {
+    let (Some((ami_type, version, release)), Some(None)) =
+        (subject.image_wanted(), &subject.facts.stock_image)
+    else {
         return Ok(());
     };
     if let Some(release) = release.filter(|_| subject.draft.is_set("releaseVersion")) {
-        let what = format!("the launch template must name the image, and AWS does not publish that of {ami_type} {release}");
-        problems.fail("releaseVersion", what, "Use another release, or pass the image's id as amiId");
+        // Another rule explains a release of another version.
+        if ami_type
+            .os()
+            .parse_release(&release)
+            .is_some_and(|parsed| parsed.kubernetes.is_none_or(|own| own == version))
+        {
+            let what =
+                format!("AWS publishes no {ami_type} image of release {release} for Kubernetes {version}");
+            problems.fail("releaseVersion", what, "Check the release, or pass its image as amiId");
+        }
     } else if ami_type.versions().contains(&version) {
         let what = format!("AWS has published no {ami_type} image for Kubernetes {version}");
         problems.fail("version", what, "Use another version");

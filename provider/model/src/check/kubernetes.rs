@@ -84,7 +84,9 @@ fn taints(subject: &Subject, problems: &mut Problems) -> Known<()> {
 /// Whether a kubelet starts when it is told to give its node this label.
 pub(super) fn kubelet_accepts(key: &str, value: &str) -> bool {
     let domain = key.split_once('/').map_or("", |(domain, _)| domain);
-    let is_allowed = !is_under(domain, KUBERNETES_DOMAINS) || is_under(domain, KUBELET_DOMAINS) || KUBELET_KEYS.contains(&key);
+    let is_allowed = !is_under(domain, KUBERNETES_DOMAINS)
+        || is_under(domain, KUBELET_DOMAINS)
+        || KUBELET_KEYS.contains(&key);
     is_allowed && is_qualified_name(key) && (value.is_empty() || is_name(value))
 }
 

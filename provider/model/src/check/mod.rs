@@ -63,11 +63,13 @@ pub fn before_updating(subject: &Subject) -> Problems {
 pub fn before_creating(subject: &Subject) -> Problems {
     let mut problems = before_updating(subject);
     let name = subject.cluster_name().unwrap_or_default();
-    match subject.cluster().map(|cluster| cluster.status.as_str()) {
-        Ok("ACTIVE") => {}
-        Ok(status) => {
-            problems.fail("clusterName", format!("cluster {name} is {status}"), "Use an ACTIVE cluster")
-        }
+    match subject.cluster() {
+        Ok(cluster) if cluster.status == "ACTIVE" || cluster.is_busy() => {}
+        Ok(cluster) => problems.fail(
+            "clusterName",
+            format!("cluster {name} is {}", cluster.status),
+            "Use an ACTIVE cluster",
+        ),
         Err(_) => {
             let fix = "Check the name, and the provider's region and account";
             problems.fail("clusterName", format!("there is no cluster named {name}"), fix);

@@ -90,17 +90,25 @@ pub static ASPECTS: &[Aspect] = &[
         .live(|g| Some(json!(g.name))),
     Aspect::of(&["capacityType"], Place::Fixed),
     Aspect::of(&["amiType", "operatingSystem", "gpu"], Place::Fixed)
-        .suspects(&["amiId", "amiType", "operatingSystem", "gpu", "instanceTypes", "instanceType", "launchTemplate"])
-.wanted(|s| some(s.image_type_name()?))
+        .suspects(&[
+            "amiId",
+            "amiType",
+            "operatingSystem",
+            "gpu",
+            "instanceTypes",
+            "instanceType",
+            "launchTemplate",
+        ])
+        .wanted(|s| some(s.image_type_name()?))
         .live(|g| Some(json!(g.image.type_name()))),
     Aspect::of(&["launchTemplate"], Place::Fixed).wanted(borrowed_identity).live(live_borrowed_identity),
     //
     Aspect::of(&["instanceTypes", "instanceType"], Place::InstanceTypes).wanted(instance_types),
-    Aspect::of(&["diskSize"], Place::Either),
+    Aspect::of(&["diskSize"], Place::Either).wanted(disk_size),
     Aspect::of(&["remoteAccess"], Place::Either),
     //
     Aspect::of(&["volume"], Place::Template).wanted(volume),
-    Aspect::of(&["extraVolumes"], Place::Template),
+    Aspect::of(&["extraVolumes"], Place::Template).wanted(extra_volumes),
     Aspect::of(&["metadataOptions", "enableIMDSv2"], Place::Template).wanted(metadata_options),
     Aspect::of(&["securityGroupIds"], Place::Template),
     Aspect::of(&["attachClusterSecurityGroup"], Place::Template),
@@ -180,7 +188,9 @@ impl Aspect {
             }
             (Place::Provider, "followLatestRelease") => "The nodes roll whenever there is a newer release.",
             (Place::Provider, "groupRole") => "A change is that of the hooks and files which apply.",
-            (Place::Taints, _) => "A change is made in place, and also rolls the nodes where a built template names the image.",
+            (Place::Taints, _) => {
+                "A change is made in place, and also rolls the nodes where a built template names the image."
+            }
             (Place::Provider | Place::Config, _) => "A change is made in place.",
             (Place::Release, _) => "A change rolls the nodes.",
             (Place::Template, _) => {
@@ -239,11 +249,14 @@ pub(crate) fn inputs_needing_a_template(subject: &Subject) -> impl Iterator<Item
 /// Unset aspects are left out, so that a release with more inputs gives the same digest. Changing
 /// an aspect's name or form would roll every node on upgrade; a test pins the result.
 pub(crate) fn digest(subject: &Subject) -> Known<String> {
-    let mode = Mode { built_template: true, type_in_template: subject.type_in_template()?, joins_by_our_user_data: subject.joins_by_our_user_data()? };
+    let mode = Mode {
+        built_template: true,
+        type_in_template: subject.type_in_template()?,
+        joins_by_our_user_data: subject.joins_by_our_user_data()?,
+    };
     let in_template = ASPECTS.iter().filter(|aspect| aspect.place.is_in_template(mode));
     let values: Object =
         in_template.filter_map(|aspect| Some((aspect.name().into(), aspect.value(subject)?))).collect();
     let values = Json::from(values);
     if json::has_unknown(&values) { Err(Unknown) } else { Ok(json::short_hash(values.to_string())) }
 }
-

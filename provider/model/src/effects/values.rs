@@ -5,7 +5,11 @@
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use crate::inputs::{CapacityType, Inputs, MetadataOptions, NodeRepairConfig, NodeadmOptions, WarmPoolConfig};
+use crate::ami::OperatingSystem;
+use crate::inputs::{
+    CapacityType, ExtraVolume, Inputs, MetadataOptions, NodeRepairConfig, NodeadmOptions, Volume,
+    WarmPoolConfig,
+};
 use crate::json::{self, Object};
 use crate::state::Shape;
 use crate::{BorrowedTemplate, Known, Subject, Unknown, bootstrap, hidden};
@@ -70,6 +74,24 @@ pub(super) fn release(subject: &Subject) -> Known<Option<Json>> {
     let kept = subject.existing()?.and_then(|shape| shape.release.clone());
     let moves = !subject.draft.is_unset("releaseVersion") || subject.followed_release()?.is_some();
     Ok(if moves { subject.release()? } else { kept }.map(Json::from))
+}
+
+/// Without a template, naming the size that EKS gives anyway is no change.
+pub(super) fn disk_size(subject: &Subject) -> Known<Option<Json>> {
+    let on_group = subject.existing()?.filter(|shape| shape.template.is_none());
+    let stock = on_group.and_then(Shape::os).map(OperatingSystem::stock_disk_size);
+    Ok(subject.draft.get::<i32>("diskSize")?.filter(|size| Some(*size) != stock).map(Json::from))
+}
+
+/// With the encryption that each volume ends up with, wherever that was asked for.
+pub(super) fn extra_volumes(subject: &Subject) -> Known<Option<Json>> {
+    let mut extras: Vec<ExtraVolume> = subject.draft.get_or_default("extraVolumes")?;
+    for extra in &mut extras {
+        let main: Volume = subject.draft.get_or_default("volume")?;
+        extra.kms_key_id.take_if(|key| Some(&*key) == main.kms_key_id.as_ref());
+        extra.encrypted.take_if(|_| main.is_encrypted() || extra.kms_key_id.is_some());
+    }
+    Ok(canonical("extraVolumes", &extras))
 }
 
 /// A key implies encryption, so saying both is no change.
@@ -140,5 +162,7 @@ pub(super) fn hooks(subject: &Subject) -> Known<Option<Json>> {
 }
 
 pub(super) fn files(subject: &Subject) -> Known<Option<Json>> {
-    unquotable(subject.files()?.into_iter().map(|file| (file.path, file.mode, json::short_hash(file.content))))
+    unquotable(
+        subject.files()?.into_iter().map(|file| (file.path, file.mode, json::short_hash(file.content))),
+    )
 }

@@ -55,7 +55,9 @@ impl<'a> Subject<'a> {
 
     /// The hooks that apply, normalised, with their places in the inputs.
     pub(crate) fn each_hook(&self) -> impl Iterator<Item = Known<(Path, Hook)>> {
-        let normalised = |(position, found): (usize, Known<(Path, Hook)>)| found.map(|(path, hook)| (path, hook.normalised(position)));
+        let normalised = |(position, found): (usize, Known<(Path, Hook)>)| {
+            found.map(|(path, hook)| (path, hook.normalised(position)))
+        };
         self.applying("hooks").into_iter().enumerate().map(normalised)
     }
 
@@ -75,7 +77,11 @@ impl<'a> Subject<'a> {
     pub(crate) fn files(&self) -> Known<Vec<File>> {
         let file = |found: Known<(Path, FileAsset)>| {
             let (_, asset) = found?;
-            Ok(File { content: asset.bytes().ok_or(Unknown)?, mode: asset.permissions().ok_or(Unknown)?, path: asset.path })
+            Ok(File {
+                content: asset.bytes().ok_or(Unknown)?,
+                mode: asset.permissions().ok_or(Unknown)?,
+                path: asset.path,
+            })
         };
         let mut files: Vec<File> = self.each_file().into_iter().map(file).collect::<Known<_>>()?;
         files.sort_by(|a, b| a.path.cmp(&b.path));
@@ -86,14 +92,26 @@ impl<'a> Subject<'a> {
     pub fn selection_report(&self) -> Vec<String> {
         let role = self.group_role().unwrap_or_else(|_| "unknown".into());
         let entries = [("hooks", "name"), ("fileAssets", "path")].into_iter();
-        let entries = entries.flat_map(|(input, label)| self.draft.positions(input).into_iter().map(move |path| (path, label)));
+        let entries = entries.flat_map(|(input, label)| {
+            self.draft.positions(input).into_iter().map(move |path| (path, label))
+        });
         let report = |(path, label): (Path, &str)| {
-            let label = self.draft.known_part::<String>(path.key(label)).map(|text| format!(" ({text})")).unwrap_or_default();
+            let label = self
+                .draft
+                .known_part::<String>(path.key(label))
+                .map(|text| format!(" ({text})"))
+                .unwrap_or_default();
             match self.applies(&path) {
-                Ok(true) if self.draft.is_unset(path.key("roles")) => format!("{path}{label} applies: it has no roles"),
+                Ok(true) if self.draft.is_unset(path.key("roles")) => {
+                    format!("{path}{label} applies: it has no roles")
+                }
                 Ok(true) => format!("{path}{label} applies: its roles include the groupRole, {role}"),
-                Ok(false) => format!("{path}{label} does not apply: its roles leave out the groupRole, {role}"),
-                Err(Unknown) => format!("{path}{label} may apply: its roles or the groupRole are not known yet"),
+                Ok(false) => {
+                    format!("{path}{label} does not apply: its roles leave out the groupRole, {role}")
+                }
+                Err(Unknown) => {
+                    format!("{path}{label} may apply: its roles or the groupRole are not known yet")
+                }
             }
         };
         entries.map(report).collect()
@@ -122,7 +140,8 @@ impl<'a> Subject<'a> {
     /// How many bytes of user data are ours to use.
     pub(crate) fn room_for_user_data(&self) -> Known<usize> {
         // With some syntax around each, labels and taints take about as much room as their JSON.
-        let merged = ["labels", "taints"].map(|input| self.draft.json(input).map_or(0, |json| json.to_string().len()));
+        let merged =
+            ["labels", "taints"].map(|input| self.draft.json(input).map_or(0, |json| json.to_string().len()));
         let for_eks = if self.names_image()? { 0 } else { ROOM_FOR_EKS + merged.iter().sum::<usize>() };
         Ok(MAX_USER_DATA.saturating_sub(for_eks))
     }

@@ -75,7 +75,12 @@ impl Subject<'_> {
         let Some(image) = self.custom_image()? else {
             let os = self.os()?;
             let (root, for_pods) = (os.root_device().to_owned(), os.pod_device().to_owned());
-            return Ok(ImageDisks { all: vec![root.clone(), for_pods.clone()], root, for_pods, size: os.stock_disk_size() });
+            return Ok(ImageDisks {
+                all: vec![root.clone(), for_pods.clone()],
+                root,
+                for_pods,
+                size: os.stock_disk_size(),
+            });
         };
         let for_pods = match self.custom_os()? {
             Some(os @ OperatingSystem::Bottlerocket) => os.pod_device().into(),

@@ -29,7 +29,8 @@ impl Subject<'_> {
 
     /// Whether the image is the user's, and not one of EKS's. An unknown `amiId` counts as set.
     pub(crate) fn has_custom_image(&self) -> Known<bool> {
-        Ok(!self.draft.is_unset("amiId") || self.borrowed_template()?.is_some_and(|template| template.image_id.is_some()))
+        Ok(!self.draft.is_unset("amiId")
+            || self.borrowed_template()?.is_some_and(|template| template.image_id.is_some()))
     }
 
     /// The inputs that work only if the template names the image, unknown ones included.

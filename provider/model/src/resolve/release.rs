@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::ami::{AmiType, Image};
+use crate::ami::{AmiType, Image, OperatingSystem};
 use crate::facts::StockImage;
 use crate::{Known, Minor, Prior, Subject, Unknown, hidden, json};
 
@@ -50,7 +50,8 @@ impl Subject<'_> {
 
     fn kept_release(&self) -> Known<Option<String>> {
         let Some(shape) = self.forebear()? else { return Ok(None) };
-        let unchanged = shape.version == Some(self.version()?) && shape.image.stock_type() == self.stock_type()?;
+        let unchanged =
+            shape.version == Some(self.version()?) && shape.image.stock_type() == self.stock_type()?;
         Ok(shape.release.clone().filter(|_| unchanged))
     }
 
@@ -69,7 +70,10 @@ impl Subject<'_> {
     /// Whether the group's release is known to come before the one of this `age`.
     pub(crate) fn release_is_older_than(&self, age: &[u32]) -> Known<bool> {
         let Some(ami_type) = self.stock_type()? else { return Ok(false) };
-        Ok(self.release()?.and_then(|name| ami_type.os().parse_release(&name)).is_some_and(|release| *release.age < *age))
+        Ok(self
+            .release()?
+            .and_then(|name| ami_type.os().parse_release(&name))
+            .is_some_and(|release| *release.age < *age))
     }
 
     /// The image for a template that names one of EKS's, if that takes no look-up. The group's own
@@ -78,7 +82,8 @@ impl Subject<'_> {
         if let Some(latest) = self.followed_release()? {
             return Ok(Some(StockImage { id: latest.image_id, release: latest.release }));
         }
-        let (kept, id) = (self.kept_release()?, self.forebear()?.and_then(|shape| shape.pinned_image.clone()));
+        let (kept, id) =
+            (self.kept_release()?, self.forebear()?.and_then(|shape| shape.pinned_image.clone()));
         let is_wanted = kept == self.release()?;
         Ok(id.zip(kept).filter(|_| is_wanted).map(|(id, release)| StockImage { id, release }))
     }
@@ -92,9 +97,19 @@ impl Subject<'_> {
     pub fn image_wanted(&self) -> Option<(AmiType, Minor, Option<String>)> {
         let (version, release) = (self.version().ok()?, self.release().ok()?);
         match self.image().ok()? {
-            Image::Pinned(ami_type) if self.pinned_image_at_hand().ok()?.is_none() => Some((ami_type, version, release)),
+            Image::Pinned(ami_type) if self.pinned_image_at_hand().ok()?.is_none() => {
+                Some((ami_type, version, release))
+            }
             Image::Managed(ami_type) if matches!(self.prior, Prior::Existing(_)) && release.is_none() => {
                 Some((ami_type, version, None))
+            }
+            // A mistyped pin should fail the preview. Old Windows releases are not published.
+            Image::Managed(ami_type) if ami_type.os() != OperatingSystem::Windows => {
+                let is_new_pin =
+                    self.draft.is_set("releaseVersion") && release != self.kept_release().ok()?;
+                let is_well_formed =
+                    release.as_ref().is_some_and(|name| ami_type.os().parse_release(name).is_some());
+                (is_new_pin && is_well_formed).then_some((ami_type, version, release))
             }
             _ => None,
         }

@@ -36,7 +36,16 @@ fn released_digests_never_change() {
 #[test]
 fn other_spellings_of_the_same_template_have_the_same_digest() {
     let extra = |name: &str| json!({"deviceName": name, "size": 5});
+    let encrypted =
+        |extra: Json| json!({"diskSize": 30, "volume": {"encrypted": true}, "extraVolumes": [extra]});
+    let hooks = |scripts: [(&str, &str); 2]| json!({"hooks": scripts.map(|(name, script)| json!({"name": name, "script": script}))});
     for (one, other) in [
+        (encrypted(extra("xvdf")), encrypted(json!({"deviceName": "xvdf", "size": 5, "encrypted": true}))),
+        (
+            hooks([("a", "one\ntwo\n"), ("b", "x")]),
+            hooks([("b.service", "x\n"), ("a", "\u{feff}one\r\ntwo")]),
+        ),
+        (json!({"kubeletExtraArgs": "--a=1 --b=2"}), json!({"kubeletExtraArgs": " --a='1' \\\r\n --b=2"})),
         (
             json!({"securityGroupIds": ["sg-a", "sg-b"]}),
             json!({"securityGroupIds": ["sg-b", "sg-a"], "attachClusterSecurityGroup": true}),

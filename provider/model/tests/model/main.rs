@@ -1,6 +1,7 @@
 //! The model's many cases, with no process and no network.
 #![cfg(test)]
 
+mod bootstrap;
 mod checks;
 mod effects;
 mod fixtures;

@@ -1,23 +1,46 @@
 //! Delete: by the stored id, since a group and its replacement share a URN. It starts from the
 //! top every time, and what is already gone is no error.
 
+use eksnodes_model::ownership::Marks;
 use eksnodes_model::state::StateError;
 use eksnodes_rpc::{DeleteRequest, Error, Log};
 
+use super::family;
 use crate::failure::Failure;
 use crate::outputs;
 use crate::run::{DEFAULT_DELETE_TIMEOUT, Run};
 use crate::session::Session;
 
 pub async fn delete(session: &Session, request: DeleteRequest, log: &Log) -> Result<(), Error> {
-    let delete = async {
-        let state = outputs::state_in(&request.old.outputs)?.ok_or(StateError::Damaged)?;
-        let mut run = Run::of(session, state, log).await?;
-        run.allow(request.timeout.unwrap_or(DEFAULT_DELETE_TIMEOUT));
-        run.observe().await?;
-        // If this is a replacement that deletes first, the Create that follows starts from here.
-        session.memory.note_last_sight(&request.old.urn, run.state.clone());
-        run.remove().await
-    };
-    delete.await.map_err(|failure: Failure| Error::Plain(failure.about(&request.old.id)))
+    remove(session, &request, log).await.map_err(|failure| Error::Plain(failure.about(&request.old.id)))
+}
+
+async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result<(), Failure> {
+    let urn = &request.old.urn;
+    let state = outputs::state_in(&request.old.outputs)?.ok_or(StateError::Damaged)?;
+    if let Some(obstacle) =
+        session.memory.predecessor(urn).filter(|old| old.state.arn == state.arn).and_then(|old| old.obstacle)
+    {
+        let id = &request.old.id;
+        return Err(Failure::Refused(format!(
+            "kept node group {id}, since its replacement could not be created:\n{obstacle}"
+        )));
+    }
+    let mut run = Run::of(session, state, log).await?;
+    run.allow(request.timeout.unwrap_or(DEFAULT_DELETE_TIMEOUT));
+    run.observe().await?;
+    // If this is a replacement that deletes first, the Create that follows starts from here.
+    session.memory.note_last_sight(urn, run.state.clone());
+    run.remove().await?;
+
+    // With the resource gone from the program, no Create will come to finish an interrupted
+    // replacement. Only the provider's id tells ours from that of a stack with the same name.
+    if session.provider_id.is_some() && !session.memory.is_in_the_program(urn) {
+        let marks = Marks::for_create(urn.as_str(), session.provider_id.as_deref(), String::new());
+        for mut left in family::unfinished(session, &run.id.cluster, &marks, log).await? {
+            left.remove().await?;
+        }
+        family::sweep_templates(run.lookups, &marks).await?;
+    }
+    Ok(())
 }

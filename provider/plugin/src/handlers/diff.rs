@@ -34,9 +34,10 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
     if caller == Caller::Deployment && comparison.state.unfinished {
         catch_up(session, &mut comparison, log).await?;
     }
+    let mut obstacle = None;
     if caller == Caller::Deployment && (comparison.changes.reach_aws() || comparison.state.unfinished) {
         comparison.look_up(session).await?;
-        vet(session, &request, &comparison, log).await?;
+        obstacle = vet(session, &request, &comparison, log).await?;
     }
     if caller == Caller::DeleteFirstProbe
         && comparison.changes.replaces()
@@ -54,8 +55,14 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
     let is_renamed = state.owner.as_ref().is_some_and(|owner| *owner != ownership::owner(urn.as_str()));
     let untold = secrecy_changes(&request).chain((state.unfinished || is_renamed).then_some("status"));
     diff.changes.extend(untold.filter(|property| !changes.touches(property)).map(in_place));
-    if caller != Caller::Refresh && changes.replaces() {
-        session.memory.note_predecessor(urn, Predecessor { state, changes: Some(changes), ignored });
+    if caller != Caller::Refresh {
+        // Under `replaceOnChanges`, the engine replaces a group that we would have updated.
+        session.memory.note_ignored(urn, ignored);
+        if changes.replaces() {
+            session
+                .memory
+                .note_predecessor(urn, Predecessor { state, reason: Some((changes, log.clone())), obstacle });
+        }
     }
     Ok(diff)
 }
@@ -69,26 +76,33 @@ async fn catch_up(session: &Session, comparison: &mut Comparison, log: &Log) -> 
 }
 
 /// Applies the rules that Check could not, for want of the state, and then the limit.
+///
+/// Gives what a preview must let pass, but that would make a replacement's Create fail right now.
 async fn vet(
     session: &Session,
     request: &DiffRequest,
     comparison: &Comparison,
     log: &Log,
-) -> Result<(), Failure> {
+) -> Result<Option<String>, Failure> {
     let Comparison { state, new, changes, .. } = comparison;
-    let problems = if changes.replaces() {
+    let (problems, obstacle) = if changes.replaces() {
         let prior = Prior::Predecessor(&state.shape);
-        let facts = async { session.lookups().await?.facts(new, prior).await };
-        check::check(&Subject {
-            draft: new,
-            facts: &facts.await.trying("look up what the inputs refer to")?,
-            prior,
-        })
+        let facts = async { session.lookups().await?.facts_for_writing(new, prior).await };
+        let successor =
+            Subject { draft: new, facts: &facts.await.trying("look up what the inputs refer to")?, prior };
+        (check::check(&successor), check::before_creating(&successor).into_result().err())
     } else {
-        check::check(&comparison.subject())
+        (check::check(&comparison.subject()), None)
     };
     session.warn_once(&request.old.urn, problems.into_result().map_err(Failure::Refused)?, log).await;
+    enforce_limit(session, comparison, log).await.map(|()| obstacle)
+}
 
+async fn enforce_limit(
+    session: &Session,
+    Comparison { new, changes, .. }: &Comparison,
+    log: &Log,
+) -> Result<(), Failure> {
     let Ok(limit) = session.max_disruption(new) else { return Ok(()) };
     let certain = changes.certain();
     if let Some(refusal) = preview::refusal(&certain, certain.disruption(), limit) {

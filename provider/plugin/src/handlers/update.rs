@@ -153,14 +153,9 @@ impl Update<'_> {
         let live = Draft::checked(&refresh::drifted(new.as_object(), shape, &run.observed));
         let (draft, prior) = (&ignored.frozen(new, &live), Prior::Existing(shape));
 
-        let look_up = async {
-            if self.changes().touches("version") {
-                run.lookups.cluster_afresh(&run.id.cluster).await?;
-            }
-            run.lookups.facts(draft, prior).await
-        };
-        let subject =
-            Subject { draft, facts: &look_up.await.trying("look up what the inputs refer to")?, prior };
+        let facts =
+            run.lookups.facts_for_writing(draft, prior).await.trying("look up what the inputs refer to")?;
+        let subject = Subject { draft, facts: &facts, prior };
         check::before_updating(&subject).into_result().map_err(Failure::Refused)?;
 
         let marks = Marks { owner: self.owner.clone(), claim: run.state.claim.clone(), pending: None };

@@ -39,13 +39,10 @@ impl Run<'_> {
         self.clock.race("waiting for another update", pause).await
     }
 
-    /// The cluster once it can take a group, or `None` if there is none.
-    pub async fn await_cluster(&self) -> Result<Option<Cluster>, Failure> {
+    pub async fn await_cluster(&self) -> Result<(), Failure> {
         self.poll("waiting for the cluster", || async {
             let cluster = self.lookups.cluster_afresh(&self.id.cluster).await?;
-            let is_busy =
-                cluster.as_ref().is_some_and(|cluster| matches!(&*cluster.status, "CREATING" | "UPDATING"));
-            Ok((!is_busy).then_some(cluster))
+            Ok((!cluster.as_ref().is_some_and(Cluster::is_busy)).then_some(()))
         })
         .await
     }

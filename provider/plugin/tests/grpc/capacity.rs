@@ -3,7 +3,7 @@
 use eksnodes_sim::seed;
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Op, Stack, assert_mentions, with};
+use crate::harness::{Op, Stack, UNKNOWN, assert_mentions, with};
 
 #[test]
 fn several_types_go_on_the_group_in_order_of_priority() {
@@ -128,4 +128,12 @@ fn subnets_default_to_the_clusters_and_are_a_set() {
     let [a, b, c] = seed::SUBNETS;
     stack.assert_settled(&json!({"subnetIds": [c, a, b, a]}));
     assert_eq!(stack.deploy(&json!({"subnetIds": [a]})).op, Op::Replace);
+}
+
+#[test]
+fn one_unknown_type_is_a_roll_where_the_ami_type_is_named() {
+    let inputs = json!({"amiType": "AL2023_x86_64_STANDARD", "launchTemplatePolicy": "Always"});
+    let preview =
+        Stack::deployed(&inputs).preview(&with(&inputs, json!({"instanceTypes": [UNKNOWN]}))).succeeded();
+    assert_eq!(preview.op, Op::Update);
 }

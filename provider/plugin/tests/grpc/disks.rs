@@ -142,3 +142,10 @@ fn an_extra_volume_alone_leaves_the_root_unmapped() {
 fn a_volume_without_a_size_is_refused() {
     Stack::new().assert_refused(&json!({"volume": {"type": "gp3"}}), &["volume: ", "Set diskSize"]);
 }
+
+#[test]
+fn naming_the_size_that_the_group_has_anyway_is_no_change() {
+    let mut stack = Stack::deployed(&json!({}));
+    stack.assert_settled(&json!({"diskSize": 20}));
+    stack.assert_settled(&json!({}));
+}

@@ -174,3 +174,30 @@ fn an_upgrade_by_hand_is_never_undone_without_a_preview_saying_so() {
     stack.ignore_changes = vec!["releaseVersion".into()];
     assert_eq!(stack.preview(&labelled).op, Op::Same);
 }
+
+#[test]
+fn a_mistyped_release_fails_the_preview() {
+    let mistyped = json!({"releaseVersion": "1.33.9-20990101"});
+    for mut stack in [Stack::new(), Stack::deployed(&json!({}))] {
+        stack.assert_refused(
+            &mistyped,
+            &["releaseVersion: AWS publishes no AL2023_x86_64_STANDARD image of release"],
+        );
+    }
+}
+
+#[test]
+fn a_downgrade_is_flagged() {
+    let preview = Stack::deployed(&json!({})).preview(&json!({"version": "1.32"})).succeeded();
+    assert_mentions(&preview.warnings, &["version: is 1.32, older than the group's"]);
+}
+
+#[test]
+fn a_group_is_not_deleted_first_for_a_replacement_that_cannot_be_created() {
+    let fixed = json!({"nodeGroupName": "fixed", "maxDisruption": "Outage"});
+    for obstacle in [json!({"version": "1.34"}), json!({"launchTemplate": {"name": "absent"}})] {
+        let mut stack = Stack::deployed(&fixed);
+        let outcome = stack.up(&with(&with(&fixed, json!({"capacityType": "SPOT"})), obstacle));
+        assert!(outcome.error.is_some() && stack.written().is_empty(), "{outcome:?}");
+    }
+}

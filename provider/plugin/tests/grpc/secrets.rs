@@ -99,3 +99,10 @@ fn secret_default_tags_stay_secret() {
     stack.refresh().succeeded();
     assert_hidden(&stack);
 }
+
+#[test]
+fn the_preview_of_a_replacement_does_not_quote_the_old_secret() {
+    let role = |name: &str| json!({"nodeRoleArn": secret(format!("arn:aws:iam::123456789012:role/{name}"))});
+    let warnings = Stack::deployed(&role("hunter-old")).preview(&role("hunter-new")).succeeded().warnings;
+    assert_mentions(&warnings, &["nodeRoleArn changes from [secret] to [secret]"]);
+}

@@ -42,9 +42,17 @@ fn unlisted(path: &Path, name: &str, known: &'static str, place: &str, problems:
     if known.split_whitespace().any(|known| known == name) {
         return;
     }
-    match nearest(name, known.split_whitespace()).filter(|meant| strsim::damerau_levenshtein(name, meant) <= 2) {
-        Some(meant) => problems.fail(path, format!("has a misspelt name {place}"), format!("Did you mean {meant}?")),
-        None => problems.warn(path, format!("has a name {place} that this release does not know"), "Check it, and its indentation"),
+    match nearest(name, known.split_whitespace())
+        .filter(|meant| strsim::damerau_levenshtein(name, meant) <= 2)
+    {
+        Some(meant) => {
+            problems.fail(path, format!("has a misspelt name {place}"), format!("Did you mean {meant}?"))
+        }
+        None => problems.warn(
+            path,
+            format!("has a name {place} that this release does not know"),
+            "Check it, and its indentation",
+        ),
     }
 }
 
@@ -53,7 +61,11 @@ fn nodeadm_parts(subject: &Subject, problems: &mut Problems) -> Known<()> {
         let kind = mime::base_type(&part.content_type);
         if !CONTENT_TYPES.contains(&&*kind) || !part.content_type.chars().all(|c| matches!(c, ' '..='~')) {
             let meant = nearest(&kind, CONTENT_TYPES.into_iter()).unwrap_or(mime::SHELL_SCRIPT);
-            problems.fail(path.key("contentType"), "is not a type that a node reads", format!("Did you mean {meant}?"));
+            problems.fail(
+                path.key("contentType"),
+                "is not a type that a node reads",
+                format!("Did you mean {meant}?"),
+            );
         } else if kind == mime::NODE_CONFIG {
             node_config(&path.key("content"), &text::tidy(&part.content), problems);
         }
@@ -68,20 +80,35 @@ fn node_config(path: &Path, yaml: &str, problems: &mut Problems) {
         return problems.fail(path, "is not a NodeConfig", fix);
     }
     for (pointer, known) in NODE_CONFIG_FIELDS {
-        let place = if pointer.is_empty() { "at its top level".into() } else { format!("under {}", pointer[1..].replace('/', ".")) };
+        let place = if pointer.is_empty() {
+            "at its top level".into()
+        } else {
+            format!("under {}", pointer[1..].replace('/', "."))
+        };
         for name in config.pointer(pointer).and_then(Json::as_object).into_iter().flat_map(Object::keys) {
             unlisted(path, name, known, &place, problems);
         }
     }
-    if config.pointer("/spec/kubelet/flags").is_some_and(|flags| !flags.as_array().is_some_and(|all| all.iter().all(Json::is_string))) {
-        problems.fail(path, "has spec.kubelet.flags that are not a list of strings", "Give each flag its own line, after a dash");
+    if config
+        .pointer("/spec/kubelet/flags")
+        .is_some_and(|flags| !flags.as_array().is_some_and(|all| all.iter().all(Json::is_string)))
+    {
+        problems.fail(
+            path,
+            "has spec.kubelet.flags that are not a list of strings",
+            "Give each flag its own line, after a dash",
+        );
     }
 }
 
 fn setting_names(subject: &Subject, problems: &mut Problems) -> Known<()> {
     let root = Path::from("bottlerocketSettings");
     for (key, _) in subject.draft.entries(&root).filter(|(key, _)| *key != "settings") {
-        problems.fail(root.key(key), "is outside the table settings", "Pass the whole document, as in { settings: { kubernetes: … } }");
+        problems.fail(
+            root.key(key),
+            "is outside the table settings",
+            "Pass the whole document, as in { settings: { kubernetes: … } }",
+        );
     }
     let settings = root.key("settings");
     if subject.draft.json(&settings).is_some_and(|table| !table.is_object() && !table.is_null()) {
@@ -91,7 +118,11 @@ fn setting_names(subject: &Subject, problems: &mut Problems) -> Known<()> {
         unlisted(&settings.key(name), name, BOTTLEROCKET_SETTINGS, "under settings", problems);
     }
     let labels = settings.key("kubernetes").key("node-labels");
-    for (key, _) in subject.draft.entries(&labels).filter(|(key, value)| !kubernetes::kubelet_accepts(key, value.unwrap_or_default())) {
+    for (key, _) in subject
+        .draft
+        .entries(&labels)
+        .filter(|(key, value)| !kubernetes::kubelet_accepts(key, value.unwrap_or_default()))
+    {
         let what = "a kubelet may not give itself this label, so the nodes would never join";
         problems.fail(labels.key(key), what, "Use the input labels, which explains what is allowed");
     }
@@ -109,7 +140,9 @@ fn settings_merge(subject: &Subject, problems: &mut Problems) -> Known<()> {
             problems.fail(path, "is also set by maxPods, egressProxy or a hook", "Keep one of them");
         } else if keys.len() == 2 && keys[1] != "motd" {
             problems.fail(path, "is not a table", "Pass an object");
-        } else if node.join.is_none() && (keys.iter().any(|key| key.contains(['"', '\''])) || !eks_can_merge(&value)) {
+        } else if node.join.is_none()
+            && (keys.iter().any(|key| key.contains(['"', '\''])) || !eks_can_merge(&value))
+        {
             let what = "EKS cannot merge TOML with a quote in a key, an escaped quote in a value, or a list of mixed types";
             problems.fail(path, what, "Write it another way, or name the image with amiId");
         }
@@ -120,8 +153,12 @@ fn settings_merge(subject: &Subject, problems: &mut Problems) -> Known<()> {
 fn eks_can_merge(value: &Json) -> bool {
     let kind = |value: &Json| (std::mem::discriminant(value), value.is_f64());
     match value {
-        Json::Array(items) => items.windows(2).all(|pair| kind(&pair[0]) == kind(&pair[1])) && items.iter().all(eks_can_merge),
-        Json::Object(table) => table.iter().all(|(key, value)| !key.contains(['"', '\'']) && eks_can_merge(value)),
+        Json::Array(items) => {
+            items.windows(2).all(|pair| kind(&pair[0]) == kind(&pair[1])) && items.iter().all(eks_can_merge)
+        }
+        Json::Object(table) => {
+            table.iter().all(|(key, value)| !key.contains(['"', '\'']) && eks_can_merge(value))
+        }
         scalar => !bootstrap::toml_value(scalar).replace(r"\\", "").contains(r#"\""#),
     }
 }
@@ -134,9 +171,14 @@ fn own_user_data(subject: &Subject, problems: &mut Problems) -> Known<()> {
     }
     let (what, fix) = match subject.os()? {
         OperatingSystem::AL2023 if text.contains("/etc/eks/bootstrap.sh") && !text.contains("NodeConfig") => {
-            ("calls bootstrap.sh, which only fails on AL2023", "Write a NodeConfig, or remove userData and use hooks")
+            (
+                "calls bootstrap.sh, which only fails on AL2023",
+                "Write a NodeConfig, or remove userData and use hooks",
+            )
         }
-        OperatingSystem::Bottlerocket if text.parse::<toml::Table>().is_err() => ("is not TOML", "Bottlerocket reads nothing else"),
+        OperatingSystem::Bottlerocket if text.parse::<toml::Table>().is_err() => {
+            ("is not TOML", "Bottlerocket reads nothing else")
+        }
         OperatingSystem::Windows if !text.contains("<powershell>") && !text.contains("tasks:") => {
             ("has no <powershell> block", "Put the script between <powershell> and </powershell>")
         }

@@ -8,10 +8,12 @@ use crate::check::Rule;
 use crate::inputs::{ExecContainer, Hook};
 use crate::{Known, Path, Problems, Subject};
 
-pub(in crate::check) const RULES: &[Rule] = &[names, one_thing_to_run, suits_the_system, no_docker, boot_order];
+pub(in crate::check) const RULES: &[Rule] =
+    &[names, one_thing_to_run, suits_the_system, no_docker, boot_order];
 
 /// Without these, a node does not join.
-const VITAL_UNITS: [&str; 5] = [KUBELET, CONTAINERD, "sandbox-image.service", "nodeadm-run.service", "nodeadm-config.service"];
+const VITAL_UNITS: [&str; 5] =
+    [KUBELET, CONTAINERD, "sandbox-image.service", "nodeadm-run.service", "nodeadm-config.service"];
 /// These have started by the time that user data can add a unit.
 const EARLIER_THAN_ANY_HOOK: [&str; 8] = [
     "cloud-config.service",
@@ -32,7 +34,8 @@ fn active(subject: &Subject) -> Vec<(Path, Hook)> {
 }
 
 fn is_unit_name(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.@".contains(c))
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.@".contains(c))
 }
 
 fn names(subject: &Subject, problems: &mut Problems) -> Known<()> {
@@ -40,17 +43,27 @@ fn names(subject: &Subject, problems: &mut Problems) -> Known<()> {
     for (path, hook) in subject.each_hook().flatten() {
         let unit = hook.unit();
         if !is_unit_name(unit) || hook.short_name().len() > LONGEST_NAME || unit.contains("@.") {
-            let fix = format!("Use up to {LONGEST_NAME} letters, digits, -, _ and ., and start with a letter or a digit");
+            let fix = format!(
+                "Use up to {LONGEST_NAME} letters, digits, -, _ and ., and start with a letter or a digit"
+            );
             problems.fail(path.key("name"), "is not a valid name", fix);
         } else if VITAL_UNITS.contains(&unit) || EARLIER_THAN_ANY_HOOK.contains(&unit) {
-            problems.fail(path.key("name"), "is that of a unit which the node needs in order to join", "Use another");
+            problems.fail(
+                path.key("name"),
+                "is that of a unit which the node needs in order to join",
+                "Use another",
+            );
         } else if !seen.insert(unit.to_lowercase()) {
             problems.fail(path.key("name"), "is taken by an earlier hook that also applies", "Use another");
         }
         for (field, units) in [("before", &hook.before), ("requires", &hook.requires)] {
             // systemd writes odd characters in a name as `\x2d`.
             if units.iter().flatten().any(|unit| !is_unit_name(&unit.replace("\\x", "x").replace(':', "-"))) {
-                problems.fail(path.key(field), "has an entry that is not a unit's name", "Give each unit its own entry");
+                problems.fail(
+                    path.key(field),
+                    "has an entry that is not a unit's name",
+                    "Give each unit its own entry",
+                );
             }
         }
     }
@@ -59,14 +72,26 @@ fn names(subject: &Subject, problems: &mut Problems) -> Known<()> {
 
 fn one_thing_to_run(subject: &Subject, problems: &mut Problems) -> Known<()> {
     for (path, hook) in active(subject) {
-        match [hook.script.is_some(), hook.manifest.is_some(), hook.exec_container.is_some()].iter().filter(|set| **set).count() {
+        match [hook.script.is_some(), hook.manifest.is_some(), hook.exec_container.is_some()]
+            .iter()
+            .filter(|set| **set)
+            .count()
+        {
             0 => problems.fail(&path, "has nothing to run", "Set script, execContainer or manifest"),
             1 => {}
-            _ => problems.fail(&path, "has more than one of script, execContainer and manifest", "Make a hook for each"),
+            _ => problems.fail(
+                &path,
+                "has more than one of script, execContainer and manifest",
+                "Make a hook for each",
+            ),
         }
         for (field, text) in [("script", &hook.script), ("manifest", &hook.manifest)] {
             if text.as_ref().is_some_and(|text| text.contains('\0')) {
-                problems.fail(path.key(field), "holds a NUL character, as UTF-16 text does", "Save it as UTF-8");
+                problems.fail(
+                    path.key(field),
+                    "holds a NUL character, as UTF-16 text does",
+                    "Save it as UTF-8",
+                );
             }
         }
         manifest(&path, &hook, problems);
@@ -76,23 +101,50 @@ fn one_thing_to_run(subject: &Subject, problems: &mut Problems) -> Known<()> {
 }
 
 fn manifest(path: &Path, hook: &Hook, problems: &mut Problems) {
-    let has_sections = hook.manifest.iter().flat_map(|text| text.lines()).any(|line| line.trim().starts_with('[') && line.trim().ends_with(']'));
+    let has_sections = hook
+        .manifest
+        .iter()
+        .flat_map(|text| text.lines())
+        .any(|line| line.trim().starts_with('[') && line.trim().ends_with(']'));
     if !hook.is_raw() {
         if has_sections {
-            problems.fail(path.key("manifest"), "has section headers, but is only the body of [Service]", "Set useRawManifest");
+            problems.fail(
+                path.key("manifest"),
+                "has section headers, but is only the body of [Service]",
+                "Set useRawManifest",
+            );
         } else if hook.manifest.is_some() && hook.directive("ExecStart").next().is_none() {
-            problems.fail(path.key("manifest"), "has no ExecStart", "Add one, or use script for a shell script");
+            problems.fail(
+                path.key("manifest"),
+                "has no ExecStart",
+                "Add one, or use script for a shell script",
+            );
         }
         if hook.short_name() == hook.unit() {
-            problems.fail(path.key("name"), "is not that of a service", "Write the whole unit, with useRawManifest");
+            problems.fail(
+                path.key("name"),
+                "is not that of a service",
+                "Write the whole unit, with useRawManifest",
+            );
         }
         return;
     }
     if !has_sections {
-        problems.fail(path.key("useRawManifest"), "is set, but manifest is not a whole unit", "Write its sections out");
+        problems.fail(
+            path.key("useRawManifest"),
+            "is set, but manifest is not a whole unit",
+            "Write its sections out",
+        );
     }
-    for (field, _) in [("before", &hook.before), ("requires", &hook.requires)].into_iter().filter(|(_, units)| units.is_some()) {
-        problems.fail(path.key(field), "cannot be added to a raw manifest", "Write it in the manifest's [Unit] section");
+    for (field, _) in [("before", &hook.before), ("requires", &hook.requires)]
+        .into_iter()
+        .filter(|(_, units)| units.is_some())
+    {
+        problems.fail(
+            path.key(field),
+            "cannot be added to a raw manifest",
+            "Write it in the manifest's [Unit] section",
+        );
     }
     if hook.successors().any(|later| later == KUBELET) && hook.directive("Type").next().is_none() {
         let what = "has no Type, so the kubelet waits for it to start and not for it to finish";
@@ -104,13 +156,21 @@ fn container(path: &Path, run: &ExecContainer, problems: &mut Problems) {
     let is_reference = run.image.starts_with(|c: char| c.is_ascii_alphanumeric())
         && run.image.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@".contains(c));
     if !is_reference || run.image.contains("://") {
-        problems.fail(path.key("image"), "is not an image reference", "Write it like registry.example.com/tools:1.2");
+        problems.fail(
+            path.key("image"),
+            "is not an image reference",
+            "Write it like registry.example.com/tools:1.2",
+        );
     }
     let environment = run.environment.iter().flatten();
     if environment.clone().any(|(name, _)| name.is_empty() || name.contains('=')) {
         problems.fail(path.key("environment"), "has a name that is empty or holds =", "Rename the variable");
     }
-    if environment.flat_map(|(name, value)| [name, value]).chain(run.command.iter().flatten()).any(|word| word.contains('\0')) {
+    if environment
+        .flat_map(|(name, value)| [name, value])
+        .chain(run.command.iter().flatten())
+        .any(|word| word.contains('\0'))
+    {
         problems.fail(path, "holds a NUL character, which no argument can", "Remove it");
     }
 }
@@ -129,7 +189,11 @@ fn suits_the_system(subject: &Subject, problems: &mut Problems) -> Known<()> {
             problems.fail(path.key("requires"), &no_systemd, "Remove it");
         }
         if hook.before.iter().flatten().any(|later| later != KUBELET) {
-            problems.fail(path.key("before"), format!("on {os}, a hook can be before the kubelet and nothing else"), "Remove the others");
+            problems.fail(
+                path.key("before"),
+                format!("on {os}, a hook can be before the kubelet and nothing else"),
+                "Remove the others",
+            );
         }
         if os == OperatingSystem::Bottlerocket {
             let _skipped_if_unknown = bootstrap_container(subject, &path, &hook, problems);
@@ -142,30 +206,55 @@ fn suits_the_system(subject: &Subject, problems: &mut Problems) -> Known<()> {
 
 fn bootstrap_container(subject: &Subject, path: &Path, hook: &Hook, problems: &mut Problems) -> Known<()> {
     if hook.short_name().contains(['_', '.', '@']) {
-        problems.fail(path.key("name"), "is not a valid name on Bottlerocket", "Use only letters, digits and -");
+        problems.fail(
+            path.key("name"),
+            "is not a valid name on Bottlerocket",
+            "Use only letters, digits and -",
+        );
     }
     if let Some(run) = &hook.exec_container {
-        for (field, _) in [("command", run.command.is_some()), ("environment", run.environment.is_some())].into_iter().filter(|(_, set)| *set) {
+        for (field, _) in [("command", run.command.is_some()), ("environment", run.environment.is_some())]
+            .into_iter()
+            .filter(|(_, set)| *set)
+        {
             let what = format!("Bottlerocket's bootstrap containers take no {field}");
-            problems.fail(path.key("execContainer").key(field), what, "Build it into the image, or use script");
+            problems.fail(
+                path.key("execContainer").key(field),
+                what,
+                "Build it into the image, or use script",
+            );
         }
     }
     if hook.script.is_some() && subject.release_is_older_than(&FIRST_BOTTLEROCKET_WITH_SCRIPTS)? {
         let fix = "Set a newer releaseVersion or followLatestRelease, or use execContainer";
-        problems.fail(path.key("script"), "needs Bottlerocket 1.35.0 or later, and the group's release is older", fix);
+        problems.fail(
+            path.key("script"),
+            "needs Bottlerocket 1.35.0 or later, and the group's release is older",
+            fix,
+        );
     }
     Ok(())
 }
 
 fn no_docker(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let is_docker = |word: &str| ["docker", "docker.service", "docker.socket"].contains(&word.rsplit('/').next().unwrap_or(word));
-    let (what, fix) = ("needs Docker, which EKS's images do not have", "Use execContainer, which runs on containerd");
+    let is_docker = |word: &str| {
+        ["docker", "docker.service", "docker.socket"].contains(&word.rsplit('/').next().unwrap_or(word))
+    };
+    let (what, fix) =
+        ("needs Docker, which EKS's images do not have", "Use execContainer, which runs on containerd");
     for (path, hook) in active(subject) {
         let commands = ["ExecStart", "ExecStartPre"].into_iter().filter_map(|key| hook.directive(key).next());
-        let mut units_and_programs = hook.prerequisites().chain(hook.successors()).chain(commands.map(|word| word.trim_start_matches('-')));
+        let mut units_and_programs = hook
+            .prerequisites()
+            .chain(hook.successors())
+            .chain(commands.map(|word| word.trim_start_matches('-')));
         let needs_it = units_and_programs.any(is_docker);
         // A script may install Docker first, and a custom image may have it.
-        let mut first_words = hook.script.iter().flat_map(|script| script.lines()).filter_map(|line| line.split_whitespace().find(|word| *word != "sudo"));
+        let mut first_words = hook
+            .script
+            .iter()
+            .flat_map(|script| script.lines())
+            .filter_map(|line| line.split_whitespace().find(|word| *word != "sudo"));
         if needs_it && subject.draft.is_unset("amiId") {
             problems.fail(&path, what, fix);
         } else if needs_it || first_words.any(is_docker) {
@@ -178,10 +267,14 @@ fn no_docker(subject: &Subject, problems: &mut Problems) -> Known<()> {
 fn boot_order(subject: &Subject, problems: &mut Problems) -> Known<()> {
     let hooks = active(subject);
     let order = BootOrder::of(hooks.iter().map(|(_, hook)| hook));
-    let disabled: Vec<Hook> = subject.each_hook().flatten().map(|(_, hook)| hook).filter(Hook::is_disabled).collect();
+    let disabled: Vec<Hook> =
+        subject.each_hook().flatten().map(|(_, hook)| hook).filter(Hook::is_disabled).collect();
     for (path, hook) in &hooks {
-        if let Some(early) = EARLIER_THAN_ANY_HOOK.iter().find(|early| hook.successors().any(|later| later == **early)) {
-            let what = format!("cannot run before {early}, which has started by the time that user data is read");
+        if let Some(early) =
+            EARLIER_THAN_ANY_HOOK.iter().find(|early| hook.successors().any(|later| later == **early))
+        {
+            let what =
+                format!("cannot run before {early}, which has started by the time that user data is read");
             problems.fail(path, what, "Order it before containerd.service or kubelet.service");
         } else if order.precedes(hook.unit(), hook.unit()) {
             problems.fail(
@@ -192,7 +285,11 @@ fn boot_order(subject: &Subject, problems: &mut Problems) -> Known<()> {
             );
         }
         if hook.requires.iter().flatten().any(|unit| disabled.iter().any(|off| off.unit() == unit)) {
-            problems.fail(path.key("requires"), "names a hook that is disabled", "Remove it, or enable that hook");
+            problems.fail(
+                path.key("requires"),
+                "names a hook that is disabled",
+                "Remove it, or enable that hook",
+            );
         }
     }
     Ok(())

@@ -16,7 +16,8 @@ use crate::resolve::RENDERED_INPUTS;
 use crate::words::listed;
 use crate::{Known, Path, Problems, Subject};
 
-pub(super) const RULES: &[Rule] = &[system_can_do_it, user_data_stands_alone, proxy, proxy_on_this_image, windows_access, size];
+pub(super) const RULES: &[Rule] =
+    &[system_can_do_it, user_data_stands_alone, proxy, proxy_on_this_image, windows_access, size];
 
 const CONTRIBUTORS_SHOWN: usize = 3;
 /// The first AL2023 release whose nodeadm uses a proxy properly. Older ones ignore it silently.
@@ -32,7 +33,9 @@ fn system_can_do_it(subject: &Subject, problems: &mut Problems) -> Known<()> {
         ("fileAssets", &[AL2023, AL2, Windows]),
     ];
     let (os, asked_for) = (subject.os()?, subject.certain_template_needs());
-    for (input, systems) in limited.into_iter().filter(|(input, systems)| asked_for.contains(input) && !systems.contains(&os)) {
+    for (input, systems) in
+        limited.into_iter().filter(|(input, systems)| asked_for.contains(input) && !systems.contains(&os))
+    {
         let instead = match os {
             AL2023 => "kubeletExtraArgs or nodeadmExtraOptions",
             Bottlerocket => "bottlerocketSettings or a hook",
@@ -46,7 +49,9 @@ fn system_can_do_it(subject: &Subject, problems: &mut Problems) -> Known<()> {
 
 fn user_data_stands_alone(subject: &Subject, problems: &mut Problems) -> Known<()> {
     if subject.draft.is_set("userData") {
-        for input in subject.certain_template_needs().into_iter().filter(|input| RENDERED_INPUTS.contains(input)) {
+        for input in
+            subject.certain_template_needs().into_iter().filter(|input| RENDERED_INPUTS.contains(input))
+        {
             let what = "would not reach the nodes, because userData is their whole bootstrap";
             problems.fail(input, what, "Move it into userData, or remove userData");
         }
@@ -113,12 +118,17 @@ fn windows_access(subject: &Subject, problems: &mut Problems) -> Known<()> {
 }
 
 fn size(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if !subject.certain_template_needs().iter().any(|input| *input == "userData" || RENDERED_INPUTS.contains(input)) {
+    if !subject
+        .certain_template_needs()
+        .iter()
+        .any(|input| *input == "userData" || RENDERED_INPUTS.contains(input))
+    {
         return Ok(());
     }
     // What is too large without the cluster's details will be too large with them.
     let user_data = subject.user_data(subject.cluster().unwrap_or(&Cluster::default()))?;
-    let (size, room) = (user_data.map_or(0, |rendered| rendered.as_bytes().len()), subject.room_for_user_data()?);
+    let (size, room) =
+        (user_data.map_or(0, |rendered| rendered.as_bytes().len()), subject.room_for_user_data()?);
     if size <= room {
         return Ok(());
     }
@@ -142,8 +152,18 @@ fn size(subject: &Subject, problems: &mut Problems) -> Known<()> {
 fn contributors(subject: &Subject) -> Known<Vec<(Path, usize)>> {
     let hooks = subject.each_hook().map(|found| Ok(found?.0));
     let files = subject.each_file().into_iter().map(|found| Ok(found?.0));
-    let others = RENDERED_INPUTS.into_iter().chain(["userData"]).filter(|input| !["hooks", "fileAssets"].contains(input));
-    let paths: Vec<Path> = hooks.chain(files).chain(others.map(|input| Ok(input.into()))).collect::<Known<_>>()?;
-    let weighed = |path: Path| subject.draft.json(&path).map(|json| packed_size(json.to_string().as_bytes())).map(|bytes| (path, bytes));
+    let others = RENDERED_INPUTS
+        .into_iter()
+        .chain(["userData"])
+        .filter(|input| !["hooks", "fileAssets"].contains(input));
+    let paths: Vec<Path> =
+        hooks.chain(files).chain(others.map(|input| Ok(input.into()))).collect::<Known<_>>()?;
+    let weighed = |path: Path| {
+        subject
+            .draft
+            .json(&path)
+            .map(|json| packed_size(json.to_string().as_bytes()))
+            .map(|bytes| (path, bytes))
+    };
     Ok(paths.into_iter().filter_map(weighed).collect())
 }

@@ -3,6 +3,7 @@
 mod outcome;
 mod preview;
 
+use eksnodes_model::facts::Cluster;
 use eksnodes_model::naming::GroupId;
 use eksnodes_model::observed::{Group, Status};
 use eksnodes_model::ownership::{self, Kinship, Marks};
@@ -29,6 +30,9 @@ pub async fn create(session: &Session, request: CreateRequest, log: &Log) -> Res
     }
     let (mut run, desired, obsolete) =
         creation.prepare().await.map_err(|failure| Error::Plain(creation.blame(&failure)))?;
+    if let Some(predecessor) = creation.predecessor.clone().filter(|old| old.obstacle.is_some()) {
+        session.memory.note_predecessor(&request.urn, Predecessor { obstacle: None, ..predecessor });
+    }
     match build(&mut run, desired, obsolete, log).await {
         Ok(()) => creation.succeed(run).await,
         Err(failure) => Err(creation.fail(run, failure).await),
@@ -67,7 +71,8 @@ impl<'a> Creation<'a> {
             },
         };
         self.is_replacing = exists && !predecessor.state.status.is_some_and(Status::is_beyond_repair);
-        self.draft = predecessor.ignored.left_to_the_live_group(&self.draft);
+        self.draft =
+            session.memory.ignored(&self.request.urn).unwrap_or_default().left_to_the_live_group(&self.draft);
         self.predecessor = Some(predecessor);
         Ok(())
     }
@@ -118,15 +123,13 @@ impl<'a> Creation<'a> {
 
     async fn desired(&self, run: &Run<'_>) -> Result<Desired, Failure> {
         let look_up = async || {
-            run.lookups.facts(&self.draft, self.prior()).await.trying("look up what the inputs refer to")
+            run.lookups
+                .facts_for_writing(&self.draft, self.prior())
+                .await
+                .trying("look up what the inputs refer to")
         };
         let mut facts = look_up().await?;
-        let version = self.draft.known_part("version");
-        if !facts
-            .cluster
-            .as_ref()
-            .is_some_and(|cluster| cluster.status == "ACTIVE" && Some(cluster.version) >= version)
-        {
+        if facts.cluster.as_ref().is_some_and(Cluster::is_busy) {
             run.await_cluster().await?;
             facts = look_up().await?;
         }

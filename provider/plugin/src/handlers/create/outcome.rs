@@ -29,7 +29,7 @@ impl Creation<'_> {
         // Given any state, even a failed group's, the engine would delete the healthy predecessor.
         let aftermath = if exists && failure.is_interruption() {
             "\nThe old group is untouched. The new one is not in the stack's state yet: run `pulumi up` with this \
-             program to finish it, before undoing the edit or destroying the stack."
+             program to finish it before you undo the edit."
                 .into()
         } else {
             match self.remove_what_was_made(&mut run).await {

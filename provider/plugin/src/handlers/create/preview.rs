@@ -7,6 +7,7 @@ use eksnodes_rpc::Resource;
 use super::Creation;
 use crate::failure::{Failure, Trying};
 use crate::handlers::family;
+use crate::lookups::Lookups;
 use crate::memory::Predecessor;
 use crate::outputs;
 
@@ -30,21 +31,33 @@ impl Creation<'_> {
             .warn_once(&self.request.urn, problems.into_result().map_err(Failure::Refused)?, self.log)
             .await;
 
-        // Our own predecessor may be deleted first, by an option that we are not told of.
-        if let Ok(id) = self.id()
-            && let Some(holder) = family::namesake(lookups, &id).await?
-            && self.marks.kinship(&holder.tags) == Kinship::Foreign
-            && self.predecessor.as_ref().is_none_or(|old| old.state.arn != holder.arn)
-        {
-            return Err(self.name_is_taken(&holder));
-        }
-        if let Some(Predecessor { state, changes: Some(changes), .. }) = &self.predecessor {
-            self.log.warn(&preview::replacement(changes, &state.shape, &subject)).await;
+        self.foresee_collision(lookups).await?;
+        match &self.predecessor {
+            Some(Predecessor { state, reason: Some((changes, log)), .. }) => {
+                log.warn(&preview::replacement(changes, &state.shape, &subject)).await;
+            }
+            Some(Predecessor { state, .. }) if self.is_replacing => {
+                self.log.warn(&preview::ordered_replacement(&state.shape, &subject)).await;
+            }
+            _ => {}
         }
         let live = eksnodes_model::outputs::before_create(&subject);
         Ok(Resource {
             outputs: outputs::foreseen(&self.request.inputs, live, self.log),
             ..Resource::default()
         })
+    }
+
+    async fn foresee_collision(&self, lookups: &Lookups) -> Result<(), Failure> {
+        let Ok(id) = self.id() else { return Ok(()) };
+        let Some(holder) = family::namesake(lookups, &id).await? else { return Ok(()) };
+        match self.predecessor.as_ref().filter(|old| old.state.arn == holder.arn) {
+            Some(Predecessor { reason: Some(_), .. }) => {}
+            // It may be deleted first, by an option that we are not told of.
+            Some(_) => self.log.warn(&self.name_is_taken(&holder).to_string()).await,
+            None if self.marks.kinship(&holder.tags) == Kinship::Unfinished => {}
+            None => return Err(self.name_is_taken(&holder)),
+        }
+        Ok(())
     }
 }

@@ -324,7 +324,7 @@ impl Stack {
         error.map_or(Ok(()), Err)
     }
 
-    fn update(
+    pub fn update(
         &mut self,
         old: Stored,
         inputs: Json,
