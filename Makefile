@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-cli lint lint-rust lint-python lint-typescript lint-go lint-shell \
+.PHONY: help demo test test-cli test-user-data lint lint-rust lint-python lint-typescript lint-go lint-shell \
 	build schema sdks sim install project clean
 
 EXAMPLE ?= typescript
@@ -16,7 +16,7 @@ $(error There is no example "$(EXAMPLE)". Choose from: $(EXAMPLES))
 endif
 
 help: ## List these commands
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 	@echo "Examples: $(EXAMPLES)"
 
 demo: build $(PULUMI) $(call installed,$(EXAMPLE)) ## Run an example against the simulator [EXAMPLE=typescript]
@@ -24,12 +24,15 @@ demo: build $(PULUMI) $(call installed,$(EXAMPLE)) ## Run an example against the
 
 TEST_TOOLS := $(PULUMI) $(PYTHON_TOOLS) $(call installed,$(EXAMPLES))
 
-test: lint $(TEST_TOOLS) ## Run the linters and every test
+test: lint $(TEST_TOOLS) $(CHECKERS) ## Run the linters and every test
 	$(PYTHON_BIN)/python scripts/compare_proto.py proto
 	cargo test --workspace
 
 test-cli: $(TEST_TOOLS) ## Run only the tests that drive the Pulumi CLI [FILTER=name]
 	cargo test --workspace --test cli -- $(FILTER)
+
+test-user-data: $(CHECKERS) ## Run only the tests that boot rendered user data in a scratch root [FILTER=name]
+	cargo test -p eksnodes-model --test user_data -- $(FILTER)
 
 lint: lint-rust lint-python lint-typescript lint-go lint-shell ## Run the linters and type checkers
 
@@ -38,7 +41,7 @@ lint-rust:
 	cargo clippy --workspace --all-targets -- -D warnings
 
 TEST_PROGRAMS := $(wildcard provider/plugin/tests/cli/programs/*.py)
-PYTHON_SCRIPTS = $(filter-out $(TEST_PROGRAMS),$(shell find scripts provider -name '*.py'))
+PYTHON_SCRIPTS = $(filter-out $(TEST_PROGRAMS),$(shell find scripts provider tools -name '*.py'))
 
 # mypy takes the examples one at a time: each is a module named __main__, with its own packages.
 lint-python: $(PYTHON_TOOLS) $(call installed,$(PYTHON_EXAMPLES))
@@ -62,7 +65,7 @@ lint-go: $(call installed,$(GO_EXAMPLES))
 	for module in tools/pulumi $(addprefix build/examples/,$(GO_EXAMPLES)); do go -C $$module vet ./...; done
 
 lint-shell: $(PYTHON_TOOLS)
-	$(PYTHON_BIN)/shellcheck $$(grep -rlE '^#!.*\b(ba)?sh$$' .ci scripts tools)
+	$(PYTHON_BIN)/shellcheck $$(grep -rlE '^#!.*\b(ba)?sh$$' .ci examples/*/*.sh scripts tools provider/model/tests/user_data)
 
 # Always the whole workspace: another selection has other features, and compiles the AWS SDK again.
 build: ## Build the plugin and the simulator

@@ -3,7 +3,8 @@
 Usage: install.py FOLDER
 
 FOLDER/debian gets cloud-init and systemd, unpacked only, so that none of their services can start.
-FOLDER/conda gets PowerShell and bubblewrap. Downloads are kept in the user's cache folder.
+FOLDER/conda gets PowerShell, bubblewrap, and the programs that nodes unpack user data with.
+Downloads are kept in the user's cache folder.
 """
 
 import asyncio
@@ -18,7 +19,7 @@ from pathlib import Path
 import rattler
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "eksnodes" / "checkers"
-CONDA_PACKAGES = ["bubblewrap 0.11.*", "powershell 7.6.*"]
+CONDA_PACKAGES = ["bubblewrap 0.11.*", "gawk 5.*", "powershell 7.6.*", "python 3.11.*", "xz 5.*"]
 
 # The machine's own sources, with none of its state and none of the hooks that tidy that state.
 APT_CONFIG = """
