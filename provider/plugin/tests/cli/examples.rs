@@ -24,11 +24,38 @@ fn go() {
 }
 
 #[test]
+fn hooks() {
+    let aws = Simulator::start(Options::default()).unwrap();
+    let stack = Stack::of_example("hooks", aws.endpoint());
+
+    stack.up();
+    let nodes = only_group(&aws).nodes;
+    assert_nodes_match_the_program(&nodes, 50);
+    let user_data = nodes[0].user_data.as_deref().unwrap();
+    for wanted in ["90-workers.conf", "tune-kernel.service", "prepare-cache.service", "busybox:1.37"] {
+        assert!(user_data.contains(wanted), "no {wanted} in {user_data}");
+    }
+    assert!(!user_data.contains("gpu-persistence"), "{user_data}");
+    stack.assert_empty_preview();
+
+    stack.write_file("tune-kernel.sh", "#!/bin/bash\r\nsysctl --system\r\n");
+    stack.up();
+    let rolled = only_group(&aws);
+    assert_eq!(rolled.updates.len(), 1, "{:#?}", rolled.updates);
+    for node in rolled.nodes {
+        assert!(node.user_data.unwrap().contains("#!/bin/bash\nsysctl --system\n"));
+    }
+
+    stack.destroy();
+    assert!(aws.node_groups().is_empty());
+}
+
+#[test]
 fn every_example_has_a_test() {
     let entries = fs::read_dir(toolchain::source("examples")).unwrap().map(Result::unwrap);
     let folders = entries.filter(|entry| entry.path().is_dir());
     let names: BTreeSet<_> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
-    assert_eq!(Vec::from_iter(names), ["go", "python", "typescript"]);
+    assert_eq!(Vec::from_iter(names), ["go", "hooks", "python", "typescript"]);
 }
 
 fn creates_rolls_and_deletes_a_group(example: &str) {

@@ -1,0 +1,3 @@
+name: eksnodes-hooks
+description: An EKS managed node group with hooks and files, in TypeScript
+runtime: nodejs
