@@ -7,7 +7,12 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod demo;
+mod disruption;
+mod drift;
 mod examples;
 mod harness;
+mod interruptions;
 mod moto;
+mod permissions;
+mod replacements;
 mod schema;

@@ -10,8 +10,10 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
+use super::Descendant;
+
 /// Generous, since a Go program may have to be compiled on a busy machine.
-const TIME_LIMIT: Duration = Duration::from_secs(600);
+pub(super) const TIME_LIMIT: Duration = Duration::from_secs(600);
 const TIME_TO_STOP: Duration = Duration::from_secs(15);
 
 /// A running command, in a process group of its own.
@@ -55,6 +57,13 @@ impl Run {
             let kill = format!("kill -s {name} -- -{}", self.child.id());
             Command::new("bash").args(["-c", &kill]).status().unwrap();
         }
+    }
+
+    /// The processes that the command has started, and theirs.
+    #[track_caller]
+    pub fn descendants(&mut self) -> Vec<Descendant> {
+        assert!(!self.has_ended(), "too late to look into {}", self.outcome());
+        Descendant::all_of(self.child.id())
     }
 
     /// Waits for the command to end, with whatever status.
@@ -117,6 +126,15 @@ impl Outcome {
     }
 
     #[track_caller]
+    pub fn never_printed(self, text: &str) -> Self {
+        assert!(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            "unexpected {text:?} from {self}"
+        );
+        self
+    }
+
+    #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("no JSON ({error}) from {self}"))
     }
@@ -139,7 +157,7 @@ fn read(file: &NamedTempFile) -> String {
 }
 
 /// Whether `condition` came true within `limit`.
-fn poll(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
+pub(super) fn poll(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !condition() {
         if start.elapsed() > limit {
