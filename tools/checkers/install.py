@@ -48,7 +48,8 @@ def download_debian_packages(destination: Path) -> None:
         apt("update")
         # systemd comes with the libraries that this machine lacks; cloud-init's come from PyPI.
         apt("install", "--download-only", "--reinstall", "--no-install-recommends", "systemd")
-        apt("download", "cloud-init", "libsystemd-shared")
+        # ucf is a long and ordinary shell script, to measure with.
+        apt("download", "cloud-init", "libsystemd-shared", "ucf")
         archives.rename(destination)
 
 

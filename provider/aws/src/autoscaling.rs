@@ -1,10 +1,14 @@
 //! The Auto Scaling group that EKS makes for a node group.
 
-use aws_sdk_autoscaling::types::LifecycleState;
+use aws_sdk_autoscaling::types::builders::TagBuilder;
+use aws_sdk_autoscaling::types::{LifecycleState, Tag};
 use eksnodes_model::observed::AutoScalingGroup;
+use eksnodes_model::plan::MapChange;
 
-use crate::Aws;
 use crate::error::{During, Result};
+use crate::{Aws, unless_empty};
+
+const MOST_TAGS_PER_CALL: usize = 25;
 
 impl Aws {
     pub async fn auto_scaling_group(&self, name: &str) -> Result<Option<AutoScalingGroup>> {
@@ -13,11 +17,66 @@ impl Aws {
         Ok(answer.auto_scaling_groups().first().map(|group| {
             let in_service =
                 group.instances().iter().filter(|i| i.lifecycle_state() == Some(&LifecycleState::InService));
+            let tags = group
+                .tags()
+                .iter()
+                .filter_map(|tag| Some((tag.key()?.into(), tag.value().unwrap_or_default().into())));
             AutoScalingGroup {
                 name: name.into(),
                 desired: group.desired_capacity().unwrap_or_default(),
                 in_service: in_service.count().try_into().unwrap_or(i32::MAX),
+                tags: tags.collect(),
+                suspended: group
+                    .suspended_processes()
+                    .iter()
+                    .filter_map(|process| process.process_name.clone())
+                    .collect(),
             }
         }))
+    }
+
+    /// Removes first, to make room under the limit of 50. The tags do not spread to instances:
+    /// only later ones would get them, and the nodes would differ.
+    pub async fn tag_auto_scaling_group(&self, name: &str, change: &MapChange) -> Result<()> {
+        let tag =
+            |key: &String| Tag::builder().resource_id(name).resource_type("auto-scaling-group").key(key);
+        for keys in change.remove.chunks(MOST_TAGS_PER_CALL) {
+            let request = self
+                .autoscaling
+                .delete_tags()
+                .set_tags(unless_empty(keys.iter().map(tag).map(TagBuilder::build)));
+            request.send().await.during("autoscaling:DeleteTags")?;
+        }
+        let set: Vec<Tag> = change
+            .set
+            .iter()
+            .map(|(key, value)| tag(key).value(value).propagate_at_launch(false).build())
+            .collect();
+        for tags in set.chunks(MOST_TAGS_PER_CALL) {
+            let request = self.autoscaling.create_or_update_tags().set_tags(Some(tags.into()));
+            request.send().await.during("autoscaling:CreateOrUpdateTags")?;
+        }
+        Ok(())
+    }
+
+    /// An empty list makes no call, since to AWS it would mean every process.
+    pub async fn suspend_and_resume(&self, name: &str, suspend: &[String], resume: &[String]) -> Result<()> {
+        if let processes @ Some(_) = unless_empty(suspend.iter().cloned()) {
+            let request = self
+                .autoscaling
+                .suspend_processes()
+                .auto_scaling_group_name(name)
+                .set_scaling_processes(processes);
+            request.send().await.during("autoscaling:SuspendProcesses")?;
+        }
+        if let processes @ Some(_) = unless_empty(resume.iter().cloned()) {
+            let request = self
+                .autoscaling
+                .resume_processes()
+                .auto_scaling_group_name(name)
+                .set_scaling_processes(processes);
+            request.send().await.during("autoscaling:ResumeProcesses")?;
+        }
+        Ok(())
     }
 }

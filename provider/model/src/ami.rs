@@ -207,6 +207,12 @@ impl AmiType {
         }
     }
 
+    /// The value of the label `node.kubernetes.io/windows-build`.
+    pub(crate) fn windows_build(self) -> Option<&'static str> {
+        let builds = [("2019", "10.0.17763"), ("2022", "10.0.20348"), ("2025", "10.0.26100")];
+        builds.into_iter().find(|(year, _)| self.is(year)).map(|(_, build)| build)
+    }
+
     /// The Kubernetes versions for which EKS publishes this type.
     pub fn versions(self) -> RangeInclusive<Minor> {
         match self {

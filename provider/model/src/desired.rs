@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::ami::{AmiType, Image};
+use crate::autoscaler::{AutoScaling, NodeProfile};
 use crate::inputs::{
     CapacityType, Inputs, NodeRepairConfig, RemoteAccess, ScalingConfig, Taint, UpdateConfig, WarmPoolConfig,
 };
@@ -20,6 +21,8 @@ const DEFAULT_VERSIONS_TO_KEEP: i32 = 5;
 pub struct Desired {
     pub group: GroupSpec,
     pub launch: Launch,
+    pub node: NodeProfile,
+    pub auto_scaling: AutoScaling,
     /// The sizes to apply to an existing group. `group.size` is for a new one.
     pub size_wish: ScalingConfig,
     pub force: bool,
@@ -106,6 +109,8 @@ impl Desired {
         Ok(Self {
             group,
             launch,
+            node: NodeProfile::of(subject)?,
+            auto_scaling: AutoScaling::of(subject)?,
             size_wish: subject.size_wish()?,
             force: inputs.force_update_version == Some(true),
             marks,
@@ -123,6 +128,7 @@ impl Desired {
             update_config: self.group.update_config.is_some(),
             node_repair_config: self.group.node_repair_config.is_some(),
             warm_pool_config: self.group.warm_pool_config.is_some(),
+            auto_scaling: !self.auto_scaling.is_empty(),
         }
     }
 
@@ -130,6 +136,7 @@ impl Desired {
     /// group, so all that is on it came from an earlier program.
     pub fn take_over(&mut self, group: &Group) {
         self.group.id = group.id();
+        self.node.rename(&group.name);
         let Size { min, max, desired } = self.group.size;
         self.size_wish =
             ScalingConfig { min_size: Some(min), max_size: Some(max), desired_size: Some(desired) };

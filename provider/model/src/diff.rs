@@ -44,6 +44,8 @@ pub enum Cause {
     MissingTemplate,
     /// An earlier run stopped during a roll.
     UnfinishedRoll,
+    /// A refresh found our tags or suspended processes changed on the Auto Scaling group.
+    AutoScalingDrift,
     BeyondRepair(Status),
 }
 
@@ -82,6 +84,9 @@ impl Changes {
                 self.add("launchTemplateVersion", Disruption::Roll, Cause::ForeignVersion);
             }
             _ => {}
+        }
+        if state.auto_scaling_drifted {
+            self.add("autoScalingGroupName", Disruption::InPlace, Cause::AutoScalingDrift);
         }
         if state.rolling && self.disruption() == Disruption::InPlace {
             self.add("status", Disruption::Roll, Cause::UnfinishedRoll);

@@ -9,7 +9,10 @@ use crate::observed::TemplateVersion;
 /// Whatever has been looked up. What has not counts as unknown.
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
+    pub region: String,
     pub cluster: Option<Cluster>,
+    /// `None` for a subnet that EC2 does not know.
+    pub subnets: BTreeMap<String, Option<Zone>>,
     /// The address ranges of the cluster's VPC. Only a proxy needs them.
     pub vpc_cidrs: Vec<String>,
     /// `None` for a name that EC2 does not know.
@@ -46,8 +49,23 @@ impl Cluster {
 pub struct InstanceType {
     /// `None` for one that EKS has no image for, such as a Mac.
     pub architecture: Option<Architecture>,
+    pub vcpus: i32,
+    pub memory_mib: i64,
+    /// On the default network card.
+    pub interfaces: i32,
+    pub addresses_per_interface: i32,
+    /// Of any maker.
+    pub gpus: i32,
     pub nvidia_gpus: i32,
+    pub amd_gpus: i32,
     pub neuron_devices: i32,
+    pub neuron_cores: i32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Zone {
+    pub name: String,
+    pub id: Option<String>,
 }
 
 impl InstanceType {

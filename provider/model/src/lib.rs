@@ -12,6 +12,7 @@
 //! left out.
 
 pub mod ami;
+pub mod autoscaler;
 pub mod bootstrap;
 pub mod check;
 pub mod config;

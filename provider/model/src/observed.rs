@@ -138,6 +138,8 @@ pub struct AutoScalingGroup {
     pub name: String,
     pub desired: i32,
     pub in_service: i32,
+    pub tags: TextMap,
+    pub suspended: BTreeSet<String>,
 }
 
 /// An update of a group, as EKS tracks it.

@@ -9,7 +9,7 @@ use crate::diff::Changes;
 use crate::inputs::Disruption;
 use crate::observed::HealthIssue;
 use crate::state::State;
-use crate::{Known, Object, Subject, json};
+use crate::{Known, Object, Subject, TextMap, json};
 
 /// The live values. Where one has an input's name, it takes that input's place.
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -35,12 +35,21 @@ pub struct Outputs {
     launch_template_version: Option<String>,
     /// The name of the Auto Scaling group that EKS made for the group.
     auto_scaling_group_name: Option<String>,
+    /// The Kubernetes labels that every node of the group has: its own, and those that EKS and
+    /// Kubernetes add.
+    node_labels: TextMap,
     /// What EKS finds wrong with the group.
     health_issues: Vec<HealthIssue>,
 }
 
 /// Inputs whose echo gives way to a live value, even an absent one.
 pub const LIVE_INPUTS: [&str; 4] = ["nodeGroupName", "version", "releaseVersion", "amiType"];
+
+/// The inputs that the live `output` follows from, and whose secrecy it so shares.
+pub fn sources(output: &str) -> impl Iterator<Item = &str> {
+    let labelling = ["labels", "kubeletExtraArgs", "bottlerocketSettings"];
+    labelling.into_iter().filter(move |_| output == "nodeLabels").chain([output])
+}
 
 pub fn live(state: &State) -> Object {
     let shape = &state.shape;
@@ -55,13 +64,14 @@ pub fn live(state: &State) -> Object {
         launch_template_id: shape.template.as_ref().map(|template| template.id.clone()),
         launch_template_version: shape.template.as_ref().map(|template| template.version.to_string()),
         auto_scaling_group_name: state.auto_scaling_group.clone(),
+        node_labels: state.node_labels(),
         health_issues: state.health_issues.clone(),
     })
 }
 
 /// What a preview can tell of a group that is yet to be created.
 pub fn before_create(subject: &Subject) -> Object {
-    let unknown = ["arn", "status", "imageId", "autoScalingGroupName", "healthIssues"];
+    let unknown = ["arn", "status", "imageId", "autoScalingGroupName", "nodeLabels", "healthIssues"];
     let mut outputs: Object = unknown.into_iter().map(|name| (name.into(), Json::Null)).collect();
     // A generated name is drawn again for the deployment itself.
     outputs.insert("nodeGroupName".into(), known(subject.draft.get::<String>("nodeGroupName")));
@@ -89,6 +99,9 @@ pub fn before_update(state: &State, subject: &Subject, changes: &Changes) -> Obj
     if state.unfinished {
         outputs
             .extend(["status", "healthIssues", "autoScalingGroupName"].map(|name| (name.into(), Json::Null)));
+    }
+    if state.unfinished || changes.touches("labels") || changes.disruption() == Disruption::Roll {
+        outputs.insert("nodeLabels".into(), Json::Null);
     }
     if changes.disruption() != Disruption::Roll {
         return outputs;

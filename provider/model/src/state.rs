@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::ami::{AmiType, Image, OperatingSystem};
+use crate::autoscaler::template_labels;
 use crate::inputs::Taint;
 use crate::naming::GroupId;
-use crate::observed::{Group, HealthIssue, Observed, Status};
+use crate::observed::{Group, HealthIssue, Observed, Status, TemplateRef};
 use crate::size::Size;
 use crate::template::{NamedImage, Stamp};
-use crate::{Minor, json, ownership};
+use crate::{Minor, TextMap, json, ownership};
 
 pub const FORMAT: u64 = 1;
 
@@ -31,6 +32,13 @@ pub struct State {
     pub owner: Option<String>,
     pub claim: Option<String>,
     pub owned: Owned,
+    pub auto_scaling: AutoScalingRecord,
+    /// The Auto Scaling group was last seen to differ from that record.
+    pub auto_scaling_drifted: bool,
+    /// The group's own labels, whoever set them.
+    pub labels: TextMap,
+    /// The nodes' other labels, but for those of the launch template.
+    pub derived_labels: TextMap,
     /// The last Create or Update stopped short.
     pub unfinished: bool,
     /// It stopped while EKS was still rolling the nodes.
@@ -81,6 +89,16 @@ pub struct Owned {
     pub update_config: bool,
     pub node_repair_config: bool,
     pub warm_pool_config: bool,
+    /// Whether anything in [`State::auto_scaling`] may be.
+    pub auto_scaling: bool,
+}
+
+/// What we have set on the Auto Scaling group. No input mirrors it, so drift is judged from here.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AutoScalingRecord {
+    pub tags: TextMap,
+    pub suspended: BTreeSet<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -118,6 +136,23 @@ impl State {
         self.status = Some(group.status);
         self.health_issues = group.issues.clone();
         self.auto_scaling_group = group.auto_scaling_group.clone();
+        self.labels = group.labels.clone();
+        self.auto_scaling_drifted = observed.auto_scaling_group.as_ref().is_some_and(|live| {
+            let AutoScalingRecord { tags, suspended } = &self.auto_scaling;
+            tags.iter().any(|(key, value)| live.tags.get(key) != Some(value))
+                || !suspended.is_subset(&live.suspended)
+        });
+    }
+
+    /// The labels that every node of the group has.
+    pub fn node_labels(&self) -> TextMap {
+        let in_use = self
+            .shape
+            .template
+            .as_ref()
+            .map(|in_use| TemplateRef { id: in_use.id.clone(), version: in_use.version });
+        let of_template = in_use.iter().flat_map(template_labels).map(|(key, value)| (key.into(), value));
+        self.derived_labels.clone().into_iter().chain(self.labels.clone()).chain(of_template).collect()
     }
 }
 
@@ -212,6 +247,7 @@ impl Owned {
             update_config: true,
             node_repair_config: true,
             warm_pool_config: true,
+            auto_scaling: false,
         }
     }
 
@@ -224,6 +260,7 @@ impl Owned {
             update_config: self.update_config || other.update_config,
             node_repair_config: self.node_repair_config || other.node_repair_config,
             warm_pool_config: self.warm_pool_config || other.warm_pool_config,
+            auto_scaling: self.auto_scaling || other.auto_scaling,
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::ami::{AmiType, Image, OperatingSystem};
 use crate::bootstrap::UserData;
 use crate::inputs::{Inputs, MetadataOptions, Volume, VolumeType};
 use crate::resolve::ImageDisks;
-use crate::{Known, Minor, Subject, effects};
+use crate::{Known, Minor, Subject, TextMap, effects};
 
 /// The contents of one launch template version, as far as inputs can shape them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -17,7 +17,10 @@ pub struct TemplateData {
     pub metadata: Option<MetadataOptions>,
     pub security_group_ids: Vec<String>,
     pub user_data: Option<UserData>,
+    /// For instances, volumes and network interfaces alike.
+    pub instance_tags: TextMap,
     pub capacity_block: bool,
+    pub efa_interfaces: i32,
 }
 
 /// A block device mapping.
@@ -106,7 +109,8 @@ impl TemplateData {
             metadata: Some(subject.metadata_options()?),
             security_group_ids: security_groups(subject, inputs)?,
             user_data: subject.user_data(subject.cluster()?)?,
-            capacity_block: false,
+            instance_tags: inputs.instance_tags.clone().unwrap_or_default(),
+            ..Self::default()
         })
     }
 }

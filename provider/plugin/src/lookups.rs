@@ -1,16 +1,16 @@
 //! Look-ups that groups share. Each is made once a run, also when many ask at the same moment.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use eksnodes_aws::{Aws, Result, TemplateKey};
 use eksnodes_model::ami::AmiType;
-use eksnodes_model::facts::{Cluster, Facts, InstanceType, MachineImage, StockImage};
+use eksnodes_model::facts::{Cluster, Facts, InstanceType, MachineImage, StockImage, Zone};
 use eksnodes_model::naming::{self, GroupId};
 use eksnodes_model::observed::{Group, Template, TemplateVersion};
 use eksnodes_model::{Draft, Minor, Prior, Subject, ownership};
 use futures::{StreamExt, TryStreamExt};
-use tokio::sync::OnceCell;
+
+use crate::memo::{BatchMemo, Memo};
 
 const SURVEY_CONCURRENCY: usize = 8;
 
@@ -20,7 +20,8 @@ pub struct Lookups {
     images: Memo<String, Option<MachineImage>>,
     vpc_cidrs: Memo<String, Vec<String>>,
     clusters: Memo<String, Option<Cluster>>,
-    instance_types: tokio::sync::Mutex<BTreeMap<String, Option<InstanceType>>>,
+    instance_types: BatchMemo<InstanceType>,
+    subnets: BatchMemo<Zone>,
     stock_images: Memo<(AmiType, Minor, Option<String>), Option<StockImage>>,
     borrowed_templates: Memo<(TemplateKey, String), Option<TemplateVersion>>,
     groups: Memo<String, Arc<[Group]>>,
@@ -35,7 +36,8 @@ impl Lookups {
             images: Memo::default(),
             vpc_cidrs: Memo::default(),
             clusters: Memo::default(),
-            instance_types: Default::default(),
+            instance_types: BatchMemo::default(),
+            subnets: BatchMemo::default(),
             stock_images: Memo::default(),
             borrowed_templates: Memo::default(),
             groups: Memo::default(),
@@ -45,7 +47,7 @@ impl Lookups {
 
     /// Everything that the known inputs refer to.
     pub async fn facts(&self, draft: &Draft, prior: Prior<'_>) -> Result<Facts> {
-        let mut facts = Facts::default();
+        let mut facts = Facts { region: self.aws.region().into(), ..Facts::default() };
         let subject = Subject { draft, facts: &Facts::default(), prior };
         if let Some(name) = subject.cluster_name().ok().filter(|name| naming::is_cluster(name)) {
             facts.cluster = self.cluster(&name).await?;
@@ -58,9 +60,14 @@ impl Lookups {
         {
             facts.vpc_cidrs = self.vpc_cidrs.get(vpc.clone(), self.aws.vpc_cidrs(&vpc)).await?;
         }
-        let known_so_far = |_| draft.known_part("instanceTypes").unwrap_or_default();
-        facts.instance_types =
-            self.instance_types(&subject.instance_types().unwrap_or_else(known_so_far)).await?;
+        let subject = Subject { draft, facts: &facts, prior };
+        let known_so_far = |input| draft.known_part::<Vec<String>>(input).unwrap_or_default();
+        let types = subject.instance_types().unwrap_or_else(|_| known_so_far("instanceTypes"));
+        let subnets = subject.subnets().map_or_else(|_| known_so_far("subnetIds"), Vec::from_iter);
+        (facts.instance_types, facts.subnets) = tokio::try_join!(
+            self.instance_types.get(types, |names| async move { self.aws.instance_types(&names).await }),
+            self.subnets.get(subnets, |ids| async move { self.aws.subnets(&ids).await }),
+        )?;
         if let Some((ami_type, version, release)) = (Subject { draft, facts: &facts, prior }).image_wanted() {
             let mut image = self.stock_image(ami_type, version, release.clone()).await?;
             // A replacement keeps its predecessor's release only while AWS still publishes it.
@@ -105,16 +112,6 @@ impl Lookups {
         self.cluster(name).await
     }
 
-    async fn instance_types(&self, names: &[String]) -> Result<BTreeMap<String, Option<InstanceType>>> {
-        let mut known = self.instance_types.lock().await;
-        let missing: Vec<String> = names.iter().filter(|name| !known.contains_key(*name)).cloned().collect();
-        if !missing.is_empty() {
-            let found = self.aws.instance_types(&missing).await?;
-            known.extend(missing.into_iter().map(|name| (name.clone(), found.get(&name).cloned())));
-        }
-        Ok(names.iter().map(|name| (name.clone(), known.get(name).cloned().flatten())).collect())
-    }
-
     pub async fn stock_image(
         &self,
         kind: AmiType,
@@ -157,25 +154,5 @@ impl Lookups {
         self.built_templates
             .get((), async { Ok(self.aws.templates_tagged(ownership::OWNER).await?.into()) })
             .await
-    }
-}
-
-/// Answers by key. An error is not kept.
-struct Memo<K, V>(Mutex<BTreeMap<K, Arc<OnceCell<V>>>>);
-
-impl<K, V> Default for Memo<K, V> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<K: Ord, V: Clone> Memo<K, V> {
-    async fn get(&self, key: K, fetch: impl Future<Output = Result<V>>) -> Result<V> {
-        let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
-        cell.get_or_try_init(|| fetch).await.cloned()
-    }
-
-    fn forget(&self, key: &K) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
     }
 }

@@ -4,6 +4,7 @@ mod config;
 mod failure;
 mod handlers;
 mod lookups;
+mod memo;
 mod memory;
 mod outputs;
 mod provider;

@@ -3,7 +3,10 @@
 use eksnodes_model::Object;
 use eksnodes_model::outputs::{self, LIVE_INPUTS};
 use eksnodes_model::state::{State, StateError};
-use eksnodes_rpc::{BOOKKEEPING, Error, Log, Properties, Resource, Value};
+use eksnodes_rpc::{Error, Log, Properties, Resource, Value};
+
+/// The output that holds the state. The display hides keys that start with two underscores.
+const BOOKKEEPING: &str = "__state";
 
 /// The state among stored outputs. A group that is being imported has none.
 pub fn state_in(outputs: &Properties) -> Result<Option<State>, StateError> {
@@ -42,14 +45,19 @@ fn echo(inputs: &Properties) -> impl Iterator<Item = (String, Value)> {
 fn without_echo(inputs: &Properties, state: &State, log: &Log) -> impl Iterator<Item = (String, Value)> {
     // It holds keys, names and a digest of the inputs.
     let stored = Value::from(state.encode());
-    let stored = if inputs.values().any(Value::has_secret) { stored.concealed() } else { stored };
+    let stored = if inputs.values().any(Value::has_secret) || log.would_leak(&stored) {
+        stored.concealed()
+    } else {
+        stored
+    };
     marked(outputs::live(state), inputs, log).chain([(BOOKKEEPING.into(), stored)])
 }
 
 fn marked(live: Object, inputs: &Properties, log: &Log) -> impl Iterator<Item = (String, Value)> {
     live.into_iter().map(|(name, json)| {
         let value = Value::from(json);
-        let is_secret = inputs.get(&name).is_some_and(Value::has_secret) || log.would_leak(&value);
+        let is_secret = outputs::sources(&name).any(|input| inputs.get(input).is_some_and(Value::has_secret))
+            || log.would_leak(&value);
         (name, if is_secret { value.concealed() } else { value })
     })
 }

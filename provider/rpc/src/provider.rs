@@ -4,10 +4,6 @@ use std::time::Duration;
 
 use crate::{Log, Properties, Urn};
 
-/// The output under which a provider keeps its own records. The display hides keys that start
-/// with two underscores.
-pub const BOOKKEEPING: &str = "__state";
-
 /// A resource provider. Each resource call runs in a task of its own, to its end, even if the
 /// engine hangs up.
 pub trait Provider: Send + Sync + 'static {

@@ -19,8 +19,7 @@ impl Redactor {
     /// Learns the secrets in `properties`. The keys of a secret map count too, unless they are
     /// `public`: those are the schema's words, not the user's.
     pub(crate) fn learn(&mut self, properties: &Properties, public: &impl Fn(&str) -> bool) {
-        // Bookkeeping is concealed as a whole, and is full of ordinary words.
-        for (_, value) in properties.iter().filter(|(key, _)| *key != crate::BOOKKEEPING) {
+        for value in properties.values() {
             self.learn_value(value, false, public);
         }
     }

@@ -29,7 +29,7 @@ struct Connection {
     secrets: Redactor,
 }
 
-/// One request being decoded. It learns the secrets of all the properties that pass through it.
+/// One request being decoded. It learns the secrets of all the inputs that pass through it.
 struct Call<P> {
     connection: Connection,
     provider: Arc<P>,
@@ -62,18 +62,19 @@ impl<P: Provider> Service<P> {
 
 impl<P: Provider> Call<P> {
     fn decode(&mut self, wire: Option<Struct>) -> Result<Properties, Status> {
-        let properties = wire::decode(wire).map_err(|error| Status::invalid_argument(error.to_string()))?;
+        let properties = decode(wire)?;
         self.connection.secrets.learn(&properties, &P::is_property_name);
         Ok(properties)
     }
 
+    /// Outputs are secret for holding an input's secret, and the rest of their text is ordinary.
     fn stored(
         &mut self,
         id: String,
         inputs: Option<Struct>,
         outputs: Option<Struct>,
     ) -> Result<Stored, Status> {
-        Ok(Stored { urn: self.urn.clone(), id, inputs: self.decode(inputs)?, outputs: self.decode(outputs)? })
+        Ok(Stored { urn: self.urn.clone(), id, inputs: self.decode(inputs)?, outputs: decode(outputs)? })
     }
 
     /// tonic drops a handler whose caller has gone, which could lose track of a write to the
@@ -238,6 +239,10 @@ impl<P: Provider> ResourceProvider for Service<P> {
         self.provider.cancel();
         Ok(Response::new(()))
     }
+}
+
+fn decode(wire: Option<Struct>) -> Result<Properties, Status> {
+    wire::decode(wire).map_err(|error| Status::invalid_argument(error.to_string()))
 }
 
 fn autonaming(options: AutonamingOptions) -> Autonaming {

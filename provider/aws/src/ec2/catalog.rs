@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use aws_sdk_ec2::types as ec2;
 use eksnodes_model::ami::Architecture;
-use eksnodes_model::facts::{InstanceType, MachineImage};
+use eksnodes_model::facts::{InstanceType, MachineImage, Zone};
 
 use crate::Aws;
 use crate::error::{During, Result, found};
@@ -14,6 +14,19 @@ impl Aws {
         let answer =
             found(self.ec2.describe_images().image_ids(id).send().await.during("ec2:DescribeImages"))?;
         Ok(answer.as_ref().and_then(|answer| answer.images().first()).map(image))
+    }
+
+    /// The zones of those of the subnets that exist.
+    pub async fn subnets(&self, ids: &[String]) -> Result<BTreeMap<String, Zone>> {
+        let filter = ec2::Filter::builder().name("subnet-id").set_values(Some(ids.to_vec())).build();
+        let pages = self.ec2.describe_subnets().filters(filter).into_paginator().items().send();
+        let located = |subnet: ec2::Subnet| {
+            Some((
+                subnet.subnet_id?,
+                Zone { name: subnet.availability_zone?, id: subnet.availability_zone_id },
+            ))
+        };
+        Ok(pages.try_collect().await.during("ec2:DescribeSubnets")?.into_iter().filter_map(located).collect())
     }
 
     /// The VPC's IPv4 and IPv6 ranges.
@@ -57,14 +70,38 @@ fn image(image: &ec2::Image) -> MachineImage {
 
 fn instance_type(info: &ec2::InstanceTypeInfo) -> InstanceType {
     let mut architectures = info.processor_info().into_iter().flat_map(|cpu| cpu.supported_architectures());
-    let gpus = info.gpu_info().into_iter().flat_map(|gpu| gpu.gpus());
-    let nvidia =
-        gpus.filter(|gpu| gpu.manufacturer().is_some_and(|maker| maker.eq_ignore_ascii_case("NVIDIA")));
-    let neuron = info.neuron_info().into_iter().flat_map(|neuron| neuron.neuron_devices());
+    // A fraction of a GPU is counted as 0, and needs the driver all the same.
+    let gpus = |maker: Option<&str>| {
+        let is_theirs = |gpu: &&ec2::GpuDeviceInfo| {
+            maker.is_none_or(|maker| gpu.manufacturer().is_some_and(|own| own.eq_ignore_ascii_case(maker)))
+        };
+        let all = info.gpu_info().into_iter().flat_map(|gpu| gpu.gpus());
+        all.filter(is_theirs).map(|gpu| gpu.count().unwrap_or(1).max(1)).fold(0, i32::saturating_add)
+    };
+    let neuron = || info.neuron_info().into_iter().flat_map(|neuron| neuron.neuron_devices());
+    let cores = |device: &ec2::NeuronDeviceInfo| device.count()?.checked_mul(device.core_info()?.count()?);
+    let network = info.network_info();
+    let interfaces = network.and_then(|network| {
+        let default_card = network
+            .network_cards()
+            .iter()
+            .find(|card| card.network_card_index() == network.default_network_card_index());
+        default_card
+            .and_then(|card| card.maximum_network_interfaces())
+            .or(network.maximum_network_interfaces())
+    });
     InstanceType {
         architecture: architectures.find_map(|word| Architecture::from_word(word.as_str())),
-        // A fraction of a GPU is counted as 0, and needs the driver all the same.
-        nvidia_gpus: nvidia.map(|gpu| gpu.count().unwrap_or(1).max(1)).fold(0, i32::saturating_add),
-        neuron_devices: neuron.filter_map(|device| device.count()).fold(0, i32::saturating_add),
+        vcpus: info.v_cpu_info().and_then(|cpu| cpu.default_v_cpus()).unwrap_or_default(),
+        memory_mib: info.memory_info().and_then(|memory| memory.size_in_mib()).unwrap_or_default(),
+        interfaces: interfaces.unwrap_or_default(),
+        addresses_per_interface: network
+            .and_then(|network| network.ipv4_addresses_per_interface())
+            .unwrap_or_default(),
+        gpus: gpus(None),
+        nvidia_gpus: gpus(Some("NVIDIA")),
+        amd_gpus: gpus(Some("AMD")),
+        neuron_devices: neuron().filter_map(|device| device.count()).fold(0, i32::saturating_add),
+        neuron_cores: neuron().filter_map(cores).fold(0, i32::saturating_add),
     }
 }

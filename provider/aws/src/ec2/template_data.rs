@@ -1,6 +1,7 @@
 //! A launch template version's contents, to EC2 and back.
 
 use aws_sdk_ec2::types as ec2;
+use eksnodes_model::TextMap;
 use eksnodes_model::bootstrap::UserData;
 use eksnodes_model::inputs::MetadataOptions;
 use eksnodes_model::observed::TemplateVersion;
@@ -13,11 +14,25 @@ pub(super) fn request(data: &TemplateData) -> ec2::RequestLaunchTemplateData {
         .set_image_id(data.image_id.clone())
         .set_instance_type(data.instance_type.as_deref().map(Into::into))
         .set_user_data(data.user_data.as_ref().map(UserData::to_base64))
+        .set_tag_specifications(unless_empty(launch_tags(&data.instance_tags)))
         .set_key_name(data.key_name.clone())
         .set_block_device_mappings(unless_empty(data.disks.iter().map(mapping)))
         .set_metadata_options(data.metadata.as_ref().map(metadata))
         .set_security_group_ids(unless_empty(data.security_group_ids.clone()))
         .build()
+}
+
+fn launch_tags(tags: &TextMap) -> impl Iterator<Item = ec2::LaunchTemplateTagSpecificationRequest> {
+    let kinds = [ec2::ResourceType::Instance, ec2::ResourceType::Volume, ec2::ResourceType::NetworkInterface];
+    kinds.into_iter().filter_map(|kind| {
+        let tags = unless_empty(tags.iter().map(super::templates::tag))?;
+        Some(
+            ec2::LaunchTemplateTagSpecificationRequest::builder()
+                .resource_type(kind)
+                .set_tags(Some(tags))
+                .build(),
+        )
+    })
 }
 
 fn mapping(disk: &Disk) -> ec2::LaunchTemplateBlockDeviceMappingRequest {
@@ -40,7 +55,7 @@ fn metadata(options: &MetadataOptions) -> ec2::LaunchTemplateInstanceMetadataOpt
         .build()
 }
 
-/// Of the contents, only what ties a group to its template is read back.
+/// Of the contents, only what ties a group to its template, or shapes its nodes' resources, is read back.
 pub(super) fn version(version: ec2::LaunchTemplateVersion) -> Option<TemplateVersion> {
     let data =
         version.launch_template_data.unwrap_or_else(|| ec2::ResponseLaunchTemplateData::builder().build());
@@ -51,10 +66,26 @@ pub(super) fn version(version: ec2::LaunchTemplateVersion) -> Option<TemplateVer
         refused_by_eks: refused_by_eks(&data),
         data: TemplateData {
             capacity_block: market(&data) == Some(&ec2::MarketType::CapacityBlock),
+            disks: data.block_device_mappings().iter().filter_map(sized_disk).collect(),
+            efa_interfaces: data
+                .network_interfaces()
+                .iter()
+                .map(|interface| {
+                    i32::from(interface.interface_type().is_some_and(|kind| kind.starts_with("efa")))
+                })
+                .sum(),
             image_id: data.image_id,
             instance_type: data.instance_type.map(|name| name.as_str().into()),
             ..TemplateData::default()
         },
+    })
+}
+
+fn sized_disk(mapping: &ec2::LaunchTemplateBlockDeviceMapping) -> Option<Disk> {
+    Some(Disk {
+        device: mapping.device_name()?.into(),
+        size: mapping.ebs()?.volume_size(),
+        volume: Default::default(),
     })
 }
 

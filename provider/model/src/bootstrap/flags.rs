@@ -9,13 +9,32 @@ pub(crate) const TAINTS: &str = "--register-with-taints";
 pub(crate) fn split(line: &str, backslash_escapes: bool) -> Option<Vec<String>> {
     // No argument can hold this, and Check refuses it.
     const STAND_IN: &str = "\0";
-    // shlex would make an empty word of a continued line.
-    let line = text::tidy(line).replace(" \\\n", " ");
+    let line = text::tidy(line);
     if backslash_escapes || line.contains(STAND_IN) {
-        return shlex::split(&line);
+        return shlex::split(&without_continuations(&line));
     }
     let words = shlex::split(&line.replace('\\', STAND_IN))?;
     Some(words.iter().map(|word| word.replace(STAND_IN, "\\")).collect())
+}
+
+/// shlex would make an empty word of a backslash that ends a line between two words.
+fn without_continuations(line: &str) -> String {
+    let (mut joined, mut open_quote, mut characters) = (String::new(), None, line.chars());
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' if open_quote != Some('\'') => {
+                joined.extend(
+                    characters.next().filter(|next| *next != '\n').into_iter().flat_map(|next| ['\\', next]),
+                );
+                continue;
+            }
+            '\'' | '"' if open_quote.is_none() => open_quote = Some(character),
+            _ if open_quote == Some(character) => open_quote = None,
+            _ => {}
+        }
+        joined.push(character);
+    }
+    joined
 }
 
 /// The values given to `flag`, as `--flag=value` or as `--flag value`.

@@ -18,7 +18,7 @@ pub(super) enum Packing {
     Plain,
     /// gzip and base64.
     Gzip,
-    /// xz and base 85, which is a tenth smaller again: what 40 KB of real shell script needs.
+    /// xz and base 85, which is a tenth smaller again.
     Dense,
 }
 

@@ -3,7 +3,7 @@
 /// Without a byte order mark, with Unix line endings and with a final newline. A checkout on
 /// Windows then runs the same, and has the same digest.
 pub(crate) fn tidy(text: &str) -> String {
-    let mut tidied = without_bom(text).replace("\r\n", "\n");
+    let mut tidied = without_bom(text).replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n");
     if !tidied.ends_with('\n') {
         tidied.push('\n');
     }

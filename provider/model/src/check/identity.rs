@@ -1,6 +1,6 @@
 //! Rules for the cluster, the role, the subnets and the name.
 
-use super::{Rule, exclusive, ids};
+use super::{Rule, exclusive, ids, is_id};
 use crate::naming::{self, MAX_CLUSTER_NAME, MAX_NAME, MAX_PREFIX};
 use crate::{Known, Problems, Subject};
 
@@ -32,6 +32,15 @@ fn role(subject: &Subject, problems: &mut Problems) -> Known<()> {
 
 fn subnets(subject: &Subject, problems: &mut Problems) -> Known<()> {
     ids(subject, problems, "subnetIds", "subnet-");
+    for (path, id) in subject.draft.items::<String>("subnetIds") {
+        if subject.facts.subnets.get(&id) == Some(&None) && is_id(&id, "subnet-") {
+            problems.fail(
+                path,
+                format!("there is no subnet {id} in this region"),
+                "Use one from the cluster's VPC",
+            );
+        }
+    }
     Ok(())
 }
 

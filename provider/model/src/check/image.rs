@@ -34,10 +34,9 @@ fn custom_image_has_no_type(subject: &Subject, problems: &mut Problems) -> Known
     {
         problems.fail(input, what, "Remove it");
     }
-    // Programs commonly pass these to all of their groups alike.
-    let idle = subject.draft.is_unset("amiId").then_some("operatingSystem").into_iter().chain(["version"]);
-    for input in idle.filter(|input| subject.draft.is_set(*input)) {
-        problems.warn(input, what, "Change the image to change it");
+    // Programs commonly pass the cluster's version to all of their groups alike.
+    if subject.draft.is_set("version") {
+        problems.warn("version", what, "Change the image to change it");
     }
     Ok(())
 }

@@ -96,7 +96,7 @@ fn is_under(domain: &str, parents: [&str; 2]) -> bool {
         .any(|parent| domain.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.')))
 }
 
-fn is_qualified_name(key: &str) -> bool {
+pub(super) fn is_qualified_name(key: &str) -> bool {
     let is_dns_label =
         |label: &str| is_name(label) && !label.contains(|c: char| c == '_' || c.is_ascii_uppercase());
     match key.split_once('/') {

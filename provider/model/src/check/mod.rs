@@ -4,6 +4,7 @@
 //! A rule reads only what it needs, and ends quietly at the first unknown. Check runs again with
 //! real values before any write.
 
+mod autoscaler;
 mod bootstrap;
 mod capacity;
 mod disks;
@@ -34,6 +35,7 @@ const RULES: &[&[Rule]] = &[
     bootstrap::files::RULES,
     bootstrap::documents::RULES,
     tags::RULES,
+    autoscaler::RULES,
 ];
 
 /// All that is wrong with `subject`, as far as it is known.

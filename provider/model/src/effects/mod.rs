@@ -113,6 +113,7 @@ pub static ASPECTS: &[Aspect] = &[
     Aspect::of(&["securityGroupIds"], Place::Template),
     Aspect::of(&["attachClusterSecurityGroup"], Place::Template),
     Aspect::of(&["amiId"], Place::Template).suspects(&["amiId", "operatingSystem"]).wanted(custom_image),
+    Aspect::of(&["instanceTags"], Place::Template),
     Aspect::of(&["maxPods"], Place::Template),
     Aspect::rendered(&["kubeletExtraArgs"], |s| unquotable(s.arguments("kubeletExtraArgs")?)),
     Aspect::rendered(&["bootstrapExtraArgs"], |s| unquotable(s.arguments("bootstrapExtraArgs")?)),
@@ -140,6 +141,9 @@ pub static ASPECTS: &[Aspect] = &[
     Aspect::of(&["labels"], Place::Config),
     Aspect::of(&["taints"], Place::Taints),
     Aspect::of(&["tags"], Place::Config).wanted(tags),
+    Aspect::of(&["propagateTags"], Place::Config),
+    Aspect::of(&["autoscalerHints"], Place::Config),
+    Aspect::of(&["suspendedProcesses"], Place::Config),
     //
     Aspect::of(&["ignoreScalingChanges"], Place::Provider),
     Aspect::of(&["followLatestRelease"], Place::Provider),

@@ -3,6 +3,7 @@
 //! `x-default` names the value that means the same as leaving a field out. It is never written
 //! into a program's inputs.
 
+mod autoscaling;
 mod bootstrap;
 mod capacity;
 mod kubernetes;
@@ -16,7 +17,9 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::{bootstrap::*, capacity::*, kubernetes::*, machine::*, template::*, updates::*};
+pub use self::{
+    autoscaling::*, bootstrap::*, capacity::*, kubernetes::*, machine::*, template::*, updates::*,
+};
 use crate::ami::{AmiType, OperatingSystem};
 use crate::path::Segment;
 use crate::types::{Record, Type};
@@ -168,8 +171,18 @@ pub struct Inputs {
     #[schemars(range(min = 1, max = 1000), extend("x-default" = 5))]
     pub launch_template_versions_to_keep: Option<i32>,
 
-    /// AWS tags for the group and its built launch template, over the provider's `defaultTags`.
+    /// AWS tags for the group, its built launch template and its Auto Scaling group, over the
+    /// provider's `defaultTags`. They do not reach instances; `instanceTags` do.
     pub tags: Option<TextMap>,
+    /// Whether `tags` and `defaultTags` also go on the Auto Scaling group.
+    #[schemars(extend("x-default" = true))]
+    pub propagate_tags: Option<bool>,
+    /// AWS tags for instances, their volumes and their network interfaces, from the first node on.
+    pub instance_tags: Option<TextMap>,
+    /// What the cluster autoscaler is told of this group's nodes, so that it can grow it from zero.
+    pub autoscaler_hints: Option<AutoscalerHints>,
+    /// What the Auto Scaling group is to stop doing, such as `AZRebalance`.
+    pub suspended_processes: Option<BTreeSet<ScalingProcess>>,
 }
 
 impl Inputs {

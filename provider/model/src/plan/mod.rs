@@ -3,9 +3,11 @@
 //! Creating, updating and resuming are all this one function: it looks at AWS as it is, never at
 //! what an earlier run meant to do.
 
+mod auto_scaling;
 mod settings;
 mod versions;
 
+pub use self::auto_scaling::AutoScalingChange;
 pub use self::settings::{ConfigChange, MapChange, ScalingChange};
 use crate::observed::{Group, Observed, Status, TemplateRef, Update};
 use crate::template::TemplateData;
@@ -13,10 +15,7 @@ use crate::{Desired, GroupSpec, Launch, ManagedImage, TextMap, naming, ownership
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
-    /// Wait for an update that an earlier run, or somebody else, started.
-    AwaitUpdate(Update),
-    /// Wait until the new group's nodes have joined.
-    AwaitActive,
+    Await(Wait),
     CreateTemplate {
         name: String,
         version: NewVersion,
@@ -39,6 +38,17 @@ pub enum Step {
     },
     /// Make the version in use the template's default.
     FollowWithDefault(TemplateChoice),
+    /// Apply an [`AutoScalingChange`], which can be worked out only now: the Auto Scaling group may
+    /// be new, and its hints name the template version that the nodes run.
+    AlignAutoScaling(Option<TemplateChoice>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Wait {
+    /// For the new group's nodes to join.
+    Active,
+    /// For an update that an earlier run, or somebody else, started.
+    Update(Update),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,16 +67,16 @@ pub enum TemplateChoice {
 pub fn plan(desired: &Desired, observed: &Observed) -> Vec<Step> {
     match (&observed.group, wait(observed)) {
         (None, _) => creation(desired),
-        (Some(_), Some(wait)) => vec![wait],
+        (Some(_), Some(wait)) => vec![Step::Await(wait)],
         (Some(group), None) => update(desired, group, observed),
     }
 }
 
 /// What AWS shows of a busy group is about to be out of date. The whole plan is then this one
 /// step, after which the caller observes again.
-pub fn wait(observed: &Observed) -> Option<Step> {
+pub fn wait(observed: &Observed) -> Option<Wait> {
     let is_creating = observed.group.as_ref().is_some_and(|group| group.status == Status::Creating);
-    observed.running_update.clone().map(Step::AwaitUpdate).or(is_creating.then_some(Step::AwaitActive))
+    observed.running_update.clone().map(Wait::Update).or(is_creating.then_some(Wait::Active))
 }
 
 /// Whether the nodes differ from the desired ones in a way that only a roll can mend.
@@ -106,7 +116,8 @@ fn creation(desired: &Desired) -> Vec<Step> {
         }
     };
     let group = Box::new(GroupSpec { tags: group_tags(desired), ..desired.group.clone() });
-    steps.extend([Step::CreateGroup { group, template }, Step::AwaitActive]);
+    steps.extend([Step::CreateGroup { group, template: template.clone() }, Step::Await(Wait::Active)]);
+    steps.extend((!desired.auto_scaling.is_empty()).then_some(Step::AlignAutoScaling(template)));
     steps
 }
 
@@ -132,7 +143,7 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
     }
     let target = match &desired.launch {
         Launch::Built { .. } if template_moves => Some(TemplateChoice::Latest),
-        Launch::Borrowed(template) => Some(TemplateChoice::Exactly(template.clone())),
+        Launch::Borrowed(template) if rolls => Some(TemplateChoice::Exactly(template.clone())),
         _ => group.template.clone().map(TemplateChoice::Exactly),
     };
     if rolls {
@@ -146,7 +157,10 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
     if template
         .is_some_and(|ours| template_moves || in_use.is_some_and(|number| number != ours.default_version))
     {
-        steps.extend(target.map(Step::FollowWithDefault));
+        steps.extend(target.clone().map(Step::FollowWithDefault));
+    }
+    if desired.previously_owned.auto_scaling || !desired.auto_scaling.is_empty() {
+        steps.push(Step::AlignAutoScaling(target));
     }
     steps
 }

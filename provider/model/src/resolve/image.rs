@@ -27,6 +27,15 @@ impl Subject<'_> {
         }
     }
 
+    /// The system, unless the image is the user's and nothing says what it is.
+    pub(crate) fn evident_os(&self) -> Known<Option<OperatingSystem>> {
+        match self.has_custom_image()? {
+            true if self.draft.is_unset("amiId") => self.draft.get("operatingSystem"),
+            true => self.custom_os(),
+            false => self.os().map(Some),
+        }
+    }
+
     /// Whether the image is the user's, and not one of EKS's. An unknown `amiId` counts as set.
     pub(crate) fn has_custom_image(&self) -> Known<bool> {
         Ok(!self.draft.is_unset("amiId")

@@ -1,5 +1,7 @@
 //! Whether a group has a launch template, whose it is, and what it holds.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -16,6 +18,11 @@ pub struct BorrowedTemplate {
     pub version: Option<i64>,
     pub image_id: Option<String>,
     pub instance_type: Option<String>,
+    /// GiB by device.
+    #[serde(default)]
+    pub disks: BTreeMap<String, i32>,
+    #[serde(default)]
+    pub efa_interfaces: i32,
 }
 
 impl BorrowedTemplate {
@@ -26,6 +33,13 @@ impl BorrowedTemplate {
             version: Some(found.number),
             image_id: found.data.image_id.clone(),
             instance_type: found.data.instance_type.clone(),
+            disks: found
+                .data
+                .disks
+                .iter()
+                .filter_map(|disk| Some((disk.device.clone(), disk.size?)))
+                .collect(),
+            efa_interfaces: found.data.efa_interfaces,
         })
     }
 }

@@ -157,3 +157,25 @@ proptest! {
         prop_assert_eq!(failures(&inputs), [""; 0]);
     }
 }
+
+#[test]
+fn autoscaler_hints_and_instance_tags() {
+    let many = |count: usize| (0..count).map(|n| (format!("k{n}"), "v")).collect::<Json>();
+    let empty_group = |key: &str, value: Json| json!({"scalingConfig": {"minSize": 0}, key: value});
+    insta::assert_snapshot!(refusals(&[
+        json!({"autoscalerHints": {"resources": {"a b": "1", "memory": "4GB", format!("{}.com/{}", "x".repeat(40), "y".repeat(40)): "1"}}}),
+        json!({"autoscalerHints": {"options": {"scaleDownUnneededTim": "1m", "colour": "red"}}}),
+        json!({"autoscalerHints": {"options": {
+            "scaledownutilizationthreshold": "50", "scaleDownUnreadyTime": "10", "ignoreDaemonSetsUtilization": "yes",
+        }}}),
+        empty_group("labels", json!({"nodegroup-name": "x"})),
+        empty_group("labels", many(46)),
+        empty_group(
+            "taints",
+            json!([{"key": format!("{}.com/{}", "x".repeat(40), "y".repeat(40)), "effect": "NoSchedule"}])
+        ),
+        json!({"tags": many(46)}),
+        json!({"instanceTags": many(46)}),
+        json!({"instanceTags": {"aws:x": "y"}, "suspendedProcesses": ["AZRebalence", "Launch"]}),
+    ]));
+}

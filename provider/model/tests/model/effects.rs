@@ -40,6 +40,7 @@ fn other_spellings_of_the_same_template_have_the_same_digest() {
         |extra: Json| json!({"diskSize": 30, "volume": {"encrypted": true}, "extraVolumes": [extra]});
     let hooks = |scripts: [(&str, &str); 2]| json!({"hooks": scripts.map(|(name, script)| json!({"name": name, "script": script}))});
     for (one, other) in [
+        (hooks([("a", "one\ntwo"), ("b", "x")]), hooks([("a", "one\rtwo\r"), ("b", "x")])),
         (encrypted(extra("xvdf")), encrypted(json!({"deviceName": "xvdf", "size": 5, "encrypted": true}))),
         (
             hooks([("a", "one\ntwo\n"), ("b", "x")]),

@@ -1,7 +1,7 @@
 //! A cluster, some machines, and inputs that use everything.
 
 use eksnodes_model::ami::Architecture::{Arm, X86};
-use eksnodes_model::facts::{Cluster, Facts, InstanceType, StockImage};
+use eksnodes_model::facts::{Cluster, Facts, InstanceType, StockImage, Zone};
 use eksnodes_model::ownership::Marks;
 use eksnodes_model::{Desired, Draft, Launch, Minor, Prior, Problems, Subject, check};
 use proptest::test_runner::{Config, RngSeed};
@@ -13,7 +13,16 @@ pub fn seeded() -> Config {
 
 pub fn facts() -> Facts {
     let machine = |architecture, nvidia_gpus| {
-        Some(InstanceType { architecture: Some(architecture), nvidia_gpus, ..InstanceType::default() })
+        Some(InstanceType {
+            architecture: Some(architecture),
+            vcpus: 2,
+            memory_mib: 8192,
+            interfaces: 3,
+            addresses_per_interface: 10,
+            gpus: nvidia_gpus,
+            nvidia_gpus,
+            ..InstanceType::default()
+        })
     };
     let instance_types = [
         ("t3.medium", machine(X86, 0)),
@@ -41,6 +50,10 @@ pub fn facts() -> Facts {
             ipv6: false,
         }),
         instance_types: instance_types.map(|(name, machine)| (name.to_owned(), machine)).into(),
+        region: "us-west-2".into(),
+        subnets: ["a", "b"]
+            .map(|zone| (format!("subnet-{zone}"), Some(Zone { name: format!("us-west-2{zone}"), id: None })))
+            .into(),
         vpc_cidrs: vec!["10.0.0.0/16".into()],
         stock_image: Some(Some(StockImage { id: "ami-stock".into(), release: "1.32.9-20251117".into() })),
         ..Facts::default()

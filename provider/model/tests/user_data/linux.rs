@@ -181,6 +181,18 @@ fn scripts_arrive_however_they_were_saved() {
 }
 
 #[test]
+fn forty_kilobytes_of_ordinary_script_fit_and_arrive() {
+    let whole = std::fs::read_to_string(crate::harness::tools::built("checkers/debian/usr/bin/ucf")).unwrap();
+    let script = format!("{}\n", &whole[..40_000]);
+    for group in ["AL2023", "AL2"].map(Group::on).into_iter().flat_map(|group| [group, group.pinned()]) {
+        assert!(
+            boot(group, &long_hook(&script)).root.read("/opt/eksnodes/hooks/long") == script,
+            "{group:?}"
+        );
+    }
+}
+
+#[test]
 fn the_longest_script_that_fits_arrives() {
     for group in ["AL2023", "AL2"].map(Group::on).into_iter().flat_map(|group| [group, group.pinned()]) {
         let script = group.longest_script();

@@ -1,13 +1,14 @@
 //! Read: a refresh, an import, or `get`.
 
 use eksnodes_model::ami::AmiType;
+use eksnodes_model::autoscaler::NodeProfile;
 use eksnodes_model::naming::GroupId;
 use eksnodes_model::observed::Status;
 use eksnodes_model::state::State;
-use eksnodes_model::{Object, refresh};
+use eksnodes_model::{Draft, Object, Prior, Subject, refresh};
 use eksnodes_rpc::{Error, Log, Properties, Resource, Stored, Value};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Trying};
 use crate::outputs;
 use crate::run::Run;
 use crate::session::Session;
@@ -64,6 +65,9 @@ async fn refreshed(
         log.warn(&Failure::Unhealthy { status: group.status, issues: group.issues.clone() }.about(&run.id))
             .await;
     }
+    if run.state.auto_scaling_drifted {
+        log.warn("tags, hints or suspended processes were changed on the Auto Scaling group; `pulumi up` restores them").await;
+    }
     run.state.rolling &= group.status == Status::Updating;
     run.identify_image().await;
     Ok(Some((
@@ -86,5 +90,9 @@ async fn imported(session: &Session, id: &str, log: &Log) -> Result<Option<(Obje
         )));
     }
     let (inputs, owned) = refresh::recovered(&run.state.shape, group, &run.observed);
-    Ok(Some((inputs, State { owned, ..run.state })))
+    let (draft, prior) = (&Draft::checked(&inputs), Prior::Existing(&run.state.shape));
+    let facts = &run.lookups.facts(draft, prior).await.trying("look up what the group refers to")?;
+    let derived_labels =
+        NodeProfile::of(&Subject { draft, facts, prior }).unwrap_or_default().derived_labels();
+    Ok(Some((inputs, State { owned, derived_labels, ..run.state })))
 }

@@ -44,8 +44,7 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
         }
         Err(failure @ (Failure::Refused(_) | Failure::Vanished)) if !run.has_written() => Err(plain(failure)),
         Err(failure) => {
-            // The state should say what the group is now, if AWS will still tell.
-            let _stale_if_unreachable = run.observe().await;
+            run.glance().await;
             Err(outputs::partial(failure.about(&id), inputs, &run.state, log))
         }
     }

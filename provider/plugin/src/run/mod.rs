@@ -1,5 +1,6 @@
 //! One operation on one group: observing it, waiting on it, and carrying out a plan.
 
+mod auto_scaling;
 mod clock;
 mod observe;
 mod removal;

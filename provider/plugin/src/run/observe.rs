@@ -1,5 +1,7 @@
 //! Looking at a group and its companions.
 
+use std::time::Duration;
+
 use eksnodes_aws::TemplateKey;
 use eksnodes_model::ami::Image;
 use eksnodes_model::observed::{Group, Observed};
@@ -8,6 +10,7 @@ use eksnodes_model::state::region_and_account;
 use super::Run;
 use crate::failure::{Failure, Trying};
 
+const TIME_FOR_A_GLANCE: Duration = Duration::from_secs(10);
 const READING: &str = "reading the group";
 
 impl Run<'_> {
@@ -17,6 +20,15 @@ impl Run<'_> {
         self.observed = self.clock.race(READING, self.look()).await??;
         self.record();
         Ok(())
+    }
+
+    /// After a failure, a timeout or Cancel: the state should say what the group is now, if AWS
+    /// will tell at once.
+    pub async fn glance(&mut self) {
+        if let Ok(Ok(observed)) = tokio::time::timeout(TIME_FOR_A_GLANCE, self.look()).await {
+            self.observed = observed;
+            self.record();
+        }
     }
 
     /// Adds our template with all its versions, which only a plan needs.

@@ -23,19 +23,19 @@ impl Run<'_> {
         self.state.claim = desired.marks.claim.clone();
         for step in plan::plan(desired, &self.observed) {
             self.has_written = true;
-            self.take(step).await?;
+            self.take(step, desired).await?;
         }
         self.state.owned = desired.owned();
+        self.state.derived_labels = desired.node.derived_labels();
         self.state.owner = Some(desired.marks.owner.clone());
         Ok(())
     }
 
-    pub(super) async fn take(&mut self, step: Step) -> Result<(), Failure> {
+    async fn take(&mut self, step: Step, desired: &Desired) -> Result<(), Failure> {
         self.clock.check("getting ready for the next step")?;
         let aws = self.aws();
         match step {
-            Step::AwaitActive => self.await_active().await,
-            Step::AwaitUpdate(update) => self.await_update(update).await,
+            Step::Await(wait) => self.wait(wait).await,
             Step::CreateTemplate { name, version, tags } => {
                 let made =
                     aws.create_template(&name, &version, &tags).await.trying("create the launch template")?;
@@ -78,6 +78,10 @@ impl Run<'_> {
                 self.observed.group = Some(self.create_group(&group, template.as_ref()).await?);
                 self.record();
                 Ok(())
+            }
+            Step::AlignAutoScaling(template) => {
+                let template = template.map(|choice| self.resolve(choice)).transpose()?;
+                self.align_auto_scaling(desired, template).await
             }
             Step::TagGroup(change) => {
                 aws.tag_group(&self.group()?.arn, &change).await.trying("tag the group")

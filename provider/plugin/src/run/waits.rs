@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use eksnodes_model::facts::Cluster;
 use eksnodes_model::observed::{Progress, Status, Update};
-use eksnodes_model::plan;
+use eksnodes_model::plan::{self, Wait};
 
 use super::Run;
 use super::clock::Pace;
@@ -25,9 +25,13 @@ impl Run<'_> {
                 let running =
                     self.clock.race("reading the group", self.aws().running_update(&self.id)).await?;
                 self.observed.running_update = running.trying("find the running update")?;
+                // It may have ended just now, and a plan from what we saw before would roll again.
+                if self.observed.running_update.is_none() {
+                    self.observe().await?;
+                }
             }
             match plan::wait(&self.observed) {
-                Some(wait) => self.take(wait).await?,
+                Some(wait) => self.wait(wait).await?,
                 None => return self.observe_template().await,
             }
         }
@@ -47,7 +51,14 @@ impl Run<'_> {
         .await
     }
 
-    pub(super) async fn await_active(&mut self) -> Result<(), Failure> {
+    pub(super) async fn wait(&mut self, wait: Wait) -> Result<(), Failure> {
+        match wait {
+            Wait::Active => self.await_active().await,
+            Wait::Update(update) => self.await_update(update).await,
+        }
+    }
+
+    async fn await_active(&mut self) -> Result<(), Failure> {
         let mut misses = 0;
         let group = self
             .poll("waiting for the nodes to join", || {

@@ -51,11 +51,37 @@ fn hooks() {
 }
 
 #[test]
+fn scale_from_zero() {
+    let aws = Simulator::start(Options::default()).unwrap();
+    let stack = Stack::of_example("scale-from-zero", aws.endpoint());
+
+    stack.up();
+    let empty = only_group(&aws);
+    let hint = |name: &str| &empty.asg.tags[&format!("k8s.io/cluster-autoscaler/node-template/{name}")];
+    assert!(empty.nodes.is_empty());
+    assert_eq!(
+        [hint("label/eks.amazonaws.com/capacityType"), hint("taint/workload")],
+        ["SPOT", "batch:NoSchedule"]
+    );
+    assert_eq!(stack.outputs()["nodeLabels"]["workload"], "batch");
+
+    aws.autoscale(&empty.cluster, &empty.name, 7).unwrap();
+    stack.refresh();
+    stack.assert_empty_preview();
+    stack.set_config("diskSize", "120");
+    stack.up();
+    assert_eq!(Vec::from_iter(only_group(&aws).nodes.iter().map(|node| node.disks[0].size)), [120; 7]);
+
+    stack.destroy();
+    assert!(aws.node_groups().is_empty());
+}
+
+#[test]
 fn every_example_has_a_test() {
     let entries = fs::read_dir(toolchain::source("examples")).unwrap().map(Result::unwrap);
     let folders = entries.filter(|entry| entry.path().is_dir());
     let names: BTreeSet<_> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
-    assert_eq!(Vec::from_iter(names), ["go", "hooks", "python", "typescript"]);
+    assert_eq!(Vec::from_iter(names), ["go", "hooks", "python", "scale-from-zero", "typescript"]);
 }
 
 fn creates_rolls_and_deletes_a_group(example: &str) {

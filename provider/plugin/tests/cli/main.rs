@@ -12,6 +12,7 @@ mod drift;
 mod examples;
 mod harness;
 mod interruptions;
+mod mid_roll;
 mod moto;
 mod permissions;
 mod replacements;

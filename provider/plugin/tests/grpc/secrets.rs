@@ -68,7 +68,7 @@ fn problems_and_previews_do_not_quote_them() {
 #[test]
 fn an_error_from_aws_does_not_quote_them() {
     let error = Stack::new()
-        .up(&json!({"subnetIds": [secret("subnet-0hunter")]}))
+        .up(&json!({"nodeRoleArn": secret("arn:aws:iam::999999999999:role/hunter")}))
         .failed_with(&["eks:CreateNodegroup", "[secret]"]);
     assert!(!error.error.unwrap().contains("hunter"));
 }

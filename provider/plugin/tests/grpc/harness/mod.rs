@@ -6,7 +6,7 @@ mod stack;
 use eksnodes_sim::{Service, Simulator, seed};
 pub use plugin::{Plugin, decode, encode};
 use serde_json::{Value as Json, json};
-pub use stack::{Op, Stack};
+pub use stack::{Op, Outcome, Stack, Stored};
 
 pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 

@@ -1,0 +1,132 @@
+//! What a node of a group will look like to Kubernetes.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value as Json;
+
+use super::resources;
+use crate::ami::{Architecture, OperatingSystem};
+use crate::bootstrap::flags;
+use crate::inputs::{Taint, TaintEffect};
+use crate::observed::TemplateRef;
+use crate::{Known, Path, Subject, TextMap, Unknown};
+
+/// Only what is true of every node of the group, whichever type and zone it gets.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeProfile {
+    /// From the input `labels`.
+    pub own_labels: TextMap,
+    /// From kubelet flags and Bottlerocket's settings.
+    pub bootstrap_labels: TextMap,
+    /// Those that EKS and Kubernetes add, the most useful to the autoscaler first. The launch
+    /// template's are not among them: its version is known only once it is made.
+    pub built_in_labels: Vec<(&'static str, String)>,
+    pub taints: BTreeSet<Taint>,
+    /// Allocatable quantities, the most useful to the autoscaler first.
+    pub resources: Vec<(&'static str, String)>,
+}
+
+impl NodeProfile {
+    pub fn of(subject: &Subject) -> Known<Self> {
+        let flags = subject.arguments("kubeletExtraArgs")?;
+        let listed = |flag| flags::values(&flags, flag).into_iter().flat_map(|list| list.split(','));
+        let setting = |name| Path::from("bottlerocketSettings.settings.kubernetes").key(name);
+
+        let mut bootstrap_labels: TextMap =
+            subject.draft.known_part(setting("node-labels")).unwrap_or_default();
+        let pairs = listed("--node-labels").filter_map(|pair| pair.split_once('='));
+        bootstrap_labels.extend(pairs.map(|(key, value)| (key.into(), value.into())));
+
+        let mut taints: BTreeSet<Taint> = subject.draft.get_or_default("taints")?;
+        let by_key =
+            subject.draft.json(setting("node-taints")).and_then(Json::as_object).into_iter().flatten();
+        let settings = by_key.flat_map(|(key, entries)| {
+            let entries = entries.as_array().map_or(std::slice::from_ref(entries), Vec::as_slice);
+            entries.iter().filter_map(move |entry| Some(format!("{key}={}", entry.as_str()?)))
+        });
+        for taint in
+            listed(flags::TAINTS).map(String::from).chain(settings).filter_map(|text| parse_taint(&text))
+        {
+            if taints.iter().all(|known| known.identity() != taint.identity()) {
+                taints.insert(taint);
+            }
+        }
+        Ok(Self {
+            own_labels: subject.draft.get_or_default("labels")?,
+            bootstrap_labels,
+            built_in_labels: built_in_labels(subject)?,
+            taints,
+            resources: resources::allocatable(subject)?,
+        })
+    }
+
+    /// The labels that are not the group's own, and that AWS so cannot tell us later.
+    pub fn derived_labels(&self) -> TextMap {
+        let built_in = self.built_in_labels.iter().map(|(key, value)| ((*key).into(), value.clone()));
+        built_in.chain(self.bootstrap_labels.clone()).collect()
+    }
+
+    /// For a group that keeps the name which an earlier run gave it.
+    pub(crate) fn rename(&mut self, name: &str) {
+        self.built_in_labels
+            .iter_mut()
+            .filter(|(key, _)| *key == GROUP_LABEL)
+            .for_each(|(_, value)| *value = name.into());
+    }
+}
+
+const GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";
+
+pub(crate) fn template_labels(template: &TemplateRef) -> [(&'static str, String); 2] {
+    [
+        ("eks.amazonaws.com/sourceLaunchTemplateId", template.id.clone()),
+        ("eks.amazonaws.com/sourceLaunchTemplateVersion", template.version.to_string()),
+    ]
+}
+
+fn built_in_labels(subject: &Subject) -> Known<Vec<(&'static str, String)>> {
+    let os = subject
+        .evident_os()?
+        .map(|os| if os == OperatingSystem::Windows { "windows" } else { "linux" }.to_owned());
+    let architecture =
+        Some(if subject.architecture()? == Architecture::Arm { "arm64" } else { "amd64" }.to_owned());
+    let windows_build = subject.stock_type()?.and_then(|ami_type| ami_type.windows_build()).map(String::from);
+    let instance_type = the_only(subject.instance_types()?);
+    let located = |id: &String| subject.facts.subnets.get(id).cloned().flatten().ok_or(Unknown);
+    let zone = the_only(subject.subnets()?.iter().map(located).collect::<Known<_>>()?);
+    let (zone, zone_id) = zone.map(|zone| (zone.name, zone.id)).unzip();
+    let region = Some(subject.facts.region.clone());
+
+    let labels = [
+        // The autoscaler takes every node for a Linux one, and older releases misname this label.
+        ("kubernetes.io/os", os.clone()),
+        ("eks.amazonaws.com/capacityType", Some(subject.capacity_type()?.to_string())),
+        (GROUP_LABEL, Some(subject.name()?)),
+        ("node.kubernetes.io/windows-build", windows_build),
+        // It infers the next four by itself.
+        ("kubernetes.io/arch", architecture.clone()),
+        ("topology.kubernetes.io/zone", zone.clone()),
+        ("node.kubernetes.io/instance-type", instance_type.clone()),
+        ("topology.kubernetes.io/region", region.clone()),
+        ("topology.k8s.aws/zone-id", zone_id.flatten()),
+        ("beta.kubernetes.io/os", os),
+        ("beta.kubernetes.io/arch", architecture),
+        ("beta.kubernetes.io/instance-type", instance_type),
+        ("failure-domain.beta.kubernetes.io/zone", zone),
+        ("failure-domain.beta.kubernetes.io/region", region),
+    ];
+    Ok(labels.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
+}
+
+fn the_only<T: PartialEq>(mut items: Vec<T>) -> Option<T> {
+    let last = items.pop()?;
+    items.iter().all(|item| *item == last).then_some(last)
+}
+
+/// Reads `key=value:Effect` or `key:Effect`.
+fn parse_taint(text: &str) -> Option<Taint> {
+    let (pair, effect) = text.rsplit_once(':')?;
+    let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+    let effect = TaintEffect::ALL.iter().copied().find(|known| known.in_kubernetes() == effect)?;
+    Some(Taint { key: key.into(), value: (!value.is_empty()).then(|| value.into()), effect })
+}

@@ -1,0 +1,162 @@
+//! Rules for the autoscaler's hints. It skips whatever it cannot parse, without a word.
+
+use std::collections::BTreeSet;
+
+use super::Rule;
+use crate::autoscaler::{AutoScaling, MAX_ASG_TAGS, NodeProfile, OptionKind, TAGS_OF_EKS, option_kind};
+use crate::inputs::Taint;
+use crate::observed::TemplateRef;
+use crate::words::{listed, nearest};
+use crate::{Known, Path, Problems, Subject};
+
+pub(super) const RULES: &[Rule] = &[resources, options, labels, taints, room, same_shape];
+
+fn resources(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let longest = AutoScaling::longest_name("resources");
+    for (name, quantity) in subject.draft.entries("autoscalerHints.resources") {
+        let path = Path::from("autoscalerHints.resources").key(name);
+        if !super::kubernetes::is_qualified_name(name) || name.len() > longest {
+            problems.fail(
+                &path,
+                "is not a resource name that fits in a tag",
+                format!("Use up to {longest} characters, as in example.com/device"),
+            );
+        }
+        if let Some(quantity) = quantity.filter(|quantity| !is_quantity(quantity)) {
+            problems.fail(
+                path,
+                format!("\"{quantity}\" is not a Kubernetes quantity"),
+                "Write it like 4, 500m or 80Gi",
+            );
+        }
+    }
+    Ok(())
+}
+
+fn options(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    for (name, value) in subject.draft.entries("autoscalerHints.options") {
+        let path = Path::from("autoscalerHints.options").key(name);
+        let expected = match (option_kind(name), value) {
+            (Err(names), _) => {
+                let fix = nearest(name, names.into_iter()).map(|meant| format!("Did you mean {meant}?"));
+                problems.fail(
+                    path,
+                    "is not an option of the autoscaler",
+                    fix.unwrap_or_else(|| format!("Use {}", listed(names, "or"))),
+                );
+                continue;
+            }
+            (Ok(OptionKind::Fraction), Some(text))
+                if !text.parse().is_ok_and(|n: f64| (0.0..=1.0).contains(&n)) =>
+            {
+                "a number from 0 to 1"
+            }
+            (Ok(OptionKind::Duration), Some(text)) if !is_duration(text) => "a duration like 10m or 1h30m",
+            (Ok(OptionKind::Flag), Some(text)) if !matches!(text, "true" | "false") => "true or false",
+            _ => continue,
+        };
+        problems.fail(path, "has a value that the autoscaler would ignore", format!("Use {expected}"));
+    }
+    Ok(())
+}
+
+fn labels(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    for (key, _) in
+        subject.draft.entries("labels").filter(|(key, _)| matches!(*key, "cluster-name" | "nodegroup-name"))
+    {
+        if subject.hints_are_on()? {
+            let what = "the autoscaler would take this label's hint for the name of another cluster or group";
+            problems.fail(Path::from("labels").key(key), what, "Give it a prefix, such as example.com/");
+        }
+    }
+    Ok(())
+}
+
+fn taints(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if !subject.hints_are_on()? {
+        return Ok(());
+    }
+    let (longest, mut keys) = (AutoScaling::longest_name("taint"), BTreeSet::new());
+    for (path, taint) in subject.draft.items::<Taint>("taints") {
+        if taint.key.len() > longest {
+            let what = format!("is longer than the {longest} characters that fit in the autoscaler's hint");
+            problems.fail(path.key("key"), what, "Shorten it, or set autoscalerHints.enabled to false");
+        } else if !keys.insert(taint.key) {
+            let what =
+                "shares its key with an earlier taint, and the autoscaler's hints hold only the stricter one";
+            problems.warn(path, what, "Have pods tolerate the key, whatever the effect");
+        }
+    }
+    Ok(())
+}
+
+fn room(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    const ROOM: usize = MAX_ASG_TAGS - TAGS_OF_EKS;
+    // Before the machines and subnets are known, what the user states can be counted all the same.
+    let stated_only = |_| {
+        let (own_labels, taints) =
+            (subject.draft.get_or_default("labels")?, subject.draft.get_or_default("taints")?);
+        Ok(NodeProfile { own_labels, taints, ..NodeProfile::default() })
+    };
+    let node = NodeProfile::of(subject).or_else(stated_only)?;
+    let has_template = subject.builds_template().unwrap_or(true) || subject.draft.is_set("launchTemplate");
+    let template = (has_template && !node.built_in_labels.is_empty()).then(TemplateRef::default);
+
+    let wanted = AutoScaling::of(subject)?.tags(&node, template.as_ref(), ROOM);
+    let path = if subject.hints_are_on()? { "autoscalerHints" } else { "tags" };
+    if wanted.tags.len() > ROOM {
+        let what = format!(
+            "the Auto Scaling group would get {} tags from tags, labels and taints, and has room for {ROOM}",
+            wanted.tags.len()
+        );
+        problems.fail(path, what, "Remove some, or turn off propagateTags or autoscalerHints");
+    } else if !wanted.left_out.is_empty() {
+        let what = format!(
+            "the Auto Scaling group's {MAX_ASG_TAGS} tags leave no room for the hints {}",
+            listed(&wanted.left_out, "and")
+        );
+        problems.warn(path, what, "Remove some tags or labels, or turn off propagateTags");
+    }
+    Ok(())
+}
+
+fn same_shape(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let machines = subject.machines()?;
+    let shapes: BTreeSet<_> =
+        machines.iter().map(|(_, machine)| (machine.vcpus, machine.memory_mib)).collect();
+    if shapes.len() > 1 && subject.draft.is_set("instanceTypes") {
+        let each = machines.iter().map(|(name, machine)| {
+            format!("{name} has {} vCPUs and {} MiB", machine.vcpus, machine.memory_mib)
+        });
+        let what = format!(
+            "the cluster autoscaler models only the first type, and these differ: {}",
+            listed(each, "and")
+        );
+        problems.warn("instanceTypes", what, "If it manages this group, list types of one size");
+    }
+    Ok(())
+}
+
+fn split_number(text: &str) -> Option<(f64, &str)> {
+    let (number, rest) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    Some((number.parse().ok()?, rest))
+}
+
+fn is_quantity(text: &str) -> bool {
+    const SUFFIXES: [&str; 14] = ["", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+    let is_exponent =
+        |suffix: &str| suffix.strip_prefix(['e', 'E']).is_some_and(|power| power.parse::<i8>().is_ok());
+    text.len() <= 64
+        && split_number(text).is_some_and(|(_, suffix)| SUFFIXES.contains(&suffix) || is_exponent(suffix))
+}
+
+/// As Go writes it.
+fn is_duration(text: &str) -> bool {
+    let after_unit =
+        |rest| ["ms", "us", "ns", "h", "m", "s"].into_iter().find_map(|unit| str::strip_prefix(rest, unit));
+    text.len() <= 64
+        && split_number(text)
+            .and_then(|(_, rest)| after_unit(rest))
+            .is_some_and(|rest| rest.is_empty() || is_duration(rest))
+}

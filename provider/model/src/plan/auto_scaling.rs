@@ -1,0 +1,48 @@
+//! What changes on the Auto Scaling group. EKS's tags, and those of other tools, are left alone.
+
+use std::collections::BTreeSet;
+
+use super::MapChange;
+use crate::Desired;
+use crate::autoscaler::MAX_ASG_TAGS;
+use crate::observed::{AutoScalingGroup, TemplateRef};
+use crate::state::AutoScalingRecord;
+
+#[derive(Debug)]
+pub struct AutoScalingChange {
+    pub tags: Option<MapChange>,
+    pub suspend: Vec<String>,
+    pub resume: Vec<String>,
+    /// What is ours afterwards.
+    pub outcome: AutoScalingRecord,
+    /// Derived hints for which there is no room.
+    pub left_out: Vec<String>,
+}
+
+impl AutoScalingChange {
+    /// `template` is the version that the nodes run by now, and `ours` what earlier runs set.
+    pub fn between(
+        desired: &Desired,
+        template: Option<&TemplateRef>,
+        live: &AutoScalingGroup,
+        ours: &AutoScalingRecord,
+    ) -> Self {
+        let tags_within = |room| desired.auto_scaling.tags(&desired.node, template, room);
+        // A run that was killed may have written tags that no state records.
+        let could_be_ours = tags_within(usize::MAX).tags;
+        let removable: BTreeSet<String> = ours.tags.keys().chain(could_be_ours.keys()).cloned().collect();
+        let of_others =
+            live.tags.keys().filter(|key| !removable.contains(*key) && !key.starts_with("aws:")).count();
+        let wanted = tags_within(MAX_ASG_TAGS.saturating_sub(of_others));
+
+        let suspended: BTreeSet<String> =
+            desired.auto_scaling.suspended.iter().map(ToString::to_string).collect();
+        Self {
+            tags: MapChange::between(&live.tags, &wanted.tags, &removable),
+            suspend: (&suspended - &live.suspended).into_iter().collect(),
+            resume: (&(&ours.suspended - &suspended) & &live.suspended).into_iter().collect(),
+            outcome: AutoScalingRecord { tags: wanted.tags, suspended },
+            left_out: wanted.left_out,
+        }
+    }
+}

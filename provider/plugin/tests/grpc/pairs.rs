@@ -1,0 +1,262 @@
+//! From any valid inputs to any others, what the preview says is what happens to the nodes.
+
+use std::collections::BTreeSet;
+
+use eksnodes_model::inputs::Inputs;
+use eksnodes_sim::{NodeGroup, Options, Pace, seed};
+use fastrand::Rng;
+use serde_json::{Value as Json, json};
+
+use crate::harness::{Op, Stack, add_version, make_template, with};
+
+/// How many valid pairs must differ in each input.
+const PAIRS_PER_INPUT: usize = 2;
+
+/// Two values for every input, besides unset.
+fn choices(template: &str) -> Json {
+    let [a, b, _] = seed::SUBNETS;
+    let part = |text: &str| json!([{"contentType": "text/x-shellscript", "content": text}]);
+    let joining = |comment: &str| format!("#!/bin/sh\n# {comment}\n/etc/eks/bootstrap.sh demo next");
+    let first = json!({
+        "clusterName": ["demo", "next"],
+        "nodeRoleArn": [seed::NODE_ROLE, "arn:aws:iam::123456789012:role/other"],
+        "subnetIds": [[a], [b, a]],
+        "nodeGroupName": ["one", "two"],
+        "nodeGroupNamePrefix": ["one-", "two-"],
+        "instanceTypes": [["m5.large"], ["m6i.large", "m5.large"]],
+        "instanceType": ["m6i.large", "m7g.large"],
+        "capacityType": ["SPOT", "ON_DEMAND"],
+        "scalingConfig": [{"minSize": 2, "maxSize": 6}, {"minSize": 1, "desiredSize": 3, "maxSize": 4}],
+        "ignoreScalingChanges": [true, false],
+        "warmPoolConfig": [{"enabled": true}, {"enabled": true, "minSize": 2}],
+        "operatingSystem": ["Bottlerocket", "AL2"],
+        "amiType": ["AL2023_x86_64_STANDARD", "WINDOWS_CORE_2022_x86_64"],
+        "gpu": [true, false],
+        "amiId": [seed::CUSTOM_WINDOWS_IMAGE, seed::CUSTOM_AL2023_IMAGE],
+        "version": ["1.32", "1.33"],
+        "releaseVersion": ["1.33.3-20260120", "1.33.9-20260520"],
+        "followLatestRelease": [true, false],
+        "updateConfig": [{"maxUnavailable": 2}, {"maxUnavailablePercentage": 50}],
+        "nodeRepairConfig": [{"enabled": true}, {"enabled": true, "maxParallelNodesRepairedCount": 2}],
+        "forceUpdateVersion": [true, false],
+        "maxDisruption": ["Outage", "Replace"],
+        "labels": [{"a": "1"}, {"a": "2", "b": "1"}],
+        "taints": [[{"key": "a", "effect": "NO_SCHEDULE"}], [{"key": "a", "value": "b", "effect": "NO_EXECUTE"}]],
+        "diskSize": [60, 80],
+        "remoteAccess": [{"ec2SshKey": seed::KEY_PAIR}, {"ec2SshKey": seed::OTHER_KEY_PAIR}],
+    });
+    with(
+        &first,
+        json!({
+            "volume": [{"encrypted": true}, {"type": "gp2"}],
+            "extraVolumes": [[{"deviceName": "xvdf", "size": 5}], [{"deviceName": "xvdg", "size": 9}]],
+            "enableIMDSv2": [true, false],
+            "metadataOptions": [{"httpPutResponseHopLimit": 3}, {"httpTokens": "required"}],
+            "securityGroupIds": [[seed::SECURITY_GROUPS[0]], seed::SECURITY_GROUPS],
+            "attachClusterSecurityGroup": [true, false],
+            "instanceTags": [{"a": "1"}, {"b": "1"}],
+            "kubeletExtraArgs": ["--v=2", "--v=3"],
+            "bootstrapExtraArgs": ["--one", "--two"],
+            "maxPods": [10, 15],
+            "nodeadmExtraOptions": [part("one"), part("two")],
+            "bottlerocketSettings": [{"settings": {"motd": "one"}}, {"settings": {"motd": "two"}}],
+            "hooks": [[{"script": "one"}], [{"script": "two", "roles": ["Gpu"]}]],
+            "fileAssets": [[{"path": "/one"}], [{"path": "/two", "roles": ["Gpu"]}]],
+            "groupRole": ["Gpu", "Other"],
+            "egressProxy": [{"url": "http://one.example"}, {"url": "http://two.example"}],
+            "userData": [joining("one"), joining("two")],
+            "launchTemplate": [{"id": template, "version": "1"}, {"id": template, "version": "$Latest"}],
+            "launchTemplatePolicy": ["Always", "WhenNeeded"],
+            "launchTemplateVersionsToKeep": [1, 2],
+            "tags": [{"a": "1"}, {"b": "1"}],
+            "propagateTags": [true, false],
+            "autoscalerHints": [{"enabled": true}, {"resources": {"pods": "5"}}],
+            "suspendedProcesses": [["AZRebalance"], ["HealthCheck"]],
+        }),
+    )
+}
+
+/// Without these, the input is hardly ever valid.
+fn companions(input: &str) -> Json {
+    match input {
+        "volume" => json!({"diskSize": 60}),
+        "attachClusterSecurityGroup" => json!({"securityGroupIds": seed::SECURITY_GROUPS}),
+        "bootstrapExtraArgs" | "userData" | "operatingSystem" => {
+            json!({"operatingSystem": "AL2", "version": "1.32"})
+        }
+        "bottlerocketSettings" => json!({"operatingSystem": "Bottlerocket"}),
+        "groupRole" => json!({"hooks": [{"script": "two", "roles": ["Gpu"]}]}),
+        _ => json!({}),
+    }
+}
+
+/// The first inputs, and the second, which differ in `input` and perhaps in two more.
+fn draw(random: &mut Rng, choices: &Json, input: &str) -> [Json; 2] {
+    let names: Vec<&String> = choices.as_object().unwrap().keys().collect();
+    let some = |random: &mut Rng, most: usize, options: usize| -> Json {
+        let count = random.usize(..=most);
+        let picked: Vec<&String> = random.choose_multiple(names.iter().copied(), count);
+        picked
+            .into_iter()
+            .map(|name| (name.clone(), choices[name][random.usize(..options)].clone()))
+            .collect()
+    };
+    // The third option of each is `null`, which unsets it.
+    let (before, step) = (random.usize(..3), random.usize(1..3));
+    let first = with(&with(&some(random, 8, 2), companions(input)), json!({input: choices[input][before]}));
+    let second = with(&with(&first, some(random, 2, 3)), json!({input: choices[input][(before + step) % 3]}));
+    [first, second]
+}
+
+/// `inputs`, with what the design says that a group keeps from `before`.
+fn with_what_is_kept(inputs: &Json, before: &NodeGroup, first_outputs: &Json, stack: &Stack) -> Json {
+    let after = stack.group();
+    let mut kept = json!({"instanceTypes": [before.nodes[0].instance_type], "subnetIds": before.subnets, "version": first_outputs["version"]});
+    if !before.instance_types.is_empty() {
+        kept["instanceTypes"] = json!(before.instance_types);
+    }
+    if before.cluster != after.cluster {
+        kept = with(&kept, json!({"subnetIds": null, "version": null}));
+    }
+    if inputs["instanceType"].is_string() {
+        kept = with(&kept, json!({"instanceTypes": null}));
+    }
+    if inputs["amiId"].is_null() {
+        let release = (inputs["followLatestRelease"] != true).then(|| stack.output("releaseVersion"));
+        kept = with(&kept, json!({"amiType": stack.output("amiType"), "releaseVersion": release}));
+    } else {
+        kept["operatingSystem"] =
+            stack.resource.as_ref().unwrap().outputs["__state"]["shape"]["customOs"].clone();
+    }
+    let size = json!({"minSize": after.scaling.min_size, "maxSize": after.scaling.max_size, "desiredSize": after.nodes.len()});
+    let template =
+        (after.launch_template.is_some() && inputs["launchTemplate"].is_null()).then_some("Always");
+    let overrides = json!({"scalingConfig": size, "launchTemplatePolicy": template, "nodeGroupName": null, "nodeGroupNamePrefix": null});
+    with(&with(&kept, inputs.clone()), overrides)
+}
+
+/// All that two groups made from the same inputs have in common.
+fn essence(group: &NodeGroup, with_user_data: bool) -> Json {
+    let is_shared = |key: &&String| {
+        !["eksnodes:", "nodegroup", "sourceLaunchTemplate", "hostname", "cloud-provider-aws"]
+            .iter()
+            .any(|own| key.contains(own))
+    };
+    let shared = |map: &eksnodes_sim::Tags| {
+        map.iter().filter(|(key, _)| is_shared(key)).map(|pair| format!("{pair:?}")).collect::<Vec<_>>()
+    };
+    let mut node = json!(group.nodes.iter().min_by_key(|node| &node.zone).unwrap());
+    for own in ["group", "name", "instanceId", "labels", "instanceTags", "zone", "subnetId"]
+        .into_iter()
+        .chain((!with_user_data).then_some("userData"))
+    {
+        node[own] = Json::Null;
+    }
+    // EKS makes a security group for each node group that has remote access and no template.
+    let is_seeded = |id: &Json| {
+        seed::SECURITY_GROUPS.into_iter().chain([seed::CLUSTER_SECURITY_GROUP]).any(|seeded| id == seeded)
+    };
+    node["securityGroups"].as_array_mut().unwrap().retain(is_seeded);
+    let pace = json!(group.update_config);
+    let pool = Some(json!(group.warm_pool_config)).filter(|pool| pool["enabled"] == true);
+    let repair = Some(json!(group.node_repair_config)).filter(|repair| repair["enabled"] == true);
+    json!([
+        [node, shared(&group.nodes[0].instance_tags), group.nodes.len()],
+        [group.node_role, group.subnets, group.capacity_type, group.labels, shared(&group.tags)],
+        [pace["maxUnavailable"], pace["maxUnavailablePercentage"], pool, repair],
+        [shared(&group.asg.tags), group.asg.suspended_processes],
+    ])
+}
+
+fn assert_the_preview_is_true(stack: &mut Stack, twin: &mut Stack, second: &Json) -> &'static str {
+    let (before, first_outputs) = (stack.group(), stack.resource.as_ref().unwrap().outputs.clone());
+    stack.aws.clear_journal();
+    let preview = stack.deploy(second);
+    let after = stack.group();
+
+    let ids =
+        |group: &NodeGroup| group.nodes.iter().map(|node| node.instance_id.clone()).collect::<BTreeSet<_>>();
+    let said = match preview.op {
+        Op::Same => "nothing",
+        Op::Update if preview.warnings.contains("rolls ") => "roll",
+        Op::Update => "in place",
+        _ => "replacement",
+    };
+    let happened = match after.rolls {
+        _ if after.arn != before.arn => "replacement",
+        0 if preview.op == Op::Same && stack.written().is_empty() => "nothing",
+        0 if !ids(&after).is_disjoint(&ids(&before)) => "in place",
+        1 if ids(&after).is_disjoint(&ids(&before)) => "roll",
+        _ => "something else",
+    };
+    assert_eq!(said, happened, "{}", preview.warnings);
+    assert_eq!(preview.warnings.contains("replaces the group"), said == "replacement");
+    assert!(
+        after.nodes.len() >= before.nodes.len()
+            || preview.warnings.contains("shrinks")
+            || preview.warnings.contains("the new group has")
+    );
+    for (name, foreseen) in
+        preview.outputs.as_object().unwrap().iter().filter(|(_, value)| **value != crate::harness::UNKNOWN)
+    {
+        assert!(
+            name == "__state" || stack.output(name) == foreseen,
+            "the preview said that {name} would be {foreseen}"
+        );
+    }
+    stack.assert_settled(second);
+
+    twin.up(&with_what_is_kept(second, &before, &first_outputs, stack)).succeeded();
+    // A group that once had to name its image goes on doing so, with the user data that this takes.
+    let same_mode = twin.group().ami_type == after.ami_type;
+    assert_eq!(essence(&after, same_mode), essence(&twin.group(), same_mode));
+    said
+}
+
+fn run(seed: u64, share: impl Fn(usize) -> bool) {
+    let mut stack = Stack::with_options(Options { pace: Pace::Polls(0), ..Options::default() });
+    stack.config["maxDisruption"] = "Outage".into();
+    let mut twin = Stack::on(stack.aws.clone());
+    twin.urn += "-twin";
+    let template = make_template(&stack.aws, "own", json!({"KeyName": seed::KEY_PAIR}));
+    add_version(&stack.aws, &template, json!({"KeyName": seed::OTHER_KEY_PAIR}));
+    let (choices, mut random, mut seen) = (choices(&template), Rng::with_seed(seed), BTreeSet::new());
+
+    for (_, field) in Inputs::record().fields.iter().enumerate().filter(|(index, _)| share(*index)) {
+        assert!(choices[&field.name].is_array(), "{} takes no part in this test", field.name);
+        let mut valid_pairs = 0;
+        for _ in 0..100 {
+            let [first, second] = draw(&mut random, &choices, &field.name);
+            if stack.preview(&second).error.is_none()
+                && stack.up(&first).error.is_none()
+                && stack.preview(&second).error.is_none()
+            {
+                println!("from {first}\n  to {second}");
+                seen.insert(assert_the_preview_is_true(&mut stack, &mut twin, &second));
+                valid_pairs += 1;
+            }
+            stack.destroy().succeeded();
+            twin.destroy().succeeded();
+            if valid_pairs == PAIRS_PER_INPUT {
+                break;
+            }
+        }
+        assert_eq!(valid_pairs, PAIRS_PER_INPUT, "{}", field.name);
+    }
+    assert_eq!(seen.len(), 4, "{seen:?}");
+}
+
+/// Set `EKSNODES_SEED` to try other pairs.
+fn seed() -> u64 {
+    std::env::var("EKSNODES_SEED").map_or(1, |seed| seed.parse().unwrap())
+}
+
+#[test]
+fn for_one_half_of_the_inputs() {
+    run(seed(), |index| index % 2 == 0);
+}
+
+#[test]
+fn for_the_other_half() {
+    run(seed(), |index| index % 2 == 1);
+}
