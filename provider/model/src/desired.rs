@@ -8,10 +8,10 @@ use crate::inputs::{
     CapacityType, Inputs, NodeRepairConfig, RemoteAccess, ScalingConfig, Taint, UpdateConfig, WarmPoolConfig,
 };
 use crate::naming::GroupId;
-use crate::observed::{Group, Observed, TemplateRef};
+use crate::observed::{Observed, TemplateRef};
 use crate::ownership::Marks;
 use crate::size::Size;
-use crate::state::Owned;
+use crate::state::{Owned, Shape};
 use crate::template::{Stamp, TemplateData};
 use crate::{Known, Minor, Subject, TextMap, Unknown};
 
@@ -132,15 +132,14 @@ impl Desired {
         }
     }
 
-    /// Makes this the plan for a group that [`Desired::can_resume`]. Nobody else has seen that
-    /// group, so all that is on it came from an earlier program.
-    pub fn take_over(&mut self, group: &Group) {
-        self.group.id = group.id();
-        self.node.rename(&group.name);
+    /// Makes this the plan for the group of this `shape`, which [`Desired::can_resume`]. An
+    /// autoscaler may have found that group and grown it meanwhile, so it does not shrink.
+    pub fn take_over(&mut self, shape: &Shape) {
+        self.group.id = shape.id();
+        self.node.rename(&shape.name);
         let Size { min, max, desired } = self.group.size;
-        self.size_wish =
-            ScalingConfig { min_size: Some(min), max_size: Some(max), desired_size: Some(desired) };
-        self.previously_owned = Owned::everything_on(group);
+        let desired_size = Some(desired.max(shape.size.desired));
+        self.size_wish = ScalingConfig { min_size: Some(min), max_size: Some(max), desired_size };
     }
 
     pub fn builds_template(&self) -> bool {

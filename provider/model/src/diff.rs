@@ -44,8 +44,8 @@ pub enum Cause {
     MissingTemplate,
     /// An earlier run stopped during a roll.
     UnfinishedRoll,
-    /// A refresh found our tags or suspended processes changed on the Auto Scaling group.
-    AutoScalingDrift,
+    /// Since a refresh, the Auto Scaling group or the template's tags are not what the inputs ask for.
+    StaleCompanions,
     BeyondRepair(Status),
 }
 
@@ -85,8 +85,12 @@ impl Changes {
             }
             _ => {}
         }
-        if state.auto_scaling_drifted {
-            self.add("autoScalingGroupName", Disruption::InPlace, Cause::AutoScalingDrift);
+        // An import is to show no change, so an imported group's hints come with its first update.
+        let is_stale = state.owner.is_some()
+            && !self.reach_aws()
+            && new.hint_basis().is_ok_and(|basis| basis != state.hint_basis);
+        if state.drifted || is_stale {
+            self.add("autoScalingGroupName", Disruption::InPlace, Cause::StaleCompanions);
         }
         if state.rolling && self.disruption() == Disruption::InPlace {
             self.add("status", Disruption::Roll, Cause::UnfinishedRoll);

@@ -133,6 +133,19 @@ impl Draft {
         Inputs::record().field(input)?.canonical(self.json(input)?)
     }
 
+    /// These inputs without the entries of the lists in `inputs` that hold an unknown.
+    pub(crate) fn without_unknown_items(&self, inputs: &[&str]) -> Self {
+        let mut known = self.0.clone();
+        for input in inputs {
+            known
+                .get_mut(*input)
+                .and_then(Json::as_array_mut)
+                .into_iter()
+                .for_each(|items| items.retain(|item| !json::has_unknown(item)));
+        }
+        Self(known)
+    }
+
     pub fn as_object(&self) -> &Object {
         &self.0
     }

@@ -6,7 +6,13 @@
 use crate::{Draft, Path, hidden};
 
 /// Inputs that leave the live value alone when they are unset.
-const KEPT_WHEN_UNSET: [&str; 3] = ["version", "releaseVersion", "scalingConfig.desiredSize"];
+const KEPT_WHEN_UNSET: [&str; 5] = [
+    "version",
+    "releaseVersion",
+    "scalingConfig.minSize",
+    "scalingConfig.maxSize",
+    "scalingConfig.desiredSize",
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct Ignored(Vec<Path>);

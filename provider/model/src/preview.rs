@@ -36,7 +36,8 @@ pub fn replacement(changes: &Changes, old: &Shape, successor: &Subject) -> Strin
 /// For a Create that finds a predecessor although Diff asked for no replacement.
 pub fn ordered_replacement(old: &Shape, successor: &Subject) -> String {
     format!(
-        "takes over from {} ({}); if Pulumi is replacing that group, {FORCED_DELETION}",
+        "takes over from {} ({}), which a resource of the same name and stack name made, and so keeps its size, \
+         subnets, instance types and image where those are unset; if Pulumi is replacing that group, {FORCED_DELETION}",
         old.name,
         sizes(old, successor)
     )

@@ -145,7 +145,10 @@ pub fn recovered(shape: &Shape, group: &Group, observed: &Observed) -> (Object, 
         update_config: short.contains_key("updateConfig"),
         node_repair_config: short.contains_key("nodeRepairConfig"),
         warm_pool_config: short.contains_key("warmPoolConfig"),
-        ..Owned::everything_on(group)
+        labels: group.labels.keys().cloned().collect(),
+        taints: group.taints.iter().map(Taint::identity).collect(),
+        tags: inputs.tags.into_iter().flat_map(TextMap::into_keys).collect(),
+        auto_scaling: false,
     };
     short.insert(hidden::GENERATED_NAME.into(), group.name.clone().into());
     if let Some(in_use) = &observed.version_in_use {

@@ -10,12 +10,11 @@ use serde_json::Value as Json;
 
 use crate::ami::{AmiType, Image, OperatingSystem};
 use crate::autoscaler::template_labels;
-use crate::inputs::Taint;
 use crate::naming::GroupId;
 use crate::observed::{Group, HealthIssue, Observed, Status, TemplateRef};
 use crate::size::Size;
 use crate::template::{NamedImage, Stamp};
-use crate::{Minor, TextMap, json, ownership};
+use crate::{Minor, TextMap, json};
 
 pub const FORMAT: u64 = 1;
 
@@ -33,8 +32,10 @@ pub struct State {
     pub claim: Option<String>,
     pub owned: Owned,
     pub auto_scaling: AutoScalingRecord,
-    /// The Auto Scaling group was last seen to differ from that record.
-    pub auto_scaling_drifted: bool,
+    /// A hash of the inputs that that record follows from, if any ask for one.
+    pub hint_basis: Option<String>,
+    /// The Auto Scaling group, or the tags of the built template, were last seen to be off.
+    pub drifted: bool,
     /// The group's own labels, whoever set them.
     pub labels: TextMap,
     /// The nodes' other labels, but for those of the launch template.
@@ -43,6 +44,8 @@ pub struct State {
     pub unfinished: bool,
     /// It stopped while EKS was still rolling the nodes.
     pub rolling: bool,
+    /// It had set out to change the sizes.
+    pub resizing: bool,
 }
 
 /// What a group keeps when the program does not say otherwise.
@@ -137,11 +140,16 @@ impl State {
         self.health_issues = group.issues.clone();
         self.auto_scaling_group = group.auto_scaling_group.clone();
         self.labels = group.labels.clone();
-        self.auto_scaling_drifted = observed.auto_scaling_group.as_ref().is_some_and(|live| {
+        self.drifted = observed.auto_scaling_group.as_ref().is_some_and(|live| {
             let AutoScalingRecord { tags, suspended } = &self.auto_scaling;
             tags.iter().any(|(key, value)| live.tags.get(key) != Some(value))
                 || !suspended.is_subset(&live.suspended)
         });
+    }
+
+    /// Takes in the tags of the built template, which should have ours as the group does.
+    pub fn record_template_tags(&mut self, template: &TextMap, group: &Group) {
+        self.drifted |= self.owned.tags.iter().any(|key| template.get(key) != group.tags.get(key));
     }
 
     /// The labels that every node of the group has.
@@ -233,24 +241,6 @@ impl Shape {
 }
 
 impl Owned {
-    /// All of a group's settings, but for the tags that AWS and this provider keep for themselves.
-    pub fn everything_on(group: &Group) -> Self {
-        Self {
-            labels: group.labels.keys().cloned().collect(),
-            taints: group.taints.iter().map(Taint::identity).collect(),
-            tags: group
-                .tags
-                .keys()
-                .filter(|key| ownership::reserved_prefix(key).is_none())
-                .cloned()
-                .collect(),
-            update_config: true,
-            node_repair_config: true,
-            warm_pool_config: true,
-            auto_scaling: false,
-        }
-    }
-
     /// What is owned while an update from `self` to `other` is under way.
     pub fn union(&self, other: &Self) -> Self {
         Self {

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::time::Duration;
 
 use eksnodes_model::Unknown;
-use eksnodes_model::observed::{HealthIssue, Status};
+use eksnodes_model::observed::{Group, HealthIssue, Status};
 use eksnodes_model::state::StateError;
 
 use crate::run::Elapsed;
@@ -40,6 +40,10 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn unhealthy(group: &Group) -> Self {
+        Self::Unhealthy { status: group.status, issues: group.issues.clone() }
+    }
+
     /// Nothing went wrong in AWS; we only stopped watching.
     pub fn is_interruption(&self) -> bool {
         matches!(self, Self::Cancelled(_) | Self::TimedOut { .. })

@@ -141,7 +141,13 @@ impl Lookups {
     /// The cluster's groups as they were before this run made any. EKS cannot search by tag.
     pub async fn groups(&self, cluster: &str) -> Result<Arc<[Group]>> {
         let survey = async {
-            let describe = |name: String| async move { self.aws.group(&GroupId::new(cluster, &name)).await };
+            let describe = |name: String| async move {
+                match self.aws.group(&GroupId::new(cluster, &name)).await {
+                    // A group that we may not read is not one that we made.
+                    Err(error) if error.is_denied() => Ok(None),
+                    other => other,
+                }
+            };
             let described = futures::stream::iter(self.aws.group_names(cluster).await?).map(describe);
             let groups: Vec<Option<Group>> = described.buffered(SURVEY_CONCURRENCY).try_collect().await?;
             Ok(groups.into_iter().flatten().collect())

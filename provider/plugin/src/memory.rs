@@ -68,6 +68,11 @@ impl Memory {
         self.with(urn, |notes| notes.predecessor.get_or_insert_default().state = state);
     }
 
+    /// The successor has passed its checks after all, so the predecessor may go.
+    pub fn clear_obstacle(&self, urn: &Urn) {
+        self.with(urn, |notes| notes.predecessor.iter_mut().for_each(|old| old.obstacle = None));
+    }
+
     pub fn predecessor(&self, urn: &Urn) -> Option<Predecessor> {
         self.with(urn, |notes| notes.predecessor.clone())
     }

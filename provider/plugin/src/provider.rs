@@ -39,7 +39,7 @@ impl Provider for EksNodes {
     const SCHEMA: &'static str = include_str!("../../../sdk-gen/schema.json");
 
     fn is_property_name(key: &str) -> bool {
-        Inputs::record().mentions(key) || Config::record().mentions(key)
+        Inputs::record().mentions(key) || Config::record().mentions(key) || key == "settings"
     }
 
     fn check_config(&self, properties: &Properties) -> Vec<String> {

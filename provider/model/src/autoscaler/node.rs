@@ -2,14 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value as Json;
-
 use super::resources;
 use crate::ami::{Architecture, OperatingSystem};
 use crate::bootstrap::flags;
-use crate::inputs::{Taint, TaintEffect};
+use crate::inputs::Taint;
 use crate::observed::TemplateRef;
-use crate::{Known, Path, Subject, TextMap, Unknown};
+use crate::{Known, Subject, TextMap, Unknown};
 
 /// Only what is true of every node of the group, whichever type and zone it gets.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,24 +26,23 @@ pub struct NodeProfile {
 
 impl NodeProfile {
     pub fn of(subject: &Subject) -> Known<Self> {
-        let flags = subject.arguments("kubeletExtraArgs")?;
+        let mut flags = subject.arguments("kubeletExtraArgs")?;
+        flags.extend(subject.node_config_flags().into_iter().flat_map(|(_, more)| more));
         let listed = |flag| flags::values(&flags, flag).into_iter().flat_map(|list| list.split(','));
-        let setting = |name| Path::from("bottlerocketSettings.settings.kubernetes").key(name);
 
-        let mut bootstrap_labels: TextMap =
-            subject.draft.known_part(setting("node-labels")).unwrap_or_default();
+        let mut bootstrap_labels: TextMap = subject
+            .draft
+            .known_part("bottlerocketSettings.settings.kubernetes.node-labels")
+            .unwrap_or_default();
         let pairs = listed("--node-labels").filter_map(|pair| pair.split_once('='));
         bootstrap_labels.extend(pairs.map(|(key, value)| (key.into(), value.into())));
 
         let mut taints: BTreeSet<Taint> = subject.draft.get_or_default("taints")?;
-        let by_key =
-            subject.draft.json(setting("node-taints")).and_then(Json::as_object).into_iter().flatten();
-        let settings = by_key.flat_map(|(key, entries)| {
-            let entries = entries.as_array().map_or(std::slice::from_ref(entries), Vec::as_slice);
-            entries.iter().filter_map(move |entry| Some(format!("{key}={}", entry.as_str()?)))
-        });
-        for taint in
-            listed(flags::TAINTS).map(String::from).chain(settings).filter_map(|text| parse_taint(&text))
+        let settings = subject.bottlerocket_taints().into_iter().map(|(_, text)| text);
+        for taint in listed(flags::TAINTS)
+            .map(String::from)
+            .chain(settings)
+            .filter_map(|text| Taint::from_kubelet_form(&text))
         {
             if taints.iter().all(|known| known.identity() != taint.identity()) {
                 taints.insert(taint);
@@ -121,12 +118,4 @@ fn built_in_labels(subject: &Subject) -> Known<Vec<(&'static str, String)>> {
 fn the_only<T: PartialEq>(mut items: Vec<T>) -> Option<T> {
     let last = items.pop()?;
     items.iter().all(|item| *item == last).then_some(last)
-}
-
-/// Reads `key=value:Effect` or `key:Effect`.
-fn parse_taint(text: &str) -> Option<Taint> {
-    let (pair, effect) = text.rsplit_once(':')?;
-    let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
-    let effect = TaintEffect::ALL.iter().copied().find(|known| known.in_kubernetes() == effect)?;
-    Some(Taint { key: key.into(), value: (!value.is_empty()).then(|| value.into()), effect })
 }

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::json;
+
 use super::node::{NodeProfile, template_labels};
 use crate::inputs::{AutoscalerHints, ScalingProcess, Taint};
 use crate::observed::TemplateRef;
 use crate::words::fold;
-use crate::{Known, Subject, TextMap};
+use crate::{Known, Subject, TextMap, json};
 
 pub(crate) const MAX_ASG_TAGS: usize = 50;
 /// How many of those EKS takes.
@@ -56,9 +58,22 @@ pub struct WantedTags {
     pub tags: TextMap,
     /// Derived hints for which there was no room, by their names.
     pub left_out: Vec<String>,
+    /// The keys of the derived hints that there was room for.
+    pub derived: BTreeSet<String>,
 }
 
 impl Subject<'_> {
+    /// A hash of the in-place inputs behind the Auto Scaling group's tags, if they ask for any.
+    /// A refresh can change those inputs with no update to follow, and this gives that away.
+    pub fn hint_basis(&self) -> Known<Option<String>> {
+        let wanted = AutoScaling::of(self)?;
+        let hinted =
+            ["labels", "taints"].map(|input| self.draft.canonical(input).filter(|_| wanted.hints.is_some()));
+        let basis = json!([wanted.propagated, wanted.hints.is_some(), hinted]);
+        Ok((!wanted.propagated.is_empty() || wanted.hints.is_some())
+            .then(|| json::short_hash(basis.to_string())))
+    }
+
     pub(crate) fn hints_are_on(&self) -> Known<bool> {
         match self.draft.get("autoscalerHints.enabled")? {
             Some(chosen) => Ok(chosen),
@@ -103,16 +118,20 @@ impl AutoScaling {
         ];
         tags.retain(|key, _| !of_eks.contains(key) && key.chars().count() <= MAX_KEY);
 
-        let mut left_out = Vec::new();
+        let mut wanted = WantedTags { tags, ..WantedTags::default() };
         for (kind, name, value) in self.hints.iter().flat_map(|_| derived_hints(node, template)) {
             let key = format!("{HINT}{kind}/{name}");
-            if tags.len() < room || tags.contains_key(&key) {
-                tags.entry(key).or_insert(value);
+            if wanted.tags.contains_key(&key) {
+                continue;
+            }
+            if wanted.tags.len() < room {
+                wanted.derived.insert(key.clone());
+                wanted.tags.insert(key, value);
             } else {
-                left_out.push(name.into());
+                wanted.left_out.push(name.into());
             }
         }
-        WantedTags { tags, left_out }
+        wanted
     }
 
     /// The longest name that fits in the key of a hint of this kind.

@@ -10,7 +10,6 @@ const MOUNTS: [&str; 3] = [
     "type=bind,src=/var/run/dbus,dst=/var/run/dbus,options=rbind:rprivate",
     "type=bind,src=/run/systemd,dst=/run/systemd,options=rbind:rprivate",
 ];
-const LONGEST_ID: usize = 76;
 
 pub(super) fn script(name: &str, container: &ExecContainer, proxy: Option<&Proxy>) -> String {
     let (reference, id) = (full_reference(&container.image), container_id(name));
@@ -67,9 +66,11 @@ fn ecr_region(reference: &str) -> Option<&str> {
     }
 }
 
-/// containerd wants runs of letters and digits with single separators.
+/// containerd wants runs of letters and digits with single separators. A name that has to be
+/// changed for that could meet another, so a hash takes its place.
 fn container_id(name: &str) -> String {
-    let runs = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|run| !run.is_empty());
-    let id: String = runs.collect::<Vec<_>>().join("-").chars().take(LONGEST_ID).collect();
-    id.trim_end_matches('-').into()
+    let is_valid = name
+        .split(['-', '_', '.'])
+        .all(|run| !run.is_empty() && run.chars().all(|c| c.is_ascii_alphanumeric()));
+    if is_valid { name.into() } else { format!("hook-{}", crate::json::short_hash(name)) }
 }

@@ -36,7 +36,7 @@ const UNIT_KINDS: [&str; 11] = [
     "device",
 ];
 
-fn unit_name(name: &str) -> String {
+pub(crate) fn unit_name(name: &str) -> String {
     match name.rsplit_once('.') {
         Some((_, kind)) if UNIT_KINDS.contains(&kind) => name.into(),
         _ => format!("{name}.service"),
@@ -78,11 +78,23 @@ impl Hook {
     }
 
     pub(crate) fn is_essential(&self) -> bool {
-        self.essential == Some(true)
+        self.essential == Some(true) || self.directive("RequiredBy").any(|unit| unit == KUBELET)
     }
 
     pub(crate) fn is_raw(&self) -> bool {
         self.use_raw_manifest == Some(true)
+    }
+
+    /// Whether it is a job with an end, for units after it to wait for. systemd will not load a
+    /// `oneshot` that restarts, so a manifest which does is a daemon.
+    pub(crate) fn runs_to_an_end(&self) -> bool {
+        match self.directive("Type").last() {
+            Some(chosen) => chosen == "oneshot",
+            None => {
+                !self.is_raw()
+                    && !self.directive("Restart").any(|when| matches!(when, "always" | "on-success"))
+            }
+        }
     }
 
     /// The words of each `key=` line of the manifest.

@@ -46,7 +46,10 @@ pub(super) fn script(node: &Bootstrap) -> Option<String> {
         }
         script.put(&format!("{UNITS}/{}", hook.unit()), 0o644, unit_file(hook, &order));
     }
-    if node.proxy.is_some() || !node.hooks.is_empty() {
+    if node.proxy.is_some()
+        || !node.hooks.is_empty()
+        || node.files.iter().any(|file| file.path.contains("/systemd/"))
+    {
         script.line("systemctl daemon-reload");
     }
     script.start_and_stop(node, &order);
@@ -88,8 +91,7 @@ fn unit_file(hook: &Hook, order: &BootOrder) -> String {
 
     lines.push("[Service]".into());
     let holds_up_the_node = hook.successors().next().is_some() && order.precedes(hook.unit(), KUBELET);
-    let chosen_type = hook.directive("Type").last();
-    if hook.manifest.is_none() || (holds_up_the_node && chosen_type.is_none_or(|kind| kind == "oneshot")) {
+    if hook.manifest.is_none() || (holds_up_the_node && hook.runs_to_an_end()) {
         // Otherwise the kubelet waits only for the fork, and each restart of it runs the hook again.
         lines.extend(["Type=oneshot".into(), "RemainAfterExit=yes".into()]);
         lines.extend(
@@ -162,10 +164,15 @@ impl Script {
         }
         let independent: Vec<&Hook> =
             node.active_hooks().filter(|hook| ties_to(KUBELET, hook, order).is_empty()).collect();
-        for hook in &independent {
-            let can_be_enabled = !hook.is_raw()
-                || hook.directive("WantedBy").chain(hook.directive("RequiredBy")).next().is_some();
-            let verb = if can_be_enabled { "enable" } else { "add-wants multi-user.target" };
+        for hook in node.active_hooks() {
+            let has_own_install =
+                hook.directive("WantedBy").chain(hook.directive("RequiredBy")).next().is_some();
+            let verb = match (independent.contains(&hook), hook.is_raw()) {
+                (_, true) if has_own_install => "enable",
+                (true, true) => "add-wants multi-user.target",
+                (true, false) => "enable",
+                (false, _) => continue,
+            };
             self.line(&format!("systemctl {verb} {}", shell_word(hook.unit())));
         }
         if !independent.is_empty() {

@@ -15,6 +15,15 @@ pub(crate) fn tidy_if_script(text: &str) -> String {
     if without_bom(text).starts_with("#!") { tidy(text) } else { text.into() }
 }
 
+/// [`tidy`] for a whole user data document, whose kind is told by its very first characters.
+/// Indented string literals often put blank lines before those.
+pub(crate) fn tidy_document(text: &str) -> String {
+    let tidied = tidy(text);
+    let is_marked =
+        ["#", "MIME-Version:", "Content-Type:"].iter().any(|mark| tidied.trim_start().starts_with(mark));
+    if is_marked { tidied.trim_start().into() } else { tidied }
+}
+
 pub(crate) fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }

@@ -91,8 +91,12 @@ fn bootstrap_call(node: &Bootstrap, join: &Join) -> String {
         word.strip_prefix('-')
             .is_some_and(|name| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric()))
     };
-    let theirs =
-        node.bootstrap_args.iter().map(|word| if is_parameter(word) { word.clone() } else { literal(word) });
+    let theirs = node.bootstrap_args.iter().map(|word| match word.split_once(':') {
+        Some((name, switch @ ("$true" | "$false"))) if is_parameter(name) => format!("{name}:{switch}"),
+        Some((name, value)) if is_parameter(name) => format!("{name}:{}", literal(value)),
+        _ if is_parameter(word) => word.clone(),
+        _ => literal(word),
+    });
     let arguments: Vec<String> =
         ours.map(|(name, value)| format!("{name} {}", literal(value))).chain(theirs).collect();
     format!(r#"& "$env:ProgramFiles\Amazon\EKS\Start-EKSBootstrap.ps1" {}"#, arguments.join(" "))

@@ -9,7 +9,8 @@ use crate::observed::TemplateRef;
 use crate::words::{listed, nearest};
 use crate::{Known, Path, Problems, Subject};
 
-pub(super) const RULES: &[Rule] = &[resources, options, labels, taints, room, same_shape];
+pub(super) const RULES: &[Rule] =
+    &[resources, options, labels, taints, keys_from_the_bootstrap, room, same_shape];
 
 fn resources(subject: &Subject, problems: &mut Problems) -> Known<()> {
     let longest = AutoScaling::longest_name("resources");
@@ -86,6 +87,27 @@ fn taints(subject: &Subject, problems: &mut Problems) -> Known<()> {
                 "shares its key with an earlier taint, and the autoscaler's hints hold only the stricter one";
             problems.warn(path, what, "Have pods tolerate the key, whatever the effect");
         }
+    }
+    Ok(())
+}
+
+fn keys_from_the_bootstrap(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    if !subject.hints_are_on()? {
+        return Ok(());
+    }
+    let (node, own) = (NodeProfile::of(subject)?, subject.draft.get_or_default("taints")?);
+    let longest = AutoScaling::longest_name("label");
+    if node
+        .taints
+        .difference(&own)
+        .map(|taint| &taint.key)
+        .chain(node.bootstrap_labels.keys())
+        .any(|key| key.len() > longest)
+    {
+        let what = format!(
+            "a label or taint in the bootstrap inputs has a key longer than the {longest} characters that fit in a hint"
+        );
+        problems.fail("autoscalerHints", what, "Shorten it, or set autoscalerHints.enabled to false");
     }
     Ok(())
 }

@@ -90,6 +90,12 @@ pub(super) fn kubelet_accepts(key: &str, value: &str) -> bool {
     is_allowed && is_qualified_name(key) && (value.is_empty() || is_name(value))
 }
 
+/// Whether a kubelet starts when it is told to give its node this taint.
+pub(super) fn kubelet_accepts_taint(text: &str) -> bool {
+    Taint::from_kubelet_form(text)
+        .is_some_and(|taint| is_qualified_name(&taint.key) && taint.value.as_deref().is_none_or(is_name))
+}
+
 fn is_under(domain: &str, parents: [&str; 2]) -> bool {
     parents
         .iter()

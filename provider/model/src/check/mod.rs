@@ -32,6 +32,7 @@ const RULES: &[&[Rule]] = &[
     bootstrap::RULES,
     bootstrap::flags::RULES,
     bootstrap::hooks::RULES,
+    bootstrap::order::RULES,
     bootstrap::files::RULES,
     bootstrap::documents::RULES,
     tags::RULES,

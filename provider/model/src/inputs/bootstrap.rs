@@ -23,8 +23,7 @@ pub struct Hook {
     /// Runs it before the kubelet, and keeps the node out of the cluster if it fails.
     #[schemars(extend("x-default" = false))]
     pub essential: Option<bool>,
-    /// Units that start only after it. With `kubelet.service` here, it finishes, or runs out of its
-    /// ten minutes, before the node joins.
+    /// Units that start only after it. With `kubelet.service` here, it finishes before the node joins.
     pub before: Option<BTreeSet<String>>,
     /// Units that it needs, and starts after.
     pub requires: Option<BTreeSet<String>>,

@@ -39,6 +39,14 @@ impl Taint {
         format!("{}:{}", self.value.as_deref().unwrap_or_default(), self.effect.in_kubernetes())
     }
 
+    /// The inverse of [`Taint::in_kubelet_form`].
+    pub(crate) fn from_kubelet_form(text: &str) -> Option<Self> {
+        let (pair, effect) = text.rsplit_once(':')?;
+        let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+        let effect = TaintEffect::ALL.iter().copied().find(|known| known.in_kubernetes() == effect)?;
+        Some(Self { key: key.into(), value: (!value.is_empty()).then(|| value.into()), effect })
+    }
+
     /// `key=value:NoSchedule`, or `key:NoSchedule`.
     pub(crate) fn in_kubelet_form(&self) -> String {
         format!("{}{}{}", self.key, if self.value.is_some() { "=" } else { "" }, self.value_and_effect())

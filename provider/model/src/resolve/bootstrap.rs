@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use crate::ami::{Image, OperatingSystem};
-use crate::bootstrap::{Bootstrap, File, Join, MAX_USER_DATA, Proxy, UserData, flags, text};
+use crate::bootstrap::hooks::unit_name;
+use crate::bootstrap::{Bootstrap, File, Join, MAX_USER_DATA, Proxy, UserData, flags, mime, text};
 use crate::facts::Cluster;
-use crate::inputs::{EgressProxy, FileAsset, Hook};
+use crate::inputs::{EgressProxy, FileAsset, Hook, NodeadmOptions};
 use crate::{Known, Path, Subject, Unknown};
 
 const DEFAULT_ROLE: &str = "Node";
@@ -61,13 +62,62 @@ impl<'a> Subject<'a> {
         self.applying("hooks").into_iter().enumerate().map(normalised)
     }
 
-    /// Only Windows runs hooks in the order of the list.
+    /// Without what means nothing on the group's system, so that changing it disturbs no node.
     pub(crate) fn hooks(&self) -> Known<Vec<Hook>> {
         let mut hooks: Vec<Hook> = self.each_hook().map(|found| Ok(found?.1)).collect::<Known<_>>()?;
-        if hooks.len() > 1 && self.os()? != OperatingSystem::Windows {
+        if hooks.is_empty() {
+            return Ok(hooks);
+        }
+        let os = self.os()?;
+        // There, every hook is before the kubelet, and the image has no units to disable.
+        if matches!(os, OperatingSystem::Bottlerocket | OperatingSystem::Windows) {
+            hooks.retain(|hook| !hook.is_disabled());
+            hooks.iter_mut().for_each(|hook| hook.before = None);
+        }
+        // Only Windows runs them in the order of the list.
+        if os != OperatingSystem::Windows {
             hooks.sort_by(|a, b| a.unit().cmp(b.unit()));
         }
         Ok(hooks)
+    }
+
+    /// The units of the named hooks that are for other roles.
+    pub(crate) fn hooks_left_out(&self) -> Vec<String> {
+        let left_out =
+            self.draft.positions("hooks").into_iter().filter(|path| self.applies(path) == Ok(false));
+        left_out
+            .filter_map(|path| self.draft.known_part::<String>(path.key("name")))
+            .map(|name| unit_name(&name))
+            .collect()
+    }
+
+    /// The kubelet's flags in each NodeConfig of `nodeadmExtraOptions`.
+    pub(crate) fn node_config_flags(&self) -> Vec<(Path, Vec<String>)> {
+        let flags = |(path, part): (Path, NodeadmOptions)| {
+            let config =
+                Some(part).filter(|part| mime::base_type(&part.content_type) == mime::NODE_CONFIG)?;
+            let config: Json = serde_saphyr::from_str(&text::tidy(&config.content)).ok()?;
+            // nodeadm joins them with spaces, and the node splits them again.
+            let lines = config.pointer("/spec/kubelet/flags")?.as_array()?.iter().filter_map(Json::as_str);
+            Some((path.key("content"), lines.flat_map(str::split_whitespace).map(String::from).collect()))
+        };
+        self.draft.items("nodeadmExtraOptions").into_iter().filter_map(flags).collect()
+    }
+
+    /// The taints in `bottlerocketSettings`, as the kubelet writes them.
+    pub(crate) fn bottlerocket_taints(&self) -> Vec<(Path, String)> {
+        let table = Path::from("bottlerocketSettings.settings.kubernetes.node-taints");
+        let mut taints = Vec::new();
+        for (key, entries) in self.draft.json(&table).and_then(Json::as_object).into_iter().flatten() {
+            let entries = entries.as_array().map_or(std::slice::from_ref(entries), Vec::as_slice);
+            taints.extend(
+                entries
+                    .iter()
+                    .filter_map(Json::as_str)
+                    .map(|entry| (table.key(key), format!("{key}={entry}"))),
+            );
+        }
+        taints
     }
 
     pub(crate) fn each_file(&self) -> Vec<Known<(Path, FileAsset)>> {
@@ -129,7 +179,7 @@ impl<'a> Subject<'a> {
     }
 
     pub(crate) fn own_user_data(&self) -> Known<Option<String>> {
-        Ok(self.draft.get::<String>("userData")?.map(|given| text::tidy_if_script(text::without_bom(&given))))
+        Ok(self.draft.get::<String>("userData")?.as_deref().map(text::tidy_document))
     }
 
     /// Whether it is our user data that makes the nodes join, and that so holds their taints.

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use crate::checks::refusals;
 use crate::effects::stamp;
-use crate::fixtures::{custom_image, facts, user_data};
+use crate::fixtures::{custom_image, desired, facts, user_data};
 
 fn on(os: &str, inputs: Json) -> Json {
     merged(json!({"operatingSystem": os, "version": "1.32"}), inputs)
@@ -123,6 +123,12 @@ fn bad_hooks_and_files() {
         hook(json!({"script": "x", "essential": true, "requires": ["cloud-final.service"]})),
         hook(json!({"execContainer": {"image": "x"}, "before": ["containerd"]})),
         hook(json!({"script": "x", "before": ["nodeadm-config"]})),
+        hook(json!({"script": "x", "before": ["local-fs.target"]})),
+        hook(json!({"script": "mkfs", "before": ["data.mount"]})),
+        hook(json!({"script": "x", "before": ["kublet"], "requires": ["sandbox-image"]})),
+        hook(json!({"manifest": "ExecStart=/x\nAfter=other.service"})),
+        on("Windows", hook(json!({"script": "#!/bin/bash\ntrue"}))),
+        json!({"hooks": [{"name": "drivers", "roles": ["Gpu"], "script": "x"}, {"script": "x", "requires": ["drivers"]}]}),
         json!({"hooks": [{"name": "a", "script": "x", "before": ["kubelet"], "requires": ["b"]}, {"name": "b", "script": "x", "requires": ["kubelet"]}]}),
         json!({"hooks": [{"script": "x", "requires": ["b"]}, {"name": "b", "disabled": true}]}),
         json!({"fileAssets": [{"path": "etc/x", "mode": "rw"}, {"path": "/a", "content": "!", "isBase64": true}, {"path": "/a"}, {"path": "/a/b"}]}),
@@ -141,6 +147,15 @@ fn bad_flags_and_documents() {
         json!({"kubeletExtraArgs": "—max-pods=5 --a='b c'"}),
         json!({"kubeletExtraArgs": "--node-labels a=b,node-role.kubernetes.io/x=y --register-with-taints=a:NO_SCHEDULE"}),
         json!({"kubeletExtraArgs": "--max-pods=50", "maxPods": 50}),
+        json!({"kubeletExtraArgs": "--node-labels=a=b c=d --register-with-taints=a=b=c:NoSchedule,:NoExecute"}),
+        node_config(
+            "spec:\n  kubelet:\n    flags: [--node-labels=node-role.kubernetes.io/a=b, '--register-with-taints a:NO_SCHEDULE']"
+        ),
+        node_config("spec:\n  containerd:\n    config: {a: b}\n  kubelet:\n    config: 5"),
+        settings(
+            json!({"settings": {"kubernetes": {"maxPods": 1, "node-taints": {"a": ["b:NO_SCHEDULE"]}}, "kernel": {"sysctl": {"a.b": 1}}}})
+        ),
+        json!({"userData": "MIME-Version: 1.0\n\nNodeConfig é"}),
         on("AL2", json!({"bootstrapExtraArgs": "--kubelet-extra-args --v=2"})),
         json!({"egressProxy": {"url": "proxy:3128", "noProxy": ["a,b"]}}),
         json!({"nodeadmExtraOptions": [{"contentType": "text/x-shelscript", "content": "x"}, {"contentType": "application/node.eks.aws", "content": "a: ["}]}),
@@ -165,8 +180,9 @@ fn what_cannot_fit_is_refused_with_its_size_the_limit_and_the_largest_parts() {
             .map(|state| char::from(b'a' + (state >> 40) as u8 % 26))
             .collect()
     };
+    // An unknown hook can only add to it.
     let inputs = json!({
-        "hooks": [{"script": noise(3000, 1)}, {"script": noise(15_000, 2)}, {"script": "true"}],
+        "hooks": [{"script": noise(3000, 1)}, {"script": noise(15_000, 2)}, {"script": "true"}, {"script": null}],
         "fileAssets": [{"path": "/x", "content": noise(6000, 3)}],
     });
     let report = refusals(&[inputs]);
@@ -179,4 +195,62 @@ fn what_cannot_fit_is_refused_with_its_size_the_limit_and_the_largest_parts() {
     ] {
         assert!(report.contains(part), "{part:?} is not in {report}");
     }
+}
+
+fn rendered(inputs: Json) -> String {
+    String::from_utf8(user_data(&inputs, &facts())).unwrap()
+}
+
+#[test]
+fn a_daemon_before_the_kubelet_is_not_made_a_oneshot_which_systemd_would_not_load() {
+    let unit = |manifest: &str| rendered(hook(json!({"manifest": manifest, "essential": true})));
+    assert!(
+        unit("ExecStart=/job").contains("Type=oneshot")
+            && !unit("ExecStart=/agent\nRestart=always").contains("oneshot")
+    );
+}
+
+#[test]
+fn a_raw_unit_that_the_kubelet_requires_holds_it_back_and_is_enabled() {
+    let manifest = "[Service]\nType=oneshot\nExecStart=/gate\n[Install]\nRequiredBy=kubelet.service";
+    let text = rendered(hook(json!({"name": "gate", "manifest": manifest, "useRawManifest": true})));
+    assert!(
+        text.contains("Requires=gate.service\nAfter=gate.service")
+            && text.contains("systemctl enable gate.service"),
+        "{text}"
+    );
+}
+
+#[test]
+fn container_hooks_never_share_an_id() {
+    let names = ["a_b", "a-b", "a--b", "a@b"];
+    let text =
+        rendered(json!({"hooks": names.map(|name| json!({"name": name, "execContainer": {"image": "x"}}))}));
+    let ids: std::collections::BTreeSet<_> =
+        text.lines().filter(|line| line.contains("containers delete")).collect();
+    assert_eq!(ids.len(), names.len());
+}
+
+#[test]
+fn own_user_data_starts_with_its_mark_and_has_unix_line_endings() {
+    let text =
+        rendered(on("AL2", json!({"userData": "\u{feff}\r\n  #!/bin/bash\r\n/etc/eks/bootstrap.sh demo"})));
+    assert_eq!(text, "#!/bin/bash\n/etc/eks/bootstrap.sh demo\n");
+}
+
+#[test]
+fn what_means_nothing_on_a_system_changes_nothing_there() {
+    for os in ["Bottlerocket", "Windows"] {
+        let disabled = on(os, hook(json!({"name": "x", "disabled": true})));
+        assert!(matches!(desired(&disabled, &facts()).launch, eksnodes_model::Launch::WithoutTemplate));
+        let ordered = on(os, hook(json!({"script": "x", "before": ["kubelet"]})));
+        assert_eq!(stamp(&ordered), stamp(&on(os, hook(json!({"script": "x"})))));
+    }
+}
+
+#[test]
+fn a_windows_parameter_with_a_colon_stays_a_parameter() {
+    let text =
+        rendered(on("Windows", json!({"bootstrapExtraArgs": "-ContainerRuntime:containerd -Verbose:$true"})));
+    assert!(text.contains(" -ContainerRuntime:'containerd' -Verbose:$true\n"), "{text}");
 }

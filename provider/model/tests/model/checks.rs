@@ -174,6 +174,10 @@ fn autoscaler_hints_and_instance_tags() {
             "taints",
             json!([{"key": format!("{}.com/{}", "x".repeat(40), "y".repeat(40)), "effect": "NoSchedule"}])
         ),
+        empty_group(
+            "kubeletExtraArgs",
+            format!("--register-with-taints={}.com/{}:NoSchedule", "x".repeat(40), "y".repeat(40)).into()
+        ),
         json!({"tags": many(46)}),
         json!({"instanceTags": many(46)}),
         json!({"instanceTags": {"aws:x": "y"}, "suspendedProcesses": ["AZRebalence", "Launch"]}),

@@ -76,8 +76,11 @@ impl Group {
     /// shell script, cloud-init's `ds-identify`, which is never run.
     pub fn longest_script(self) -> String {
         let cargo = fs::read_to_string(built("checkers/debian/usr/lib/cloud-init/ds-identify")).unwrap();
-        let script =
-            |kilobytes: usize| self_copying("/arrived", &format!("{}\n", &cargo[..kilobytes * 1000]));
+        let script = |kilobytes: usize| {
+            let script = self_copying("/arrived", &format!("{}\n", &cargo[..kilobytes * 1000]));
+            // Check refuses `#!` on Windows, where this is only written out.
+            if self.os == "Windows" { script.replacen("#!", "# ", 1) } else { script }
+        };
         let fits = |script: &String| {
             let (draft, _) = fixtures::parse(&self.complete(&long_hook(script)));
             check(&Subject { draft: &draft, facts: &self.facts(), prior: Prior::Nothing }).failures.is_empty()

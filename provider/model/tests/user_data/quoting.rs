@@ -144,7 +144,9 @@ fn yaml() {
         200,
         prop::collection::vec("--x[!#-&(-\\[\\]-~]{0,20}|[!#-&(-,.-\\[\\]-~]{1,4}|null|no|0x1", 8),
     );
-    let cases: Vec<_> = cases.into_iter().map(|words| [vec!["--v".into()], words].concat()).collect();
+    // Check refuses a word that is neither a flag nor follows one.
+    let after_flags = |words: Vec<String>| words.into_iter().flat_map(|word| ["--v".into(), word]).collect();
+    let cases: Vec<Vec<String>> = cases.into_iter().map(after_flags).collect();
     let render = |flags: &Vec<String>| {
         Group::on("AL2023").user_data(&json!({"kubeletExtraArgs": command_line(flags)}))
     };
@@ -174,7 +176,7 @@ fn toml() {
     let document = |texts: Vec<String>| {
         let [key, value, item] = [0, 1, 2].map(|n| format!("{}.", texts[n]));
         let table = json!({key.clone(): value, "list": [item, "\0"], "tables": [{key: value}]});
-        json!({"settings": {"kernel": {"sysctl": table}}})
+        json!({"settings": {"kernel": {"modules": table}}})
     };
     let cases: Vec<Json> = batches(300, 3).map(document).collect();
     let render =

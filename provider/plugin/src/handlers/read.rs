@@ -62,11 +62,20 @@ async fn refreshed(
         .await;
     }
     if !group.issues.is_empty() {
-        log.warn(&Failure::Unhealthy { status: group.status, issues: group.issues.clone() }.about(&run.id))
-            .await;
+        log.warn(&Failure::unhealthy(group).about(&run.id)).await;
     }
-    if run.state.auto_scaling_drifted {
-        log.warn("tags, hints or suspended processes were changed on the Auto Scaling group; `pulumi up` restores them").await;
+    if let Some(id) = template
+        .filter(|in_use| !in_use.missing && !run.state.owned.tags.is_empty())
+        .map(|in_use| in_use.id.clone())
+    {
+        let all = run.lookups.built_templates().await.trying("read the launch template")?;
+        let tags = all.iter().find(|found| found.id == id).map(|found| found.tags.clone());
+        run.state.record_template_tags(&tags.unwrap_or_default(), group);
+    }
+    if run.state.drifted {
+        let news =
+            "tags or suspended processes were changed on the Auto Scaling group or the launch template";
+        log.warn(&format!("{news}; `pulumi up` restores them")).await;
     }
     run.state.rolling &= group.status == Status::Updating;
     run.identify_image().await;

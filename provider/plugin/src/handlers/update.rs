@@ -39,9 +39,11 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
 
     update.check_limit().map_err(plain)?;
     match update.carry_out(&mut run).await {
-        Ok(()) => {
-            Ok(outputs::complete(inputs, &State { unfinished: false, rolling: false, ..run.state }, log))
-        }
+        Ok(()) => Ok(outputs::complete(
+            inputs,
+            &State { unfinished: false, rolling: false, resizing: false, ..run.state },
+            log,
+        )),
         Err(failure @ (Failure::Refused(_) | Failure::Vanished)) if !run.has_written() => Err(plain(failure)),
         Err(failure) => {
             run.glance().await;
@@ -65,7 +67,7 @@ impl Update<'_> {
     /// Sizes that drifted are put right only once a refresh has shown them, since that takes
     /// nodes away.
     fn sets_the_size(&self) -> bool {
-        self.changes().touches("scalingConfig") || self.comparison.state.unfinished
+        self.changes().touches("scalingConfig") || self.comparison.state.resizing
     }
 
     async fn preview(&self, run: &mut Run<'_>) -> Result<eksnodes_model::Object, Failure> {
@@ -111,6 +113,7 @@ impl Update<'_> {
     }
 
     async fn carry_out(&self, run: &mut Run<'_>) -> Result<(), Failure> {
+        run.state.resizing = self.sets_the_size();
         let mut collisions = 0;
         loop {
             run.settle(collisions > 0 || run.state.rolling).await?;
@@ -128,16 +131,14 @@ impl Update<'_> {
         }
         run.observe().await?;
         run.identify_image().await;
+        run.state.hint_basis =
+            Subject { prior: Prior::Existing(&run.state.shape), ..self.comparison.subject() }.hint_basis()?;
         let group = run.group()?;
         if group.tags.contains_key(ownership::PENDING) {
             run.clear_pending().await;
         }
         if group.status == Status::Degraded {
-            self.log
-                .warn(
-                    &Failure::Unhealthy { status: group.status, issues: group.issues.clone() }.about(&run.id),
-                )
-                .await;
+            self.log.warn(&Failure::unhealthy(group).about(&run.id)).await;
         }
         Ok(())
     }
@@ -146,7 +147,7 @@ impl Update<'_> {
     async fn desired(&self, run: &Run<'_>) -> Result<Desired, Failure> {
         let (group, shape) = (run.group()?, &run.state.shape);
         if group.status.is_beyond_repair() {
-            return Err(Failure::Unhealthy { status: group.status, issues: group.issues.clone() });
+            return Err(Failure::unhealthy(group));
         }
         let Comparison { new, ignored, .. } = &self.comparison;
         let live = Draft::checked(&refresh::drifted(new.as_object(), shape, &run.observed));

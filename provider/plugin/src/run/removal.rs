@@ -55,9 +55,7 @@ impl Run<'_> {
                 })
             }
         });
-        remains
-            .await?
-            .map_or(Ok(()), |group| Err(Failure::Unhealthy { status: group.status, issues: group.issues }))
+        remains.await?.map_or(Ok(()), |group| Err(Failure::unhealthy(&group)))
     }
 
     async fn delete_when_idle(&self) -> Result<(), Failure> {

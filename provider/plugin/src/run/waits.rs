@@ -82,7 +82,7 @@ impl Run<'_> {
         let group = self.group()?;
         match group.status {
             Status::Active | Status::Updating => Ok(()),
-            status => Err(Failure::Unhealthy { status, issues: group.issues.clone() }),
+            _ => Err(Failure::unhealthy(group)),
         }
     }
 

@@ -3,7 +3,7 @@
 use eksnodes_sim::{Service, Tags};
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Op, Stack, assert_mentions, with};
+use crate::harness::{Op, Stack, assert_mentions, by_hand, with};
 
 fn empty_group(more: Json) -> Json {
     with(&json!({"scalingConfig": {"minSize": 0, "desiredSize": 0, "maxSize": 5}}), more)
@@ -204,4 +204,45 @@ fn types_of_unequal_size_earn_a_warning() {
         &["models only the first type", "c5.large has 2 vCPUs and 4096 MiB"],
     );
     assert_eq!(warnings(json!(["m5.large", "m6i.large"])), "");
+}
+
+#[test]
+fn hints_follow_a_change_by_hand_that_the_program_then_adopts_or_ignores() {
+    for ignored in [vec![], vec!["labels".to_owned()]] {
+        let mut stack = Stack::deployed(&empty_group(json!({"labels": {"pool": "a"}})));
+        stack.ignore_changes = ignored;
+        by_hand(&stack, "UpdateNodegroupConfig", json!({"labels": {"addOrUpdateLabels": {"pool": "b"}}}));
+        stack.refresh().succeeded();
+        let adopted = empty_group(json!({"labels": {"pool": "b"}}));
+        stack.deploy(&adopted);
+        assert_eq!(
+            (stack.written(), hint(&stack, "label/pool").unwrap()),
+            (vec!["CreateOrUpdateTags".into()], "b".into())
+        );
+        stack.assert_settled(&adopted);
+    }
+}
+
+#[test]
+fn a_hint_that_somebody_else_wrote_is_neither_overwritten_nor_removed() {
+    let mut stack = Stack::deployed(&json!({}));
+    tag_by_hand(&stack, "CreateOrUpdateTags", "k8s.io/cluster-autoscaler/node-template/resources/pods", "99");
+    for minimum in [0, 1] {
+        let inputs = json!({"scalingConfig": {"minSize": minimum}});
+        stack.deploy(&inputs);
+        assert_eq!(hint(&stack, "resources/pods").unwrap(), "99");
+        stack.assert_settled(&inputs);
+    }
+}
+
+#[test]
+fn a_refresh_sees_a_tag_removed_from_the_template() {
+    let inputs = json!({"enableIMDSv2": true, "tags": {"team": "data"}});
+    let mut stack = Stack::deployed(&inputs);
+    let removal = json!({"ResourceId": [stack.output("launchTemplateId")], "Tag": [{"Key": "team"}]});
+    stack.aws.call(Service::Ec2, "DeleteTags", removal).unwrap();
+    assert_eq!(stack.refresh().op, Op::Update);
+    stack.deploy(&inputs);
+    assert_eq!(stack.written(), ["CreateTags"]);
+    stack.assert_settled(&inputs);
 }

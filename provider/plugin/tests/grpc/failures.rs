@@ -260,3 +260,33 @@ fn a_wait_outlives_a_spell_of_errors() {
     stack.deploy(&sized(30));
     assert_eq!(stack.group().rolls, 1);
 }
+
+#[test]
+fn another_teams_group_that_we_may_not_read_does_not_stop_a_creation() {
+    let theirs = Stack::deployed(&json!({}));
+    let mut ours = Stack::on(theirs.aws.clone());
+    ours.urn += "-ours";
+    ours.provider_id = "provider-2".into();
+    ours.aws.inject(Fault::on("DescribeNodegroup", Effect::AccessDenied));
+    ours.up(&json!({})).succeeded();
+    assert_eq!(ours.aws.node_groups().len(), 2);
+}
+
+#[test]
+fn resuming_a_group_keeps_what_the_autoscaler_and_others_have_done_to_it() {
+    let inputs = json!({"scalingConfig": {"minSize": 0, "maxSize": 20}});
+    let spot = with(&inputs, json!({"capacityType": "SPOT"}));
+    let mut stack = Stack::deployed(&inputs);
+    interrupt(&mut stack, &spot, Operation::Create, "waiting for the nodes to join");
+    stack.aws.settle();
+    let pending = stack.aws.node_groups().into_iter().find(|group| group.capacity_type == "SPOT").unwrap();
+    stack.aws.autoscale("demo", &pending.name, 10).unwrap();
+    stack
+        .aws
+        .call(Service::Eks, "TagResource", json!({"resourceArn": pending.arn, "tags": {"theirs": "x"}}))
+        .unwrap();
+
+    stack.deploy(&spot);
+    let group = stack.group();
+    assert_eq!((group.arn, group.nodes.len(), group.tags.contains_key("theirs")), (pending.arn, 10, true));
+}

@@ -150,6 +150,8 @@ fn accelerators_large_machines_and_bootstrap_settings_are_hinted_exactly() {
     let mut stack = Stack::new();
     let efa = json!({"NetworkInterface": [{"DeviceIndex": 0, "InterfaceType": "efa"}], "InstanceType": "c5n.18xlarge",
         "BlockDeviceMapping": [{"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 300, "VolumeType": "gp3"}}]});
+    let node_config = "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n  kubelet:\n    config: {maxPods: 7}\n    \
+        flags: [--node-labels=a=b, '--register-with-taints=c=d:NoSchedule']";
     let settings = json!({"max-pods": 12, "node-labels": {"a": "b"}, "node-taints": {"c": ["d:NoSchedule"]}});
     for inputs in [
         json!({"instanceTypes": ["g5.xlarge"]}),
@@ -163,6 +165,7 @@ fn accelerators_large_machines_and_bootstrap_settings_are_hinted_exactly() {
         json!({"amiType": "WINDOWS_FULL_2019_x86_64"}),
         json!({"kubeletExtraArgs": "--max-pods 9 --node-labels=a=b --register-with-taints=c=d:NoExecute"}),
         json!({"operatingSystem": "Bottlerocket", "bottlerocketSettings": {"settings": {"kubernetes": settings}}}),
+        json!({"nodeadmExtraOptions": [{"contentType": "application/node.eks.aws", "content": node_config}]}),
         json!({"amiId": seed::CUSTOM_AL2023_IMAGE, "operatingSystem": "AL2023"}),
         json!({"launchTemplate": {"id": make_template(&stack.aws, "efa", efa)}}),
     ] {

@@ -1,8 +1,9 @@
 //! The number of nodes, and who decides it.
 
+use eksnodes_sim::Operation;
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Op, Stack, assert_mentions, with};
+use crate::harness::{Op, Stack, assert_mentions, by_hand, with};
 
 fn sized(min: i32, desired: i32, max: i32) -> Json {
     json!({"scalingConfig": {"minSize": min, "desiredSize": desired, "maxSize": max}})
@@ -121,4 +122,26 @@ fn a_replacement_that_the_engine_orders_finds_its_predecessor_by_its_tag() {
     stack.restart_plugin();
     stack.replace(&inputs).succeeded();
     assert_eq!((nodes(&stack), stack.aws.node_groups().len()), (15, 1));
+}
+
+#[test]
+fn a_retry_sets_the_size_only_if_the_failed_update_had_meant_to() {
+    let on = |version: &str, desired: i32| with(&sized(1, desired, 20), json!({"version": version}));
+    for (desired_in_failed_edit, expected) in [(3, 12), (6, 3)] {
+        let mut stack = Stack::deployed(&on("1.32", 3));
+        autoscale(&stack, 12);
+        stack.aws.fail_next(Operation::VersionUpdate, "PodEvictionFailure");
+        stack.up(&on("1.33", desired_in_failed_edit)).failed_with(&["PodEvictionFailure"]);
+        stack.deploy(&on("1.33", 3));
+        assert_eq!(nodes(&stack), expected);
+    }
+}
+
+#[test]
+fn with_all_of_scaling_config_ignored_a_replacement_keeps_the_live_bounds_too() {
+    let mut stack = Stack::deployed(&sized(1, 1, 3));
+    stack.ignore_changes = vec!["scalingConfig".into()];
+    by_hand(&stack, "UpdateNodegroupConfig", sized(1, 12, 20));
+    stack.deploy(&with(&sized(1, 1, 3), json!({"capacityType": "SPOT"})));
+    assert_eq!(stack.request("CreateNodegroup")["scalingConfig"], sized(1, 12, 20)["scalingConfig"]);
 }

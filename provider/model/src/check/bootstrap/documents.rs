@@ -13,6 +13,8 @@ use crate::{Known, Object, Path, Problems, Subject};
 
 pub(in crate::check) const RULES: &[Rule] = &[nodeadm_parts, setting_names, settings_merge, own_user_data];
 
+type Test = fn(&Json) -> bool;
+
 const CONTENT_TYPES: [&str; 10] = [
     mime::NODE_CONFIG,
     mime::SHELL_SCRIPT,
@@ -89,15 +91,21 @@ fn node_config(path: &Path, yaml: &str, problems: &mut Problems) {
             unlisted(path, name, known, &place, problems);
         }
     }
-    if config
-        .pointer("/spec/kubelet/flags")
-        .is_some_and(|flags| !flags.as_array().is_some_and(|all| all.iter().all(Json::is_string)))
-    {
-        problems.fail(
-            path,
-            "has spec.kubelet.flags that are not a list of strings",
-            "Give each flag its own line, after a dash",
-        );
+    let is_list_of_strings: Test =
+        |value| value.as_array().is_some_and(|all| all.iter().all(Json::is_string));
+    for (pointer, expected, is_right) in [
+        ("/spec/kubelet/flags", "a list of strings", is_list_of_strings),
+        ("/spec/kubelet/config", "a map", Json::is_object),
+        ("/spec/containerd/config", "TOML in a string", Json::is_string),
+    ] {
+        if config.pointer(pointer).is_some_and(|value| !value.is_null() && !is_right(value)) {
+            let field = pointer[1..].replace('/', ".");
+            problems.fail(
+                path,
+                format!("has a {field} that nodeadm cannot read"),
+                format!("Make it {expected}"),
+            );
+        }
     }
 }
 
@@ -117,7 +125,31 @@ fn setting_names(subject: &Subject, problems: &mut Problems) -> Known<()> {
     for (name, _) in subject.draft.entries(&settings) {
         unlisted(&settings.key(name), name, BOTTLEROCKET_SETTINGS, "under settings", problems);
     }
-    let labels = settings.key("kubernetes").key("node-labels");
+    let kubernetes = settings.key("kubernetes");
+    for (name, _) in subject
+        .draft
+        .entries(&kubernetes)
+        .filter(|(name, _)| name.contains(|c: char| c.is_uppercase() || c == '_'))
+    {
+        problems.fail(
+            kubernetes.key(name),
+            "is not a name that Bottlerocket knows",
+            "Write it in lower case with hyphens, like max-pods",
+        );
+    }
+    let sysctl = settings.key("kernel").key("sysctl");
+    for (name, _) in subject
+        .draft
+        .entries(&sysctl)
+        .filter(|(name, text)| text.is_none() && subject.draft.is_set(sysctl.key(name)))
+    {
+        problems.fail(
+            sysctl.key(name),
+            "is not a string, and Bottlerocket takes nothing else there",
+            "Put it in quotes",
+        );
+    }
+    let labels = kubernetes.key("node-labels");
     for (key, _) in subject
         .draft
         .entries(&labels)
@@ -174,6 +206,14 @@ fn own_user_data(subject: &Subject, problems: &mut Problems) -> Known<()> {
             (
                 "calls bootstrap.sh, which only fails on AL2023",
                 "Write a NodeConfig, or remove userData and use hooks",
+            )
+        }
+        OperatingSystem::AL2023 | OperatingSystem::AL2
+            if text.contains("MIME-Version:") && !text.is_ascii() =>
+        {
+            (
+                "is MIME with characters outside ASCII, which cloud-init corrupts",
+                "Encode those parts in base64",
             )
         }
         OperatingSystem::Bottlerocket if text.parse::<toml::Table>().is_err() => {

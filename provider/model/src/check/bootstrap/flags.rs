@@ -3,8 +3,7 @@
 use crate::ami::OperatingSystem;
 use crate::bootstrap::flags::{self, TAINTS};
 use crate::check::{Rule, kubernetes};
-use crate::inputs::TaintEffect;
-use crate::{Known, Problems, Subject};
+use crate::{Known, Path, Problems, Subject};
 
 pub(in crate::check) const RULES: &[Rule] =
     &[quotes_are_closed, kubelet_words, kubelet_values, bootstrap_words];
@@ -29,13 +28,6 @@ fn quotes_are_closed(subject: &Subject, problems: &mut Problems) -> Known<()> {
 
 fn kubelet_words(subject: &Subject, problems: &mut Problems) -> Known<()> {
     let words = subject.arguments(KUBELET)?;
-    if words.first().is_some_and(|first| !first.starts_with('-')) {
-        problems.fail(
-            KUBELET,
-            "does not start with a flag",
-            "Write flags like --max-pods=50, with two plain hyphens",
-        );
-    }
     for (word, number) in words.iter().zip(1..) {
         let has_backslash = word.contains('\\') && subject.os()? != OperatingSystem::Windows;
         if has_backslash
@@ -53,37 +45,50 @@ fn kubelet_words(subject: &Subject, problems: &mut Problems) -> Known<()> {
 }
 
 fn kubelet_values(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let words = subject.arguments(KUBELET)?;
-    let listed = |flag| flags::values(&words, flag).into_iter().flat_map(|list| list.split(',')).zip(1..);
+    let given = subject.arguments(KUBELET).ok().map(|words| (Path::from(KUBELET), words));
+    for (path, words) in given.into_iter().chain(subject.node_config_flags()) {
+        what_the_kubelet_refuses(&path, &words, problems);
+        if subject.draft.is_set("maxPods") && !flags::values(&words, "--max-pods").is_empty() {
+            problems.fail("maxPods", format!("is set, and so is --max-pods in {path}"), "Keep one of them");
+        }
+    }
+    for (path, _) in
+        subject.bottlerocket_taints().into_iter().filter(|(_, text)| !kubernetes::kubelet_accepts_taint(text))
+    {
+        problems.fail(
+            path,
+            "is not a valid taint",
+            "Write each like value:NoSchedule, or use the input taints",
+        );
+    }
+    Ok(())
+}
+
+fn what_the_kubelet_refuses(path: &Path, words: &[String], problems: &mut Problems) {
+    let takes_a_value = |flag: &str| flag.starts_with('-') && !flag.contains('=');
+    let before = std::iter::once("").chain(words.iter().map(String::as_str));
+    if let Some(index) =
+        words.iter().zip(before).position(|(word, before)| !word.starts_with('-') && !takes_a_value(before))
+    {
+        let what = format!("word {} is neither a flag nor a flag's value", index + 1);
+        problems.fail(path, what, "Write flags like --max-pods=50, with two plain hyphens");
+    }
+    let listed = |flag| flags::values(words, flag).into_iter().flat_map(|list| list.split(',')).zip(1..);
     for (label, number) in listed("--node-labels") {
         if !label.split_once('=').is_some_and(|(key, value)| kubernetes::kubelet_accepts(key, value)) {
             let what = format!(
                 "a kubelet may not give itself label {number} of --node-labels, so the nodes would never join"
             );
-            problems.fail(KUBELET, what, "Use the input labels, which explains what is allowed");
+            problems.fail(path, what, "Use the input labels, which explains what is allowed");
         }
     }
-    for (taint, number) in listed(TAINTS) {
-        let effect = taint.rsplit_once(':').map(|(_, effect)| effect);
-        if !TaintEffect::ALL.iter().any(|known| Some(known.in_kubernetes()) == effect) {
-            let what = format!(
-                "taint {number} of {TAINTS} does not end in :NoSchedule, :NoExecute or :PreferNoSchedule"
-            );
-            problems.fail(KUBELET, what, "Mend it, or use the input taints");
-        }
+    for (_, number) in listed(TAINTS).filter(|(taint, _)| !kubernetes::kubelet_accepts_taint(taint)) {
+        let what = format!("taint {number} of {TAINTS} is not valid");
+        problems.fail(path, what, "Write it like key=value:NoSchedule, or use the input taints");
     }
-    for pods in flags::values(&words, "--max-pods") {
-        if subject.draft.is_set("maxPods") {
-            problems.fail("maxPods", "is set, and so is --max-pods in kubeletExtraArgs", "Keep one of them");
-        } else if pods.parse::<u16>().is_err() {
-            problems.fail(
-                KUBELET,
-                "--max-pods is not given a number",
-                "Give it one, or use the input maxPods",
-            );
-        }
+    if flags::values(words, "--max-pods").iter().any(|pods| pods.parse::<u16>().is_err()) {
+        problems.fail(path, "--max-pods is not given a number", "Give it one, or use the input maxPods");
     }
-    Ok(())
 }
 
 fn bootstrap_words(subject: &Subject, problems: &mut Problems) -> Known<()> {

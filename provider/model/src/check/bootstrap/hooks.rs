@@ -2,34 +2,23 @@
 
 use std::collections::BTreeSet;
 
+use super::order::EARLIER_THAN_ANY_HOOK;
 use crate::ami::OperatingSystem;
-use crate::bootstrap::hooks::{BootOrder, CONTAINERD, KUBELET};
+use crate::bootstrap::hooks::{CONTAINERD, KUBELET};
 use crate::check::Rule;
 use crate::inputs::{ExecContainer, Hook};
 use crate::{Known, Path, Problems, Subject};
 
-pub(in crate::check) const RULES: &[Rule] =
-    &[names, one_thing_to_run, suits_the_system, no_docker, boot_order];
+pub(in crate::check) const RULES: &[Rule] = &[names, one_thing_to_run, suits_the_system, no_docker];
 
 /// Without these, a node does not join.
 const VITAL_UNITS: [&str; 5] =
     [KUBELET, CONTAINERD, "sandbox-image.service", "nodeadm-run.service", "nodeadm-config.service"];
-/// These have started by the time that user data can add a unit.
-const EARLIER_THAN_ANY_HOOK: [&str; 8] = [
-    "cloud-config.service",
-    "cloud-final.service",
-    "cloud-init-local.service",
-    "cloud-init.service",
-    "network-online.target",
-    "network.target",
-    "nodeadm-boot-hook.service",
-    "nodeadm-config.service",
-];
 /// The first release known to run a bootstrap container's script without an image.
 const FIRST_BOTTLEROCKET_WITH_SCRIPTS: [u32; 3] = [1, 35, 0];
 const LONGEST_NAME: usize = 76;
 
-fn active(subject: &Subject) -> Vec<(Path, Hook)> {
+pub(super) fn active(subject: &Subject) -> Vec<(Path, Hook)> {
     subject.each_hook().flatten().filter(|(_, hook)| !hook.is_disabled()).collect()
 }
 
@@ -120,6 +109,13 @@ fn manifest(path: &Path, hook: &Hook, problems: &mut Problems) {
                 "Add one, or use script for a shell script",
             );
         }
+        if ["After", "Before", "Requires", "Wants", "WantedBy", "RequiredBy"]
+            .into_iter()
+            .any(|key| hook.directive(key).next().is_some())
+        {
+            let what = "orders the unit, which systemd ignores under [Service]";
+            problems.fail(path.key("manifest"), what, "Use before and requires, or useRawManifest");
+        }
         if hook.short_name() == hook.unit() {
             problems.fail(
                 path.key("name"),
@@ -145,10 +141,6 @@ fn manifest(path: &Path, hook: &Hook, problems: &mut Problems) {
             "cannot be added to a raw manifest",
             "Write it in the manifest's [Unit] section",
         );
-    }
-    if hook.successors().any(|later| later == KUBELET) && hook.directive("Type").next().is_none() {
-        let what = "has no Type, so the kubelet waits for it to start and not for it to finish";
-        problems.warn(path.key("manifest"), what, "Add Type=oneshot and RemainAfterExit=yes");
     }
 }
 
@@ -199,6 +191,16 @@ fn suits_the_system(subject: &Subject, problems: &mut Problems) -> Known<()> {
             let _skipped_if_unknown = bootstrap_container(subject, &path, &hook, problems);
         } else if hook.exec_container.is_some() {
             problems.fail(path.key("execContainer"), "Windows has no container hooks", "Use script");
+        } else if hook
+            .script
+            .as_ref()
+            .is_some_and(|script| script.trim_start().starts_with("#!") && !script.contains("pwsh"))
+        {
+            problems.fail(
+                path.key("script"),
+                "is a Unix script, and Windows runs PowerShell",
+                "Give it roles that leave this group out",
+            );
         }
     }
     Ok(())
@@ -244,10 +246,8 @@ fn no_docker(subject: &Subject, problems: &mut Problems) -> Known<()> {
         ("needs Docker, which EKS's images do not have", "Use execContainer, which runs on containerd");
     for (path, hook) in active(subject) {
         let commands = ["ExecStart", "ExecStartPre"].into_iter().filter_map(|key| hook.directive(key).next());
-        let mut units_and_programs = hook
-            .prerequisites()
-            .chain(hook.successors())
-            .chain(commands.map(|word| word.trim_start_matches('-')));
+        let mut units_and_programs =
+            hook.prerequisites().chain(commands.map(|word| word.trim_start_matches('-')));
         let needs_it = units_and_programs.any(is_docker);
         // A script may install Docker first, and a custom image may have it.
         let mut first_words = hook
@@ -257,39 +257,8 @@ fn no_docker(subject: &Subject, problems: &mut Problems) -> Known<()> {
             .filter_map(|line| line.split_whitespace().find(|word| *word != "sudo"));
         if needs_it && subject.draft.is_unset("amiId") {
             problems.fail(&path, what, fix);
-        } else if needs_it || first_words.any(is_docker) {
+        } else if needs_it || hook.successors().any(is_docker) || first_words.any(is_docker) {
             problems.warn(&path, what, fix);
-        }
-    }
-    Ok(())
-}
-
-fn boot_order(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let hooks = active(subject);
-    let order = BootOrder::of(hooks.iter().map(|(_, hook)| hook));
-    let disabled: Vec<Hook> =
-        subject.each_hook().flatten().map(|(_, hook)| hook).filter(Hook::is_disabled).collect();
-    for (path, hook) in &hooks {
-        if let Some(early) =
-            EARLIER_THAN_ANY_HOOK.iter().find(|early| hook.successors().any(|later| later == **early))
-        {
-            let what =
-                format!("cannot run before {early}, which has started by the time that user data is read");
-            problems.fail(path, what, "Order it before containerd.service or kubelet.service");
-        } else if order.precedes(hook.unit(), hook.unit()) {
-            problems.fail(
-                path,
-                "is ordered both before and after itself, which would deadlock the boot",
-                "A hook before the kubelet cannot wait for it, for nodeadm-run, cloud-final or multi-user.target, \
-                 and a container cannot run before containerd",
-            );
-        }
-        if hook.requires.iter().flatten().any(|unit| disabled.iter().any(|off| off.unit() == unit)) {
-            problems.fail(
-                path.key("requires"),
-                "names a hook that is disabled",
-                "Remove it, or enable that hook",
-            );
         }
     }
     Ok(())

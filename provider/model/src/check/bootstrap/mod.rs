@@ -6,6 +6,7 @@ pub(super) mod documents;
 pub(super) mod files;
 pub(super) mod flags;
 pub(super) mod hooks;
+pub(super) mod order;
 
 use super::Rule;
 use crate::ami::{Image, OperatingSystem};
@@ -125,14 +126,16 @@ fn size(subject: &Subject, problems: &mut Problems) -> Known<()> {
     {
         return Ok(());
     }
-    // What is too large without the cluster's details will be too large with them.
-    let user_data = subject.user_data(subject.cluster().unwrap_or(&Cluster::default()))?;
+    // What is too large without the cluster's details, or the unknown hooks, will be too large with them.
+    let known = subject.draft.without_unknown_items(&["hooks", "fileAssets", "nodeadmExtraOptions"]);
+    let user_data =
+        Subject { draft: &known, ..*subject }.user_data(subject.cluster().unwrap_or(&Cluster::default()))?;
     let (size, room) =
         (user_data.map_or(0, |rendered| rendered.as_bytes().len()), subject.room_for_user_data()?);
     if size <= room {
         return Ok(());
     }
-    let mut largest = contributors(subject)?;
+    let mut largest = contributors(subject);
     largest.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
     largest.truncate(CONTRIBUTORS_SHOWN);
     let limit = match subject.image()? {
@@ -149,15 +152,14 @@ fn size(subject: &Subject, problems: &mut Problems) -> Known<()> {
 }
 
 /// Each hook, file and other input, with about how many bytes it takes.
-fn contributors(subject: &Subject) -> Known<Vec<(Path, usize)>> {
-    let hooks = subject.each_hook().map(|found| Ok(found?.0));
-    let files = subject.each_file().into_iter().map(|found| Ok(found?.0));
+fn contributors(subject: &Subject) -> Vec<(Path, usize)> {
+    let hooks = subject.each_hook().flatten().map(|(path, _)| path);
+    let files = subject.each_file().into_iter().flatten().map(|(path, _)| path);
     let others = RENDERED_INPUTS
         .into_iter()
         .chain(["userData"])
         .filter(|input| !["hooks", "fileAssets"].contains(input));
-    let paths: Vec<Path> =
-        hooks.chain(files).chain(others.map(|input| Ok(input.into()))).collect::<Known<_>>()?;
+    let paths = hooks.chain(files).chain(others.map(Path::from));
     let weighed = |path: Path| {
         subject
             .draft
@@ -165,5 +167,5 @@ fn contributors(subject: &Subject) -> Known<Vec<(Path, usize)>> {
             .map(|json| packed_size(json.to_string().as_bytes()))
             .map(|bytes| (path, bytes))
     };
-    Ok(paths.into_iter().filter_map(weighed).collect())
+    paths.filter_map(weighed).collect()
 }

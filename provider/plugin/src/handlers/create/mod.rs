@@ -30,9 +30,7 @@ pub async fn create(session: &Session, request: CreateRequest, log: &Log) -> Res
     }
     let (mut run, desired, obsolete) =
         creation.prepare().await.map_err(|failure| Error::Plain(creation.blame(&failure)))?;
-    if let Some(predecessor) = creation.predecessor.clone().filter(|old| old.obstacle.is_some()) {
-        session.memory.note_predecessor(&request.urn, Predecessor { obstacle: None, ..predecessor });
-    }
+    session.memory.clear_obstacle(&request.urn);
     match build(&mut run, desired, obsolete, log).await {
         Ok(()) => creation.succeed(run).await,
         Err(failure) => Err(creation.fail(run, failure).await),
@@ -111,13 +109,14 @@ impl<'a> Creation<'a> {
         if let Some(position) = resumable {
             run = unfinished.swap_remove(position);
             run.allow(self.request.timeout.unwrap_or(DEFAULT_CREATE_TIMEOUT));
-            desired.take_over(run.group()?);
-            run.state.owned = desired.previously_owned.clone();
+            desired.take_over(&run.state.shape);
         } else if let Some(holder) = family::namesake(run.lookups, &run.id).await?
             && unfinished.iter().all(|left| left.id != run.id)
         {
             return Err(self.name_is_taken(&holder));
         }
+        run.state.hint_basis =
+            Subject { draft: &self.draft, facts: &Default::default(), prior: self.prior() }.hint_basis()?;
         Ok((run, desired, unfinished))
     }
 

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::toolchain;
 
-const ENVIRONMENT: [(&str, &str); 14] = [
+const ENVIRONMENT: [(&str, &str); 15] = [
     ("AWS_REGION", seed::REGION),
     ("AWS_ACCESS_KEY_ID", seed::ACCESS_KEY),
     ("AWS_SECRET_ACCESS_KEY", seed::SECRET_KEY),
@@ -27,6 +27,8 @@ const ENVIRONMENT: [(&str, &str); 14] = [
     ("NO_PROXY", "127.0.0.1"),
     ("no_proxy", "127.0.0.1"),
     ("GOPROXY", "off"),
+    // The tests start the CLI hundreds of times, for a second or two each.
+    ("GOGC", "800"),
 ];
 
 pub struct Sandbox {

@@ -1,0 +1,127 @@
+//! Rules for where hooks fall in the boot.
+
+use super::hooks::active;
+use crate::ami::OperatingSystem;
+use crate::bootstrap::hooks::{BootOrder, CONTAINERD, KUBELET};
+use crate::check::Rule;
+use crate::inputs::Hook;
+use crate::{Known, Problems, Subject};
+
+pub(in crate::check) const RULES: &[Rule] =
+    &[no_deadlock, requirements_exist, no_slips, the_kubelet_really_waits];
+
+/// These have started by the time that user data can add a unit.
+pub(super) const EARLIER_THAN_ANY_HOOK: [&str; 12] = [
+    "basic.target",
+    "cloud-config.service",
+    "cloud-final.service",
+    "cloud-init-local.service",
+    "cloud-init.service",
+    "local-fs.target",
+    "network-online.target",
+    "network-pre.target",
+    "network.target",
+    "nodeadm-boot-hook.service",
+    "nodeadm-config.service",
+    "sysinit.target",
+];
+
+fn no_deadlock(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let hooks = active(subject);
+    let order = BootOrder::of(hooks.iter().map(|(_, hook)| hook));
+    for (path, hook) in &hooks {
+        // Any other service starts after the early targets, and those after the local mounts.
+        let is_ordinary =
+            hook.short_name() != hook.unit() && hook.directive("DefaultDependencies").next().is_none();
+        let is_mount = |unit: &str| [".mount", ".automount", ".swap"].iter().any(|kind| unit.ends_with(kind));
+        let early =
+            EARLIER_THAN_ANY_HOOK.iter().find(|early| hook.successors().any(|later| later == **early));
+        if let Some(early) = early.filter(|early| is_ordinary || early.ends_with(".service")) {
+            let what =
+                format!("cannot run before {early}, which has started by the time that user data is read");
+            problems.fail(path, what, "Order it before containerd.service or kubelet.service");
+        } else if is_ordinary && hook.successors().any(is_mount) {
+            let what = "is ordered before a mount, which comes before any service and would make a cycle at the next boot";
+            problems.fail(
+                path,
+                what,
+                "Mount in the script itself, or write a raw manifest with DefaultDependencies=no",
+            );
+        } else if order.precedes(hook.unit(), hook.unit()) {
+            problems.fail(
+                path,
+                "is ordered both before and after itself, which would deadlock the boot",
+                "A hook before the kubelet cannot wait for it, for nodeadm-run, cloud-final or multi-user.target, \
+                 and a container cannot run before containerd",
+            );
+        }
+    }
+    Ok(())
+}
+
+/// systemd does not start a unit that requires a missing one.
+fn requirements_exist(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let hooks = active(subject);
+    let disabled = subject.each_hook().flatten().filter(|(_, hook)| hook.is_disabled());
+    let mut absent: Vec<String> =
+        disabled.map(|(_, hook)| hook.unit().into()).chain(subject.hooks_left_out()).collect();
+    absent.retain(|unit| hooks.iter().all(|(_, hook)| hook.unit() != unit));
+    for (path, hook) in &hooks {
+        let required =
+            || hook.requires.iter().flatten().map(String::as_str).chain(hook.directive("Requires"));
+        if required().any(|unit| absent.iter().any(|missing| missing == unit)) {
+            problems.fail(
+                path,
+                "requires a hook that is disabled, or is for another role",
+                "Give the two the same roles, or drop the requirement",
+            );
+        }
+        let of_the_other_system = match subject.os() {
+            Ok(OperatingSystem::AL2023) => "sandbox-image.",
+            Ok(OperatingSystem::AL2) => "nodeadm-",
+            _ => continue,
+        };
+        if required().any(|unit| unit.starts_with(of_the_other_system)) {
+            problems.fail(
+                path,
+                "requires a unit that only the other Amazon Linux has",
+                "Drop the requirement",
+            );
+        }
+    }
+    Ok(())
+}
+
+/// systemd takes an order before a missing unit without a word.
+fn no_slips(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    for (path, hook) in active(subject) {
+        for meant in [KUBELET, CONTAINERD] {
+            let is_slip =
+                |unit: &str| unit.len() < 100 && (1..=2).contains(&strsim::damerau_levenshtein(unit, meant));
+            if hook.successors().chain(hook.prerequisites()).any(is_slip) {
+                problems.fail(&path, "names a unit that looks misspelt", format!("Did you mean {meant}?"));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn the_kubelet_really_waits(subject: &Subject, problems: &mut Problems) -> Known<()> {
+    let is_daemon_without_readiness = |hook: &Hook| {
+        hook.short_name() != hook.unit()
+            && !hook.runs_to_an_end()
+            && !hook.directive("Type").any(|kind| matches!(kind, "notify" | "forking"))
+    };
+    for (path, hook) in active(subject) {
+        if hook.successors().any(|later| later == KUBELET) && is_daemon_without_readiness(&hook) {
+            let what =
+                "is a daemon, so the kubelet waits only for it to start, and does not learn if it fails";
+            problems.warn(
+                path.key("manifest"),
+                what,
+                "For a job with an end, use Type=oneshot and RemainAfterExit=yes",
+            );
+        }
+    }
+    Ok(())
+}
