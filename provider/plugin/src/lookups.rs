@@ -10,6 +10,7 @@ use eksnodes_model::observed::{Group, Template, TemplateVersion};
 use eksnodes_model::{Draft, Minor, Prior, Subject, ownership};
 use futures::{StreamExt, TryStreamExt};
 
+use crate::failure::{Failure, Trying};
 use crate::memo::{BatchMemo, Memo};
 
 const SURVEY_CONCURRENCY: usize = 8;
@@ -46,7 +47,11 @@ impl Lookups {
     }
 
     /// Everything that the known inputs refer to.
-    pub async fn facts(&self, draft: &Draft, prior: Prior<'_>) -> Result<Facts> {
+    pub async fn facts(&self, draft: &Draft, prior: Prior<'_>) -> std::result::Result<Facts, Failure> {
+        self.gather(draft, prior).await.trying("look up what the inputs refer to")
+    }
+
+    async fn gather(&self, draft: &Draft, prior: Prior<'_>) -> Result<Facts> {
         let mut facts = Facts { region: self.aws.region().into(), ..Facts::default() };
         let subject = Subject { draft, facts: &Facts::default(), prior };
         if let Some(name) = subject.cluster_name().ok().filter(|name| naming::is_cluster(name)) {
@@ -80,7 +85,11 @@ impl Lookups {
     }
 
     /// [`Lookups::facts`], with a second look at a cluster that is missing, busy or behind the inputs.
-    pub async fn facts_for_writing(&self, draft: &Draft, prior: Prior<'_>) -> Result<Facts> {
+    pub async fn facts_for_writing(
+        &self,
+        draft: &Draft,
+        prior: Prior<'_>,
+    ) -> std::result::Result<Facts, Failure> {
         let facts = self.facts(draft, prior).await?;
         let is_ready = |cluster: &Cluster| {
             cluster.status == "ACTIVE" && Some(cluster.version) >= draft.known_part("version")

@@ -9,6 +9,7 @@ use eksnodes_rpc::{Log, Urn, Value};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
+use crate::failure::{Failure, Trying};
 use crate::lookups::Lookups;
 use crate::memory::Memory;
 
@@ -28,8 +29,9 @@ impl Session {
     }
 
     /// Set up on first use, so that a run with nothing to do needs no credentials.
-    pub async fn lookups(&self) -> eksnodes_aws::Result<&Lookups> {
-        self.lookups.get_or_try_init(async || Aws::new(&self.config).await.map(Lookups::new)).await
+    pub async fn lookups(&self) -> Result<&Lookups, Failure> {
+        let set_up = async || Aws::new(&self.config).await.map(Lookups::new);
+        self.lookups.get_or_try_init(set_up).await.trying("set up the AWS clients")
     }
 
     pub fn max_disruption(&self, draft: &Draft) -> Known<Disruption> {

@@ -6,7 +6,7 @@ use eksnodes_model::state::{State, StateError};
 use eksnodes_model::{Draft, Ignored, Prior, Subject};
 use eksnodes_rpc::{DiffRequest, Value};
 
-use crate::failure::{Failure, Trying};
+use crate::failure::Failure;
 use crate::outputs;
 use crate::session::Session;
 
@@ -34,9 +34,7 @@ impl Comparison {
 
     /// Compares again, knowing what the new inputs refer to.
     pub async fn look_up(&mut self, session: &Session) -> Result<(), Failure> {
-        let facts =
-            async { session.lookups().await?.facts(&self.new, Prior::Existing(&self.state.shape)).await };
-        self.facts = facts.await.trying("look up what the inputs refer to")?;
+        self.facts = session.lookups().await?.facts(&self.new, Prior::Existing(&self.state.shape)).await?;
         self.changes = Changes::between(&self.old, &self.new, &self.state, &self.facts);
         Ok(())
     }

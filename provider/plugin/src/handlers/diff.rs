@@ -6,7 +6,7 @@ use eksnodes_model::{Prior, Subject, check, ownership, preview};
 use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
 
 use super::comparison::Comparison;
-use crate::failure::{Failure, Trying};
+use crate::failure::Failure;
 use crate::memory::Predecessor;
 use crate::run::Run;
 use crate::session::Session;
@@ -87,9 +87,8 @@ async fn vet(
     let Comparison { state, new, changes, .. } = comparison;
     let (problems, obstacle) = if changes.replaces() {
         let prior = Prior::Predecessor(&state.shape);
-        let facts = async { session.lookups().await?.facts_for_writing(new, prior).await };
-        let successor =
-            Subject { draft: new, facts: &facts.await.trying("look up what the inputs refer to")?, prior };
+        let facts = &session.lookups().await?.facts_for_writing(new, prior).await?;
+        let successor = Subject { draft: new, facts, prior };
         (check::check(&successor), check::before_creating(&successor).into_result().err())
     } else {
         (check::check(&comparison.subject()), None)

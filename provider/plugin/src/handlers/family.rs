@@ -82,14 +82,14 @@ async fn kin(
     marks: &Marks,
     kinship: Kinship,
 ) -> Result<Vec<Group>, Failure> {
-    let groups = async { session.lookups().await?.groups(cluster).await }.await.trying(SEARCHING)?;
+    let groups = session.lookups().await?.groups(cluster).await.trying(SEARCHING)?;
     Ok(groups.iter().filter(|group| marks.kinship(&group.tags) == kinship).cloned().collect())
 }
 
 /// A fresh look at a group from the survey. Without a state, only the template's own tags can
 /// say whether it was built for this group.
 async fn observed<'a>(session: &'a Session, group: &Group, log: &'a Log) -> Result<Run<'a>, Failure> {
-    let templates = async { session.lookups().await?.built_templates().await }.await.trying(SEARCHING)?;
+    let templates = session.lookups().await?.built_templates().await.trying(SEARCHING)?;
     let id = group.id().to_string();
     let built =
         templates.iter().any(|t| group.uses_template(&t.id) && t.tags.get(ownership::GROUP) == Some(&id));

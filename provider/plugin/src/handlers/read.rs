@@ -100,7 +100,7 @@ async fn imported(session: &Session, id: &str, log: &Log) -> Result<Option<(Obje
     }
     let (inputs, owned) = refresh::recovered(&run.state.shape, group, &run.observed);
     let (draft, prior) = (&Draft::checked(&inputs), Prior::Existing(&run.state.shape));
-    let facts = &run.lookups.facts(draft, prior).await.trying("look up what the group refers to")?;
+    let facts = &run.lookups.facts(draft, prior).await?;
     let derived_labels =
         NodeProfile::of(&Subject { draft, facts, prior }).unwrap_or_default().derived_labels();
     Ok(Some((inputs, State { owned, derived_labels, ..run.state })))

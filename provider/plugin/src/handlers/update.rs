@@ -9,7 +9,7 @@ use eksnodes_model::{Desired, Draft, Prior, Subject, check, plan, preview, refre
 use eksnodes_rpc::{Error, Log, Properties, UpdateRequest};
 
 use super::comparison::Comparison;
-use crate::failure::{Failure, Trying};
+use crate::failure::Failure;
 use crate::outputs;
 use crate::run::{DEFAULT_UPDATE_TIMEOUT, Run};
 use crate::session::Session;
@@ -153,8 +153,7 @@ impl Update<'_> {
         let live = Draft::checked(&refresh::drifted(new.as_object(), shape, &run.observed));
         let (draft, prior) = (&ignored.frozen(new, &live), Prior::Existing(shape));
 
-        let facts =
-            run.lookups.facts_for_writing(draft, prior).await.trying("look up what the inputs refer to")?;
+        let facts = run.lookups.facts_for_writing(draft, prior).await?;
         let subject = Subject { draft, facts: &facts, prior };
         check::before_updating(&subject).into_result().map_err(Failure::Refused)?;
 

@@ -17,7 +17,7 @@ use eksnodes_rpc::Log;
 
 use self::clock::Clock;
 pub use self::clock::Elapsed;
-use crate::failure::{Failure, Trying};
+use crate::failure::Failure;
 use crate::lookups::Lookups;
 use crate::session::Session;
 
@@ -45,7 +45,7 @@ impl<'a> Run<'a> {
     /// For the group that `state` describes.
     pub async fn of(session: &'a Session, state: State, log: &'a Log) -> Result<Self, Failure> {
         Ok(Self {
-            lookups: session.lookups().await.trying("set up the AWS clients")?,
+            lookups: session.lookups().await?,
             id: state.shape.id(),
             observed: Observed::default(),
             built: state.shape.built_template().is_some(),

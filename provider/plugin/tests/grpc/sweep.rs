@@ -70,7 +70,7 @@ impl Scenario {
             let is_the_gap = |mishap: &Mishap| {
                 *mishap == Mishap::KillAfterEffect
                     && *action == "UntagResource"
-                    && self.creates(expected_writes)
+                    && expected_writes.contains(&"CreateNodegroup")
             };
             for mishap in mishaps().into_iter().filter(|mishap| !is_the_gap(mishap)) {
                 println!("{mishap:?} at write {write}, {action}");
@@ -80,10 +80,6 @@ impl Scenario {
                 self.assert_converges(&mut stack);
             }
         }
-    }
-
-    fn creates(&self, writes: &[&str]) -> bool {
-        writes.contains(&"CreateNodegroup")
     }
 
     fn suffer(&self, stack: &mut Stack, write: usize, mishap: &Mishap) {

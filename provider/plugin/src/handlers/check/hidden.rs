@@ -76,7 +76,7 @@ impl Checking<'_> {
             return Ok(None);
         }
 
-        let lookups = self.session.lookups().await.trying("set up the AWS clients")?;
+        let lookups = self.session.lookups().await?;
         let found =
             lookups.borrowed_template(key, given.version()).await.trying("read the launch template")?;
         let what = format!("there is no such template with a version {}", given.version());
@@ -100,7 +100,7 @@ impl Checking<'_> {
             self.hide(hidden::IMAGE, earlier, INPUT);
             return Ok(());
         }
-        match async { self.session.lookups().await?.image(&id).await }.await.trying("look up the image")? {
+        match self.session.lookups().await?.image(&id).await.trying("look up the image")? {
             Some(image) => self.hide(hidden::IMAGE, CustomImage::summarise(&image), INPUT),
             None => self.problems.fail(
                 INPUT,
@@ -123,18 +123,13 @@ impl Checking<'_> {
             Some(state) => Prior::Existing(&state.shape),
             None => Prior::Nothing,
         };
-        let newest = async {
-            let lookups = self.session.lookups().await?;
-            let subject =
-                Subject { draft: &self.draft, facts: &lookups.facts(&self.draft, prior).await?, prior };
-            let (Ok(Some(ami_type)), Ok(version)) = (subject.stock_type(), subject.version()) else {
-                return Ok(None);
-            };
-            let image = lookups.stock_image(ami_type, version, None).await?;
-            Ok(image.map(|image| LatestRelease::summarise(ami_type, version, image)))
-        };
-        if let Some(newest) = newest.await.trying("look up the newest release")? {
-            self.hide(hidden::LATEST_RELEASE, newest, "version");
+        let lookups = self.session.lookups().await?;
+        let subject = Subject { draft: &self.draft, facts: &lookups.facts(&self.draft, prior).await?, prior };
+        if let (Ok(Some(ami_type)), Ok(version)) = (subject.stock_type(), subject.version())
+            && let Some(newest) =
+                lookups.stock_image(ami_type, version, None).await.trying("look up the newest release")?
+        {
+            self.hide(hidden::LATEST_RELEASE, LatestRelease::summarise(ami_type, version, newest), "version");
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use eksnodes_rpc::{CheckRequest, Checked, Error, Log, Properties, Value};
 use serde_json::Value as Json;
 
 use super::family;
-use crate::failure::{Failure, Trying};
+use crate::failure::Failure;
 use crate::session::Session;
 
 pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Result<Checked, Error> {
@@ -98,7 +98,7 @@ impl Checking<'_> {
             None => Prior::Nothing,
         };
         let facts = async |prior| self.session.lookups().await?.facts(&self.draft, prior).await;
-        let problems = match facts(prior).await.trying("look up what the inputs refer to") {
+        let problems = match facts(prior).await {
             Ok(facts) => apply(facts, prior),
             Err(failure) => {
                 // What is wrong regardless is more use to the user than that AWS is out of reach.

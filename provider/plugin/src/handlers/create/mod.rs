@@ -11,7 +11,7 @@ use eksnodes_model::{Desired, Draft, Prior, Subject, check};
 use eksnodes_rpc::{CreateRequest, Error, Log, Resource, Value};
 
 use super::family;
-use crate::failure::{Failure, Trying};
+use crate::failure::Failure;
 use crate::memory::Predecessor;
 use crate::run::{DEFAULT_CREATE_TIMEOUT, Run};
 use crate::session::Session;
@@ -121,12 +121,7 @@ impl<'a> Creation<'a> {
     }
 
     async fn desired(&self, run: &Run<'_>) -> Result<Desired, Failure> {
-        let look_up = async || {
-            run.lookups
-                .facts_for_writing(&self.draft, self.prior())
-                .await
-                .trying("look up what the inputs refer to")
-        };
+        let look_up = async || run.lookups.facts_for_writing(&self.draft, self.prior()).await;
         let mut facts = look_up().await?;
         if facts.cluster.as_ref().is_some_and(Cluster::is_busy) {
             run.await_cluster().await?;

@@ -5,7 +5,7 @@ use eksnodes_model::{Subject, check, preview};
 use eksnodes_rpc::Resource;
 
 use super::Creation;
-use crate::failure::{Failure, Trying};
+use crate::failure::Failure;
 use crate::handlers::family;
 use crate::lookups::Lookups;
 use crate::memory::Predecessor;
@@ -13,9 +13,8 @@ use crate::outputs;
 
 impl Creation<'_> {
     pub(super) async fn preview(&self) -> Result<Resource, Failure> {
-        let lookups = self.session.lookups().await.trying("set up the AWS clients")?;
-        let facts =
-            lookups.facts(&self.draft, self.prior()).await.trying("look up what the inputs refer to")?;
+        let lookups = self.session.lookups().await?;
+        let facts = lookups.facts(&self.draft, self.prior()).await?;
         let subject = Subject { draft: &self.draft, facts: &facts, prior: self.prior() };
 
         let mut problems = check::check(&subject);
