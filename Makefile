@@ -9,6 +9,9 @@ SHELL := bash
 
 EXAMPLE ?= typescript
 
+# Most tests wait on other processes for half of their time.
+export RUST_TEST_THREADS ?= 4
+
 include tools/toolchain.mk
 
 ifeq ($(filter $(EXAMPLE),$(EXAMPLES)),)
