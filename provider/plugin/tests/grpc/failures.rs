@@ -88,9 +88,9 @@ fn a_rejected_role_leaves_nothing_behind() {
 fn after_a_timeout_the_next_run_waits_for_the_same_roll() {
     let mut stack = Stack::deployed(&json!({"version": "1.32"}));
     stack.aws.hold(Operation::VersionUpdate);
-    stack.timeout = 3.0;
+    stack.timeout = 8.0;
     for _ in 0..2 {
-        stack.up(&json!({"version": "1.33"})).failed_with(&["timed out after 3s while rolling the nodes"]);
+        stack.up(&json!({"version": "1.33"})).failed_with(&["timed out after 8s while rolling the nodes"]);
     }
     stack.aws.release();
     stack.timeout = 0.0;

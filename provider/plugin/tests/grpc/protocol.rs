@@ -128,8 +128,8 @@ fn the_stacks_autonaming_is_obeyed() {
 fn a_create_that_times_out_leaves_state_and_the_next_run_finishes_it() {
     let (mut stack, inputs) = (Stack::new(), json!({"enableIMDSv2": true}));
     stack.aws.hold(Operation::Create);
-    stack.timeout = 3.0;
-    stack.up(&inputs).failed_with(&["timed out after 3s", "customTimeouts"]);
+    stack.timeout = 8.0;
+    stack.up(&inputs).failed_with(&["timed out after 8s", "customTimeouts"]);
     assert_eq!(stack.output("status"), "CREATING");
     stack.refresh().succeeded();
     assert!(stack.resource.as_ref().unwrap().has_init_errors, "a refresh must not clear the failure");
