@@ -4,6 +4,7 @@
 //! it prints the table in `docs/updates.md` instead.
 
 mod effects;
+mod languages;
 mod schema;
 mod types;
 

@@ -8,6 +8,7 @@ use eksnodes_model::types::{Inexpressible, Record};
 use eksnodes_model::{MANAGED_NODE_GROUP, PACKAGE};
 use serde_json::{Value as Json, json};
 
+use crate::languages;
 use crate::types::{Direction, Types, required};
 
 pub fn package() -> Result<Json, Inexpressible> {
@@ -26,7 +27,7 @@ pub fn package() -> Result<Json, Inexpressible> {
         "provider": {"description": config.description, "inputProperties": variables},
         "resources": {MANAGED_NODE_GROUP: group},
         "types": types.0,
-        "language": languages(),
+        "language": languages::settings(),
     }))
 }
 
@@ -53,23 +54,6 @@ fn managed_node_group(types: &mut Types) -> Result<Json, Inexpressible> {
         "properties": properties,
         "required": ([required(&inputs), required(&live)].concat()),
     }))
-}
-
-fn languages() -> Json {
-    json!({
-        "nodejs": {"packageName": "@eksnodes/pulumi", "respectSchemaVersion": true},
-        "python": {
-            "packageName": "pulumi_eksnodes",
-            "inputTypes": "classes-and-dicts",
-            "pyproject": {"enabled": true},
-            "respectSchemaVersion": true,
-        },
-        "go": {
-            "importBasePath": "example.com/eksnodes/sdk/go/eksnodes",
-            "generateResourceContainerTypes": true,
-            "respectSchemaVersion": true,
-        },
-    })
 }
 
 #[cfg(test)]
