@@ -14,7 +14,7 @@ use crate::naming::GroupId;
 use crate::observed::{Group, HealthIssue, Observed, Status, TemplateRef};
 use crate::size::Size;
 use crate::template::{NamedImage, Stamp};
-use crate::{Minor, TextMap, json};
+use crate::{Minor, TextMap, json, ownership};
 
 pub const FORMAT: u64 = 1;
 
@@ -150,6 +150,11 @@ impl State {
     /// Takes in the tags of the built template, which should have ours as the group does.
     pub fn record_template_tags(&mut self, template: &TextMap, group: &Group) {
         self.drifted |= self.owned.tags.iter().any(|key| template.get(key) != group.tags.get(key));
+    }
+
+    /// Whether the resource had another URN when it was last deployed.
+    pub fn is_renamed_to(&self, urn: &str) -> bool {
+        self.owner.as_ref().is_some_and(|owner| *owner != ownership::owner(urn))
     }
 
     /// The labels that every node of the group has.

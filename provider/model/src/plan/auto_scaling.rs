@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::MapChange;
 use crate::Desired;
-use crate::autoscaler::MAX_ASG_TAGS;
+use crate::autoscaler::{MAX_ASG_TAGS, WantedTags};
 use crate::observed::{AutoScalingGroup, TemplateRef};
 use crate::state::AutoScalingRecord;
 
@@ -30,17 +30,23 @@ impl AutoScalingChange {
         let tags_within = |room| desired.auto_scaling.tags(&desired.node, template, room);
         // A run that was killed may have written tags that no state records.
         let could_be_ours = tags_within(usize::MAX).tags;
-        let mut removable: BTreeSet<String> = ours.tags.keys().chain(could_be_ours.keys()).cloned().collect();
-        let of_others =
-            live.tags.keys().filter(|key| !removable.contains(*key) && !key.starts_with("aws:")).count();
-        let mut wanted = tags_within(MAX_ASG_TAGS.saturating_sub(of_others));
         // A hint that somebody else wrote outranks one that we merely derived.
         let is_theirs = |key: &String| {
             !ours.tags.contains_key(key)
                 && live.tags.get(key).is_some_and(|value| could_be_ours.get(key) != Some(value))
         };
-        wanted.tags.retain(|key, _| !(wanted.derived.contains(key) && is_theirs(key)));
-        removable.retain(|key| !is_theirs(key));
+        let removable: BTreeSet<String> =
+            ours.tags.keys().chain(could_be_ours.keys()).filter(|key| !is_theirs(key)).cloned().collect();
+        let fitted_to = |room| {
+            let mut wanted = tags_within(room);
+            wanted.tags.retain(|key, _| !(wanted.derived.contains(key) && is_theirs(key)));
+            wanted
+        };
+        let fits = |wanted: &WantedTags| {
+            let kept = live.tags.keys().filter(|key| !removable.contains(*key) && !key.starts_with("aws:"));
+            kept.chain(wanted.tags.keys()).collect::<BTreeSet<_>>().len() <= MAX_ASG_TAGS
+        };
+        let wanted = (1..=MAX_ASG_TAGS).rev().map(fitted_to).find(fits).unwrap_or_else(|| fitted_to(0));
 
         let suspended: BTreeSet<String> =
             desired.auto_scaling.suspended.iter().map(ToString::to_string).collect();

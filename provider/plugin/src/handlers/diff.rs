@@ -2,7 +2,7 @@
 
 use eksnodes_model::diff::Change;
 use eksnodes_model::inputs::Disruption;
-use eksnodes_model::{Prior, Subject, check, ownership, preview};
+use eksnodes_model::{Prior, Subject, check, preview};
 use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
 
 use super::comparison::Comparison;
@@ -52,7 +52,7 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         changes: changes.list.iter().map(property_change).collect(),
         delete_first: changes.disruption() == Disruption::Outage,
     };
-    let is_renamed = state.owner.as_ref().is_some_and(|owner| *owner != ownership::owner(urn.as_str()));
+    let is_renamed = state.is_renamed_to(urn.as_str());
     let untold = secrecy_changes(&request).chain((state.unfinished || is_renamed).then_some("status"));
     diff.changes.extend(untold.filter(|property| !changes.touches(property)).map(in_place));
     if caller != Caller::Refresh {

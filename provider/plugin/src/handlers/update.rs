@@ -20,9 +20,8 @@ const MOST_COLLISIONS: u32 = 5;
 pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Result<Properties, Error> {
     let inputs = &request.diff.inputs;
     let mut comparison = Comparison::of(&request.diff)?;
-    let owner = ownership::owner(request.diff.old.urn.as_str());
-    let is_renamed = comparison.state.owner.as_ref().is_some_and(|old| *old != owner);
-    if !(comparison.changes.reach_aws() || comparison.state.unfinished || is_renamed) {
+    let urn = request.diff.old.urn.as_str();
+    if !(comparison.changes.reach_aws() || comparison.state.unfinished || comparison.state.is_renamed_to(urn)) {
         return Ok(outputs::complete(inputs, &comparison.state, log));
     }
 
@@ -31,7 +30,7 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
     comparison.look_up(session).await.map_err(plain)?;
     let mut run = Run::of(session, comparison.state.clone(), log).await.map_err(plain)?;
     run.allow(request.timeout.unwrap_or(DEFAULT_UPDATE_TIMEOUT));
-    let update = Update { session, comparison, owner, log };
+    let update = Update { session, comparison, owner: ownership::owner(urn), log };
     if request.preview {
         let live = update.preview(&mut run).await.map_err(plain)?;
         return Ok(outputs::foreseen(inputs, live, log));
