@@ -1,11 +1,13 @@
-//! The package as a whole: its resource, its configuration and its SDKs' settings.
+//! The package as a whole: its resources, its functions, its configuration and its SDKs' settings.
 
 use eksnodes_model::config::Config;
 use eksnodes_model::effects::{Aspect, Place};
+use eksnodes_model::functions::{InstanceTypeQuery, InstanceTypes, NodeImage, NodeImageQuery};
 use eksnodes_model::inputs::Inputs;
 use eksnodes_model::outputs::Outputs;
+use eksnodes_model::set::{NODE_GROUPS, SetInputs};
 use eksnodes_model::types::{Inexpressible, Record};
-use eksnodes_model::{MANAGED_NODE_GROUP, PACKAGE};
+use eksnodes_model::{GET_INSTANCE_TYPES, GET_NODE_IMAGE, MANAGED_NODE_GROUP, NODE_GROUP_SET, PACKAGE};
 use serde_json::{Value as Json, json};
 
 use crate::languages;
@@ -15,7 +17,14 @@ pub fn package() -> Result<Json, Inexpressible> {
     let mut types = Types::default();
     let config = Record::of::<Config>()?;
     let variables = types.properties(&config, Direction::Input);
-    let group = managed_node_group(&mut types)?;
+    let resources = json!({
+        MANAGED_NODE_GROUP: managed_node_group(&mut types)?,
+        NODE_GROUP_SET: node_group_set(&mut types)?,
+    });
+    let functions = json!({
+        GET_NODE_IMAGE: function(&Record::of::<NodeImageQuery>()?, &Record::of::<NodeImage>()?, &mut types),
+        GET_INSTANCE_TYPES: function(&Record::of::<InstanceTypeQuery>()?, &Record::of::<InstanceTypes>()?, &mut types),
+    });
     Ok(json!({
         "name": PACKAGE,
         "displayName": "EKS Nodes",
@@ -25,7 +34,8 @@ pub fn package() -> Result<Json, Inexpressible> {
         "license": env!("CARGO_PKG_LICENSE"),
         "config": {"variables": variables},
         "provider": {"description": config.description, "inputProperties": variables},
-        "resources": {MANAGED_NODE_GROUP: group},
+        "resources": resources,
+        "functions": functions,
         "types": types.0,
         "language": languages::settings(),
     }))
@@ -54,6 +64,35 @@ fn managed_node_group(types: &mut Types) -> Result<Json, Inexpressible> {
         "properties": properties,
         "required": ([required(&inputs), required(&live)].concat()),
     }))
+}
+
+fn node_group_set(types: &mut Types) -> Result<Json, Inexpressible> {
+    let inputs = Record::of::<SetInputs>()?;
+    let node_groups = json!({
+        "type": "object",
+        "additionalProperties": {"$ref": format!("#/resources/{MANAGED_NODE_GROUP}")},
+        "description": "The groups by name. One with `zones` is there once for each, as `GROUP-ZONE`.",
+    });
+    Ok(json!({
+        "isComponent": true,
+        "description": inputs.description,
+        "inputProperties": types.properties(&inputs, Direction::Input),
+        "requiredInputs": required(&inputs),
+        "properties": {NODE_GROUPS: node_groups},
+        "required": [NODE_GROUPS],
+    }))
+}
+
+fn function(arguments: &Record, result: &Record, types: &mut Types) -> Json {
+    json!({
+        "description": arguments.description,
+        "inputs": {"properties": types.properties(arguments, Direction::Input), "required": required(arguments)},
+        "outputs": {
+            "description": result.description,
+            "properties": types.properties(result, Direction::Output),
+            "required": required(result),
+        },
+    })
 }
 
 #[cfg(test)]

@@ -35,6 +35,12 @@ impl Types {
         if field.secret {
             property["secret"] = true.into();
         }
+        if field.plain {
+            property["plain"] = true.into();
+            for element in ["items", "additionalProperties"] {
+                property.get_mut(element).into_iter().for_each(|element| element["plain"] = true.into());
+            }
+        }
         property
     }
 

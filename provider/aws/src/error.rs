@@ -5,11 +5,14 @@ use aws_sdk_eks::error::{ProvideErrorMetadata, SdkError};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-const NOT_FOUND: [&str; 8] = [
+const NOT_FOUND: [&str; 11] = [
     "ResourceNotFoundException",
     "InvalidAMIID.Malformed",
     "InvalidAMIID.NotFound",
     "InvalidAMIID.Unavailable",
+    "InvalidCapacityReservationId.Malformed",
+    "InvalidCapacityReservationId.NotFound",
+    "InvalidPlacementGroup.Unknown",
     "InvalidLaunchTemplateId.NotFound",
     "InvalidLaunchTemplateId.VersionNotFound",
     "InvalidLaunchTemplateName.NotFoundException",
@@ -46,9 +49,13 @@ impl Error {
         matches!(self, Self::Refused { code, .. } if codes.contains(&code.as_str()))
     }
 
-    /// EKS is busy with the group, or its name is taken.
+    /// EKS is busy with the group, its name is taken, or a placement group still has instances.
     pub fn is_in_use(&self) -> bool {
-        self.has_code(&["ResourceInUseException"])
+        self.has_code(&["ResourceInUseException", "InvalidPlacementGroup.InUse"])
+    }
+
+    pub(crate) fn is_duplicate(&self) -> bool {
+        self.has_code(&["InvalidPlacementGroup.Duplicate"])
     }
 
     pub fn is_denied(&self) -> bool {

@@ -74,7 +74,9 @@ words! {
 words! {
     /// A processor architecture, as EC2 spells it.
     Architecture {
+        /// Intel and AMD.
         X86 = "x86_64",
+        /// Graviton.
         Arm = "arm64",
     }
 }

@@ -68,8 +68,17 @@ pub struct ManagedImage {
 #[derive(Clone, Debug)]
 pub enum Launch {
     WithoutTemplate,
-    Built { data: Box<TemplateData>, stamp: Stamp, versions_to_keep: usize },
+    Built(Box<BuiltTemplate>),
     Borrowed(TemplateRef),
+}
+
+#[derive(Clone, Debug)]
+pub struct BuiltTemplate {
+    pub data: TemplateData,
+    pub stamp: Stamp,
+    pub versions_to_keep: usize,
+    /// The group gets a placement group of its own, which the plan names.
+    pub own_placement_group: bool,
 }
 
 impl Desired {
@@ -143,7 +152,7 @@ impl Desired {
     }
 
     pub fn builds_template(&self) -> bool {
-        matches!(self.launch, Launch::Built { .. })
+        matches!(self.launch, Launch::Built(_))
     }
 
     /// Whether a group that an interrupted Create left behind can become this one in place. Its
@@ -162,10 +171,10 @@ impl Desired {
                     && want.disk_size.or(want.image.as_ref().map(|i| i.ami_type.os().stock_disk_size()))
                         == live.disk_size
             }
-            Launch::Built { stamp, .. } => observed
+            Launch::Built(built) => observed
                 .version_in_use
                 .as_ref()
-                .is_some_and(|version| version.description == stamp.to_string()),
+                .is_some_and(|version| version.description == built.stamp.to_string()),
             Launch::Borrowed(template) => live.template.as_ref() == Some(template),
         };
         !live.status.is_beyond_repair()
@@ -189,10 +198,11 @@ impl Launch {
             return Ok(Self::WithoutTemplate);
         }
         let keep = inputs.launch_template_versions_to_keep.unwrap_or(DEFAULT_VERSIONS_TO_KEEP);
-        Ok(Self::Built {
-            data: Box::new(TemplateData::render(subject, inputs)?),
+        Ok(Self::Built(Box::new(BuiltTemplate {
+            data: TemplateData::render(subject, inputs)?,
             stamp: Stamp::of(subject)?,
             versions_to_keep: keep.unsigned_abs() as usize,
-        })
+            own_placement_group: subject.builds_placement_group()?,
+        })))
     }
 }

@@ -24,6 +24,14 @@ pub mod hidden {
     pub const IMAGE: &str = "__image";
     pub const LATEST_RELEASE: &str = "__latestRelease";
     pub const LAUNCH_TEMPLATE: &str = "__launchTemplate";
+    pub const RESERVATION: &str = "__reservation";
+    /// The zone of each subnet that a group which is kept to one zone chooses from.
+    pub const SUBNET_ZONES: &str = "__subnetZones";
+
+    /// From a `NodeGroupSet`: the one zone that this member is for.
+    pub const ZONE: &str = "__zone";
+    /// From a `NodeGroupSet`: where in the set each input was written.
+    pub const ORIGINS: &str = "__origins";
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,6 +1,8 @@
 //! What AWS says about the things that inputs refer to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
 
 use crate::Minor;
 use crate::ami::{Accelerator, Architecture};
@@ -17,6 +19,10 @@ pub struct Facts {
     pub vpc_cidrs: Vec<String>,
     /// `None` for a name that EC2 does not know.
     pub instance_types: BTreeMap<String, Option<InstanceType>>,
+    /// The zones that offer each instance type. Only a group that is kept to one zone needs them.
+    pub offerings: BTreeMap<String, Option<BTreeSet<String>>>,
+    /// The strategy of the user's own placement group, or `Some(None)` if there is no such group.
+    pub placement_strategy: Option<Option<String>>,
     /// The version of the user's own launch template that the inputs name.
     pub borrowed_template: Option<TemplateVersion>,
     /// The published image that [`crate::Subject::image_wanted`] asked for, or `Some(None)` if there is none.
@@ -60,6 +66,35 @@ pub struct InstanceType {
     pub amd_gpus: i32,
     pub neuron_devices: i32,
     pub neuron_cores: i32,
+    /// Chips of other kinds, such as FPGAs and video encoders.
+    pub has_other_accelerators: bool,
+    /// How many network cards take an Elastic Fabric Adapter.
+    pub efa_cards: i32,
+    pub runs_enclaves: bool,
+    pub placement_strategies: Vec<String>,
+    pub processor: Processor,
+    pub is_current: bool,
+    pub is_burstable: bool,
+    pub is_bare_metal: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Processor {
+    pub cores: i32,
+    pub threads_per_core: i32,
+    /// Empty for a type that takes no CPU options.
+    pub valid_cores: Vec<i32>,
+    pub valid_threads_per_core: Vec<i32>,
+}
+
+/// What never changes of a Capacity Reservation. Check keeps it with the inputs, so that the
+/// program still runs after the reservation has ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reservation {
+    pub instance_type: String,
+    pub zone: String,
+    pub is_capacity_block: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

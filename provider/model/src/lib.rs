@@ -21,6 +21,7 @@ pub mod diff;
 mod draft;
 pub mod effects;
 pub mod facts;
+pub mod functions;
 mod ignored;
 pub mod inputs;
 mod json;
@@ -35,6 +36,7 @@ pub mod preview;
 mod problem;
 pub mod refresh;
 mod resolve;
+pub mod set;
 pub mod size;
 pub mod state;
 pub mod template;
@@ -42,13 +44,13 @@ pub mod types;
 mod version;
 mod words;
 
-pub use desired::{Desired, GroupSpec, Launch, ManagedImage};
+pub use desired::{BuiltTemplate, Desired, GroupSpec, Launch, ManagedImage};
 pub use draft::{Draft, Known, Unknown, hidden};
 pub use ignored::Ignored;
 pub use json::Object;
 pub use path::Path;
 pub use problem::{Problem, Problems};
-pub use resolve::{BorrowedTemplate, CustomImage, LatestRelease, Prior, Subject};
+pub use resolve::{BorrowedTemplate, Confinement, CustomImage, LatestRelease, Prior, Subject};
 pub use version::Minor;
 
 /// Labels and tags.
@@ -56,3 +58,6 @@ pub type TextMap = std::collections::BTreeMap<String, String>;
 
 pub const PACKAGE: &str = "eksnodes";
 pub const MANAGED_NODE_GROUP: &str = "eksnodes:index:ManagedNodeGroup";
+pub const NODE_GROUP_SET: &str = "eksnodes:index:NodeGroupSet";
+pub const GET_NODE_IMAGE: &str = "eksnodes:index:getNodeImage";
+pub const GET_INSTANCE_TYPES: &str = "eksnodes:index:getInstanceTypes";

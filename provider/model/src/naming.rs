@@ -41,8 +41,8 @@ fn adapt(name: &str, max: usize) -> String {
     if adapted.is_empty() { "nodes".into() } else { adapted }
 }
 
-/// Unique in the region, even where two groups have had the same name.
-pub fn template_name(group: &str, claim: &str) -> String {
+/// For a launch template or a placement group. Unique in the region, even where two groups have had the same name.
+pub fn companion_name(group: &str, claim: &str) -> String {
     with_suffix(&format!("eksnodes-{group}-"), claim.as_bytes())
 }
 

@@ -35,6 +35,8 @@ pub struct Outputs {
     launch_template_version: Option<String>,
     /// The name of the Auto Scaling group that EKS made for the group.
     auto_scaling_group_name: Option<String>,
+    /// The placement group that the nodes are in, built or your own, if there is one.
+    placement_group_name: Option<String>,
     /// The Kubernetes labels that every node of the group has: its own, and those that EKS and
     /// Kubernetes add.
     node_labels: TextMap,
@@ -43,7 +45,8 @@ pub struct Outputs {
 }
 
 /// Inputs whose echo gives way to a live value, even an absent one.
-pub const LIVE_INPUTS: [&str; 4] = ["nodeGroupName", "version", "releaseVersion", "amiType"];
+pub const LIVE_INPUTS: [&str; 5] =
+    ["nodeGroupName", "version", "releaseVersion", "amiType", "placementGroupName"];
 
 /// The inputs that the live `output` follows from, and whose secrecy it so shares.
 pub fn sources(output: &str) -> impl Iterator<Item = &str> {
@@ -64,6 +67,7 @@ pub fn live(state: &State) -> Object {
         launch_template_id: shape.template.as_ref().map(|template| template.id.clone()),
         launch_template_version: shape.template.as_ref().map(|template| template.version.to_string()),
         auto_scaling_group_name: state.auto_scaling_group.clone(),
+        placement_group_name: state.placement_group.clone(),
         node_labels: state.node_labels(),
         health_issues: state.health_issues.clone(),
     })
@@ -83,6 +87,7 @@ pub fn before_create(subject: &Subject) -> Object {
         known(subject.draft.get::<String>("version").map(|v| v.filter(|_| is_stock))),
     );
     outputs.insert("releaseVersion".into(), known(subject.draft.get::<String>("releaseVersion")));
+    outputs.insert("placementGroupName".into(), known(subject.draft.get::<String>("placementGroupName")));
     let borrowed = subject.borrowed_template().ok().flatten();
     outputs.insert("launchTemplateId".into(), borrowed.as_ref().map(|template| template.id.clone()).into());
     outputs.insert(
@@ -109,6 +114,11 @@ pub fn before_update(state: &State, subject: &Subject, changes: &Changes) -> Obj
     let is_custom = state.shape.image.stock_type().is_none();
     if changes.touches_template() || matches!(state.shape.image, Image::Pinned(_)) {
         outputs.insert("launchTemplateVersion".into(), Json::Null);
+    }
+    let placing = ["placementGroupName", "enableEfaSupport", "capacityReservationId", "launchTemplate"];
+    if placing.into_iter().chain(["launchTemplateVersion"]).any(|name| changes.touches(name)) || state.rolling
+    {
+        outputs.insert("placementGroupName".into(), Json::Null);
     }
     if is_custom {
         outputs.extend(["version", "imageId"].map(|name| (name.into(), Json::Null)));

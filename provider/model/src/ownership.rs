@@ -10,7 +10,9 @@ pub const CLAIM: &str = "eksnodes:claim";
 pub const PENDING: &str = "eksnodes:pending";
 /// On a launch template: the id of its group.
 pub const GROUP: &str = "eksnodes:group";
-/// How many of an object's 50 tags these take.
+/// On a launch template: the name of the placement group that was made with it, and goes with it.
+pub const PLACEMENT_GROUP: &str = "eksnodes:placement-group";
+/// How many of an object's 50 tags the others take.
 pub const RESERVED_TAGS: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq)]

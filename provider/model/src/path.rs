@@ -34,6 +34,25 @@ impl Path {
         &self.0
     }
 
+    pub(crate) fn join(&self, tail: &[Segment]) -> Self {
+        Self([&self.0, tail].concat())
+    }
+
+    /// What is left of `other`, if this path covers it.
+    pub(crate) fn remainder<'a>(&self, other: &'a Self) -> Option<&'a [Segment]> {
+        other.0.get(self.0.len()..).filter(|_| self.covers(other))
+    }
+
+    /// The keys, and the indexes in decimal.
+    pub fn steps(&self) -> Vec<String> {
+        let step = |segment: &Segment| match segment {
+            Segment::Key(key) => key.clone(),
+            Segment::Index(index) => index.to_string(),
+            Segment::Any => "*".into(),
+        };
+        self.0.iter().map(step).collect()
+    }
+
     /// The top-level property that the path starts at.
     pub fn property(&self) -> &str {
         match self.0.first() {

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use crate::ami::OperatingSystem;
 use crate::diff::{Cause, Change, Changes};
-use crate::inputs::{Disruption, UpdateConfig};
+use crate::inputs::{CapacityType, Disruption, UpdateConfig};
 use crate::state::Shape;
 use crate::words::listed;
 use crate::{Known, Prior, Subject};
@@ -99,6 +99,17 @@ pub fn refusal_to_shrink(from: i32, to: i32, limit: Disruption) -> Option<String
             "maxDisruption is {limit}, but scalingConfig would shrink the group from {} to {to}. \
              Undo the edit, or set maxDisruption to Roll.",
             count(from)
+        )
+    })
+}
+
+/// Why a group of this many `nodes` cannot roll, if it cannot.
+pub fn refusal_to_roll(capacity: CapacityType, nodes: i32) -> Option<String> {
+    (capacity == CapacityType::CapacityBlock && nodes > 0).then(|| {
+        format!(
+            "EKS updates the nodes of a Capacity Block only while there are none, and this group has {}. \
+             Set scalingConfig's minSize and desiredSize to 0 along with this edit, and raise them afterwards.",
+            count(nodes)
         )
     })
 }

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::Path;
+use crate::set::Origins;
+use crate::{Draft, Path, hidden};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
@@ -44,6 +45,21 @@ impl Problems {
     pub fn append(&mut self, other: Self) {
         self.failures.extend(other.failures);
         self.warnings.extend(other.warnings);
+    }
+
+    pub(crate) fn relocated(mut self, locate: impl Fn(&Path) -> Path) -> Self {
+        for problem in self.failures.iter_mut().chain(&mut self.warnings) {
+            problem.path = locate(&problem.path);
+        }
+        self
+    }
+
+    /// With the paths at which the user wrote the inputs, which for a member are those in its set.
+    pub fn located_in(self, draft: &Draft) -> Self {
+        match draft.known_part::<Origins>(hidden::ORIGINS) {
+            Some(origins) => self.relocated(|path| origins.locate(path)),
+            None => self,
+        }
     }
 
     /// The failures, one a line, or `Ok` with the warnings.

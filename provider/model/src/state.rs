@@ -26,6 +26,7 @@ pub struct State {
     pub health_issues: Vec<HealthIssue>,
     pub auto_scaling_group: Option<String>,
     pub image_id: Option<String>,
+    pub placement_group: Option<String>,
     pub shape: Shape,
     /// An imported group has no owner until its first update, and never a claim.
     pub owner: Option<String>,
@@ -134,6 +135,9 @@ impl State {
         let named_image = observed.version_in_use.as_ref().and_then(|version| version.data.image_id.clone());
         let same_release = (shape.version, &shape.release) == (self.shape.version, &self.shape.release);
         self.image_id = named_image.or(self.image_id.take().filter(|_| same_release));
+        if let Some(version) = &observed.version_in_use {
+            self.placement_group = version.data.placement_group.clone();
+        }
         self.shape = shape;
         self.arn = group.arn.clone();
         self.status = Some(group.status);

@@ -2,7 +2,7 @@
 
 use crate::ami::{AmiType, Image, OperatingSystem};
 use crate::bootstrap::UserData;
-use crate::inputs::{Inputs, MetadataOptions, Volume, VolumeType};
+use crate::inputs::{CapacityType, CpuOptions, Inputs, MetadataOptions, Volume, VolumeType};
 use crate::resolve::ImageDisks;
 use crate::{Known, Minor, Subject, TextMap, effects};
 
@@ -19,8 +19,14 @@ pub struct TemplateData {
     pub user_data: Option<UserData>,
     /// For instances, volumes and network interfaces alike.
     pub instance_tags: TextMap,
+    pub detailed_monitoring: bool,
+    pub cpu_options: Option<CpuOptions>,
+    pub enclaves: bool,
+    pub reservation_id: Option<String>,
     pub capacity_block: bool,
+    /// One on each of the first network cards. They then hold the security groups.
     pub efa_interfaces: i32,
+    pub placement_group: Option<String>,
 }
 
 /// A block device mapping.
@@ -110,7 +116,13 @@ impl TemplateData {
             security_group_ids: security_groups(subject, inputs)?,
             user_data: subject.user_data(subject.cluster()?)?,
             instance_tags: inputs.instance_tags.clone().unwrap_or_default(),
-            ..Self::default()
+            detailed_monitoring: inputs.detailed_monitoring == Some(true),
+            cpu_options: subject.cpu_options()?,
+            enclaves: inputs.enable_enclaves == Some(true),
+            reservation_id: inputs.capacity_reservation_id.clone(),
+            capacity_block: subject.capacity_type()? == CapacityType::CapacityBlock,
+            efa_interfaces: subject.efa_interfaces()?,
+            placement_group: inputs.placement_group_name.clone(),
         })
     }
 }
@@ -142,10 +154,11 @@ fn disks(inputs: &Inputs, image: &ImageDisks) -> Vec<Disk> {
     disks
 }
 
-/// Once a template names any security group, EKS no longer adds the cluster's.
+/// Once a template names any security group, EKS no longer adds the cluster's. An interface that
+/// names none would get the VPC's default group.
 fn security_groups(subject: &Subject, inputs: &Inputs) -> Known<Vec<String>> {
     let mut groups = inputs.security_group_ids.clone().unwrap_or_default();
-    if !groups.is_empty() && inputs.attach_cluster_security_group != Some(false) {
+    if (!groups.is_empty() || subject.has_efa()?) && inputs.attach_cluster_security_group != Some(false) {
         groups.extend(subject.cluster()?.security_group.clone());
     }
     Ok(groups.into_iter().collect())

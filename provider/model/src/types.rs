@@ -60,6 +60,8 @@ pub struct Field {
     pub default: Option<Json>,
     pub deprecation: Option<String>,
     pub secret: bool,
+    /// The program must know it at once: it cannot come from another resource.
+    pub plain: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -179,6 +181,7 @@ fn record(name: &str, schema: &Json, definitions: &Json) -> Result<Record, Inexp
             default: property.get("x-default").cloned(),
             deprecation: property["x-deprecated"].as_str().map(String::from),
             secret: property["x-secret"] == true,
+            plain: property["x-plain"] == true,
         })
     };
     let fields = properties.iter().map(field).collect::<Result<_, _>>()?;

@@ -3,9 +3,9 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use eksnodes_model::Unknown;
 use eksnodes_model::observed::{Group, HealthIssue, Status};
 use eksnodes_model::state::StateError;
+use eksnodes_model::{Problem, Unknown};
 
 use crate::run::Elapsed;
 
@@ -60,6 +60,12 @@ impl Failure {
             Self::Refused(message) => message.clone(),
             _ => format!("node group {group}: {self}"),
         }
+    }
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        Self::Refused(problem.to_string())
     }
 }
 

@@ -1,10 +1,11 @@
 //! Look-ups that groups share. Each is made once a run, also when many ask at the same moment.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use eksnodes_aws::{Aws, Result, TemplateKey};
 use eksnodes_model::ami::AmiType;
-use eksnodes_model::facts::{Cluster, Facts, InstanceType, MachineImage, StockImage, Zone};
+use eksnodes_model::facts::{Cluster, Facts, InstanceType, MachineImage, Reservation, StockImage, Zone};
 use eksnodes_model::naming::{self, GroupId};
 use eksnodes_model::observed::{Group, Template, TemplateVersion};
 use eksnodes_model::{Draft, Minor, Prior, Subject, ownership};
@@ -13,16 +14,26 @@ use futures::{StreamExt, TryStreamExt};
 use crate::failure::{Failure, Trying};
 use crate::memo::{BatchMemo, Memo};
 
+pub const LOOKING_UP: &str = "look up what the inputs refer to";
 const SURVEY_CONCURRENCY: usize = 8;
 
 pub struct Lookups {
     pub aws: Aws,
+    memos: Memos,
+}
+
+#[derive(Default)]
+struct Memos {
     account: Memo<(), String>,
     images: Memo<String, Option<MachineImage>>,
     vpc_cidrs: Memo<String, Vec<String>>,
     clusters: Memo<String, Option<Cluster>>,
     instance_types: BatchMemo<InstanceType>,
+    sized_types: Memo<(i32, i64), Arc<BTreeMap<String, InstanceType>>>,
+    offerings: BatchMemo<BTreeSet<String>>,
     subnets: BatchMemo<Zone>,
+    placement_strategies: Memo<String, Option<String>>,
+    reservations: Memo<String, Option<(Reservation, String)>>,
     stock_images: Memo<(AmiType, Minor, Option<String>), Option<StockImage>>,
     borrowed_templates: Memo<(TemplateKey, String), Option<TemplateVersion>>,
     groups: Memo<String, Arc<[Group]>>,
@@ -31,24 +42,12 @@ pub struct Lookups {
 
 impl Lookups {
     pub fn new(aws: Aws) -> Self {
-        Self {
-            aws,
-            account: Memo::default(),
-            images: Memo::default(),
-            vpc_cidrs: Memo::default(),
-            clusters: Memo::default(),
-            instance_types: BatchMemo::default(),
-            subnets: BatchMemo::default(),
-            stock_images: Memo::default(),
-            borrowed_templates: Memo::default(),
-            groups: Memo::default(),
-            built_templates: Memo::default(),
-        }
+        Self { aws, memos: Memos::default() }
     }
 
     /// Everything that the known inputs refer to.
     pub async fn facts(&self, draft: &Draft, prior: Prior<'_>) -> std::result::Result<Facts, Failure> {
-        self.gather(draft, prior).await.trying("look up what the inputs refer to")
+        self.gather(draft, prior).await.trying(LOOKING_UP)
     }
 
     async fn gather(&self, draft: &Draft, prior: Prior<'_>) -> Result<Facts> {
@@ -63,16 +62,26 @@ impl Lookups {
             .and_then(|cluster| cluster.vpc.clone())
             .filter(|_| draft.is_set("egressProxy"))
         {
-            facts.vpc_cidrs = self.vpc_cidrs.get(vpc.clone(), self.aws.vpc_cidrs(&vpc)).await?;
+            facts.vpc_cidrs = self.memos.vpc_cidrs.get(vpc.clone(), self.aws.vpc_cidrs(&vpc)).await?;
         }
         let subject = Subject { draft, facts: &facts, prior };
-        let known_so_far = |input| draft.known_part::<Vec<String>>(input).unwrap_or_default();
-        let types = subject.instance_types().unwrap_or_else(|_| known_so_far("instanceTypes"));
-        let subnets = subject.subnets().map_or_else(|_| known_so_far("subnetIds"), Vec::from_iter);
-        (facts.instance_types, facts.subnets) = tokio::try_join!(
-            self.instance_types.get(types, |names| async move { self.aws.instance_types(&names).await }),
-            self.subnets.get(subnets, |ids| async move { self.aws.subnets(&ids).await }),
+        let types =
+            subject.instance_types().ok().or_else(|| draft.known_part("instanceTypes")).unwrap_or_default();
+        let placed_types = if subject.is_particular_about_zones() { types.clone() } else { Vec::new() };
+        (facts.instance_types, facts.offerings, facts.subnets) = tokio::try_join!(
+            self.memos
+                .instance_types
+                .get(types, |names| async move { self.aws.instance_types(&names).await }),
+            self.offerings(placed_types),
+            self.subnets(subject.subnets_in_question()),
         )?;
+        if let Some(name) = draft.known_part::<String>("placementGroupName") {
+            let strategy = self
+                .memos
+                .placement_strategies
+                .get_if_found(name.clone(), self.aws.placement_strategy(&name));
+            facts.placement_strategy = Some(strategy.await?);
+        }
         if let Some((ami_type, version, release)) = (Subject { draft, facts: &facts, prior }).image_wanted() {
             let mut image = self.stock_image(ami_type, version, release.clone()).await?;
             // A replacement keeps its predecessor's release only while AWS still publishes it.
@@ -94,30 +103,52 @@ impl Lookups {
         let is_ready = |cluster: &Cluster| {
             cluster.status == "ACTIVE" && Some(cluster.version) >= draft.known_part("version")
         };
-        match draft.known_part("clusterName").filter(|_| !facts.cluster.as_ref().is_some_and(is_ready)) {
-            Some(name) => {
-                self.clusters.forget(&name);
+        match draft.known_part::<String>("clusterName").filter(|name| naming::is_cluster(name)) {
+            Some(name) if !facts.cluster.as_ref().is_some_and(is_ready) => {
+                self.cluster_afresh(&name).await.trying(LOOKING_UP)?;
                 self.facts(draft, prior).await
             }
-            None => Ok(facts),
+            _ => Ok(facts),
         }
     }
 
+    pub async fn subnets(&self, ids: BTreeSet<String>) -> Result<BTreeMap<String, Option<Zone>>> {
+        self.memos.subnets.get(Vec::from_iter(ids), |ids| async move { self.aws.subnets(&ids).await }).await
+    }
+
+    pub async fn offerings(&self, types: Vec<String>) -> Result<BTreeMap<String, Option<BTreeSet<String>>>> {
+        self.memos.offerings.get(types, |names| async move { self.aws.offerings(&names).await }).await
+    }
+
+    pub async fn instance_types_of_size(
+        &self,
+        vcpus: i32,
+        memory_mib: i64,
+    ) -> Result<Arc<BTreeMap<String, InstanceType>>> {
+        let fetch = async { self.aws.instance_types_of_size(vcpus, memory_mib).await.map(Arc::new) };
+        self.memos.sized_types.get((vcpus, memory_mib), fetch).await
+    }
+
+    /// The reservation, and its state.
+    pub async fn reservation(&self, id: &str) -> Result<Option<(Reservation, String)>> {
+        self.memos.reservations.get(id.into(), self.aws.reservation(id)).await
+    }
+
     pub async fn image(&self, id: &str) -> Result<Option<MachineImage>> {
-        self.images.get(id.into(), self.aws.image(id)).await
+        self.memos.images.get(id.into(), self.aws.image(id)).await
     }
 
     pub async fn account(&self) -> Result<String> {
-        self.account.get((), self.aws.account()).await
+        self.memos.account.get((), self.aws.account()).await
     }
 
     pub async fn cluster(&self, name: &str) -> Result<Option<Cluster>> {
-        self.clusters.get(name.into(), self.aws.cluster(name)).await
+        self.memos.clusters.get(name.into(), self.aws.cluster(name)).await
     }
 
     /// For a cluster that this very deployment may have created or upgraded since we looked.
     pub async fn cluster_afresh(&self, name: &str) -> Result<Option<Cluster>> {
-        self.clusters.forget(&name.into());
+        self.memos.clusters.forget(&name.into());
         self.cluster(name).await
     }
 
@@ -127,24 +158,19 @@ impl Lookups {
         version: Minor,
         release: Option<String>,
     ) -> Result<Option<StockImage>> {
-        self.stock_images
+        self.memos
+            .stock_images
             .get((kind, version, release.clone()), self.aws.stock_image(kind, version, release.as_deref()))
             .await
     }
 
-    /// A template that is missing may yet be made by this deployment, so that answer is not kept.
     pub async fn borrowed_template(
         &self,
         key: TemplateKey,
         version: &str,
     ) -> Result<Option<TemplateVersion>> {
-        let memo_key = (key.clone(), version.to_owned());
-        let found =
-            self.borrowed_templates.get(memo_key.clone(), self.aws.template_version(&key, version)).await?;
-        if found.is_none() {
-            self.borrowed_templates.forget(&memo_key);
-        }
-        Ok(found)
+        let fetch = self.aws.template_version(&key, version);
+        self.memos.borrowed_templates.get_if_found((key.clone(), version.into()), fetch).await
     }
 
     /// The cluster's groups as they were before this run made any. EKS cannot search by tag.
@@ -161,12 +187,13 @@ impl Lookups {
             let groups: Vec<Option<Group>> = described.buffered(SURVEY_CONCURRENCY).try_collect().await?;
             Ok(groups.into_iter().flatten().collect())
         };
-        self.groups.get(cluster.into(), survey).await
+        self.memos.groups.get(cluster.into(), survey).await
     }
 
     /// The region's templates that earlier runs built.
     pub async fn built_templates(&self) -> Result<Arc<[Template]>> {
-        self.built_templates
+        self.memos
+            .built_templates
             .get((), async { Ok(self.aws.templates_tagged(ownership::OWNER).await?.into()) })
             .await
     }

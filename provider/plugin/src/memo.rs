@@ -25,6 +25,21 @@ impl<K: Ord, V: Clone> Memo<K, V> {
     }
 }
 
+impl<K: Clone + Ord, V: Clone> Memo<K, Option<V>> {
+    /// For what this very deployment may yet make: that it is missing is not kept.
+    pub async fn get_if_found(
+        &self,
+        key: K,
+        fetch: impl Future<Output = Result<Option<V>>>,
+    ) -> Result<Option<V>> {
+        let found = self.get(key.clone(), fetch).await?;
+        if found.is_none() {
+            self.forget(&key);
+        }
+        Ok(found)
+    }
+}
+
 /// For what AWS describes many of in one call. `None` stands for a name that it does not know.
 pub struct BatchMemo<V>(tokio::sync::Mutex<BTreeMap<String, Option<V>>>);
 

@@ -45,12 +45,8 @@ fn echo(inputs: &Properties) -> impl Iterator<Item = (String, Value)> {
 fn without_echo(inputs: &Properties, state: &State, log: &Log) -> impl Iterator<Item = (String, Value)> {
     // It holds keys, names and a digest of the inputs.
     let stored = Value::from(state.encode());
-    let stored = if inputs.values().any(Value::has_secret) || log.would_leak(&stored) {
-        stored.concealed()
-    } else {
-        stored
-    };
-    marked(outputs::live(state), inputs, log).chain([(BOOKKEEPING.into(), stored)])
+    let is_secret = inputs.values().any(Value::has_secret) || log.would_leak(&stored);
+    marked(outputs::live(state), inputs, log).chain([(BOOKKEEPING.into(), stored.concealed_if(is_secret))])
 }
 
 fn marked(live: Object, inputs: &Properties, log: &Log) -> impl Iterator<Item = (String, Value)> {
@@ -58,6 +54,6 @@ fn marked(live: Object, inputs: &Properties, log: &Log) -> impl Iterator<Item = 
         let value = Value::from(json);
         let is_secret = outputs::sources(&name).any(|input| inputs.get(input).is_some_and(Value::has_secret))
             || log.would_leak(&value);
-        (name, if is_secret { value.concealed() } else { value })
+        (name, value.concealed_if(is_secret))
     })
 }

@@ -6,8 +6,8 @@ use eksnodes_model::MANAGED_NODE_GROUP;
 use eksnodes_model::config::Config;
 use eksnodes_model::inputs::Inputs;
 use eksnodes_rpc::{
-    CheckRequest, Checked, CreateRequest, DeleteRequest, Diff, DiffRequest, Error, Log, Properties, Provider,
-    Resource, Stored, UpdateRequest, Urn,
+    CheckRequest, Checked, Component, ConstructRequest, CreateRequest, DeleteRequest, Diff, DiffRequest,
+    Error, Log, Properties, Provider, Resource, Stored, UpdateRequest, Urn,
 };
 
 use crate::session::Session;
@@ -19,8 +19,9 @@ pub struct EksNodes {
 }
 
 impl EksNodes {
-    fn current_session(&self) -> Option<Arc<Session>> {
-        self.session.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    fn session(&self) -> Result<Arc<Session>, Error> {
+        let session = self.session.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        session.ok_or_else(|| Error::Plain("the provider has not been configured".into()))
     }
 
     fn session_for(&self, urn: &Urn) -> Result<Arc<Session>, Error> {
@@ -30,7 +31,7 @@ impl EksNodes {
                 "eksnodes has no resource \"{token}\". Use {MANAGED_NODE_GROUP}."
             )));
         }
-        self.current_session().ok_or_else(|| Error::Plain("the provider has not been configured".into()))
+        self.session()
     }
 }
 
@@ -59,7 +60,7 @@ impl Provider for EksNodes {
     }
 
     fn cancel(&self) {
-        if let Some(session) = self.current_session() {
+        if let Ok(session) = self.session() {
             session.cancellation.cancel();
         }
     }
@@ -86,5 +87,13 @@ impl Provider for EksNodes {
 
     async fn delete(&self, request: DeleteRequest, log: Log) -> Result<(), Error> {
         handlers::delete(&*self.session_for(&request.old.urn)?, request, &log).await
+    }
+
+    fn construct(&self, request: &ConstructRequest) -> Result<Component, Error> {
+        handlers::construct(request)
+    }
+
+    async fn invoke(&self, function: String, arguments: Properties) -> Result<Properties, Error> {
+        handlers::invoke(&*self.session()?, &function, &arguments).await
     }
 }

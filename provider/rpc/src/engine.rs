@@ -16,13 +16,17 @@ use crate::{Urn, Value};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// `address` is `host:port`. Nothing is dialled before the first call.
+pub(crate) fn channel_to(address: &str) -> Result<Channel, tonic::transport::Error> {
+    Ok(Endpoint::from_shared(format!("http://{address}"))?.connect_lazy())
+}
+
 #[derive(Clone)]
 pub(crate) struct Engine(Channel);
 
 impl Engine {
-    /// `address` is `host:port`. Nothing is dialled before the first call.
     pub(crate) fn at(address: &str) -> Result<Self, tonic::transport::Error> {
-        Ok(Self(Endpoint::from_shared(format!("http://{address}"))?.connect_lazy()))
+        channel_to(address).map(Self)
     }
 
     /// A slow engine counts as alive, and so does one without a health service.

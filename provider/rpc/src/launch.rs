@@ -14,7 +14,7 @@ use crate::pb::resource_provider_server::ResourceProviderServer;
 use crate::service::Service;
 
 /// What the engine itself accepts. tonic's default is 4 MiB.
-const MAX_MESSAGE_BYTES: usize = 400 << 20;
+pub(crate) const MAX_MESSAGE_BYTES: usize = 400 << 20;
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 const MISSES_BEFORE_LEAVING: u32 = 2;
 

@@ -1,8 +1,9 @@
 //! The contract between the protocol and a provider: one request and one result type per call.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::{Log, Properties, Urn};
+use crate::{Dependencies, Log, Properties, Traced, Urn};
 
 /// A resource provider. Each resource call runs in a task of its own, to its end, even if the
 /// engine hangs up.
@@ -28,6 +29,10 @@ pub trait Provider: Send + Sync + 'static {
     fn read(&self, request: Stored, log: Log) -> impl Reply<Option<Resource>>;
     fn update(&self, request: UpdateRequest, log: Log) -> impl Reply<Properties>;
     fn delete(&self, request: DeleteRequest, log: Log) -> impl Reply<()>;
+
+    /// Says what a component is made of. Registering it is the protocol's job.
+    fn construct(&self, request: &ConstructRequest) -> Result<Component, Error>;
+    fn invoke(&self, function: String, arguments: Properties) -> impl Reply<Properties>;
 }
 
 /// What an `async fn` handler returns.
@@ -138,4 +143,35 @@ pub struct Resource {
     pub outputs: Properties,
     /// Only Read gives inputs back.
     pub inputs: Option<Properties>,
+}
+
+pub struct ConstructRequest {
+    pub type_token: String,
+    pub inputs: Traced,
+    pub path_options: PathOptions,
+}
+
+/// The resource options that name inputs. Those of a component mean nothing to its children.
+#[derive(Clone, Debug, Default)]
+pub struct PathOptions {
+    pub ignore_changes: Vec<String>,
+    pub replace_on_changes: Vec<String>,
+}
+
+pub struct Component {
+    /// By key. A child's name is the component's, a hyphen and its key, which is how the engine
+    /// works out its aliases when the component is renamed.
+    pub children: BTreeMap<String, Child>,
+    /// The one output, which maps each key to its child.
+    pub output: &'static str,
+    pub warnings: Vec<String>,
+}
+
+/// A custom resource of this provider.
+pub struct Child {
+    pub type_token: &'static str,
+    pub inputs: Properties,
+    /// By top-level input.
+    pub dependencies: BTreeMap<String, Dependencies>,
+    pub path_options: PathOptions,
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use prost_types::Struct;
 use tonic::{Request, Response, Status};
 
+use crate::construct::{self, Registration};
 use crate::engine::Engine;
 use crate::pb::check_request::AutonamingOptions;
 use crate::pb::check_request::autonaming_options::Mode;
@@ -235,6 +236,32 @@ impl<P: Provider> ResourceProvider for Service<P> {
         call.run(|provider, log| async move { provider.delete(request, log).await }, |(), _| ()).await
     }
 
+    async fn construct(&self, request: Request<pb::ConstructRequest>) -> Answer<pb::ConstructResponse> {
+        let mut request = request.into_inner();
+        let decoded = construct::decode(&mut request).map_err(malformed)?;
+        let Connection { engine, mut secrets } = self.connection().clone();
+        secrets.learn(&decoded.inputs.properties, &P::is_property_name);
+        let component = self.provider.construct(&decoded).map_err(|error| reply::status(error, &secrets))?;
+
+        let registration = Registration::begin(request, P::VERSION).await?;
+        let log = Log { engine, urn: Urn::new(&registration.urn), redactor: Arc::new(secrets) };
+        for warning in &component.warnings {
+            log.warn(warning).await;
+        }
+        registration.complete(component).await.map(Response::new)
+    }
+
+    async fn invoke(&self, request: Request<pb::InvokeRequest>) -> Answer<pb::InvokeResponse> {
+        let request = request.into_inner();
+        let mut call = self.call(String::new());
+        let arguments = call.decode(request.args)?;
+        call.run(
+            |provider, _| async move { provider.invoke(request.tok, arguments).await },
+            |result, _| pb::InvokeResponse { r#return: Some(wire::encode(&result)) },
+        )
+        .await
+    }
+
     async fn cancel(&self, _: Request<()>) -> Answer<()> {
         self.provider.cancel();
         Ok(Response::new(()))
@@ -242,7 +269,11 @@ impl<P: Provider> ResourceProvider for Service<P> {
 }
 
 fn decode(wire: Option<Struct>) -> Result<Properties, Status> {
-    wire::decode(wire).map_err(|error| Status::invalid_argument(error.to_string()))
+    wire::decode(wire).map_err(malformed)
+}
+
+fn malformed(error: wire::DecodeError) -> Status {
+    Status::invalid_argument(error.to_string())
 }
 
 fn autonaming(options: AutonamingOptions) -> Autonaming {

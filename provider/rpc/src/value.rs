@@ -52,6 +52,10 @@ impl Value {
         }
     }
 
+    pub fn concealed_if(self, is_secret: bool) -> Self {
+        if is_secret { self.concealed() } else { self }
+    }
+
     /// This value, made secret wherever `model` is.
     pub fn concealed_like(self, model: &Self) -> Self {
         match (self, model) {

@@ -3,7 +3,7 @@
 use prost_types::value::Kind;
 use prost_types::{ListValue, Struct};
 
-use crate::{Properties, Value};
+use crate::{Dependencies, Properties, Traced, Value};
 
 /// A struct with this key is not a map; the key's value says what it is.
 const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
@@ -50,6 +50,50 @@ pub fn decode(wire: Option<Struct>) -> Result<Properties, DecodeError> {
     Ok(properties)
 }
 
+/// [`decode`], keeping the dependencies that output values carry.
+pub(crate) fn decode_traced(wire: Option<Struct>) -> Result<Traced, DecodeError> {
+    let mut dependencies = Vec::new();
+    for (property, value) in wire.iter().flat_map(|wire| &wire.fields) {
+        trace(value, vec![property.clone()], &mut dependencies);
+    }
+    Ok(Traced { properties: decode(wire)?, dependencies })
+}
+
+fn trace(value: &prost_types::Value, place: Vec<String>, found: &mut Vec<(Vec<String>, Dependencies)>) {
+    let below = |step: String| [place.as_slice(), &[step]].concat();
+    match &value.kind {
+        Some(Kind::StructValue(Struct { fields })) if fields.contains_key(SIGNATURE) => {
+            if let Some(Kind::ListValue(urns)) =
+                fields.get("dependencies").and_then(|list| list.kind.as_ref())
+            {
+                let text = |urn: &prost_types::Value| match &urn.kind {
+                    Some(Kind::StringValue(urn)) => Some(urn.clone()),
+                    _ => None,
+                };
+                found.push((place.clone(), urns.values.iter().filter_map(text).collect()));
+            }
+            fields.get("value").into_iter().for_each(|inner| trace(inner, place.clone(), found));
+        }
+        Some(Kind::StructValue(Struct { fields })) => {
+            fields.iter().for_each(|(key, entry)| trace(entry, below(key.clone()), found));
+        }
+        Some(Kind::ListValue(list)) => {
+            // Decoding drops nulls, which moves the later items up.
+            let items = list.values.iter().filter(|item| decode_value((*item).clone()) != Ok(None));
+            items.enumerate().for_each(|(index, item)| trace(item, below(index.to_string()), found));
+        }
+        _ => {}
+    }
+}
+
+/// A reference to a custom resource, whose `id` is empty while it is unknown.
+///
+/// It names no package version: Go's SDK registers its types as 1.0.0, and would find none for 0.x.
+pub(crate) fn reference(urn: String, id: String) -> prost_types::Value {
+    let fields = [(SIGNATURE.into(), RESOURCE.into()), ("urn".into(), urn.into()), ("id".into(), id.into())];
+    Kind::StructValue(Struct { fields: fields.into() }).into()
+}
+
 /// Decodes JSON text, as which the engine and the SDKs send configuration that is not a string.
 /// Secrets and unknowns may sit inside it.
 pub fn decode_json(text: &str) -> Option<Value> {
@@ -87,7 +131,7 @@ fn decode_struct(Struct { mut fields }: Struct) -> Result<Option<Value>, Unsuppo
         Some(Kind::StringValue(kind)) if kind == OUTPUT => {
             let secret = fields.get("secret").is_some_and(|flag| flag.kind == Some(Kind::BoolValue(true)));
             let value = fields.remove("value").map_or(Ok(Some(Value::Unknown)), decode_value)?;
-            Ok(value.map(|value| if secret { value.concealed() } else { value }))
+            Ok(value.map(|value| value.concealed_if(secret)))
         }
         // No input takes a resource. As a map it earns the usual error about the input's type.
         Some(Kind::StringValue(kind)) if kind == RESOURCE => decode_struct(Struct { fields }),
@@ -117,7 +161,8 @@ fn encode_value(value: &Value) -> prost_types::Value {
     .into()
 }
 
-fn disguise(json: serde_json::Value) -> prost_types::Value {
+/// JSON as a protobuf value, with nothing in it interpreted.
+pub fn disguise(json: serde_json::Value) -> prost_types::Value {
     use serde_json::Value as Json;
     match json {
         Json::Null => Kind::NullValue(0),
@@ -170,6 +215,19 @@ mod tests {
     fn output_values_flatten_to_secrets_and_unknowns() {
         assert_eq!(decoded(json!({SIGNATURE: OUTPUT, "secret": true})), Ok(Some(Value::Unknown.concealed())));
         assert_eq!(decoded(json!({SIGNATURE: OUTPUT, "value": 1})), Ok(Some(Value::Number(1.0))));
+    }
+
+    #[test]
+    fn dependencies_are_kept_by_place() {
+        let output = |urn: &str, value| json!({SIGNATURE: OUTPUT, "value": value, "dependencies": [urn]});
+        let inputs = json!({"a": output("outer", json!({"list": [null, output("inner", json!(1)), 2]}))});
+        let Some(Kind::StructValue(inputs)) = disguise(inputs).kind else { panic!("no struct") };
+        let traced = decode_traced(Some(inputs)).unwrap();
+        let at = |place: &str| {
+            Vec::from_iter(traced.dependencies_at(&Vec::from_iter(place.split('.').map(String::from))))
+        };
+        assert_eq!([at("a"), at("a.list.0")], [["inner", "outer"]; 2]);
+        assert_eq!(at("a.list.1"), ["outer"]);
     }
 
     #[test]

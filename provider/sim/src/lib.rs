@@ -47,7 +47,7 @@ mod tokens;
 mod wire;
 
 pub use autoscaling::AutoScalingGroup;
-pub use ec2::{LaunchTemplate, TemplateVersion};
+pub use ec2::{LaunchTemplate, PlacementGroup, TemplateVersion};
 pub use eks::{
     Failure, NodeGroup, Operation, RemoteAccess, RepairConfig, RepairOverride, Scaling, Status, Taint,
     TemplateRef, Update, UpdateConfig, UpdateStatus, WarmPoolConfig,

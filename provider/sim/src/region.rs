@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::catalog::{Images, Minor};
-use crate::ec2::{Network, Templates};
+use crate::ec2::{Network, PlacementGroup, Reservation, Templates};
 use crate::eks::{Cluster, NodeGroup, Script};
 use crate::error::Result;
 use crate::ids::Ids;
@@ -24,6 +24,8 @@ pub(crate) struct Region {
     pub network: Network,
     pub key_pairs: Vec<&'static str>,
     pub templates: Templates,
+    pub placement_groups: Vec<PlacementGroup>,
+    pub reservations: Vec<Reservation>,
     pub clusters: BTreeMap<String, Cluster>,
     pub script: Script,
 }
@@ -41,6 +43,8 @@ impl Region {
             network: Network::default(),
             key_pairs: Vec::new(),
             templates: Templates::default(),
+            placement_groups: Vec::new(),
+            reservations: Vec::new(),
             clusters: BTreeMap::new(),
             script: Script::default(),
         }
@@ -55,6 +59,7 @@ impl Region {
         ];
         let mut region = Self {
             network: Network::seeded(),
+            reservations: Reservation::seeded(),
             key_pairs: vec![seed::KEY_PAIR, seed::OTHER_KEY_PAIR],
             clusters: clusters.into_iter().map(|cluster| (cluster.name.clone(), cluster)).collect(),
             ..Self::empty(seed::ACCOUNT, seed::REGION, options)

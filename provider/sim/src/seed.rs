@@ -45,6 +45,14 @@ pub const UNTRUSTED_ROLE: &str = "arn:aws:iam::123456789012:role/untrusted";
 pub const KEY_PAIR: &str = "ops";
 pub const OTHER_KEY_PAIR: &str = "oncall";
 
+/// An On-Demand reservation of `m5.large` in the second zone.
+pub const RESERVATION: &str = "cr-0a1b2c3d4e5f60001";
+/// An On-Demand reservation of `p5.48xlarge` in the first zone.
+pub const GPU_RESERVATION: &str = "cr-0a1b2c3d4e5f60002";
+/// A Capacity Block of `p5.48xlarge` in the second zone.
+pub const CAPACITY_BLOCK: &str = "cr-0a1b2c3d4e5f60003";
+pub const EXPIRED_RESERVATION: &str = "cr-0a1b2c3d4e5f60004";
+
 /// A private x86 image built on Amazon Linux 2023: 20 GiB at `/dev/xvda`.
 pub const CUSTOM_AL2023_IMAGE: &str = "ami-0c0570000000a2023";
 /// The same for Arm.

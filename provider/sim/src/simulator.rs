@@ -16,7 +16,9 @@ use crate::fault::Faults;
 use crate::region::Region;
 use crate::server::{self, Shared};
 use crate::wire::Request;
-use crate::{Call, Failure, Fault, LaunchTemplate, Node, NodeGroup, Operation, Options, Service, seed};
+use crate::{
+    Call, Failure, Fault, LaunchTemplate, Node, NodeGroup, Operation, Options, PlacementGroup, Service, seed,
+};
 
 /// A running simulator. It serves on its own thread, so it can be used inside or outside an async
 /// runtime, and it stops when dropped.
@@ -120,6 +122,10 @@ impl Simulator {
 
     pub fn launch_template(&self, id_or_name: &str) -> Option<LaunchTemplate> {
         self.launch_templates().into_iter().find(|it| it.id == id_or_name || it.name == id_or_name)
+    }
+
+    pub fn placement_groups(&self) -> Vec<PlacementGroup> {
+        self.home(|region| region.placement_groups.clone())
     }
 
     /// The releases of an AMI type for a Kubernetes version. The last is the recommended one.

@@ -7,6 +7,7 @@ use eksnodes_model::inputs::MetadataOptions;
 use eksnodes_model::observed::TemplateVersion;
 use eksnodes_model::template::{Disk, TemplateData};
 
+use super::tag_list;
 use crate::unless_empty;
 
 pub(super) fn request(data: &TemplateData) -> ec2::RequestLaunchTemplateData {
@@ -18,14 +19,62 @@ pub(super) fn request(data: &TemplateData) -> ec2::RequestLaunchTemplateData {
         .set_key_name(data.key_name.clone())
         .set_block_device_mappings(unless_empty(data.disks.iter().map(mapping)))
         .set_metadata_options(data.metadata.as_ref().map(metadata))
-        .set_security_group_ids(unless_empty(data.security_group_ids.clone()))
+        .set_security_group_ids(
+            unless_empty(data.security_group_ids.clone()).filter(|_| data.efa_interfaces == 0),
+        )
+        .set_network_interfaces(unless_empty(
+            (0..data.efa_interfaces).map(|card| efa(card, &data.security_group_ids)),
+        ))
+        .set_placement(
+            data.placement_group
+                .as_ref()
+                .map(|name| ec2::LaunchTemplatePlacementRequest::builder().group_name(name).build()),
+        )
+        .set_capacity_reservation_specification(data.reservation_id.as_deref().map(reservation))
+        .set_instance_market_options(data.capacity_block.then(|| {
+            ec2::LaunchTemplateInstanceMarketOptionsRequest::builder()
+                .market_type(ec2::MarketType::CapacityBlock)
+                .build()
+        }))
+        .set_cpu_options(data.cpu_options.map(|cpu| {
+            let options = ec2::LaunchTemplateCpuOptionsRequest::builder();
+            options.set_core_count(cpu.core_count).set_threads_per_core(cpu.threads_per_core).build()
+        }))
+        .set_monitoring(
+            data.detailed_monitoring
+                .then(|| ec2::LaunchTemplatesMonitoringRequest::builder().enabled(true).build()),
+        )
+        .set_enclave_options(
+            data.enclaves.then(|| ec2::LaunchTemplateEnclaveOptionsRequest::builder().enabled(true).build()),
+        )
+        .build()
+}
+
+/// Only the first card has a device 0, which is the node's primary interface.
+fn efa(
+    card: i32,
+    security_groups: &[String],
+) -> ec2::LaunchTemplateInstanceNetworkInterfaceSpecificationRequest {
+    ec2::LaunchTemplateInstanceNetworkInterfaceSpecificationRequest::builder()
+        .interface_type("efa")
+        .network_card_index(card)
+        .device_index(card.min(1))
+        .set_groups(unless_empty(security_groups.iter().cloned()))
+        .delete_on_termination(true)
+        .build()
+}
+
+fn reservation(id: &str) -> ec2::LaunchTemplateCapacityReservationSpecificationRequest {
+    let target = ec2::CapacityReservationTarget::builder().capacity_reservation_id(id).build();
+    ec2::LaunchTemplateCapacityReservationSpecificationRequest::builder()
+        .capacity_reservation_target(target)
         .build()
 }
 
 fn launch_tags(tags: &TextMap) -> impl Iterator<Item = ec2::LaunchTemplateTagSpecificationRequest> {
     let kinds = [ec2::ResourceType::Instance, ec2::ResourceType::Volume, ec2::ResourceType::NetworkInterface];
     kinds.into_iter().filter_map(|kind| {
-        let tags = unless_empty(tags.iter().map(super::templates::tag))?;
+        let tags = tag_list(tags)?;
         Some(
             ec2::LaunchTemplateTagSpecificationRequest::builder()
                 .resource_type(kind)
@@ -74,6 +123,7 @@ pub(super) fn version(version: ec2::LaunchTemplateVersion) -> Option<TemplateVer
                     i32::from(interface.interface_type().is_some_and(|kind| kind.starts_with("efa")))
                 })
                 .sum(),
+            placement_group: data.placement.and_then(|placement| placement.group_name),
             image_id: data.image_id,
             instance_type: data.instance_type.map(|name| name.as_str().into()),
             ..TemplateData::default()

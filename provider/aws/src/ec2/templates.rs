@@ -5,7 +5,7 @@ use eksnodes_model::TextMap;
 use eksnodes_model::observed::{Template, TemplateRef, TemplateVersion};
 use eksnodes_model::plan::{MapChange, NewVersion};
 
-use super::template_data;
+use super::{filter, tag_list, tag_map, tags_on_creation, template_data};
 use crate::error::{During, Result, found, present};
 use crate::{Aws, unless_empty};
 
@@ -36,7 +36,7 @@ impl Aws {
 
     /// The templates, without their versions, that have a tag with this key.
     pub async fn templates_tagged(&self, key: &str) -> Result<Vec<Template>> {
-        let filter = ec2::Filter::builder().name("tag-key").values(key).build();
+        let filter = filter("tag-key", &[key.into()]);
         let pages = self.ec2.describe_launch_templates().filters(filter).into_paginator().items().send();
         Ok(pages.try_collect().await.during(DESCRIBE)?.into_iter().filter_map(template).collect())
     }
@@ -79,16 +79,13 @@ impl Aws {
         tags: &TextMap,
     ) -> Result<VersionMade> {
         const CALL: &str = "ec2:CreateLaunchTemplate";
-        let tags = ec2::TagSpecification::builder()
-            .resource_type(ec2::ResourceType::LaunchTemplate)
-            .set_tags(unless_empty(tags.iter().map(tag)));
         let request = self
             .ec2
             .create_launch_template()
             .launch_template_name(name)
             .version_description(&first.description)
             .launch_template_data(template_data::request(&first.data))
-            .tag_specifications(tags.build());
+            .tag_specifications(tags_on_creation(ec2::ResourceType::LaunchTemplate, tags));
         let answer = request.send().await.during(CALL)?;
         let made = present(answer.launch_template.and_then(template), CALL, "launch template")?;
         let made = TemplateRef { id: made.id, version: made.latest_version };
@@ -145,7 +142,7 @@ impl Aws {
                 .await
                 .during("ec2:DeleteTags")?;
         }
-        if let Some(tags) = unless_empty(change.set.iter().map(tag)) {
+        if let Some(tags) = tag_list(&change.set) {
             self.ec2
                 .create_tags()
                 .resources(id)
@@ -167,20 +164,11 @@ impl Aws {
 fn template(template: ec2::LaunchTemplate) -> Option<Template> {
     Some(Template {
         id: template.launch_template_id?,
-        tags: template
-            .tags
-            .into_iter()
-            .flatten()
-            .filter_map(|tag| Some((tag.key?, tag.value.unwrap_or_default())))
-            .collect(),
+        tags: tag_map(template.tags.as_deref().unwrap_or_default()),
         default_version: template.default_version_number?,
         latest_version: template.latest_version_number?,
         versions: Vec::new(),
     })
-}
-
-pub(super) fn tag((key, value): (&String, &String)) -> ec2::Tag {
-    ec2::Tag::builder().key(key).value(value).build()
 }
 
 fn warnings(warning: Option<ec2::ValidationWarning>) -> Vec<String> {

@@ -35,7 +35,7 @@ pub(super) fn allocatable(subject: &Subject) -> Known<Vec<(&'static str, String)
     // The autoscaler counts the first type's GPUs as NVIDIA's, whoever made them. Only a 0 corrects that.
     let is_assumed_to_have_gpus = machines.first().is_some_and(|(_, machine)| machine.gpus > 0);
     let count = |amount: i64| (amount > 0).then(|| amount.to_string());
-    let efa_interfaces = subject.borrowed_template()?.map_or(0, |template| template.efa_interfaces);
+    let vcpus = subject.cpu_options()?.and_then(|cpu| cpu.core_count?.checked_mul(cpu.threads_per_core?));
 
     let resources = [
         ("ephemeral-storage", pod_disk_size(subject)?.map(|gib| format!("{}Mi", storage_mib(gib)))),
@@ -51,12 +51,16 @@ pub(super) fn allocatable(subject: &Subject) -> Known<Vec<(&'static str, String)
             "aws.amazon.com/neuroncore",
             count(least(&|machine| machine.neuron_cores.into()) * drives(Accelerator::Neuron)),
         ),
-        ("vpc.amazonaws.com/efa", count(efa_interfaces.into())),
+        ("vpc.amazonaws.com/efa", count(subject.efa_interfaces()?.into())),
         ("amd.com/gpu", count(least(&|machine| machine.amd_gpus.into()))),
         ("nvidia.com/gpu", is_assumed_to_have_gpus.then(|| nvidia_gpus.to_string())),
         ("pods", count(pods)),
         ("memory", count(least(&memory_mib)).map(|mib| format!("{mib}Mi"))),
-        ("cpu", count(least(&millicores)).map(|millis| format!("{millis}m"))),
+        (
+            "cpu",
+            count(least(&|machine| millicores(vcpus.unwrap_or(machine.vcpus))))
+                .map(|millis| format!("{millis}m")),
+        ),
     ];
     Ok(resources.into_iter().filter_map(|(name, quantity)| Some((name, quantity?))).collect())
 }
@@ -86,8 +90,8 @@ fn memory_mib(machine: &InstanceType) -> i64 {
 }
 
 /// The kubelet reserves 6% of the first core, 1% of the second, 0.5% of the next two, and 0.25% of the rest.
-fn millicores(machine: &InstanceType) -> i64 {
-    let cores = i64::from(machine.vcpus);
+fn millicores(vcpus: i32) -> i64 {
+    let cores = i64::from(vcpus);
     let beyond = |first: i64| (cores - first).max(0);
     let reserved_tenths = 600 + 100 * beyond(1).min(1) + 50 * beyond(2).min(2) + 25 * beyond(4);
     cores * 1000 - (reserved_tenths + 9) / 10

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::{Rule, exclusive};
 use crate::ami::OperatingSystem;
-use crate::inputs::{CapacityType, ScalingConfig, WarmPoolConfig, WarmPoolState};
+use crate::inputs::{ScalingConfig, WarmPoolConfig, WarmPoolState};
 use crate::words::listed;
 use crate::{Known, Path, Prior, Problems, Subject};
 
 pub(super) const RULES: &[Rule] =
-    &[one_list_of_types, types_exist, one_architecture, bounds, desired_size, capacity_block, warm_pool];
+    &[one_list_of_types, types_exist, one_architecture, bounds, desired_size, warm_pool];
 
 fn one_list_of_types(subject: &Subject, problems: &mut Problems) -> Known<()> {
     exclusive(subject, problems, "instanceTypes", "instanceType");
@@ -90,27 +90,6 @@ fn desired_size(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn capacity_block(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let wanted = subject.capacity_type()? == CapacityType::CapacityBlock;
-    let in_template = match (&subject.facts.borrowed_template, subject.draft.is_unset("launchTemplate")) {
-        (Some(template), _) => template.data.capacity_block,
-        (None, true) => false,
-        (None, false) => return Ok(()),
-    };
-    match (wanted, in_template) {
-        (true, false) => problems.fail(
-            "capacityType",
-            "is CAPACITY_BLOCK, but no launch template targets a Capacity Block",
-            "Pass a launchTemplate with the market type capacity-block and the reservation's id",
-        ),
-        (false, true) => {
-            problems.fail("launchTemplate", "targets a Capacity Block", "Set capacityType to CAPACITY_BLOCK");
-        }
-        _ => {}
-    }
-    Ok(())
-}
-
 fn warm_pool(subject: &Subject, problems: &mut Problems) -> Known<()> {
     let Some(pool) = subject.draft.get::<WarmPoolConfig>("warmPoolConfig")? else { return Ok(()) };
     if pool.enabled.is_none() {
@@ -122,6 +101,13 @@ fn warm_pool(subject: &Subject, problems: &mut Problems) -> Known<()> {
     }
     if pool.enabled != Some(true) {
         return Ok(());
+    }
+    if pool.pool_state == Some(WarmPoolState::Hibernated) && subject.draft.get_or_default("enableEnclaves")? {
+        problems.fail(
+            "warmPoolConfig.poolState",
+            "an instance with enclaves cannot hibernate",
+            "Use STOPPED or RUNNING",
+        );
     }
     if subject.names_image() == Ok(true) {
         let what = "EKS has no warm pools for a launch template that names an image";

@@ -8,9 +8,11 @@ mod autoscaler;
 mod bootstrap;
 mod capacity;
 mod disks;
+mod hardware;
 mod identity;
 mod image;
 mod kubernetes;
+mod placement;
 mod tags;
 mod template;
 mod updates;
@@ -28,6 +30,8 @@ const RULES: &[&[Rule]] = &[
     updates::RULES,
     kubernetes::RULES,
     disks::RULES,
+    hardware::RULES,
+    placement::RULES,
     template::RULES,
     bootstrap::RULES,
     bootstrap::flags::RULES,
@@ -45,13 +49,14 @@ pub fn check(subject: &Subject) -> Problems {
     for rule in RULES.iter().copied().flatten() {
         let _skipped_if_unknown = rule(subject, &mut problems);
     }
-    problems
+    problems.located_in(subject.draft)
 }
 
 /// [`check`], and what a preview must let pass because the same deployment may yet make it true.
 pub fn before_updating(subject: &Subject) -> Problems {
     let mut problems = check(subject);
     let _skipped_if_unknown = image::version_is_available_now(subject, &mut problems);
+    placement::placement_group_exists_now(subject, &mut problems);
     if subject.draft.is_set("launchTemplate") && subject.borrowed_template().is_err() {
         problems.fail(
             "launchTemplate",
@@ -59,7 +64,7 @@ pub fn before_updating(subject: &Subject) -> Problems {
             "Check the name, the version and the region",
         );
     }
-    problems
+    problems.located_in(subject.draft)
 }
 
 /// [`before_updating`], and that the cluster can take a new group.
@@ -101,7 +106,7 @@ fn ids(subject: &Subject, problems: &mut Problems, path: &str, prefix: &str) {
     }
 }
 
-fn is_id(text: &str, prefix: &str) -> bool {
+pub fn is_id(text: &str, prefix: &str) -> bool {
     text.strip_prefix(prefix)
         .is_some_and(|rest| !rest.is_empty() && rest.chars().all(|c| c.is_ascii_alphanumeric()))
 }

@@ -18,7 +18,8 @@ fn tags(subject: &Subject, problems: &mut Problems) -> Known<()> {
     }
     let layers = subject.draft.entries("tags").chain(subject.draft.entries(hidden::DEFAULT_TAGS));
     let count = layers.map(|(key, _)| key).collect::<BTreeSet<_>>().len();
-    let room = MAX_TAGS - ownership::RESERVED_TAGS;
+    let room =
+        MAX_TAGS - ownership::RESERVED_TAGS - usize::from(subject.builds_placement_group() == Ok(true));
     if count > room {
         let what =
             format!("makes {count} tags with the provider's defaultTags, and there is room for {room}");

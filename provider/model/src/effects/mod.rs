@@ -84,7 +84,10 @@ type Wanted = fn(&Subject) -> Known<Option<Json>>;
 pub static ASPECTS: &[Aspect] = &[
     Aspect::of(&["clusterName"], Place::Fixed),
     Aspect::of(&["nodeRoleArn"], Place::Fixed),
-    Aspect::of(&["subnetIds"], Place::Fixed).wanted(|s| some(s.subnets()?)).live(|g| Some(json!(g.subnets))),
+    Aspect::of(&["subnetIds"], Place::Fixed)
+        .suspects(&["subnetIds", "placementGroupAvailabilityZone", "capacityReservationId"])
+        .wanted(|s| some(s.subnets()?))
+        .live(|g| Some(json!(g.subnets))),
     Aspect::of(&["nodeGroupName", "nodeGroupNamePrefix"], Place::Fixed)
         .wanted(|s| some(s.name()?))
         .live(|g| Some(json!(g.name))),
@@ -114,6 +117,12 @@ pub static ASPECTS: &[Aspect] = &[
     Aspect::of(&["attachClusterSecurityGroup"], Place::Template),
     Aspect::of(&["amiId"], Place::Template).suspects(&["amiId", "operatingSystem"]).wanted(custom_image),
     Aspect::of(&["instanceTags"], Place::Template),
+    Aspect::of(&["detailedMonitoring"], Place::Template),
+    Aspect::of(&["cpuOptions"], Place::Template),
+    Aspect::of(&["enableEnclaves"], Place::Template),
+    Aspect::of(&["capacityReservationId"], Place::Template),
+    Aspect::of(&["enableEfaSupport"], Place::Template),
+    Aspect::of(&["placementGroupName"], Place::Template),
     Aspect::of(&["maxPods"], Place::Template),
     Aspect::rendered(&["kubeletExtraArgs"], |s| unquotable(s.arguments("kubeletExtraArgs")?)),
     Aspect::rendered(&["bootstrapExtraArgs"], |s| unquotable(s.arguments("bootstrapExtraArgs")?)),
@@ -148,6 +157,7 @@ pub static ASPECTS: &[Aspect] = &[
     Aspect::of(&["ignoreScalingChanges"], Place::Provider),
     Aspect::of(&["followLatestRelease"], Place::Provider),
     Aspect::of(&["groupRole"], Place::Provider),
+    Aspect::of(&["placementGroupAvailabilityZone"], Place::Provider),
     Aspect::of(&["forceUpdateVersion"], Place::Provider),
     Aspect::of(&["maxDisruption"], Place::Provider),
     Aspect::of(&["launchTemplatePolicy"], Place::Provider),
@@ -192,6 +202,13 @@ impl Aspect {
             }
             (Place::Provider, "followLatestRelease") => "The nodes roll whenever there is a newer release.",
             (Place::Provider, "groupRole") => "A change is that of the hooks and files which apply.",
+            (Place::Provider, "placementGroupAvailabilityZone") => {
+                "A change that leaves the group other subnets replaces it."
+            }
+            (Place::Template, "capacityReservationId") => {
+                "Needs a launch template: a change rolls the nodes, or replaces a group that has none yet or has \
+                 subnets in another zone."
+            }
             (Place::Taints, _) => {
                 "A change is made in place, and also rolls the nodes where a built template names the image."
             }

@@ -1,4 +1,4 @@
-//! The instances' disks and the ways into them.
+//! The instances' disks and processors, and the ways into them.
 
 use std::collections::BTreeSet;
 
@@ -134,4 +134,16 @@ pub struct MetadataOptions {
     /// Whether the service answers.
     #[schemars(extend("x-default" = "enabled"))]
     pub http_endpoint: Option<HttpEndpoint>,
+}
+
+/// How much of each instance's processor is switched on. The price stays the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CpuOptions {
+    /// The number of cores. Defaults to all of them.
+    #[schemars(range(min = 1, max = 4096))]
+    pub core_count: Option<i32>,
+    /// 1 turns simultaneous multithreading off. Defaults to the instance type's own number.
+    #[schemars(range(min = 1, max = 2))]
+    pub threads_per_core: Option<i32>,
 }

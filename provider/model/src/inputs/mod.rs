@@ -129,6 +129,26 @@ pub struct Inputs {
     /// those must let nodes and pods reach the API server.
     #[schemars(extend("x-default" = true))]
     pub attach_cluster_security_group: Option<bool>,
+    /// CloudWatch metrics every minute in place of every five, for a fee.
+    #[schemars(extend("x-default" = false))]
+    pub detailed_monitoring: Option<bool>,
+    /// Fewer cores or threads than the instance types have.
+    pub cpu_options: Option<CpuOptions>,
+    /// Lets the instances run Nitro Enclaves.
+    #[schemars(extend("x-default" = false))]
+    pub enable_enclaves: Option<bool>,
+    /// A Capacity Reservation to launch into, or a Capacity Block with `capacityType`
+    /// `CAPACITY_BLOCK`. `instanceTypes` must be its type, and only the subnets in its zone are used.
+    pub capacity_reservation_id: Option<String>,
+    /// Gives each node an Elastic Fabric Adapter on every network card that takes one. The group
+    /// must be in one zone. It gets a cluster placement group of its own, unless
+    /// `placementGroupName` or `capacityReservationId` is set.
+    #[schemars(extend("x-default" = false))]
+    pub enable_efa_support: Option<bool>,
+    /// The zone for a group with EFA or a placement group: only the subnets in it are used.
+    pub placement_group_availability_zone: Option<String>,
+    /// A placement group of your own to launch into. It is never changed or deleted.
+    pub placement_group_name: Option<String>,
 
     /// More flags for the kubelet, split as a shell would. Not on Bottlerocket. On AL2 and Windows
     /// the launch template must then name the image, which replaces a group whose template does not.

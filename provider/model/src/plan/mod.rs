@@ -5,13 +5,14 @@
 
 mod auto_scaling;
 mod settings;
-mod versions;
+mod template;
 
 pub use self::auto_scaling::AutoScalingChange;
 pub use self::settings::{ConfigChange, MapChange, ScalingChange};
+use self::template::Upkeep;
 use crate::observed::{Group, Observed, Status, TemplateRef, Update};
 use crate::template::TemplateData;
-use crate::{Desired, GroupSpec, Launch, ManagedImage, TextMap, naming, ownership};
+use crate::{Desired, GroupSpec, Launch, ManagedImage, TextMap};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
@@ -21,6 +22,13 @@ pub enum Step {
         version: NewVersion,
         tags: TextMap,
     },
+    /// Only once the template's tags name it, so that whoever deletes the template finds it.
+    CreatePlacementGroup {
+        name: String,
+        tags: TextMap,
+    },
+    /// Delete it, and then take its name out of the template's tags.
+    DeletePlacementGroup(String),
     CreateGroup {
         group: Box<GroupSpec>,
         template: Option<TemplateChoice>,
@@ -92,9 +100,10 @@ fn template_moves(desired: &Desired, group: &Group, observed: &Observed) -> bool
     match &desired.launch {
         Launch::WithoutTemplate => false,
         Launch::Borrowed(template) => group.template.as_ref() != Some(template),
-        Launch::Built { stamp, .. } => {
-            observed.version_in_use.as_ref().is_none_or(|version| version.description != stamp.to_string())
-        }
+        Launch::Built(built) => observed
+            .version_in_use
+            .as_ref()
+            .is_none_or(|version| version.description != built.stamp.to_string()),
     }
 }
 
@@ -103,15 +112,8 @@ fn creation(desired: &Desired) -> Vec<Step> {
     let template = match &desired.launch {
         Launch::WithoutTemplate => None,
         Launch::Borrowed(template) => Some(TemplateChoice::Exactly(template.clone())),
-        Launch::Built { data, stamp, .. } => {
-            steps.push(Step::CreateTemplate {
-                name: naming::template_name(
-                    &desired.group.id.name,
-                    desired.marks.claim.as_deref().unwrap_or_default(),
-                ),
-                version: NewVersion { description: stamp.to_string(), data: data.clone() },
-                tags: template_tags(desired),
-            });
+        Launch::Built(built) => {
+            steps.extend(template::creation(desired, built));
             Some(TemplateChoice::Latest)
         }
     };
@@ -123,29 +125,25 @@ fn creation(desired: &Desired) -> Vec<Step> {
 
 /// Settings go first, so that a roll runs at the new pace and within the new bounds.
 fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
-    let removable = &desired.previously_owned.tags;
-    let template = observed.template.as_ref();
-
-    let mut steps = Vec::new();
-    steps.extend(MapChange::between(&group.tags, &group_tags(desired), removable).map(Step::TagGroup));
-    steps.extend(
-        template
-            .and_then(|template| MapChange::between(&template.tags, &template_tags(desired), removable))
-            .map(Step::TagTemplate),
-    );
-    steps.extend(settings::changes(desired, group, observed).into_iter().map(Box::new).map(Step::Configure));
-
     let rolls = desired.may_roll && needs_roll(desired, observed);
     let template_moves = rolls && template_moves(desired, group, observed);
-    if let (Launch::Built { data, stamp, versions_to_keep }, Some(template)) = (&desired.launch, template) {
-        let wanted = NewVersion { description: stamp.to_string(), data: data.clone() };
-        steps.extend(versions::upkeep(template, group, template_moves.then_some(wanted), *versions_to_keep));
-    }
     let target = match &desired.launch {
-        Launch::Built { .. } if template_moves => Some(TemplateChoice::Latest),
+        Launch::Built(_) if template_moves => Some(TemplateChoice::Latest),
         Launch::Borrowed(template) if rolls => Some(TemplateChoice::Exactly(template.clone())),
         _ => group.template.clone().map(TemplateChoice::Exactly),
     };
+    let upkeep = match (&desired.launch, &observed.template) {
+        (Launch::Built(built), Some(template)) => {
+            Upkeep::of(desired, built, template, observed, template_moves)
+        }
+        _ => Upkeep::default(),
+    };
+
+    let tags = MapChange::between(&group.tags, &group_tags(desired), &desired.previously_owned.tags);
+    let mut steps = Vec::from_iter(tags.map(Step::TagGroup));
+    steps.extend(upkeep.tags.map(Step::TagTemplate));
+    steps.extend(settings::changes(desired, group, observed).into_iter().map(Box::new).map(Step::Configure));
+    steps.extend(upkeep.before_the_roll);
     if rolls {
         steps.push(Step::Roll {
             image: desired.group.image.clone(),
@@ -153,22 +151,14 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
             force: desired.force,
         });
     }
-    let in_use = observed.version_in_use.as_ref().map(|version| version.number);
-    if template
-        .is_some_and(|ours| template_moves || in_use.is_some_and(|number| number != ours.default_version))
-    {
-        steps.extend(target.clone().map(Step::FollowWithDefault));
-    }
+    steps.extend(target.clone().filter(|_| upkeep.default_moves).map(Step::FollowWithDefault));
     if desired.previously_owned.auto_scaling || !desired.auto_scaling.is_empty() {
         steps.push(Step::AlignAutoScaling(target));
     }
+    steps.extend(upkeep.vacated_placement_group.map(Step::DeletePlacementGroup));
     steps
 }
 
 fn group_tags(desired: &Desired) -> TextMap {
     desired.group.tags.clone().into_iter().chain(desired.marks.tags()).collect()
-}
-
-fn template_tags(desired: &Desired) -> TextMap {
-    group_tags(desired).into_iter().chain([(ownership::GROUP.into(), desired.group.id.to_string())]).collect()
 }

@@ -33,6 +33,10 @@ pub struct MapChange {
 }
 
 impl MapChange {
+    pub fn removing(key: &str) -> Self {
+        Self { remove: vec![key.into()], ..Self::default() }
+    }
+
     pub fn between(live: &TextMap, wanted: &TextMap, removable: &BTreeSet<String>) -> Option<Self> {
         let mut set = wanted.clone();
         set.retain(|key, value| live.get(key) != Some(value));

@@ -13,7 +13,7 @@ use crate::facts::Cluster;
 use crate::inputs::{EgressProxy, FileAsset, Hook, NodeadmOptions};
 use crate::{Known, Path, Subject, Unknown};
 
-const DEFAULT_ROLE: &str = "Node";
+pub(crate) const DEFAULT_ROLE: &str = "Node";
 const DEFAULT_FILE_MODE: u32 = 0o440;
 /// EKS's own part measures 2.1 to 2.4 KB in public dumps, without the group's labels and taints.
 const ROOM_FOR_EKS: usize = 3072;
@@ -30,6 +30,10 @@ pub(crate) const RENDERED_INPUTS: [&str; 8] = [
     "egressProxy",
 ];
 
+pub(crate) fn is_among<'r>(role: &str, roles: impl IntoIterator<Item = &'r String>) -> bool {
+    roles.into_iter().any(|named| named.eq_ignore_ascii_case(role))
+}
+
 impl<'a> Subject<'a> {
     fn group_role(&self) -> Known<String> {
         Ok(self.draft.get("groupRole")?.unwrap_or_else(|| DEFAULT_ROLE.into()))
@@ -38,8 +42,7 @@ impl<'a> Subject<'a> {
     /// Whether the hook or file at `path` is for this group.
     fn applies(&self, path: &Path) -> Known<bool> {
         let Some(roles) = self.draft.get::<BTreeSet<String>>(path.key("roles"))? else { return Ok(true) };
-        let own = self.group_role()?;
-        Ok(roles.iter().any(|role| role.eq_ignore_ascii_case(&own)))
+        Ok(is_among(&self.group_role()?, &roles))
     }
 
     /// The entries of the list `input` that apply or may. Unknowns in the others do not matter.

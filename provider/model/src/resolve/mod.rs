@@ -6,16 +6,16 @@ mod bootstrap;
 mod custom_image;
 mod image;
 mod launch;
+mod placement;
 mod release;
-
-use std::collections::BTreeSet;
 
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::bootstrap::RENDERED_INPUTS;
+pub(crate) use self::bootstrap::{DEFAULT_ROLE, RENDERED_INPUTS, is_among};
 pub use self::custom_image::CustomImage;
 pub(crate) use self::custom_image::ImageDisks;
 pub use self::launch::BorrowedTemplate;
+pub use self::placement::Confinement;
 pub use self::release::LatestRelease;
 use crate::facts::{Cluster, Facts, InstanceType};
 use crate::inputs::{CapacityType, ScalingConfig};
@@ -92,16 +92,6 @@ impl<'a> Subject<'a> {
         match self.existing()? {
             Some(shape) if shape.name.starts_with(&prefix) => Ok(shape.name.clone()),
             _ => self.required(hidden::GENERATED_NAME),
-        }
-    }
-
-    pub fn subnets(&self) -> Known<BTreeSet<String>> {
-        if let Some(given) = self.draft.get("subnetIds")? {
-            return Ok(given);
-        }
-        match self.forebear_in_cluster()? {
-            Some(shape) => Ok(shape.subnets.clone()),
-            None => Ok(self.cluster()?.subnets.iter().cloned().collect()),
         }
     }
 

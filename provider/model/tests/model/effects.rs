@@ -8,10 +8,10 @@ use serde_json::{Value as Json, json};
 use crate::fixtures::{desired, elaborate, facts};
 
 pub fn stamp(inputs: &Json) -> String {
-    let Launch::Built { stamp, .. } = desired(inputs, &facts()).launch else {
+    let Launch::Built(built) = desired(inputs, &facts()).launch else {
         panic!("{inputs} builds no template")
     };
-    stamp.to_string()
+    built.stamp.to_string()
 }
 
 #[test]

@@ -86,8 +86,8 @@ pub fn desired(inputs: &Json, facts: &Facts) -> Desired {
 /// The user data of a new group, or nothing if it has none.
 pub fn user_data(inputs: &Json, facts: &Facts) -> Vec<u8> {
     match desired(inputs, facts).launch {
-        Launch::Built { data, .. } => {
-            data.user_data.map(|rendered| rendered.as_bytes().into()).unwrap_or_default()
+        Launch::Built(built) => {
+            built.data.user_data.map(|rendered| rendered.as_bytes().into()).unwrap_or_default()
         }
         _ => Vec::new(),
     }

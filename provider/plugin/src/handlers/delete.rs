@@ -40,7 +40,7 @@ async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result
         for mut left in family::unfinished(session, &run.id.cluster, &marks, log).await? {
             left.remove().await?;
         }
-        family::sweep_templates(run.lookups, &marks).await?;
+        family::sweep_templates(&run, &marks).await?;
     }
     Ok(())
 }

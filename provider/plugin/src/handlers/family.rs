@@ -54,7 +54,8 @@ pub(super) async fn unfinished<'a>(
 }
 
 /// Deletes this resource's templates whose groups were never made, or were deleted by hand.
-pub(super) async fn sweep_templates(lookups: &Lookups, marks: &Marks) -> Result<(), Failure> {
+pub(super) async fn sweep_templates(run: &Run<'_>, marks: &Marks) -> Result<(), Failure> {
+    let lookups = run.lookups;
     let templates = lookups.built_templates().await.trying(SEARCHING)?;
     for template in templates.iter().filter(|template| marks.kinship(&template.tags) != Kinship::Foreign) {
         let Some(id) = template.tags.get(ownership::GROUP).and_then(|id| GroupId::parse(id)) else {
@@ -62,7 +63,7 @@ pub(super) async fn sweep_templates(lookups: &Lookups, marks: &Marks) -> Result<
         };
         let group = lookups.aws.group(&id).await.trying(SEARCHING)?;
         if !group.is_some_and(|group| group.uses_template(&template.id)) {
-            lookups.aws.delete_template(&template.id).await.trying("delete a leftover launch template")?;
+            run.delete_template(template).await?;
         }
     }
     Ok(())

@@ -21,7 +21,8 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
     let inputs = &request.diff.inputs;
     let mut comparison = Comparison::of(&request.diff)?;
     let urn = request.diff.old.urn.as_str();
-    if !(comparison.changes.reach_aws() || comparison.state.unfinished || comparison.state.is_renamed_to(urn)) {
+    if !(comparison.changes.reach_aws() || comparison.state.unfinished || comparison.state.is_renamed_to(urn))
+    {
         return Ok(outputs::complete(inputs, &comparison.state, log));
     }
 
@@ -76,7 +77,7 @@ impl Update<'_> {
             let (group, live) = (run.group()?, run.state.shape.size);
             let wish = subject.size_wish().ok().filter(|_| self.sets_the_size()).unwrap_or_default();
             let nodes = live.fitted_to(wish).desired;
-            self.check_shrinking(live.desired, nodes)?;
+            self.check_sizes(live.desired, nodes)?;
 
             let resize = preview::resize(live.desired, nodes, wish.desired_size.is_some());
             let roll = (self.changes().disruption() == Disruption::Roll).then(|| {
@@ -104,11 +105,19 @@ impl Update<'_> {
         }
     }
 
-    fn check_shrinking(&self, from: i32, to: i32) -> Result<(), Failure> {
+    /// Whether the group may go `from` one number of nodes `to` another, and roll at that.
+    fn check_sizes(&self, from: i32, to: i32) -> Result<(), Failure> {
         let limit = self.session.max_disruption(&self.comparison.new).ok();
-        limit
+        let rolled = self
+            .comparison
+            .subject()
+            .capacity_type()
+            .ok()
+            .filter(|_| self.changes().disruption() == Disruption::Roll);
+        let refusal = limit
             .and_then(|limit| preview::refusal_to_shrink(from, to, limit))
-            .map_or(Ok(()), |why| Err(Failure::Refused(why)))
+            .or_else(|| preview::refusal_to_roll(rolled?, to));
+        refusal.map_or(Ok(()), |why| Err(Failure::Refused(why)))
     }
 
     async fn carry_out(&self, run: &mut Run<'_>) -> Result<(), Failure> {
@@ -163,7 +172,7 @@ impl Update<'_> {
         if !self.sets_the_size() {
             desired.size_wish = ScalingConfig::default();
         }
-        self.check_shrinking(shape.size.desired, shape.size.fitted_to(desired.size_wish).desired)?;
+        self.check_sizes(shape.size.desired, shape.size.fitted_to(desired.size_wish).desired)?;
         if desired.may_roll && shape.built_template().is_some_and(|in_use| in_use.missing) {
             return Err(Failure::TemplateVanished);
         }

@@ -1,6 +1,6 @@
-//! Deleting a group, and after it its template.
+//! Deleting a group, and after it its placement group and its template.
 
-use eksnodes_model::observed::Status;
+use eksnodes_model::observed::{Status, Template};
 use eksnodes_model::ownership;
 
 use super::Run;
@@ -25,21 +25,32 @@ impl Run<'_> {
         let Some(in_use) = self.state.shape.built_template() else { return Ok(()) };
         let template = self.aws().template(&in_use.id).await.trying("read the launch template")?;
         match template.filter(|template| is_ours(&template.tags)) {
-            Some(template) => {
-                self.aws().delete_template(&template.id).await.trying("delete the launch template")
-            }
+            Some(template) => self.delete_template(&template).await,
             None => Ok(()),
         }
+    }
+
+    /// The placement group goes first, since only the template's tags lead to it.
+    pub async fn delete_template(&self, template: &Template) -> Result<(), Failure> {
+        if let Some(name) = template.tags.get(ownership::PLACEMENT_GROUP) {
+            self.delete_placement_group(name).await?;
+        }
+        self.aws().delete_template(&template.id).await.trying("delete the launch template")
+    }
+
+    pub(super) async fn delete_placement_group(&self, name: &str) -> Result<(), Failure> {
+        let deleted = self.when_idle("waiting for the placement group to empty", || {
+            self.aws().delete_placement_group(name)
+        });
+        deleted.await?.trying("delete the placement group")
     }
 
     async fn delete_group(&self) -> Result<(), Failure> {
         let (aws, id, group) = (self.aws(), &self.id, self.group()?);
         self.clock.check("getting ready to delete the group")?;
         if group.status != Status::Deleting {
-            match aws.delete_group(id).await {
-                Err(error) if error.is_in_use() => self.delete_when_idle().await?,
-                other => other.trying("delete the group")?,
-            }
+            let accepted = self.when_idle("waiting until EKS can delete the group", || aws.delete_group(id));
+            accepted.await?.trying("delete the group")?;
         }
 
         let mut stale_polls = if group.status == Status::DeleteFailed { POLLS_OF_STALE_FAILURE } else { 0 };
@@ -58,13 +69,22 @@ impl Run<'_> {
         remains.await?.map_or(Ok(()), |group| Err(Failure::unhealthy(&group)))
     }
 
-    async fn delete_when_idle(&self) -> Result<(), Failure> {
-        self.poll("waiting until EKS can delete the group", || async {
-            match self.aws().delete_group(&self.id).await {
-                Err(error) if error.is_in_use() => Ok(None),
-                other => other.map(Some),
-            }
-        })
-        .await
+    /// Makes a call, again and again while AWS answers that its object is in use.
+    async fn when_idle<F>(
+        &self,
+        phase: &'static str,
+        call: impl Fn() -> F,
+    ) -> Result<eksnodes_aws::Result<()>, Failure>
+    where
+        F: Future<Output = eksnodes_aws::Result<()>>,
+    {
+        let attempt = async || match call().await {
+            Err(error) if error.is_in_use() => Ok(None),
+            other => other.map(Some),
+        };
+        match attempt().await {
+            Ok(None) => self.poll(phase, attempt).await.map(Ok),
+            other => Ok(other.map(drop)),
+        }
     }
 }

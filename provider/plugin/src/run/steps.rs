@@ -44,6 +44,14 @@ impl Run<'_> {
                 self.observed.version_in_use = Some(self.note_version(made, version).await);
                 Ok(())
             }
+            Step::CreatePlacementGroup { name, tags } => {
+                aws.create_placement_group(&name, &tags).await.trying("create the placement group")
+            }
+            Step::DeletePlacementGroup(name) => {
+                self.delete_placement_group(&name).await?;
+                let change = MapChange::removing(ownership::PLACEMENT_GROUP);
+                aws.tag_template(&self.latest()?.id, &change).await.trying("untag the template")
+            }
             Step::CreateVersion(version) => {
                 let made = aws
                     .create_version(&self.latest()?.id, &version)
@@ -111,7 +119,7 @@ impl Run<'_> {
     /// A failure only warns. Withholding the state for it would orphan the group if the mark did
     /// come off after all.
     pub async fn clear_pending(&self) {
-        let change = MapChange { remove: vec![ownership::PENDING.into()], ..MapChange::default() };
+        let change = MapChange::removing(ownership::PENDING);
         let clearing = async {
             if let Some(template) = self.state.shape.built_template() {
                 self.aws().tag_template(&template.id, &change).await.trying("untag the template")?;

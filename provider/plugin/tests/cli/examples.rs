@@ -81,7 +81,10 @@ fn every_example_has_a_test() {
     let entries = fs::read_dir(toolchain::source("examples")).unwrap().map(Result::unwrap);
     let folders = entries.filter(|entry| entry.path().is_dir());
     let names: BTreeSet<_> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
-    assert_eq!(Vec::from_iter(names), ["go", "hooks", "python", "scale-from-zero", "typescript"]);
+    assert_eq!(
+        Vec::from_iter(names),
+        ["go", "hooks", "node-group-set", "python", "scale-from-zero", "typescript"]
+    );
 }
 
 fn creates_rolls_and_deletes_a_group(example: &str) {

@@ -17,3 +17,4 @@ mod moto;
 mod permissions;
 mod replacements;
 mod schema;
+mod sets;

@@ -76,7 +76,17 @@ fn the_policy_allows_every_call_of_a_groups_life_and_no_other() {
         "operatingSystem": "AL2023",
         "egressProxy": {"url": "http://proxy.example:3128"},
     });
-    scenario.declare_all(&json!({"workers": workers, "custom": custom})).up().succeeded();
+    scenario
+        .aws
+        .call(Service::Ec2, "CreatePlacementGroup", json!({"GroupName": "own", "Strategy": "spread"}))
+        .unwrap();
+    let efa =
+        json!({"enableEfaSupport": true, "instanceTypes": ["c5n.18xlarge"], "subnetIds": [seed::SUBNETS[0]]});
+    let reserved = json!({"capacityReservationId": seed::RESERVATION, "instanceTypes": ["m5.large"], "placementGroupName": "own"});
+    scenario
+        .declare_all(&json!({"workers": workers, "custom": custom, "efa": efa, "reserved": reserved}))
+        .up()
+        .succeeded();
 
     // After a lost reply, the next run has to search for the running update.
     let edits = json!({"tags": {"cost": "low"}, "suspendedProcesses": [], "labels": {"a": "b"}});

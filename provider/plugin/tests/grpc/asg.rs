@@ -197,6 +197,15 @@ fn where_room_runs_out_the_least_useful_derived_hints_go_first_with_a_warning() 
 }
 
 #[test]
+fn a_hint_by_another_tool_takes_up_room_even_where_ours_is_left_out() {
+    let mut stack = Stack::deployed(&json!({}));
+    let key = "k8s.io/cluster-autoscaler/node-template/label/topology.kubernetes.io/region";
+    tag_by_hand(&stack, "CreateOrUpdateTags", key, "theirs");
+    stack.up(&empty_group(json!({"tags": numbered(42)}))).succeeded();
+    assert_eq!((stack.group().asg.tags.len(), stack.group().asg.tags[key].as_str()), (50, "theirs"));
+}
+
+#[test]
 fn types_of_unequal_size_earn_a_warning() {
     let warnings = |types: Json| Stack::new().preview(&json!({"instanceTypes": types})).succeeded().warnings;
     assert_mentions(

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use eksnodes_model::inputs::Inputs;
-use eksnodes_sim::{NodeGroup, Options, Pace, seed};
+use eksnodes_sim::{NodeGroup, Options, Pace, Service, seed};
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
 
@@ -11,6 +11,7 @@ use crate::harness::{Op, Stack, add_version, make_template, with};
 
 /// How many valid pairs must differ in each input.
 const PAIRS_PER_INPUT: usize = 2;
+const PLACEMENT_GROUPS: [&str; 2] = ["one", "two"];
 
 /// Two values for every input, besides unset.
 fn choices(template: &str) -> Json {
@@ -55,6 +56,13 @@ fn choices(template: &str) -> Json {
             "securityGroupIds": [[seed::SECURITY_GROUPS[0]], seed::SECURITY_GROUPS],
             "attachClusterSecurityGroup": [true, false],
             "instanceTags": [{"a": "1"}, {"b": "1"}],
+            "detailedMonitoring": [true, false],
+            "cpuOptions": [{"threadsPerCore": 1}, {"coreCount": 1, "threadsPerCore": 2}],
+            "enableEnclaves": [true, false],
+            "capacityReservationId": [seed::RESERVATION, seed::GPU_RESERVATION],
+            "enableEfaSupport": [true, false],
+            "placementGroupAvailabilityZone": seed::ZONES[..2],
+            "placementGroupName": PLACEMENT_GROUPS,
             "kubeletExtraArgs": ["--v=2", "--v=3"],
             "bootstrapExtraArgs": ["--one", "--two"],
             "maxPods": [10, 15],
@@ -84,6 +92,10 @@ fn companions(input: &str) -> Json {
         "bootstrapExtraArgs" | "userData" | "operatingSystem" => {
             json!({"operatingSystem": "AL2", "version": "1.32"})
         }
+        "enableEnclaves" => json!({"instanceTypes": ["m5.xlarge"]}),
+        "capacityReservationId" => json!({"instanceTypes": ["m5.large"]}),
+        "enableEfaSupport" => json!({"instanceTypes": ["c5n.18xlarge"], "subnetIds": [seed::SUBNETS[0]]}),
+        "placementGroupAvailabilityZone" => json!({"placementGroupName": PLACEMENT_GROUPS[0]}),
         "bottlerocketSettings" => json!({"operatingSystem": "Bottlerocket"}),
         "groupRole" => json!({"hooks": [{"script": "two", "roles": ["Gpu"]}]}),
         _ => json!({}),
@@ -114,6 +126,10 @@ fn with_what_is_kept(inputs: &Json, before: &NodeGroup, first_outputs: &Json, st
     let mut kept = json!({"instanceTypes": [before.nodes[0].instance_type], "subnetIds": before.subnets, "version": first_outputs["version"]});
     if !before.instance_types.is_empty() {
         kept["instanceTypes"] = json!(before.instance_types);
+    }
+    // A group that is sent to another zone takes the cluster's subnets there.
+    if after.subnets.iter().any(|id| !before.subnets.contains(id)) {
+        kept = with(&kept, json!({"subnetIds": null}));
     }
     if before.cluster != after.cluster {
         kept = with(&kept, json!({"subnetIds": null, "version": null}));
@@ -146,7 +162,7 @@ fn essence(group: &NodeGroup, with_user_data: bool) -> Json {
         map.iter().filter(|(key, _)| is_shared(key)).map(|pair| format!("{pair:?}")).collect::<Vec<_>>()
     };
     let mut node = json!(group.nodes.iter().min_by_key(|node| &node.zone).unwrap());
-    for own in ["group", "name", "instanceId", "labels", "instanceTags", "zone", "subnetId"]
+    for own in ["group", "name", "instanceId", "labels", "instanceTags", "zone", "subnetId", "placementGroup"]
         .into_iter()
         .chain((!with_user_data).then_some("userData"))
     {
@@ -161,7 +177,12 @@ fn essence(group: &NodeGroup, with_user_data: bool) -> Json {
     let pool = Some(json!(group.warm_pool_config)).filter(|pool| pool["enabled"] == true);
     let repair = Some(json!(group.node_repair_config)).filter(|repair| repair["enabled"] == true);
     json!([
-        [node, shared(&group.nodes[0].instance_tags), group.nodes.len()],
+        [
+            node,
+            shared(&group.nodes[0].instance_tags),
+            group.nodes.len(),
+            group.nodes[0].placement_group.is_some()
+        ],
         [group.node_role, group.subnets, group.capacity_type, group.labels, shared(&group.tags)],
         [pace["maxUnavailable"], pace["maxUnavailablePercentage"], pool, repair],
         [shared(&group.asg.tags), group.asg.suspended_processes],
@@ -220,6 +241,10 @@ fn run(seed: u64, share: impl Fn(usize) -> bool) {
     twin.urn += "-twin";
     let template = make_template(&stack.aws, "own", json!({"KeyName": seed::KEY_PAIR}));
     add_version(&stack.aws, &template, json!({"KeyName": seed::OTHER_KEY_PAIR}));
+    for name in PLACEMENT_GROUPS {
+        let request = json!({"GroupName": name, "Strategy": "spread"});
+        stack.aws.call(Service::Ec2, "CreatePlacementGroup", request).unwrap();
+    }
     let (choices, mut random, mut seen) = (choices(&template), Rng::with_seed(seed), BTreeSet::new());
 
     for (_, field) in Inputs::record().fields.iter().enumerate().filter(|(index, _)| share(*index)) {

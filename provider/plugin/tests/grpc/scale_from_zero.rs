@@ -161,6 +161,8 @@ fn accelerators_large_machines_and_bootstrap_settings_are_hinted_exactly() {
         json!({"instanceTypes": ["inf2.xlarge"]}),
         json!({"instanceTypes": ["inf2.xlarge"], "operatingSystem": "Bottlerocket"}),
         json!({"instanceTypes": ["m5.4xlarge"]}),
+        json!({"instanceTypes": ["m5.4xlarge"], "cpuOptions": {"threadsPerCore": 1}}),
+        json!({"instanceTypes": ["p5.48xlarge"], "subnetIds": [seed::SUBNETS[0]], "enableEfaSupport": true}),
         json!({"instanceTypes": ["x8g.16xlarge"]}),
         json!({"amiType": "WINDOWS_FULL_2019_x86_64"}),
         json!({"kubeletExtraArgs": "--max-pods 9 --node-labels=a=b --register-with-taints=c=d:NoExecute"}),

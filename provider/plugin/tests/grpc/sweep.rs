@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use eksnodes_sim::{Effect, Fault, Options, Pace, Status};
+use eksnodes_sim::{Effect, Fault, Options, Pace, Status, seed};
 use serde_json::{Value as Json, json};
 
 use crate::harness::{Outcome, Stack, with};
@@ -122,6 +122,8 @@ impl Scenario {
     fn assert_converges(&self, stack: &mut Stack) {
         self.attempt(stack).succeeded();
         let (groups, templates) = (stack.aws.node_groups(), stack.aws.launch_templates());
+        let is_placed = self.goal.as_ref().is_some_and(|inputs| inputs["enableEfaSupport"] == true);
+        assert_eq!(stack.aws.placement_groups().len(), usize::from(is_placed));
         let Some(inputs) = &self.goal else { return assert_eq!((groups.len(), templates.len()), (0, 0)) };
         assert_eq!((groups.len(), templates.len()), (1, 1));
 
@@ -201,4 +203,23 @@ fn a_replacement_converges() {
 #[test]
 fn a_deletion_converges() {
     Scenario { history: vec![base()], goal: None, rolls: 0, versions_made: 0 }.sweep(&DELETION);
+}
+
+#[test]
+fn a_placement_group_is_never_orphaned() {
+    let zonal = json!({"instanceTypes": ["c5n.18xlarge"], "subnetIds": [seed::SUBNETS[0]]});
+    let [without, efa] =
+        [false, true].map(|on| with(&with(&base(), zonal.clone()), json!({"enableEfaSupport": on})));
+    let roll = ["CreateLaunchTemplateVersion", "UpdateNodegroupVersion", "ModifyLaunchTemplate"];
+
+    Scenario { history: vec![], goal: Some(efa.clone()), rolls: 0, versions_made: 1 }
+        .sweep(&[&[CREATION[0], "CreatePlacementGroup"], &CREATION[1..]].concat());
+    Scenario { history: vec![efa.clone()], goal: Some(without), rolls: 1, versions_made: 2 }.sweep(
+        &[&roll[..], &["DeleteTags", "CreateOrUpdateTags", "DeletePlacementGroup", "DeleteTags"]].concat(),
+    );
+    Scenario { history: vec![efa], goal: None, rolls: 0, versions_made: 0 }.sweep(&[
+        DELETION[0],
+        "DeletePlacementGroup",
+        DELETION[1],
+    ]);
 }

@@ -115,6 +115,19 @@ impl InstanceType {
         if self.arch == Arm { 1 } else { 2 }
     }
 
+    pub fn cores(&self) -> u64 {
+        self.vcpus / self.threads_per_core()
+    }
+
+    /// An enclave takes a core of its own.
+    pub fn runs_enclaves(&self) -> bool {
+        self.cores() >= 2 && !self.is_burstable()
+    }
+
+    pub fn placement_strategies(&self) -> &'static [&'static str] {
+        &["cluster", "partition", "spread"][usize::from(self.is_burstable())..]
+    }
+
     /// The pods that the VPC network plugin has addresses for, and two on the host network.
     pub fn addressable_pods(&self) -> u64 {
         self.interfaces * (self.addresses_per_interface - 1) + 2

@@ -26,7 +26,7 @@ pub(super) fn describe(region: &mut Region, request: Describe) -> Result<Value> 
 }
 
 fn entry(it: &InstanceType) -> Entry {
-    let cores = it.vcpus / it.threads_per_core();
+    let cores = it.cores();
     let mut description = json!({
         "instanceType": it.name,
         "currentGeneration": it.is_current(),
@@ -34,11 +34,8 @@ fn entry(it: &InstanceType) -> Entry {
         "hypervisor": "nitro",
         "burstablePerformanceSupported": it.is_burstable(),
         "supportedUsageClasses": ["on-demand", "spot"],
-        "nitroEnclavesSupport": if it.vcpus >= 2 * it.threads_per_core() && !it.is_burstable() {
-            "supported"
-        } else {
-            "unsupported"
-        },
+        "nitroEnclavesSupport": if it.runs_enclaves() { "supported" } else { "unsupported" },
+        "placementGroupInfo": { "supportedStrategies": it.placement_strategies() },
         "processorInfo": { "supportedArchitectures": [it.arch.ec2_name()] },
         "vCpuInfo": {
             "defaultVCpus": it.vcpus,

@@ -1,9 +1,10 @@
-//! EC2: launch templates, and descriptions of images, instance types and the network.
+//! EC2: launch templates, placement, and descriptions of images, instance types and the network.
 
 mod filter;
 mod images;
 mod instance_types;
 mod network;
+mod placement;
 mod tagging;
 mod template;
 mod template_actions;
@@ -13,6 +14,8 @@ use serde_json::Value;
 
 pub(crate) use filter::{Filter, passes};
 pub(crate) use network::{Network, Subnet};
+pub use placement::PlacementGroup;
+pub(crate) use placement::Reservation;
 pub(crate) use template::Templates;
 pub use template::{LaunchTemplate, TemplateVersion};
 pub(crate) use template_data::{Ebs, Mapping, TemplateData};
@@ -35,6 +38,10 @@ pub(crate) fn answer(region: &mut Region, request: &Request) -> Result<Value> {
         "DeleteTags" => region.run(request, tagging::delete),
         "DescribeInstanceTypes" => region.run(request, instance_types::describe),
         "DescribeInstanceTypeOfferings" => region.run(request, instance_types::describe_offerings),
+        "CreatePlacementGroup" => region.run(request, placement::create),
+        "DeletePlacementGroup" => region.run(request, placement::delete),
+        "DescribePlacementGroups" => region.run(request, placement::describe),
+        "DescribeCapacityReservations" => region.run(request, placement::describe_reservations),
         "DescribeImages" => region.run(request, images::describe),
         "DescribeSubnets" => region.run(request, network::describe_subnets),
         "DescribeVpcs" => region.run(request, network::describe_vpcs),

@@ -1,4 +1,4 @@
-//! EC2's tags. Launch templates are the only resources here that take them.
+//! EC2's tags. Only those of launch templates can be changed here.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -31,6 +31,16 @@ pub(super) fn checked(list: &[Tag]) -> Result<Tags> {
         let value = value.clone().unwrap_or_default();
         tags::check(key, &value, INVALID_VALUE)?;
         ensure!(tags.insert(key.clone(), value).is_none(), INVALID_VALUE, "Tag key '{key}' is given twice");
+    }
+    Ok(tags)
+}
+
+/// The tags that a Create call gives the one `kind` of resource that it makes.
+pub(super) fn on_creation(specifications: &[TagSpecification], kind: &str) -> Result<Tags> {
+    let mut tags = Tags::new();
+    for TagSpecification { resource_type, tag } in specifications {
+        ensure!(resource_type == kind, INVALID_VALUE, "This call cannot tag a '{resource_type}'");
+        tags.extend(checked(tag)?);
     }
     Ok(tags)
 }

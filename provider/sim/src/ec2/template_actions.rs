@@ -9,10 +9,10 @@ use super::filter::{Entry, Listing};
 use super::tagging::{self, TagSpecification};
 use super::template::{Selector, check_name};
 use super::{LaunchTemplate, TemplateData, TemplateVersion};
+use crate::clock;
 use crate::error::code::{INVALID_COMBINATION, INVALID_VALUE, MISSING_PARAMETER};
 use crate::error::{Result, ensure};
 use crate::region::Region;
-use crate::{Tags, clock};
 
 const MAX_TEMPLATES: usize = 5000;
 const MAX_VERSIONS: usize = 10_000;
@@ -62,15 +62,7 @@ pub(super) fn create(region: &mut Region, request: Create) -> Result<Value> {
         "The launch template name {name} is taken"
     );
     ensure!(region.templates.all.len() < MAX_TEMPLATES, "LaunchTemplateLimitExceeded", "Too many templates");
-    let mut tags = Tags::new();
-    for TagSpecification { resource_type, tag } in &request.tag_specification {
-        ensure!(
-            resource_type == "launch-template",
-            INVALID_VALUE,
-            "This call cannot tag a '{resource_type}'"
-        );
-        tags.extend(tagging::checked(tag)?);
-    }
+    let tags = tagging::on_creation(&request.tag_specification, "launch-template")?;
     let (version, warning) = request.version.build(None)?;
 
     let template = LaunchTemplate {

@@ -27,6 +27,9 @@ pub(crate) struct TemplateData {
     tag_specification: Vec<TagSpecification>,
     pub metadata_options: Metadata,
     pub cpu_options: CpuOptions,
+    pub monitoring: Switch,
+    pub enclave_options: Switch,
+    pub placement: Placement,
     pub instance_market_options: Option<MarketOptions>,
     pub capacity_reservation_specification: Value,
     pub iam_instance_profile: Value,
@@ -61,6 +64,8 @@ pub(crate) struct Ebs {
 pub(crate) struct Interface {
     pub subnet_id: Option<String>,
     pub interface_type: Option<String>,
+    pub network_card_index: u64,
+    pub device_index: u64,
     pub security_group_id: Vec<String>,
 }
 
@@ -78,6 +83,18 @@ pub(crate) struct Metadata {
 pub(crate) struct CpuOptions {
     pub core_count: Option<u32>,
     pub threads_per_core: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub(crate) struct Switch {
+    pub enabled: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct Placement {
+    pub group_name: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -141,6 +158,10 @@ impl TemplateData {
             }
         }
         groups
+    }
+
+    pub fn reservation_id(&self) -> Option<&str> {
+        self.capacity_reservation_specification["CapacityReservationTarget"]["CapacityReservationId"].as_str()
     }
 
     pub fn efa_interfaces(&self) -> u64 {

@@ -57,7 +57,7 @@ pub(super) fn create(region: &mut Region, request: Create) -> Result<Value> {
     request.check_place(region)?;
     request.check_settings(region)?;
     let placements = request.placements(region)?;
-    let blueprint = request.blueprint(region)?;
+    let blueprint = request.blueprint(region, &placements)?;
     request.warm_pool_config.iter().try_for_each(|pool| pool.check(&blueprint))?;
 
     let mut group = request.into_group(region, placements, blueprint);
@@ -152,7 +152,7 @@ impl Create {
         Ok(subnets)
     }
 
-    fn blueprint(&self, region: &mut Region) -> Result<Blueprint> {
+    fn blueprint(&self, region: &mut Region, subnets: &[Subnet]) -> Result<Blueprint> {
         let launch = Launch {
             cluster: &self.address.cluster_name,
             template: self.launch_template.as_ref().map(|spec| spec.resolve(region)).transpose()?,
@@ -162,6 +162,7 @@ impl Create {
             instance_types: &self.instance_types,
             capacity_type: self.capacity_type(),
             disk_size: self.disk_size,
+            subnets,
         };
         let blueprint = launch.blueprint(region)?;
         let oldest =

@@ -3,9 +3,9 @@
 
 use serde::Deserialize;
 
-use super::cluster_mut;
+use super::{cluster_mut, machine_rules};
 use crate::catalog::{AmiType, Family, Image, InstanceType, Minor};
-use crate::ec2::{Ebs, Mapping, TemplateData};
+use crate::ec2::{Ebs, Mapping, Subnet, TemplateData};
 use crate::error::code::{INVALID_PARAMETER, INVALID_REQUEST};
 use crate::error::{Result, ensure, refuse};
 use crate::node::{Blueprint, lay_out_disks};
@@ -51,6 +51,7 @@ pub(super) struct Launch<'a> {
     pub instance_types: &'a [String],
     pub capacity_type: &'a str,
     pub disk_size: Option<u32>,
+    pub subnets: &'a [Subnet],
 }
 
 impl Launch<'_> {
@@ -77,7 +78,9 @@ impl Launch<'_> {
             INVALID_PARAMETER,
             "Windows nodes cannot join an IPv6 cluster"
         );
-        Ok(Blueprint::new(cluster, image, instance_types, disks, source, data))
+        let blueprint = Blueprint::new(cluster, image, instance_types, disks, source, data);
+        machine_rules::check(region, &blueprint, self.subnets)?;
+        Ok(blueprint)
     }
 
     fn custom_image(&self, region: &Region, id: &str) -> Result<Image> {
@@ -153,8 +156,6 @@ impl Launch<'_> {
                 "{name} is not a valid instance type for {}",
                 image.name
             );
-            let most = found.efa_interfaces;
-            ensure!(data.efa_interfaces() <= most, INVALID_REQUEST, "{name} supports {most} EFA interfaces");
             types.push(found);
         }
         Ok(types)
@@ -163,10 +164,9 @@ impl Launch<'_> {
     fn check_market(&self, data: &TemplateData) -> Result<()> {
         let market = data.instance_market_options.as_ref().map(|options| options.market_type.as_deref());
         if self.capacity_type == "CAPACITY_BLOCK" {
-            let target = &data.capacity_reservation_specification["CapacityReservationTarget"];
             ensure!(
                 market == Some(Some("capacity-block"))
-                    && target["CapacityReservationId"].is_string()
+                    && data.reservation_id().is_some()
                     && data.instance_type.is_some(),
                 INVALID_PARAMETER,
                 "CAPACITY_BLOCK needs a launch template with that market type, a reservation and an instance type"

@@ -7,6 +7,7 @@ mod group;
 mod kubernetes;
 mod launch_rules;
 mod lifecycle;
+mod machine_rules;
 mod reads;
 mod settings;
 mod tagging;

@@ -48,6 +48,7 @@ pub(super) fn update(region: &mut Region, request: Request) -> Result<Value> {
         instance_types: &group.instance_types,
         capacity_type: &group.capacity_type,
         disk_size: group.disk_size,
+        subnets: &group.placements,
     };
     let blueprint = launch.blueprint(region)?;
     let (from, to) = (group.blueprint.version, blueprint.version);

@@ -41,7 +41,7 @@ pub(super) fn of(blueprint: &Blueprint, instance_type: &InstanceType) -> (Resour
 
 fn vcpus(blueprint: &Blueprint, instance_type: &InstanceType) -> u64 {
     let (options, threads) = (&blueprint.data.cpu_options, instance_type.threads_per_core());
-    let cores = options.core_count.map_or(instance_type.vcpus / threads, u64::from);
+    let cores = options.core_count.map_or(instance_type.cores(), u64::from);
     (cores * options.threads_per_core.map_or(threads, u64::from)).min(instance_type.vcpus)
 }
 

@@ -4,9 +4,11 @@ use eksnodes_aws::TemplateKey;
 use eksnodes_model::inputs::LaunchTemplate;
 use eksnodes_model::observed::TemplateVersion;
 use eksnodes_model::state::State;
-use eksnodes_model::{BorrowedTemplate, CustomImage, LatestRelease, Prior, Subject, hidden, naming};
+use eksnodes_model::{
+    BorrowedTemplate, CustomImage, LatestRelease, Object, Prior, Subject, check, hidden, naming,
+};
 use eksnodes_rpc::{Autonaming, CheckRequest, Log};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::Checking;
 use crate::failure::{Failure, Trying};
@@ -94,10 +96,7 @@ impl Checking<'_> {
     pub(super) async fn resolve_image(&mut self) -> Result<(), Failure> {
         const INPUT: &str = "amiId";
         let Some(id) = self.draft.known_part::<String>(INPUT) else { return Ok(()) };
-        if let Some(earlier) =
-            self.old.known_part(hidden::IMAGE).filter(|_| self.old.known_part(INPUT) == Some(id.clone()))
-        {
-            self.hide(hidden::IMAGE, earlier, INPUT);
+        if self.keep(hidden::IMAGE, &[INPUT]) {
             return Ok(());
         }
         match self.session.lookups().await?.image(&id).await.trying("look up the image")? {
@@ -109,6 +108,55 @@ impl Checking<'_> {
             ),
         }
         Ok(())
+    }
+
+    pub(super) async fn resolve_reservation(&mut self) -> Result<(), Failure> {
+        const INPUT: &str = "capacityReservationId";
+        const ENDED: [&str; 4] = ["expired", "cancelled", "failed", "payment-failed"];
+        let Some(id) = self.draft.known_part::<String>(INPUT).filter(|id| check::is_id(id, "cr-")) else {
+            return Ok(());
+        };
+        if self.keep(hidden::RESERVATION, &[INPUT]) {
+            return Ok(());
+        }
+        match self.session.lookups().await?.reservation(&id).await.trying("look up the reservation")? {
+            Some((_, state)) if ENDED.contains(&&*state) => {
+                self.problems.fail(
+                    INPUT,
+                    format!("reservation {id} is {state}"),
+                    "Use one that is active or scheduled",
+                );
+            }
+            Some((reservation, _)) => self.hide(hidden::RESERVATION, json!(reservation), INPUT),
+            None => self.problems.fail(
+                INPUT,
+                format!("there is no reservation {id} that this account can use in this region"),
+                "Check the id and the region",
+            ),
+        }
+        Ok(())
+    }
+
+    /// With these at hand, Diff can tell which subnets are in the group's zone without asking AWS.
+    pub(super) async fn resolve_subnet_zones(&mut self) -> Result<(), Failure> {
+        let subject = Subject { draft: &self.draft, facts: &Default::default(), prior: Prior::Nothing };
+        if !matches!(subject.confinement(), Ok(Some(_)))
+            || self.keep(hidden::SUBNET_ZONES, &["subnetIds", "clusterName"])
+        {
+            return Ok(());
+        }
+        let subnets = self.session.lookups().await?.facts(&self.draft, Prior::Nothing).await?.subnets;
+        let zones: Object =
+            subnets.into_iter().filter_map(|(id, zone)| Some((id, zone?.name.into()))).collect();
+        self.hide(hidden::SUBNET_ZONES, zones.into(), "subnetIds");
+        Ok(())
+    }
+
+    /// Takes over the hidden input `key` from the last run, if the inputs behind it are the same.
+    fn keep(&mut self, key: &'static str, sources: &[&str]) -> bool {
+        let is_same = |input: &&str| self.draft.get::<Json>(*input) == self.old.get(*input);
+        let earlier = self.old.known_part(key).filter(|_| sources.iter().all(is_same));
+        earlier.zip(sources.first()).map(|(earlier, source)| self.hide(key, earlier, source)).is_some()
     }
 
     pub(super) async fn resolve_latest_release(&mut self, log: &Log) -> Result<(), Failure> {

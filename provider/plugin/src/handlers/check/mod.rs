@@ -5,7 +5,7 @@
 mod hidden;
 
 use eksnodes_model::facts::Facts;
-use eksnodes_model::hidden::DEFAULT_TAGS;
+use eksnodes_model::hidden::{DEFAULT_TAGS, ORIGINS, ZONE};
 use eksnodes_model::observed::TemplateVersion;
 use eksnodes_model::{Draft, Prior, Problems, Subject};
 use eksnodes_rpc::{CheckRequest, Checked, Error, Log, Properties, Value};
@@ -17,7 +17,7 @@ use crate::session::Session;
 
 pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Result<Checked, Error> {
     let mut inputs = request.inputs.clone();
-    inputs.retain(|name, _| !name.starts_with("__"));
+    inputs.retain(|name, _| !name.starts_with("__") || [ZONE, ORIGINS].contains(&name.as_str()));
     let (draft, problems) = Draft::parse(&Value::reveal_all(&inputs));
     let old = Draft::checked(&Value::reveal_all(&request.old_inputs));
     let mut checking = Checking { session, request: &request, inputs, draft, old, problems };
@@ -30,6 +30,8 @@ pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Resul
     checking.warn_of_secrets_in_the_id();
     let borrowed_template = checking.resolve_template().await?;
     checking.resolve_image().await?;
+    checking.resolve_reservation().await?;
+    checking.resolve_subnet_zones().await?;
     checking.resolve_latest_release(log).await?;
     for line in (Subject { draft: &checking.draft, facts: &Facts::default(), prior: Prior::Unseen })
         .selection_report()
@@ -38,7 +40,8 @@ pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Resul
     }
     let found = checking.apply_rules(borrowed_template, log).await?;
 
-    let Checking { inputs, mut problems, .. } = checking;
+    let Checking { inputs, draft, problems, .. } = checking;
+    let mut problems = problems.located_in(&draft);
     problems.append(found);
     session.warn_once(&request.urn, problems.warnings, log).await;
     session.memory.note_checked(&request.urn, &Value::reveal_all(&inputs));
@@ -65,7 +68,7 @@ impl Checking<'_> {
     fn hide(&mut self, key: &'static str, json: Json, source: &str) {
         let value = Value::from(json.clone());
         let is_secret = self.inputs.get(source).is_some_and(Value::has_secret);
-        self.inputs.insert(key.into(), if is_secret { value.concealed() } else { value });
+        self.inputs.insert(key.into(), value.concealed_if(is_secret));
         self.draft.set_hidden(key, json);
     }
 

@@ -163,7 +163,7 @@ async fn build(
     for mut left in first {
         left.remove().await?;
     }
-    family::sweep_templates(run.lookups, &desired.marks).await?;
+    family::sweep_templates(run, &desired.marks).await?;
     if run.observed.group.is_some() {
         run.settle(false).await?;
     }

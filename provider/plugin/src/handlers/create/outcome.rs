@@ -67,7 +67,7 @@ impl Creation<'_> {
         run.remove().await?;
         for template in aws.templates_tagged(ownership::PENDING).await.trying("list the launch templates")? {
             if template.tags.get(ownership::CLAIM) == self.marks.claim.as_ref() {
-                aws.delete_template(&template.id).await.trying("delete the launch template")?;
+                run.delete_template(&template).await?;
             }
         }
         Ok(())

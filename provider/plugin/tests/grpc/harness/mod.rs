@@ -4,7 +4,7 @@ mod plugin;
 mod stack;
 
 use eksnodes_sim::{Service, Simulator, seed};
-pub use plugin::{Plugin, decode, encode};
+pub use plugin::{Plugin, decode, encode, encode_verbatim};
 use serde_json::{Value as Json, json};
 pub use stack::{Op, Outcome, Stack, Stored};
 

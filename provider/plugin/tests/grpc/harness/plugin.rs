@@ -5,6 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use eksnodes_rpc::pb::engine_server::{Engine, EngineServer};
+use eksnodes_rpc::pb::resource_monitor_server::{ResourceMonitor, ResourceMonitorServer};
 use eksnodes_rpc::pb::resource_provider_client::ResourceProviderClient;
 use eksnodes_rpc::{Value, pb, wire};
 use eksnodes_sim::Simulator;
@@ -12,7 +13,7 @@ use prost_types::Struct;
 use prost_types::value::Kind;
 use serde_json::Value as Json;
 use tokio::runtime::Runtime;
-use tonic::transport::server::TcpIncoming;
+use tonic::transport::server::{Router, TcpIncoming};
 use tonic::transport::{Channel, Server};
 use tonic::{Request, Response, Status};
 
@@ -36,6 +37,13 @@ impl Engine for Messages {
     }
 }
 
+fn serve(runtime: &Runtime, server: Router) -> String {
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    runtime.spawn(server.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))));
+    address
+}
+
 impl Plugin {
     pub fn start(aws: &Simulator) -> Self {
         Self::start_with(aws.env())
@@ -46,10 +54,7 @@ impl Plugin {
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let messages = Messages::default();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let engine = listener.local_addr().unwrap().to_string();
-        let server = Server::builder().add_service(EngineServer::new(messages.clone()));
-        runtime.spawn(server.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))));
+        let engine = serve(&runtime, Server::builder().add_service(EngineServer::new(messages.clone())));
 
         let mut process = Command::new(env!("CARGO_BIN_EXE_pulumi-resource-eksnodes"))
             .args(["--logtostderr", "-v=3", &engine])
@@ -68,6 +73,11 @@ impl Plugin {
             messages,
             runtime,
         }
+    }
+
+    /// Serves `monitor` for as long as the plugin runs, and gives its address.
+    pub fn serve_monitor(&self, monitor: impl ResourceMonitor) -> String {
+        serve(&self.runtime, Server::builder().add_service(ResourceMonitorServer::new(monitor)))
     }
 
     pub fn call<T>(
@@ -113,6 +123,14 @@ pub fn encode(json: &Json) -> Option<Struct> {
         panic!("{json} is no object")
     };
     Some(wire::encode(&properties))
+}
+
+/// Unlike [`encode`], this leaves output values as they are.
+pub fn encode_verbatim(json: &Json) -> Option<Struct> {
+    let Some(Kind::StructValue(fields)) = wire::disguise(json.clone()).kind else {
+        panic!("{json} is no object")
+    };
+    Some(fields)
 }
 
 /// The inverse of [`encode`]. An absent struct is `null`.

@@ -1,0 +1,101 @@
+//! What becomes of our launch template, its versions and its placement group.
+
+use super::{MapChange, NewVersion, Step, group_tags};
+use crate::observed::{Observed, Template};
+use crate::{BuiltTemplate, Desired, TextMap, naming, ownership};
+
+pub(super) fn creation(desired: &Desired, built: &BuiltTemplate) -> impl Iterator<Item = Step> {
+    let name = companion_name(desired);
+    let placement = built.own_placement_group.then_some(&name);
+    let (version, tags) = (new_version(built, placement), template_tags(desired, placement));
+    let placement = placement.map(|name| create_placement_group(desired, name));
+    [Step::CreateTemplate { name, version, tags }].into_iter().chain(placement)
+}
+
+/// The template's part in an update.
+#[derive(Default)]
+pub(super) struct Upkeep {
+    pub tags: Option<MapChange>,
+    pub before_the_roll: Vec<Step>,
+    pub default_moves: bool,
+    pub vacated_placement_group: Option<String>,
+}
+
+impl Upkeep {
+    /// `moves` says whether the group is about to roll to a new version.
+    pub(super) fn of(
+        desired: &Desired,
+        built: &BuiltTemplate,
+        template: &Template,
+        observed: &Observed,
+        moves: bool,
+    ) -> Self {
+        let in_use = observed.version_in_use.as_ref();
+        let occupied = in_use.and_then(|version| version.data.placement_group.as_ref());
+        let (made, fresh) = (template.tags.get(ownership::PLACEMENT_GROUP), companion_name(desired));
+        let entered = (moves && built.own_placement_group).then(|| made.unwrap_or(&fresh));
+        let new = moves.then(|| new_version(built, entered));
+        let occupied_after = new.as_ref().map_or(occupied, |version| version.data.placement_group.as_ref());
+
+        let placement = entered.filter(|name| occupied != Some(name));
+        Self {
+            tags: MapChange::between(
+                &template.tags,
+                &template_tags(desired, entered),
+                &desired.previously_owned.tags,
+            ),
+            default_moves: moves || in_use.is_some_and(|version| version.number != template.default_version),
+            vacated_placement_group: made
+                .filter(|name| !built.own_placement_group && occupied_after != Some(name))
+                .cloned(),
+            before_the_roll: (placement.map(|name| create_placement_group(desired, name)).into_iter())
+                .chain(versions(template, observed, new, built.versions_to_keep))
+                .collect(),
+        }
+    }
+}
+
+fn companion_name(desired: &Desired) -> String {
+    let marks = &desired.marks;
+    naming::companion_name(&desired.group.id.name, marks.claim.as_ref().unwrap_or(&marks.owner))
+}
+
+fn new_version(built: &BuiltTemplate, own_placement_group: Option<&String>) -> NewVersion {
+    let mut data = Box::new(built.data.clone());
+    data.placement_group = own_placement_group.cloned().or(data.placement_group);
+    NewVersion { description: built.stamp.to_string(), data }
+}
+
+fn group_mark(desired: &Desired) -> (String, String) {
+    (ownership::GROUP.into(), desired.group.id.to_string())
+}
+
+fn create_placement_group(desired: &Desired, name: &str) -> Step {
+    Step::CreatePlacementGroup { name: name.into(), tags: [group_mark(desired)].into() }
+}
+
+fn template_tags(desired: &Desired, placement_group: Option<&String>) -> TextMap {
+    let placement = placement_group.map(|name| (ownership::PLACEMENT_GROUP.into(), name.clone()));
+    group_tags(desired).into_iter().chain([group_mark(desired)]).chain(placement).collect()
+}
+
+/// Prunes, and then makes `wanted` unless an earlier attempt has. In that order, no run of
+/// failures can grow the count.
+///
+/// The target of a running update needs no guard here: nothing is planned while one runs.
+fn versions(template: &Template, observed: &Observed, wanted: Option<NewVersion>, keep: usize) -> Vec<Step> {
+    let latest = template.versions.last();
+    let new = wanted.filter(|wanted| latest.is_none_or(|latest| latest.description != wanted.description));
+
+    let protected = [
+        Some(template.default_version),
+        latest.map(|latest| latest.number),
+        observed.group.as_ref().and_then(|group| Some(group.template.as_ref()?.version)),
+    ];
+    let surplus = (template.versions.len() + usize::from(new.is_some())).saturating_sub(keep);
+    let oldest = template.versions.iter().take(surplus).map(|version| version.number);
+    let doomed: Vec<i64> = oldest.filter(|number| !protected.contains(&Some(*number))).collect();
+
+    let prune = (!doomed.is_empty()).then_some(Step::PruneVersions(doomed));
+    prune.into_iter().chain(new.map(Step::CreateVersion)).collect()
+}

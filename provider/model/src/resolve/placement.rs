@@ -1,0 +1,109 @@
+//! Where a group's instances go: its zone, its subnets and its placement group.
+
+use std::collections::BTreeSet;
+
+use crate::facts::Reservation;
+use crate::inputs::CpuOptions;
+use crate::{Known, Path, Subject, Unknown, hidden};
+
+/// The one zone that a group is kept to.
+pub struct Confinement {
+    pub zone: String,
+    /// The input that says so.
+    pub input: &'static str,
+}
+
+impl Subject<'_> {
+    pub(crate) fn reservation(&self) -> Known<Option<Reservation>> {
+        match self.draft.get::<String>("capacityReservationId")? {
+            Some(_) => self.required(hidden::RESERVATION).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// Every input that names a zone. Check sees to it that they agree.
+    pub(crate) fn confinements(&self) -> Known<Vec<Confinement>> {
+        let zones = [
+            (hidden::ZONE, self.draft.get(hidden::ZONE)?),
+            ("placementGroupAvailabilityZone", self.draft.get("placementGroupAvailabilityZone")?),
+            ("capacityReservationId", self.reservation()?.map(|reserved| reserved.zone)),
+        ];
+        Ok(zones.into_iter().filter_map(|(input, zone)| Some(Confinement { zone: zone?, input })).collect())
+    }
+
+    pub fn confinement(&self) -> Known<Option<Confinement>> {
+        Ok(self.confinements()?.into_iter().next())
+    }
+
+    pub(crate) fn zone_of(&self, subnet: &str) -> Known<String> {
+        let looked_up = || Some(self.facts.subnets.get(subnet)?.as_ref()?.name.clone());
+        self.draft.known_part(Path::from(hidden::SUBNET_ZONES).key(subnet)).or_else(looked_up).ok_or(Unknown)
+    }
+
+    /// The given subnets, or else the group's own, or else the cluster's; of each, those in its zone.
+    pub fn subnets(&self) -> Known<BTreeSet<String>> {
+        let confinement = self.confinement()?;
+        let narrowed = |subnets: BTreeSet<String>| {
+            let Some(Confinement { zone, .. }) = &confinement else { return Ok(subnets) };
+            let in_zone = |id: String| self.zone_of(&id).map(|own| (own == *zone).then_some(id)).transpose();
+            subnets.into_iter().filter_map(in_zone).collect::<Known<BTreeSet<_>>>()
+        };
+        if let Some(given) = self.draft.get("subnetIds")? {
+            return narrowed(given);
+        }
+        match narrowed(self.forebear_in_cluster()?.map(|shape| shape.subnets.clone()).unwrap_or_default())? {
+            kept if !kept.is_empty() => Ok(kept),
+            _ => narrowed(self.cluster()?.subnets.iter().cloned().collect()),
+        }
+    }
+
+    /// The subnets whose zones must be looked up, as far as they are known.
+    pub fn subnets_in_question(&self) -> BTreeSet<String> {
+        if !self.draft.is_unset("subnetIds") {
+            return self.draft.known_part("subnetIds").unwrap_or_default();
+        }
+        if matches!(self.confinement(), Ok(None)) {
+            return self.subnets().unwrap_or_default();
+        }
+        let kept = self.forebear().ok().flatten().into_iter().flat_map(|shape| &shape.subnets);
+        kept.chain(self.cluster().into_iter().flat_map(|cluster| &cluster.subnets)).cloned().collect()
+    }
+
+    /// Whether it matters which zones offer the instance types.
+    pub fn is_particular_about_zones(&self) -> bool {
+        !matches!(self.confinement(), Ok(None))
+            || self.has_efa() != Ok(false)
+            || !self.draft.is_unset("placementGroupName")
+    }
+
+    pub(crate) fn has_efa(&self) -> Known<bool> {
+        self.draft.get_or_default("enableEfaSupport")
+    }
+
+    /// As many as every one of the instance types takes.
+    pub(crate) fn efa_interfaces(&self) -> Known<i32> {
+        match self.borrowed_template()? {
+            Some(template) => Ok(template.efa_interfaces),
+            None if self.has_efa()? => {
+                Ok(self.machines()?.iter().map(|(_, machine)| machine.efa_cards).min().unwrap_or_default())
+            }
+            None => Ok(0),
+        }
+    }
+
+    /// A placement group on top of a reservation can leave reserved instances out of reach.
+    pub(crate) fn builds_placement_group(&self) -> Known<bool> {
+        let is_unset = |input| Ok(self.draft.get::<String>(input)?.is_none());
+        Ok(self.has_efa()? && is_unset("placementGroupName")? && is_unset("capacityReservationId")?)
+    }
+
+    /// `cpuOptions`, completed from the first instance type: EC2 wants both numbers or neither.
+    pub(crate) fn cpu_options(&self) -> Known<Option<CpuOptions>> {
+        let Some(given) = self.draft.get::<CpuOptions>("cpuOptions")? else { return Ok(None) };
+        let processor = &self.machines()?.first().ok_or(Unknown)?.1.processor;
+        Ok(Some(CpuOptions {
+            core_count: given.core_count.or(Some(processor.cores)),
+            threads_per_core: given.threads_per_core.or(Some(processor.threads_per_core)),
+        }))
+    }
+}

@@ -1,0 +1,57 @@
+//! The inputs of `NodeGroupSet`. They are only ever described: the set merges raw values.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use schemars::{JsonSchema, Schema};
+use serde_json::Value as Json;
+
+use crate::inputs::Inputs;
+use crate::types::Record;
+
+/// Many managed node groups of one cluster, from shared defaults and hooks.
+///
+/// A group's own value wins over the default. Maps and objects merge by key, hooks by name, files
+/// by path, and taints by key and effect. Each group is a `ManagedNodeGroup` of its own, so an edit
+/// disturbs only the groups that it reaches.
+#[derive(JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SetInputs {
+    /// The name of the EKS cluster that the nodes join.
+    pub cluster_name: String,
+    /// What every group has unless it says otherwise. It cannot hold `nodeGroupName`. Hooks and
+    /// files here apply to the groups whose `groupRole` is among their `roles`.
+    #[schemars(extend("x-plain" = true))]
+    pub defaults: Option<NodeGroupSettings>,
+    /// The groups by name. The name is a group's identity: removing or changing it deletes the group.
+    #[schemars(extend("x-plain" = true))]
+    pub groups: BTreeMap<String, NodeGroupSettings>,
+}
+
+/// The inputs of a `ManagedNodeGroup`, for one group of a set or for all of them. `nodeRoleArn` must
+/// be set in one of the two places.
+#[derive(JsonSchema)]
+#[schemars(transform = for_a_member)]
+pub struct NodeGroupSettings {
+    /// Makes a group for each of these zones, named `GROUP-ZONE`, on the subnets in that zone.
+    /// Sizes are then per zone. Removing a zone deletes its group.
+    #[schemars(extend("x-plain" = true, "uniqueItems" = true))]
+    pub zones: Option<Vec<String>>,
+    #[serde(flatten)]
+    pub inputs: Inputs,
+}
+
+fn for_a_member(schema: &mut Schema) {
+    schema.remove("required");
+    if let Some(Json::Object(properties)) = schema.get_mut("properties") {
+        properties.remove("clusterName");
+    }
+}
+
+impl SetInputs {
+    /// The description of this struct. A test shows that there is one.
+    pub fn record() -> &'static Record {
+        static RECORD: LazyLock<Record> = LazyLock::new(|| Record::of::<SetInputs>().unwrap_or_default());
+        &RECORD
+    }
+}

@@ -1,0 +1,195 @@
+//! Which of a member's inputs come from the defaults, and which from its group.
+//!
+//! The result holds no values, only the places to take them from. Their secret marks and their
+//! dependencies can so be taken along.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value as Json;
+
+use crate::bootstrap::hooks::unit_name;
+use crate::resolve::{DEFAULT_ROLE, is_among};
+use crate::words::fold;
+use crate::{Known, Path, Unknown, json};
+
+/// Inputs that cannot stand together. A group that sets one of a pair does not inherit the other.
+const RIVALS: [(&str, &str); 14] = [
+    ("instanceTypes", "instanceType"),
+    ("nodeGroupName", "nodeGroupNamePrefix"),
+    ("releaseVersion", "followLatestRelease"),
+    ("amiType", "operatingSystem"),
+    ("amiType", "gpu"),
+    ("amiId", "amiType"),
+    ("amiId", "gpu"),
+    ("amiId", "releaseVersion"),
+    ("amiId", "followLatestRelease"),
+    ("zones", "placementGroupAvailabilityZone"),
+    ("maxUnavailable", "maxUnavailablePercentage"),
+    ("maxUnhealthyNodeThresholdCount", "maxUnhealthyNodeThresholdPercentage"),
+    ("maxParallelNodesRepairedCount", "maxParallelNodesRepairedPercentage"),
+    ("id", "name"),
+];
+
+/// Where one of a member's values comes from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    /// From this place in the set, as it is.
+    Taken(Path),
+    /// The same, but it is for another role: the member does not depend on it.
+    Idle(Path),
+    /// Put together from the maps at these places.
+    Map(Vec<Path>, BTreeMap<String, Source>),
+    /// Put together from the lists at these places.
+    List(Vec<Path>, Vec<Source>),
+    /// What is at these places is not known well enough to be put together.
+    Unknown(Vec<Path>),
+}
+
+/// A value in the set, with its place.
+#[derive(Clone)]
+pub(super) struct Placed<'a> {
+    pub path: Path,
+    pub json: &'a Json,
+}
+
+impl<'a> Placed<'a> {
+    pub(super) fn get(&self, key: &str) -> Option<Self> {
+        Some(Self { path: self.path.key(key), json: self.json.get(key)? })
+    }
+
+    pub(super) fn items(&self) -> impl Iterator<Item = Self> + use<'a> {
+        let (path, items) = (self.path.clone(), self.json.as_array().into_iter().flatten());
+        items.enumerate().map(move |(index, json)| Self { path: path.index(index), json })
+    }
+
+    fn keys(&self) -> impl Iterator<Item = &'a String> + use<'a> {
+        self.json.as_object().into_iter().flat_map(|entries| entries.keys())
+    }
+
+    /// Whether this hook or file is surely not for `role`.
+    pub(super) fn leaves_out(&self, role: &str) -> bool {
+        let roles = self
+            .json
+            .get("roles")
+            .and_then(|roles| serde_json::from_value::<Vec<String>>(roles.clone()).ok());
+        roles.is_some_and(|roles| !roles.is_empty() && !is_among(role, &roles))
+    }
+}
+
+/// The settings of one group over those of all.
+pub(super) struct Layers<'a> {
+    pub shared: Placed<'a>,
+    pub own: Placed<'a>,
+}
+
+impl<'a> Layers<'a> {
+    /// The default for `key`, unless the group sets a rival of it.
+    fn inherited(&self, key: &str) -> Option<Placed<'a>> {
+        let asks_for =
+            |rival| self.own.json.get(rival).is_some_and(|value| value != false && !json::is_empty(value));
+        let is_displaced =
+            RIVALS.iter().any(|&(a, b)| (a == key && asks_for(b)) || (b == key && asks_for(a)));
+        self.shared.get(key).filter(|_| !is_displaced)
+    }
+
+    pub(super) fn winner(&self, key: &str) -> Option<Placed<'a>> {
+        self.own.get(key).or_else(|| self.inherited(key))
+    }
+
+    /// `None` while it is unknown.
+    pub(super) fn role(&self) -> Option<&'a str> {
+        match self.winner("groupRole") {
+            Some(role) if role.json != "" => role.json.as_str(),
+            _ => Some(DEFAULT_ROLE),
+        }
+    }
+
+    pub(super) fn inputs(&self) -> BTreeMap<String, Source> {
+        let mut inputs = self.entries(
+            |key| self.inherited(key),
+            |key, shared, own| match key {
+                "hooks" | "fileAssets" | "taints" => Some(self.list(key, shared, own)),
+                "updateConfig" | "nodeRepairConfig" | "launchTemplate" => combine(shared, own, true),
+                _ => combine(shared, own, false),
+            },
+        );
+        inputs.retain(|key, _| key != "zones" && !key.starts_with("__"));
+        inputs
+    }
+
+    fn entries(
+        &self,
+        shared: impl Fn(&str) -> Option<Placed<'a>>,
+        merge: impl Fn(&str, Option<Placed<'a>>, Option<Placed<'a>>) -> Option<Source>,
+    ) -> BTreeMap<String, Source> {
+        let keys = self.shared.keys().chain(self.own.keys());
+        keys.filter_map(|key| Some((key.clone(), merge(key, shared(key), self.own.get(key))?))).collect()
+    }
+
+    /// The shared items in their order, each giving way to the group's own of the same identity,
+    /// and then the rest of the group's.
+    fn list(&self, input: &str, shared: Option<Placed<'a>>, own: Option<Placed<'a>>) -> Source {
+        let sides: Vec<&Placed> = shared.iter().chain(&own).collect();
+        let places = sides.iter().map(|side| side.path.clone()).collect();
+        let identity = |item: &Placed| identity(input, item.json);
+        let is_obscure =
+            |side: &&Placed| side.json.is_null() || side.items().any(|item| identity(&item).is_err());
+        match sides[..] {
+            [only] if only.json.is_null() => return Source::Taken(only.path.clone()),
+            [_, _] if sides.iter().any(is_obscure) => return Source::Unknown(places),
+            _ => {}
+        }
+
+        let is_idle = |item: &Placed| self.role().is_some_and(|role| item.leaves_out(role));
+        let is_off = |item: &Placed| item.json.get("disabled").is_some_and(|flag| flag == true);
+        let overrides = |mine: &Placed, theirs: &Placed| {
+            !is_idle(mine) && identity(mine).is_ok_and(|mine| mine.is_some() && identity(theirs) == Ok(mine))
+        };
+        let mut rest: Vec<Option<Placed>> = own.iter().flat_map(Placed::items).map(Some).collect();
+        let mut items = Vec::new();
+        for theirs in shared.iter().flat_map(Placed::items) {
+            if !own.iter().flat_map(Placed::items).any(|mine| overrides(&mine, &theirs)) {
+                items.push(theirs);
+                continue;
+            }
+            // Disabling a shared hook leaves no trace, or it would take a launch template to say so.
+            let mine = rest.iter_mut().find_map(|mine| mine.take_if(|mine| overrides(mine, &theirs)));
+            items.extend(mine.filter(|mine| !is_off(mine) || is_off(&theirs)));
+        }
+        items.extend(rest.into_iter().flatten());
+        let source =
+            |item: Placed| if is_idle(&item) { Source::Idle(item.path) } else { Source::Taken(item.path) };
+        Source::List(places, items.into_iter().map(source).collect())
+    }
+}
+
+/// Maps merge by key at every depth. Of anything else, the group's value wins.
+fn combine(shared: Option<Placed>, own: Option<Placed>, has_rivals: bool) -> Option<Source> {
+    let may_be_a_map = |side: &Placed| side.json.is_object() || side.json.is_null();
+    Some(match (shared, own) {
+        (Some(shared), Some(own)) if shared.json.is_object() && own.json.is_object() => {
+            let places = vec![shared.path.clone(), own.path.clone()];
+            let layers = Layers { shared, own };
+            let inherited =
+                |key: &str| if has_rivals { layers.inherited(key) } else { layers.shared.get(key) };
+            Source::Map(places, layers.entries(inherited, |_, shared, own| combine(shared, own, false)))
+        }
+        (Some(shared), Some(own)) if may_be_a_map(&shared) && may_be_a_map(&own) => {
+            Source::Unknown(vec![shared.path, own.path])
+        }
+        (shared, own) => Source::Taken(own.or(shared)?.path),
+    })
+}
+
+/// What an item of the list `input` is told apart by. A hook without a name is like no other.
+fn identity(input: &str, item: &Json) -> Known<Option<String>> {
+    let text = |key: &str| match item.as_object().ok_or(Unknown)?.get(key) {
+        Some(value) => Ok(Some(value.as_str().ok_or(Unknown)?).filter(|text| !text.is_empty())),
+        None => Ok(None),
+    };
+    Ok(match input {
+        "hooks" => text("name")?.map(unit_name),
+        "fileAssets" => text("path")?.map(String::from),
+        _ => text("key")?.zip(text("effect")?).map(|(key, effect)| format!("{key}:{}", fold(effect))),
+    })
+}

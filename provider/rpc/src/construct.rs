@@ -1,0 +1,146 @@
+//! Registering a component and its children with the engine's resource monitor.
+
+use std::collections::BTreeMap;
+
+use futures::future::join_all;
+use prost_types::Struct;
+use tonic::Status;
+use tonic::transport::Channel;
+
+use crate::engine::channel_to;
+use crate::launch::MAX_MESSAGE_BYTES;
+use crate::pb::construct_response::PropertyDependencies as StateDependencies;
+use crate::pb::register_resource_request::{CustomTimeouts, PropertyDependencies, ResourceHooksBinding};
+use crate::pb::resource_monitor_client::ResourceMonitorClient;
+use crate::{Child, Component, ConstructRequest, Dependencies, PathOptions, pb, wire};
+
+/// Takes out of `request` what the provider has a say in.
+pub(crate) fn decode(request: &mut pb::ConstructRequest) -> Result<ConstructRequest, wire::DecodeError> {
+    let mut inputs = wire::decode_traced(request.inputs.take())?;
+    // A language that sends no output values tells only which top-level input depends on what.
+    for (input, coarse) in &request.input_dependencies {
+        let place = vec![input.clone()];
+        if inputs.dependencies_at(&place).is_empty() {
+            inputs.dependencies.push((place, coarse.urns.iter().cloned().collect()));
+        }
+    }
+    let path_options = PathOptions {
+        ignore_changes: request.ignore_changes.clone(),
+        replace_on_changes: request.replace_on_changes.clone(),
+    };
+    Ok(ConstructRequest { type_token: request.r#type.clone(), inputs, path_options })
+}
+
+/// A component that the engine knows of, and whose children are yet to come.
+pub(crate) struct Registration {
+    pub urn: String,
+    request: pb::ConstructRequest,
+    monitor: ResourceMonitorClient<Channel>,
+    version: &'static str,
+}
+
+impl Registration {
+    pub(crate) async fn begin(request: pb::ConstructRequest, version: &'static str) -> Result<Self, Status> {
+        let channel = channel_to(&request.monitor_endpoint)
+            .map_err(|_| Status::invalid_argument("the resource monitor's address is not host:port"))?;
+        let mut monitor = ResourceMonitorClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let urn = monitor.register_resource(component(&request)).await?.into_inner().urn;
+        Ok(Self { urn, request, monitor, version })
+    }
+
+    /// Each registration calls back into this process, and ends when its child is deployed.
+    pub(crate) async fn complete(mut self, component: Component) -> Result<pb::ConstructResponse, Status> {
+        let registrations = component.children.into_iter().map(|(key, child)| {
+            let (mut monitor, request) = (self.monitor.clone(), self.child(&key, child));
+            async move { Ok((key, monitor.register_resource(request).await?.into_inner())) }
+        });
+        // All are heard out: the engine records the others' results even after one has failed.
+        let children: BTreeMap<_, _> =
+            join_all(registrations).await.into_iter().collect::<Result<_, Status>>()?;
+
+        let urns = children.values().map(|child| child.urn.clone()).collect();
+        let references: BTreeMap<_, _> =
+            children.into_iter().map(|(key, child)| (key, wire::reference(child.urn, child.id))).collect();
+        let state = Some(Struct { fields: [(component.output.into(), references.into())].into() });
+        let outputs = pb::RegisterResourceOutputsRequest { urn: self.urn.clone(), outputs: state.clone() };
+        self.monitor.register_resource_outputs(outputs).await?;
+        let state_dependencies = [(component.output.into(), StateDependencies { urns })].into();
+        Ok(pb::ConstructResponse { urn: self.urn, state, state_dependencies })
+    }
+
+    fn child(&self, key: &str, mut child: Child) -> pb::RegisterResourceRequest {
+        let request = &self.request;
+        // The request's list is `dependsOn` together with the dependencies of all the inputs.
+        let of_inputs: Dependencies =
+            request.input_dependencies.values().flat_map(|it| it.urns.clone()).collect();
+        let explicit = request.dependencies.iter().filter(|urn| !of_inputs.contains(*urn));
+        let dependencies: Dependencies =
+            explicit.chain(child.dependencies.values().flatten()).cloned().collect();
+        let by_property = child.inputs.keys().map(|input| {
+            let urns = child.dependencies.remove(input).into_iter().flatten().collect();
+            (input.clone(), PropertyDependencies { urns })
+        });
+        let package = child.type_token.split(':').next().unwrap_or_default();
+        pb::RegisterResourceRequest {
+            r#type: child.type_token.into(),
+            name: format!("{}-{key}", request.name),
+            parent: self.urn.clone(),
+            custom: true,
+            object: Some(wire::encode(&child.inputs)),
+            property_dependencies: by_property.collect(),
+            dependencies: Vec::from_iter(dependencies),
+            provider: request.providers.get(package).cloned().unwrap_or_default(),
+            version: self.version.into(),
+            ignore_changes: child.path_options.ignore_changes,
+            replace_on_changes: child.path_options.replace_on_changes,
+            custom_timeouts: request.custom_timeouts.clone().map(|it| CustomTimeouts {
+                create: it.create,
+                update: it.update,
+                delete: it.delete,
+            }),
+            delete_before_replace: request.delete_before_replace.unwrap_or_default(),
+            delete_before_replace_defined: request.delete_before_replace == Some(true),
+            ..shared_options(request)
+        }
+    }
+}
+
+fn component(request: &pb::ConstructRequest) -> pb::RegisterResourceRequest {
+    pb::RegisterResourceRequest {
+        r#type: request.r#type.clone(),
+        name: request.name.clone(),
+        parent: request.parent.clone(),
+        dependencies: request.dependencies.clone(),
+        providers: request.providers.clone(),
+        aliases: request.aliases.clone(),
+        additional_secret_outputs: request.additional_secret_outputs.clone(),
+        replace_with: request.replace_with.clone(),
+        replacement_trigger: request.replacement_trigger.clone(),
+        hooks: request.resource_hooks.clone().map(|hooks| ResourceHooksBinding {
+            before_create: hooks.before_create,
+            after_create: hooks.after_create,
+            before_update: hooks.before_update,
+            after_update: hooks.after_update,
+            before_delete: hooks.before_delete,
+            after_delete: hooks.after_delete,
+            on_error: hooks.on_error,
+        }),
+        ..shared_options(request)
+    }
+}
+
+/// What the component and its children have in common. Older engines let a child inherit neither
+/// `protect` nor `retainOnDelete`.
+fn shared_options(request: &pb::ConstructRequest) -> pb::RegisterResourceRequest {
+    pb::RegisterResourceRequest {
+        protect: request.protect,
+        retain_on_delete: request.retain_on_delete,
+        deleted_with: request.deleted_with.clone(),
+        accept_secrets: true,
+        accept_resources: true,
+        supports_partial_values: true,
+        supports_result_reporting: true,
+        alias_specs: true,
+        ..Default::default()
+    }
+}
