@@ -1,0 +1,3 @@
+name: eksnodes-java
+description: An EKS managed node group, in Java
+runtime: java
