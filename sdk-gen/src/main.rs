@@ -1,20 +1,35 @@
 //! Prints the package's Pulumi schema, from which Pulumi's own generators make the SDKs.
 //!
-//! The output is committed as `schema.json`, which the plugin serves. With the argument `effects`,
-//! it prints the table in `docs/updates.md` instead.
+//! The output is committed as `schema.json`, which the plugin serves. With the argument `reference`,
+//! it prints `docs/reference.md` instead, and with `effects` the table in `docs/updates.md`.
 
 mod effects;
+mod examples;
 mod languages;
+mod reference;
 mod schema;
 mod types;
 
 use std::io::Write;
 
+use eksnodes_model::types::Inexpressible;
+use serde_json::Value as Json;
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let text = match std::env::args().nth(1).as_deref() {
-        None => format!("{:#}\n", schema::package()?),
+        None => format!("{:#}\n", published()?),
+        Some("reference") => reference::page(&published()?),
         Some("effects") => effects::table(),
-        Some(other) => return Err(format!("{other} is not a command: give none, or effects").into()),
+        Some(other) => {
+            return Err(format!("{other} is not a command: give none, reference or effects").into());
+        }
     };
     Ok(std::io::stdout().write_all(text.as_bytes())?)
+}
+
+/// The schema with its examples.
+fn published() -> Result<Json, Inexpressible> {
+    let mut package = schema::package()?;
+    examples::add_to(&mut package);
+    Ok(package)
 }
