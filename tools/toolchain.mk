@@ -1,121 +1,124 @@
-# Everything that the Makefile's commands need, built on demand under build/.
-# A folder is finished when it holds a .done file.
+# The programs that the Makefile's commands need, built on demand.
+
+# --- The cache
+
+# What does not depend on our source is kept in the user's cache folder, and build/NAME links to it.
+# `$(call cached,COMMAND)` is the recipe for build/NAME.done: COMMAND fills $$out, and runs again only
+# when it or the content of a prerequisite changes. FORCE has the link checked on every run.
+cached = @python3 tools/cached.py $(@:.done=) '$(subst ','\'',$(strip $(1)))' $(filter-out FORCE,$^)
+
+.PHONY: FORCE
 
 # --- Cargo's output
 
 cargo_metadata = $(shell cargo metadata --no-deps --format-version 1 \
 	| python3 -c 'import json, sys; metadata = json.load(sys.stdin); print(metadata$(1))')
-CARGO_BIN = $(call cargo_metadata,["target_directory"])/debug
+CARGO_TARGET = $(call cargo_metadata,["target_directory"])
+CARGO_BIN = $(CARGO_TARGET)/debug
 VERSION = $(call cargo_metadata,["packages"][0]["version"])
 PLUGIN = $(CARGO_BIN)/pulumi-resource-eksnodes
 SIMULATOR = $(CARGO_BIN)/eksnodes-sim
 
 # --- The Pulumi CLI: the one on PATH, or else the pinned one
 
+NEWER_HOSTS := yaml java dotnet
 PULUMI_ON_PATH := $(shell command -v pulumi)
 ifeq ($(PULUMI_ON_PATH),)
 PULUMI := build/pulumi/.done
 PULUMI_DIR := $(CURDIR)/build/pulumi
+# The CLI with the hosts of these runtimes. Those for Node.js, Python and Go always come with it.
+pulumi_for = $(PULUMI) $(addprefix build/pulumi/pulumi-language-,$(filter $(NEWER_HOSTS),$(1)))
 else
 PULUMI :=
 PULUMI_DIR := $(shell dirname "$(PULUMI_ON_PATH)")
+pulumi_for =
 endif
 
 PULUMI_SDK := github.com/pulumi/pulumi/sdk/v3
+sdk_module = $$(go list -m -f '{{.$(1)}}' $(PULUMI_SDK))
 
-# Two Go modules, because the CLI and the language hosts need different versions of Pulumi's own.
-build/pulumi/.done: $(wildcard tools/pulumi/go.* tools/language-hosts/go.*)
-	@echo "Building the Pulumi CLI, which takes about five minutes the first time."
+# Three Go modules, because the CLI and the two sets of hosts need different versions of Pulumi's own.
+build/go-tools/cli.done: $(wildcard tools/pulumi/go.*) FORCE
+	$(call cached,echo "Building the Pulumi CLI: about five minutes the first time." && cd tools/pulumi \
+		&& go build -o "$$out/" -ldflags "-X $(PULUMI_SDK)/go/common/version.Version=$(call sdk_module,Version)" tool)
+
+build/go-tools/language-hosts.done: $(wildcard tools/language-hosts/go.*) FORCE
+	$(call cached,cd tools/language-hosts && go build -o "$$out/" tool \
+		&& install -m 755 "$(call sdk_module,Dir)/python/cmd/pulumi-language-python-exec" "$$out/")
+
+$(NEWER_HOSTS:%=build/go-tools/%-host.done): build/go-tools/%-host.done: $(wildcard tools/newer-hosts/go.*) FORCE
+	$(call cached,cd tools/newer-hosts \
+		&& go build -o "$$out/pulumi-language-$*" $$(go list tool | grep pulumi-language-$*))
+
+# Copies, because the CLI follows links to itself and then looks for hosts in that folder.
+build/pulumi/.done: build/go-tools/cli.done build/go-tools/language-hosts.done
 	rm -rf $(@D)
-	cd tools/pulumi && go build -o ../../$(@D)/ \
-		-ldflags "-X $(PULUMI_SDK)/go/common/version.Version=$$(go list -m -f '{{.Version}}' $(PULUMI_SDK))" tool
-	cd tools/language-hosts && go build -o ../../$(@D)/ tool && install -m 755 \
-		"$$(go list -m -f '{{.Dir}}' $(PULUMI_SDK))/python/cmd/pulumi-language-python-exec" ../../$(@D)/
+	mkdir -p $(@D)
+	cp $(^:.done=/*) $(@D)
 	touch $@
 
-# --- Linters, compilers and test servers
+build/pulumi/pulumi-language-%: build/go-tools/%-host.done build/pulumi/.done
+	cp -f $(<:.done=)/$(@F) $@
 
-PYTHON_TOOLS := build/python/.done
+GEN_SDKS := build/go-tools/gen-sdks.done
+
+$(GEN_SDKS): $(wildcard tools/pulumi/go.* tools/pulumi/gen-sdks/*.go) FORCE
+	$(call cached,go -C tools/pulumi build -o "$$out/" ./gen-sdks)
+
+# --- From PyPI
+
+PYTHON_TOOLS := build/python.done
 PYTHON_BIN := build/python/bin
-PIP_INSTALL := -m pip install --quiet --disable-pip-version-check \
-	--constraint "$(CURDIR)/tools/python/constraints.txt"
+PIP_FLAGS := --quiet --disable-pip-version-check
+virtualenv = python3 -m venv "$$out" && "$$out/bin/python" -m pip install $(PIP_FLAGS) \
+	--constraint tools/python/constraints.txt $(1)
 
-$(PYTHON_TOOLS): tools/python/requirements.txt tools/python/constraints.txt
-	python3 -m venv --clear $(@D)
-	$(PYTHON_BIN)/python $(PIP_INSTALL) --no-compile --requirement $<
-	touch $@
+$(PYTHON_TOOLS): tools/python/requirements.txt tools/python/constraints.txt FORCE
+	$(call cached,$(call virtualenv,--no-compile --requirement $<))
 
-# cloud-init, systemd, PowerShell and bubblewrap, for the tests of rendered user data.
-CHECKERS := build/checkers/.done
+# What it takes to build and run the Python SDK, and nothing else.
+PYTHON_RUNTIME := build/python-runtime.done
 
-$(CHECKERS): tools/checkers/install.py $(PYTHON_TOOLS)
-	rm -rf $(@D)
-	$(PYTHON_BIN)/python $< $(@D)
-	touch $@
+$(PYTHON_RUNTIME): tools/python/constraints.txt FORCE
+	$(call cached,$(call virtualenv,--upgrade pulumi setuptools))
 
-NODE_TOOLS := build/node/.done
-NODE_BIN := build/node/node_modules/.bin
+# --- From conda-forge and Debian
+
+conda_install = $(PYTHON_BIN)/python tools/conda/install.py $< $(1)
+
+CHECKERS := build/checkers.done
+
+$(CHECKERS): tools/conda/checkers.txt tools/conda/install.py tools/checkers/install.py FORCE | $(PYTHON_TOOLS)
+	$(call cached,python3 tools/checkers/install.py "$$out/debian" && $(call conda_install,"$$out/conda"))
+
+OLDEST_PULUMI := build/oldest-pulumi.done
+ACTIONLINT := build/actionlint.done
+
+$(OLDEST_PULUMI) $(ACTIONLINT): build/%.done: tools/conda/%.txt tools/conda/install.py FORCE | $(PYTHON_TOOLS)
+	$(call cached,$(call conda_install,"$$out"))
+
+# --- From Maven Central
+
+MAVEN_FLAGS := --batch-mode --quiet
+CHECKSTYLE := build/checkstyle.done
+
+$(CHECKSTYLE): tools/java/pom.xml FORCE
+	$(call cached,mvn $(MAVEN_FLAGS) --file $< dependency:copy-dependencies -DoutputDirectory="$$out")
+
+# --- From npm
+
+NODE_TOOLS := build/node-tools.done
+NODE_BIN := build/node-tools/node_modules/.bin
 NPM_FLAGS := --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
 
-$(NODE_TOOLS): tools/node/package.json tools/node/package-lock.json
+$(NODE_TOOLS): tools/node/package.json tools/node/package-lock.json FORCE
+	$(call cached,cp tools/node/package*.json "$$out" && cd "$$out" && npm ci $(NPM_FLAGS))
+
+# A folder of this clone's own, from which Node.js finds those packages.
+NODE_WORKSPACE := build/node/.linked
+
+$(NODE_WORKSPACE): $(NODE_TOOLS)
+	rm -rf $(@D)
 	mkdir -p $(@D)
-	cp $^ $(@D)
-	cd $(@D) && npm ci $(NPM_FLAGS)
-	touch $@
-
-# --- The schema and the SDKs
-
-sdk = $(patsubst %,build/sdks/%/.done,$(1))
-
-# Replaced only when it differs, so that most edits to the Rust code rebuild nothing below.
-build/schema.json: build
-	@mkdir -p $(@D)
-	@"$(CARGO_BIN)/eksnodes-sdk-gen" > $@.new
-	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
-
-build/gen-sdks: $(wildcard tools/pulumi/go.* tools/pulumi/gen-sdks/*.go)
-	go -C tools/pulumi build -o ../../$@ ./gen-sdks
-	touch $@
-
-$(call sdk,python go): build/sdks/%/.done: build/schema.json build/gen-sdks
-	rm -rf $(@D)
-	build/gen-sdks $< $* $(@D)
-	touch $@
-
-# Compiled here, beside the tools' node_modules, so that a project needs no install script.
-$(call sdk,nodejs): build/schema.json build/gen-sdks $(NODE_TOOLS)
-	rm -rf $(@D) build/node/sdk
-	build/gen-sdks $< nodejs build/node/sdk
-	$(NODE_BIN)/tsc --project build/node/sdk --outDir $(@D) --sourceMap false --declarationMap false
-	cp build/node/sdk/package.json $(@D)
-	cd $(@D) && npm pkg delete devDependencies scripts
-	touch $@
-
-# --- The examples, each copied as a user would and with its dependencies installed
-
-examples_with = $(patsubst examples/%/$(1),%,$(wildcard examples/*/$(1)))
-EXAMPLES := $(call examples_with,Pulumi.yaml)
-NODEJS_EXAMPLES := $(call examples_with,package.json)
-PYTHON_EXAMPLES := $(call examples_with,requirements.txt)
-GO_EXAMPLES := $(call examples_with,go.mod)
-
-runtime = $(strip \
-	$(if $(filter $(1),$(NODEJS_EXAMPLES)),nodejs) \
-	$(if $(filter $(1),$(PYTHON_EXAMPLES)),python) \
-	$(if $(filter $(1),$(GO_EXAMPLES)),go))
-installed = $(patsubst %,build/examples/%/.done,$(1))
-
-install_nodejs = npm install $(NPM_FLAGS)
-install_python = python3 -m venv venv && venv/bin/python $(PIP_INSTALL) --requirement requirements.txt
-# The language host lists every module before a run; after this it needs no network to do so.
-install_go = go list -m all > /dev/null && go mod download && go build -o /dev/null .
-
-$(call installed,$(PYTHON_EXAMPLES)): tools/python/constraints.txt
-
-.SECONDEXPANSION:
-$(call installed,$(EXAMPLES)): build/examples/%/.done: \
-		$$(call sdk,$$(call runtime,$$*)) $$(wildcard examples/$$*/*) scripts/new-project
-	rm -rf $(@D)
-	scripts/new-project examples/$* $(<D) $(@D)
-	cd $(@D) && $(install_$(call runtime,$*))
+	ln -s ../node-tools/node_modules $(@D)/node_modules
 	touch $@

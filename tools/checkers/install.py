@@ -1,13 +1,10 @@
-"""Installs the programs that check rendered user data into one folder, without root.
+"""Unpacks cloud-init and systemd, which check rendered user data, into a folder, without root.
 
 Usage: install.py FOLDER
 
-FOLDER/debian gets cloud-init and systemd, unpacked only, so that none of their services can start.
-FOLDER/conda gets PowerShell, bubblewrap, and the programs that nodes unpack user data with.
-Downloads are kept in the user's cache folder.
+They are not installed, so none of their services can start. Downloads are kept in the user's cache folder.
 """
 
-import asyncio
 import hashlib
 import os
 import shutil
@@ -16,10 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import rattler
-
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "eksnodes" / "checkers"
-CONDA_PACKAGES = ["bubblewrap 0.11.*", "gawk 5.*", "powershell 7.6.*", "python 3.11.*", "xz 5.*"]
 
 # The machine's own sources, with none of its state and none of the hooks that tidy that state.
 APT_CONFIG = """
@@ -64,22 +58,11 @@ def install_debian_packages(folder: Path) -> None:
         subprocess.run(["dpkg", "-x", package, folder], check=True)
 
 
-async def install_conda_packages(folder: Path) -> None:
-    records = await rattler.solve(
-        ["conda-forge"],
-        CONDA_PACKAGES,
-        gateway=rattler.Gateway(cache_dir=CACHE / "repodata"),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(records, folder, cache_dir=CACHE / "conda", show_progress=False)
-
-
 def main() -> None:
     folder = Path(sys.argv[1]).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     CACHE.mkdir(parents=True, exist_ok=True)
-    install_debian_packages(folder / "debian")
-    asyncio.run(install_conda_packages(folder / "conda"))
+    install_debian_packages(folder)
 
 
 if __name__ == "__main__":
