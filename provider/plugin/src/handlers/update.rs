@@ -21,7 +21,8 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
     let inputs = &request.diff.inputs;
     let mut comparison = Comparison::of(&request.diff)?;
     let urn = request.diff.old.urn.as_str();
-    if !(comparison.changes.reach_aws() || comparison.state.unfinished || comparison.state.is_renamed_to(urn)) {
+    if !(comparison.changes.reach_aws() || comparison.state.unfinished || comparison.state.is_renamed_to(urn))
+    {
         return Ok(outputs::complete(inputs, &comparison.state, log));
     }
 

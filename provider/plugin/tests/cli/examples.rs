@@ -24,6 +24,31 @@ fn go() {
 }
 
 #[test]
+fn yaml() {
+    creates_rolls_and_deletes_a_group("yaml");
+}
+
+#[test]
+#[ignore = "`make test-java` builds what it needs, and runs it"]
+fn java() {
+    creates_rolls_and_deletes_a_group("java");
+}
+
+#[test]
+fn python_on_the_oldest_cli() {
+    let aws = Simulator::start(Options::default()).unwrap();
+    let stack = Stack::of_python_on_oldest_cli(
+        include_str!("../../../../examples/python/__main__.py"),
+        aws.endpoint(),
+    );
+    let version = stack.run(&["version"]).stdout;
+    let claim = format!("Pulumi {} or later", version.trim().trim_start_matches('v').trim_end_matches(".0"));
+    assert!(fs::read_to_string(toolchain::source("README.md")).unwrap().contains(&claim), "no {claim:?}");
+
+    create_roll_and_delete(&stack, &aws);
+}
+
+#[test]
 fn hooks() {
     let aws = Simulator::start(Options::default()).unwrap();
     let stack = Stack::of_example("hooks", aws.endpoint());
@@ -81,15 +106,20 @@ fn every_example_has_a_test() {
     let entries = fs::read_dir(toolchain::source("examples")).unwrap().map(Result::unwrap);
     let folders = entries.filter(|entry| entry.path().is_dir());
     let names: BTreeSet<_> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
-    assert_eq!(Vec::from_iter(names), ["go", "hooks", "python", "scale-from-zero", "typescript"]);
+    assert_eq!(
+        Vec::from_iter(names),
+        ["go", "hooks", "java", "python", "scale-from-zero", "typescript", "yaml"]
+    );
 }
 
 fn creates_rolls_and_deletes_a_group(example: &str) {
     let aws = Simulator::start(Options::default()).unwrap();
-    let stack = Stack::of_example(example, aws.endpoint());
+    create_roll_and_delete(&Stack::of_example(example, aws.endpoint()), &aws);
+}
 
+fn create_roll_and_delete(stack: &Stack, aws: &Simulator) {
     stack.up();
-    let created = only_group(&aws);
+    let created = only_group(aws);
     assert_nodes_match_the_program(&created.nodes, 50);
     assert_eq!(stack.outputs(), json!({"nodeGroupName": created.name, "launchTemplateVersion": "1"}));
 
@@ -100,7 +130,7 @@ fn creates_rolls_and_deletes_a_group(example: &str) {
     assert_eq!(aws.writes(), [], "a preview changed something");
 
     stack.up();
-    let rolled = only_group(&aws);
+    let rolled = only_group(aws);
     assert_eq!(rolled.arn, created.arn, "the group was replaced");
     let updates: Vec<_> = rolled.updates.iter().map(|update| (update.operation, update.status)).collect();
     assert_eq!(updates, [(Operation::VersionUpdate, UpdateStatus::Successful)]);

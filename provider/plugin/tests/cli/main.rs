@@ -1,7 +1,7 @@
 //! Tests that drive the plugin with the real Pulumi CLI.
 //!
 //! They use the CLI, SDKs and examples that make sets up under `build/`: run them with
-//! `make test-cli`, which also regenerates the SDKs after a change to the schema.
+//! `make test-cli`, which also regenerates the SDKs after `make schema`.
 
 #![cfg(unix)]
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "test helpers fail by panicking")]
@@ -14,6 +14,9 @@ mod harness;
 mod interruptions;
 mod mid_roll;
 mod moto;
+mod packaging;
 mod permissions;
 mod replacements;
 mod schema;
+mod snippets;
+mod tool_cache;

@@ -1,7 +1,7 @@
 //! A temporary folder, and an environment that knows nothing of the user's AWS or Pulumi set-up.
 
 use std::env;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::toolchain;
 
-const ENVIRONMENT: [(&str, &str); 15] = [
+const ENVIRONMENT: [(&str, &str); 16] = [
     ("AWS_REGION", seed::REGION),
     ("AWS_ACCESS_KEY_ID", seed::ACCESS_KEY),
     ("AWS_SECRET_ACCESS_KEY", seed::SECRET_KEY),
@@ -27,17 +27,29 @@ const ENVIRONMENT: [(&str, &str); 15] = [
     ("NO_PROXY", "127.0.0.1"),
     ("no_proxy", "127.0.0.1"),
     ("GOPROXY", "off"),
+    // Otherwise Go would compile the SDK again for each sandbox.
+    ("GOFLAGS", "-trimpath"),
     // The tests start the CLI hundreds of times, for a second or two each.
     ("GOGC", "800"),
 ];
 
 pub struct Sandbox {
     root: TempDir,
+    search_path: OsString,
 }
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self { root: TempDir::with_prefix("eksnodes-").unwrap() }
+        Self::searching(toolchain::search_path())
+    }
+
+    /// A sandbox in which `pulumi` is the oldest CLI that is supported.
+    pub fn with_oldest_cli() -> Self {
+        Self::searching(toolchain::search_path_with_oldest_cli())
+    }
+
+    fn searching(search_path: OsString) -> Self {
+        Self { root: TempDir::with_prefix("eksnodes-").unwrap(), search_path }
     }
 
     /// A folder in the sandbox, made on first use.
@@ -58,7 +70,7 @@ impl Sandbox {
         command
             .current_dir(&self.root)
             .envs(ENVIRONMENT)
-            .env("PATH", toolchain::search_path())
+            .env("PATH", &self.search_path)
             .env("TMPDIR", self.folder("tmp"))
             .env("PULUMI_HOME", self.folder("pulumi-home"))
             .env("PULUMI_BACKEND_URL", format!("file://{}", self.folder("state").display()));

@@ -1,8 +1,9 @@
 //! A Pulumi stack in a sandbox, with this build of the plugin installed.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use eksnodes_sim::seed;
@@ -23,15 +24,7 @@ impl Stack {
     /// A stack of the program in `examples/<name>`, whose AWS calls go to `aws_endpoint`.
     /// `clusterName` and `nodeRoleArn` are already in its config.
     pub fn of_example(name: &str, aws_endpoint: &str) -> Self {
-        assert!(aws_endpoint.starts_with("http://127.0.0.1:"), "{aws_endpoint} is not on loopback");
-        let sandbox = Sandbox::new();
-        let stack = Self { project: sandbox.folder("project"), sandbox, aws_endpoint: aws_endpoint.into() };
-        stack.copy_example(name);
-        stack.run(&["plugin", "install", "resource", "eksnodes", VERSION, "--file", PLUGIN]);
-        stack.run(&["stack", "init", "test"]);
-        stack.set_config("clusterName", seed::CLUSTER);
-        stack.set_config("nodeRoleArn", seed::NODE_ROLE);
-        stack
+        Self::empty(Sandbox::new(), aws_endpoint).with_example(name)
     }
 
     /// The Python example's stack, with `source` as its program.
@@ -39,6 +32,58 @@ impl Stack {
         let stack = Self::of_example("python", aws_endpoint);
         stack.write_file("__main__.py", source);
         stack
+    }
+
+    /// [`Stack::of_python`] under the oldest supported CLI, whose host can print the code for an import.
+    pub fn of_python_on_oldest_cli(source: &str, aws_endpoint: &str) -> Self {
+        let stack = Self::empty(Sandbox::with_oldest_cli(), aws_endpoint).with_example("python");
+        stack.write_file("__main__.py", source);
+        stack
+    }
+
+    /// The YAML example's stack, with `source` as its program. See [`Stack::write_yaml`].
+    pub fn of_yaml(source: &str, aws_endpoint: &str) -> Self {
+        let stack = Self::of_example("yaml", aws_endpoint);
+        stack.write_yaml(source);
+        stack
+    }
+
+    /// An empty folder and a new `PULUMI_HOME`. Add a project and the plugin, and then call [`Stack::init`].
+    pub fn empty(sandbox: Sandbox, aws_endpoint: &str) -> Self {
+        assert!(aws_endpoint.starts_with("http://127.0.0.1:"), "{aws_endpoint} is not on loopback");
+        Self { project: sandbox.folder("project"), sandbox, aws_endpoint: aws_endpoint.into() }
+    }
+
+    fn with_example(self, name: &str) -> Self {
+        self.copy_example(name);
+        self.install_plugin(Path::new(PLUGIN));
+        self.init();
+        self
+    }
+
+    /// Installs the plugin from its binary or its archive.
+    #[track_caller]
+    pub fn install_plugin(&self, file: &Path) {
+        self.run(&["plugin", "install", "resource", "eksnodes", VERSION, "--file", file.to_str().unwrap()]);
+    }
+
+    /// Makes the stack, with `clusterName` and `nodeRoleArn` in its config.
+    #[track_caller]
+    pub fn init(&self) {
+        self.run(&["stack", "init", "test"]);
+        self.set_config("clusterName", seed::CLUSTER);
+        self.set_config("nodeRoleArn", seed::NODE_ROLE);
+    }
+
+    /// Replaces the program of a YAML stack. `source` has neither `name` nor `runtime`.
+    pub fn write_yaml(&self, source: &str) {
+        self.write_file("Pulumi.yaml", &format!("name: eksnodes-yaml\nruntime: yaml\n{source}"));
+    }
+
+    /// Runs another program in the project's folder, which must succeed.
+    #[track_caller]
+    pub fn run_tool(&self, program: impl AsRef<OsStr>, args: &[&str]) -> Outcome {
+        Run::start(self.sandbox.command(program).current_dir(&self.project).args(args)).finish().succeeded()
     }
 
     /// Adds a file to the project, or replaces one.

@@ -36,3 +36,8 @@ pub fn search_path() -> OsString {
     }
     env::join_paths(folders).unwrap()
 }
+
+pub fn search_path_with_oldest_cli() -> OsString {
+    let others = search_path();
+    env::join_paths([built("oldest-pulumi/bin")].into_iter().chain(env::split_paths(&others))).unwrap()
+}
