@@ -33,7 +33,7 @@ help: ## List these commands
 DEMO_TOOLS := $(call pulumi_for,$(call runtime,$(EXAMPLE))) $(call installed,$(EXAMPLE))
 
 demo: build $(DEMO_TOOLS) ## Run an example against the simulator [EXAMPLE=typescript]
-	@PATH="$(PULUMI_DIR):$$PATH" scripts/demo build/examples/$(EXAMPLE) "$(PLUGIN)" $(VERSION) "$(SIMULATOR)"
+	@$(WITH_PULUMI) scripts/demo build/examples/$(EXAMPLE) "$(PLUGIN)" $(VERSION) "$(SIMULATOR)"
 
 TEST_TOOLS := dist-dev $(call pulumi_for,yaml) $(OLDEST_PULUMI) $(PYTHON_TOOLS) \
 	$(call installed,$(filter-out $(JAVA_EXAMPLES),$(EXAMPLES)))

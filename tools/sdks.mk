@@ -36,7 +36,7 @@ $(call sdk,java): $(call pulumi_for,java)
 $(call sdk,dotnet): $(call pulumi_for,dotnet)
 $(call sdk,java dotnet): build/sdks/%/.done: build/schema.json scripts/gen_hosted_sdk.py
 	rm -rf $(@D)
-	PATH="$(PULUMI_DIR):$$PATH" python3 scripts/gen_hosted_sdk.py build/schema.json $* $(@D)
+	$(WITH_PULUMI) python3 scripts/gen_hosted_sdk.py build/schema.json $* $(@D)
 	$(finish_sdk)
 
 # --- Each folder in build/packed gets one file for `make dist`

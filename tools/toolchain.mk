@@ -26,13 +26,16 @@ PULUMI_ON_PATH := $(shell command -v pulumi)
 ifeq ($(PULUMI_ON_PATH),)
 PULUMI := build/pulumi/.done
 PULUMI_DIR := $(CURDIR)/build/pulumi
-# The CLI with the hosts of these runtimes. Those for Node.js, Python and Go always come with it.
-pulumi_for = $(PULUMI) $(addprefix build/pulumi/pulumi-language-,$(filter $(NEWER_HOSTS),$(1)))
+bundled_host = $(addprefix build/pulumi/pulumi-language-,$(filter yaml dotnet,$(1)))
 else
 PULUMI :=
 PULUMI_DIR := $(shell dirname "$(PULUMI_ON_PATH)")
-pulumi_for =
+bundled_host =
 endif
+
+# The CLI with a runtime's host. Java's is a plugin apart, which any CLI would otherwise download.
+pulumi_for = $(PULUMI) $(call bundled_host,$(1)) $(if $(filter java,$(1)),build/go-tools/java-host.done)
+WITH_PULUMI := PATH="$(PULUMI_DIR):$(CURDIR)/build/go-tools/java-host:$$PATH"
 
 PULUMI_SDK := github.com/pulumi/pulumi/sdk/v3
 sdk_module = $$(go list -m -f '{{.$(1)}}' $(PULUMI_SDK))

@@ -31,7 +31,12 @@ fn yaml() {
 #[test]
 #[ignore = "`make test-java` builds what it needs, and runs it"]
 fn java() {
-    creates_rolls_and_deletes_a_group("java");
+    let aws = Simulator::start(Options::default()).unwrap();
+    let stack = Stack::of_example("java", aws.endpoint());
+    let host = toolchain::built("go-tools/java-host/pulumi-language-java");
+    stack.run(&["plugin", "install", "language", "java", "1.30.0", "--file", host.to_str().unwrap()]);
+
+    create_roll_and_delete(&stack, &aws);
 }
 
 #[test]

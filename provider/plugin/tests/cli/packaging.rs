@@ -118,14 +118,17 @@ fn the_npm_tarball() {
 #[test]
 fn the_wheel() {
     let project = Project::of("python", &["__main__.py"]);
-    let constraints = toolchain::source("tools/python/constraints.txt").display().to_string();
-    let install = ["-m", "pip", "install", "--disable-pip-version-check", "--no-compile", "-c", &constraints];
-    project.stack.run_tool("python3", &["-m", "venv", "venv"]);
     let python = |args: &[&str]| project.stack.run_tool("env", &[&["venv/bin/python"], args].concat());
-    python(&[&install[..], &[&packed(WHEEL)]].concat());
+    // pip and Pulumi's own SDK are slow to install, so the environment borrows them.
+    project.stack.run_tool("python3", &["-m", "venv", "--without-pip", "venv"]);
+    let site_packages = ["-c", "import site; print(site.getsitepackages()[0], end='')"];
+    let lender = project.stack.run_tool(toolchain::built("python-runtime/bin/python"), &site_packages);
+    project.stack.write_file(&format!("{}/runtime.pth", python(&site_packages).stdout), &lender.stdout);
+    python(&["-m", "pip", "install", "--no-index", &packed(WHEEL)]);
 
     let inspect = |expression: &str| {
-        let imports = "import json, pulumi_eksnodes; from importlib.metadata import metadata, requires";
+        let imports =
+            "import inspect, json, pulumi_eksnodes; from importlib.metadata import metadata, requires";
         python(&["-c", &format!("{imports}; print(json.dumps({expression}))")]).json()
     };
     let names = |package: &str| -> BTreeSet<String> {
@@ -138,7 +141,7 @@ fn the_wheel() {
     assert_example_in("python", inspect("metadata('pulumi_eksnodes')['Description']").as_str().unwrap());
     assert_example_in(
         "python",
-        inspect("pulumi_eksnodes.ManagedNodeGroup.__init__.__doc__").as_str().unwrap(),
+        inspect("inspect.getsource(pulumi_eksnodes.ManagedNodeGroup)").as_str().unwrap(),
     );
     project.deploy_from_the_archive();
 }
