@@ -9,11 +9,17 @@ programs = $(wildcard $(addsuffix /$(1),$(PROGRAM_FOLDERS)))
 
 SHIPPED_SOURCES := $(patsubst %,provider/%/src,rpc model aws plugin)
 
+# Clippy takes the compiler's place for our own crates, so one build serves the lints and the tests.
+# `cargo clippy` finds the same, but first spends ten minutes on the AWS SDK again.
+LINTED_BUILDS := lint-rust test test-cli test-java test-user-data
+$(LINTED_BUILDS): export RUSTC_WORKSPACE_WRAPPER := clippy-driver
+$(LINTED_BUILDS): export CLIPPY_ARGS := -Dwarnings
+
 lint-rust:
 	cargo fmt --check
 	@if grep -rnE '\b(os|signal)::(unix|linux|fd)\b|\bUnix(Listener|Stream|Datagram)\b|\b(libc|nix)::' $(SHIPPED_SOURCES); then \
 		echo "The plugin is released for Windows too." >&2; exit 1; fi
-	cargo clippy --workspace --all-targets -- -D warnings
+	cargo build --workspace --all-targets
 
 PYTHON_SCRIPTS = $(filter-out $(call programs,*.py),$(shell find scripts provider tools -name '*.py'))
 mypy_in = $(PYTHON_BIN)/mypy --python-executable build/examples/$(1)/venv/bin/python
