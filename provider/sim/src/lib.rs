@@ -36,6 +36,7 @@ mod journal;
 mod node;
 mod options;
 mod paging;
+mod rate_limit;
 mod region;
 pub mod seed;
 mod server;

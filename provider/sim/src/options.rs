@@ -1,3 +1,4 @@
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 /// How a [`Simulator`](crate::Simulator) behaves.
@@ -11,11 +12,25 @@ pub struct Options {
     /// Whether the first `DescribeNodegroup` after an update call still shows the earlier status,
     /// as it sometimes does on AWS.
     pub stale_reads: bool,
+    /// The most node groups in one cluster. The default is AWS's, which an account can have raised.
+    pub group_quota: usize,
+    /// How long each call waits before it is carried out or refused.
+    pub latency: Duration,
+    /// Calls beyond this rate, counted over all services together, are throttled.
+    pub calls_per_second: Option<NonZeroU32>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { port: 0, pace: Pace::Polls(1), page_size: 100, stale_reads: false }
+        Self {
+            port: 0,
+            pace: Pace::Polls(1),
+            page_size: 100,
+            stale_reads: false,
+            group_quota: 30,
+            latency: Duration::ZERO,
+            calls_per_second: None,
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::io;
 use std::net::{Shutdown, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use axum::body::Bytes;
 use axum::extract::connect_info::Connected;
@@ -20,6 +21,7 @@ use crate::cloud::Cloud;
 use crate::error::Result;
 use crate::fault::Faults;
 use crate::journal::Journal;
+use crate::rate_limit::RateLimit;
 use crate::wire::{self, Request};
 use crate::{Call, Effect, Node, Options, Outcome};
 
@@ -31,6 +33,7 @@ pub const JOURNAL_PATH: &str = "/_sim/journal";
 /// What the server shares with its [`Simulator`](crate::Simulator).
 pub(crate) struct Shared {
     world: Mutex<World>,
+    latency: Duration,
     pub stalls_released: Notify,
 }
 
@@ -38,15 +41,21 @@ pub(crate) struct World {
     pub cloud: Cloud,
     pub journal: Journal,
     pub faults: Faults,
+    rate_limit: Option<RateLimit>,
     /// Calls that have stalled since the last release.
     pub stalled: usize,
 }
 
 impl Shared {
     pub fn new(options: Options) -> Self {
-        let cloud = Cloud::new(options);
-        let world = World { cloud, journal: Journal::default(), faults: Faults::default(), stalled: 0 };
-        Self { world: Mutex::new(world), stalls_released: Notify::new() }
+        let world = World {
+            cloud: Cloud::new(options),
+            journal: Journal::default(),
+            faults: Faults::default(),
+            rate_limit: options.calls_per_second.map(|rate| RateLimit::new(rate, Instant::now())),
+            stalled: 0,
+        };
+        Self { world: Mutex::new(world), latency: options.latency, stalls_released: Notify::new() }
     }
 
     pub fn world(&self) -> MutexGuard<'_, World> {
@@ -62,6 +71,12 @@ impl Shared {
 }
 
 impl World {
+    /// A call over the rate limit gets no further, so it uses up no fault.
+    fn effect_on(&mut self, request: &Request) -> Option<Effect> {
+        let is_admitted = self.rate_limit.as_mut().is_none_or(|limit| limit.admits(Instant::now()));
+        if is_admitted { self.faults.strike(request) } else { Some(Effect::Throttle) }
+    }
+
     fn answer(&mut self, request: &Request, effect: Option<&Effect>) -> Result<Value> {
         if let Some(refusal) = effect.and_then(|effect| effect.refusal(request)) {
             return Err(refusal);
@@ -105,8 +120,12 @@ async fn aws_call(
     };
     let (number, effect) = {
         let mut world = shared.world();
-        (world.journal.open(&request), world.faults.strike(&request))
+        (world.journal.open(&request), world.effect_on(&request))
     };
+    // Even a sleep of no length lasts until the timer's next tick.
+    if !shared.latency.is_zero() {
+        tokio::time::sleep(shared.latency).await;
+    }
     if effect == Some(Effect::Stall) {
         shared.stall().await;
     }

@@ -20,7 +20,6 @@ use crate::{
     WarmPoolConfig, clock, seed, sts,
 };
 
-const MAX_GROUPS: usize = 30;
 /// How many minor versions a new group may trail its cluster by.
 const MAX_SKEW: u16 = 3;
 
@@ -81,6 +80,7 @@ impl Create {
             INVALID_PARAMETER,
             "A node group name has up to 63 letters, digits, - and _, and starts with a letter or digit"
         );
+        let quota = region.options.group_quota;
         let cluster = cluster_mut(region, cluster_name)?;
         ensure!(cluster.status == "ACTIVE", INVALID_REQUEST, "Cluster {cluster_name} is not ACTIVE");
         ensure!(
@@ -88,11 +88,7 @@ impl Create {
             IN_USE,
             "Cluster {cluster_name} already has a node group {name}"
         );
-        ensure!(
-            cluster.groups.len() < MAX_GROUPS,
-            OVER_QUOTA,
-            "A cluster can have at most {MAX_GROUPS} node groups"
-        );
+        ensure!(cluster.groups.len() < quota, OVER_QUOTA, "A cluster can have at most {quota} node groups");
         Ok(())
     }
 

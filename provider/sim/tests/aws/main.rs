@@ -9,6 +9,7 @@ mod cli;
 mod client;
 mod faults;
 mod lifecycle;
+mod limits;
 mod nodes;
 mod refusals;
 mod templates;

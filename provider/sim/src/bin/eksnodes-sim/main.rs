@@ -4,6 +4,7 @@ mod endpoint;
 mod report;
 
 use std::io::{self, Write};
+use std::num::NonZeroU32;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -22,14 +23,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Serve on 127.0.0.1 until stopped; the first line of output is the endpoint
-    Serve {
-        /// The port to listen on; 0 picks a free one
-        #[arg(long, default_value_t = 0)]
-        port: u16,
-        /// How long creating, updating or deleting a node group takes [default: until the second poll]
-        #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-        seconds_per_operation: Option<Duration>,
-    },
+    Serve(Serve),
     /// Print the shell commands that point a program at the simulator
     Env(Target),
     /// List the nodes and their disks
@@ -42,6 +36,25 @@ enum Command {
         #[arg(long)]
         writes: bool,
     },
+}
+
+#[derive(Args)]
+struct Serve {
+    /// The port to listen on; 0 picks a free one
+    #[arg(long, default_value_t = 0)]
+    port: u16,
+    /// How long creating, updating or deleting a node group takes [default: until the second poll]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    seconds_per_operation: Option<Duration>,
+    /// How long each call waits for its answer
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, default_value = "0")]
+    latency: Duration,
+    /// Throttle calls beyond this rate, counted over all services together [default: no limit]
+    #[arg(long, value_name = "CALLS")]
+    calls_per_second: Option<NonZeroU32>,
+    /// The most node groups in one cluster
+    #[arg(long, value_name = "GROUPS", default_value_t = Options::default().group_quota)]
+    group_quota: usize,
 }
 
 #[derive(Args)]
@@ -84,10 +97,10 @@ fn main() -> ExitCode {
 
 fn run(command: Command, out: &mut impl Write) -> Result<(), Error> {
     match command {
-        Command::Serve { port, seconds_per_operation } => {
+        Command::Serve(Serve { port, seconds_per_operation, latency, calls_per_second, group_quota }) => {
             let defaults = Options::default();
-            let options =
-                Options { port, pace: seconds_per_operation.map_or(defaults.pace, Pace::Clock), ..defaults };
+            let pace = seconds_per_operation.map_or(defaults.pace, Pace::Clock);
+            let options = Options { port, pace, latency, calls_per_second, group_quota, ..defaults };
             let simulator = Simulator::start(options).map_err(|source| Error::Listen { port, source })?;
             writeln!(out, "{}", simulator.endpoint())?;
             loop {
