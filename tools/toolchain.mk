@@ -100,6 +100,12 @@ ACTIONLINT := build/actionlint.done
 $(OLDEST_PULUMI) $(ACTIONLINT): build/%.done: tools/conda/%.txt tools/conda/install.py FORCE | $(PYTHON_TOOLS)
 	$(call cached,$(call conda_install,"$$out"))
 
+OPENTOFU := build/opentofu.done
+
+# The provider is filed under a host that cannot exist, so that OpenTofu has nowhere else to look for it.
+$(OPENTOFU): tools/conda/opentofu.txt tools/conda/install.py FORCE | $(PYTHON_TOOLS)
+	$(call cached,$(call conda_install,"$$out") && mv "$$out"/plugins/* "$$out/plugins/mirror.invalid")
+
 # --- From Maven Central
 
 MAVEN_FLAGS := --batch-mode --quiet

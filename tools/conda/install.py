@@ -29,6 +29,8 @@ def main() -> None:
     lines = [line.partition("#")[0].strip() for line in Path(sys.argv[1]).read_text().splitlines()]
     CACHE.mkdir(parents=True, exist_ok=True)
     asyncio.run(install([line for line in lines if line], Path(sys.argv[2]).resolve()))
+    # Now and then, Python crashes as it shuts down beside rattler's threads.
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ mod harness;
 mod interruptions;
 mod mid_roll;
 mod moto;
+mod opentofu;
 mod packaging;
 mod permissions;
 mod replacements;

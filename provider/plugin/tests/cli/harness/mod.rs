@@ -1,6 +1,7 @@
 //! Runs the Pulumi CLI, and other programs, apart from the user's own set-up.
 
 mod descendants;
+mod opentofu;
 mod process;
 mod sandbox;
 mod scenario;
@@ -8,6 +9,7 @@ mod stack;
 pub mod toolchain;
 
 pub use descendants::Descendant;
+pub use opentofu::OpenTofu;
 pub use process::{Outcome, Run};
 pub use sandbox::Sandbox;
 pub use scenario::{Scenario, disk_sizes, templated, with};
