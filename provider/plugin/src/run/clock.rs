@@ -1,4 +1,4 @@
-//! Deadlines, cancellation, and the pace of polling.
+//! Deadlines and cancellation.
 
 use std::time::Duration;
 
@@ -6,12 +6,6 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::failure::Failure;
-
-const FIRST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_secs(14);
-/// Without a terminal, every status becomes a line of the log.
-const REPORT_AT_MOST_EVERY: Duration = Duration::from_secs(1);
-const REPORT_AT_LEAST_EVERY: Duration = Duration::from_secs(45);
 
 pub(super) struct Clock {
     cancellation: CancellationToken,
@@ -57,31 +51,6 @@ impl Clock {
     }
 }
 
-/// Polls quickly at first, and then ever more slowly.
-pub(super) struct Pace {
-    started: Instant,
-    next_report: Duration,
-}
-
-impl Pace {
-    pub(super) fn start() -> Self {
-        Self { started: Instant::now(), next_report: REPORT_AT_MOST_EVERY }
-    }
-
-    pub(super) async fn pause(&self) {
-        tokio::time::sleep((self.started.elapsed() / 2).clamp(FIRST_PAUSE, LONGEST_PAUSE)).await;
-    }
-
-    /// The time waited so far, when the user is due to hear of it.
-    pub(super) fn due_report(&mut self) -> Option<Elapsed> {
-        let waited = self.started.elapsed();
-        (waited >= self.next_report).then(|| {
-            self.next_report = waited + (waited / 2).clamp(REPORT_AT_MOST_EVERY, REPORT_AT_LEAST_EVERY);
-            Elapsed(waited)
-        })
-    }
-}
-
 /// `45s`, `4m10s`, `1h05m`.
 pub struct Elapsed(pub Duration);
 
@@ -98,19 +67,6 @@ impl std::fmt::Display for Elapsed {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[tokio::test(start_paused = true)]
-    async fn a_half_hour_wait_takes_under_200_calls_and_ends_within_15_seconds() {
-        let (roll, started) = (Duration::from_secs(30 * 60), Instant::now());
-        let (mut pace, mut calls) = (Pace::start(), 0);
-        while started.elapsed() < roll {
-            // A report counts the nodes, which is a call too.
-            calls += 1 + u32::from(pace.due_report().is_some());
-            pace.pause().await;
-        }
-        assert!(calls < 200, "{calls} calls");
-        assert!(started.elapsed() - roll < Duration::from_secs(15));
-    }
 
     #[tokio::test(start_paused = true)]
     async fn the_deadline_and_cancel_both_end_a_wait() {

@@ -3,6 +3,7 @@
 mod auto_scaling;
 mod clock;
 mod observe;
+mod polling;
 mod removal;
 mod steps;
 mod waits;

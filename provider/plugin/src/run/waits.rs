@@ -7,11 +7,8 @@ use eksnodes_model::observed::{Progress, Status, Update};
 use eksnodes_model::plan::{self, Wait};
 
 use super::Run;
-use super::clock::Pace;
+use super::polling::{self, MOST_FAILED_POLLS};
 use crate::failure::{Failure, Trying};
-
-/// An hour's wait should outlive a spell of bad network.
-const MOST_FAILED_POLLS: u32 = 10;
 
 impl Run<'_> {
     /// Observes the group once nothing is under way in it.
@@ -108,33 +105,19 @@ impl Run<'_> {
     }
 
     /// Asks until there is an answer.
-    pub(super) async fn poll<T, F>(
-        &self,
-        phase: &'static str,
-        mut ask: impl FnMut() -> F,
-    ) -> Result<T, Failure>
+    pub(super) async fn poll<T, F>(&self, phase: &'static str, ask: impl FnMut() -> F) -> Result<T, Failure>
     where
         F: Future<Output = eksnodes_aws::Result<Option<T>>>,
     {
-        let (mut pace, mut failures) = (Pace::start(), 0);
+        let report = |elapsed| async move {
+            let nodes = self.node_count().await.unwrap_or_default();
+            self.log.status(&format!("{phase}, {elapsed}{nodes}")).await;
+        };
         let polling = async {
             self.log.status(phase).await;
-            loop {
-                match ask().await {
-                    Ok(Some(answer)) => return Ok(answer),
-                    Ok(None) => failures = 0,
-                    Err(error) if error.is_transient() && failures < MOST_FAILED_POLLS => failures += 1,
-                    Err(source) => return Err(Failure::Aws { step: "follow EKS's progress", source }),
-                }
-                if let Some(elapsed) = pace.due_report() {
-                    self.log
-                        .status(&format!("{phase}, {elapsed}{}", self.node_count().await.unwrap_or_default()))
-                        .await;
-                }
-                pace.pause().await;
-            }
+            polling::until_answered(ask, report).await
         };
-        self.clock.race(phase, polling).await?
+        self.clock.race(phase, polling).await?.trying("follow EKS's progress")
     }
 
     async fn node_count(&self) -> Option<String> {
