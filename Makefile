@@ -4,8 +4,8 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-cli test-java test-user-data lint build build-dev build-release schema sdks \
-	dist dist-dev sim install project clean
+.PHONY: help demo test test-cli test-java test-opentofu test-user-data lint build build-dev build-release schema sdks \
+	bench opentofu dist dist-dev sim install project clean
 
 EXAMPLE ?= typescript
 LANGUAGES = nodejs python go
@@ -38,7 +38,7 @@ demo: build $(DEMO_TOOLS) ## Run an example against the simulator [EXAMPLE=types
 TEST_TOOLS := dist-dev $(call pulumi_for,yaml) $(OLDEST_PULUMI) $(PYTHON_TOOLS) \
 	$(call installed,$(filter-out $(JAVA_EXAMPLES),$(EXAMPLES)))
 
-test: lint $(TEST_TOOLS) $(CHECKERS) ## Run the linters and every test but Java's
+test: lint $(TEST_TOOLS) $(CHECKERS) ## Run the linters and every test but Java's and OpenTofu's
 	$(PYTHON_BIN)/python scripts/compare_proto.py proto
 	cargo test --workspace
 
@@ -47,6 +47,9 @@ test-cli: $(TEST_TOOLS) ## Run only the tests that drive the Pulumi CLI [FILTER=
 
 test-java: $(call pulumi_for,java) $(call installed,$(JAVA_EXAMPLES)) ## Compile the Java SDK, and run its example
 	cargo test --workspace --test cli -- --ignored --exact examples::java
+
+test-opentofu: $(OPENTOFU) $(call pulumi_for,yaml) $(call installed,python yaml) ## Install OpenTofu, and run the test that uses it
+	cargo test --workspace --test cli -- --ignored opentofu::
 
 test-user-data: $(CHECKERS) $(PYTHON_TOOLS) ## Run only the tests that boot rendered user data in a scratch root [FILTER=name]
 	cargo test -p eksnodes-model --test user_data -- $(FILTER)
@@ -68,13 +71,14 @@ schema: build ## Write sdk-gen/schema.json and docs/reference.md again, after a 
 
 sdks: $(call sdk,$(LANGUAGES)) ## Generate SDKs in build/sdks [LANGUAGES="nodejs python go", or java, dotnet]
 
+PROFILE_BIN = $(CARGO_TARGET)/$(PROFILE:dev=debug)
 DIST := build/dist$(if $(filter dev,$(PROFILE)),-dev)
 
 dist: build-$(PROFILE) $(PACKED_SDKS) ## Pack the plugin, the schema and three SDKs in build/dist [PROFILE=release]
 	@[[ $$($(call from_schema,["version"])) == $(VERSION) ]] \
 		|| { echo "The schema is not at Cargo's version: run make schema." >&2; exit 1; }
 	rm -rf $(DIST)
-	python3 scripts/pack_plugin.py "$(CARGO_TARGET)/$(PROFILE:dev=debug)" $(VERSION) $(DIST) \
+	python3 scripts/pack_plugin.py "$(PROFILE_BIN)" $(VERSION) $(DIST) \
 		$(if $(filter dev,$(PROFILE)),--fast)
 	cp build/schema.json $(PACKED_SDKS:.done=*) $(DIST)
 	scripts/write-checksums $(DIST) $(VERSION)
@@ -82,6 +86,14 @@ dist: build-$(PROFILE) $(PACKED_SDKS) ## Pack the plugin, the schema and three S
 # The prerequisites keep the second make from building what this one is building.
 dist-dev: build $(PACKED_SDKS)
 	$(MAKE) --no-print-directory --assume-old=build dist PROFILE=dev
+
+# Built apart from the plugin, whose dependencies would otherwise gain features and be compiled again.
+bench: build-$(PROFILE) $(call pulumi_for,yaml) ## Measure the plugin [PARTS="startup commands scale throttling size"]
+	$(if $(filter release,$(PROFILE)),cargo build --release -p eksnodes-bench)
+	@$(WITH_PULUMI) "$(PROFILE_BIN)/eksnodes-bench" --plugin "$(PROFILE_BIN)/pulumi-resource-eksnodes" \
+		$(or $(PARTS),$(addprefix --opentofu=,$(realpath build/opentofu)))
+
+opentofu: $(OPENTOFU) ## Install OpenTofu and terraform-provider-aws (1.5 GB), for make bench to measure too
 
 sim: build ## Start the simulator, until Ctrl-C [PORT=any free one]
 	@"$(SIMULATOR)" serve $(if $(PORT),--port $(PORT))

@@ -1,0 +1,90 @@
+//! The calls that Pulumi's engine makes for a resource, without the engine. Its own time grows
+//! with the square of the stack, which would put a thousand groups out of reach.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use eksnodes_rpc::pb::diff_response::DiffChanges;
+use eksnodes_rpc::{Value, pb, wire};
+use eksnodes_sim::Simulator;
+use prost_types::Struct;
+
+use super::Plugin;
+use crate::workload;
+
+/// One command's worth of calls, to a process of its own.
+pub struct Engine {
+    pub plugin: Plugin,
+}
+
+/// A group as the stack's state has it.
+#[derive(Clone)]
+pub struct Group {
+    name: String,
+    id: String,
+    inputs: Option<Struct>,
+    outputs: Option<Struct>,
+}
+
+impl Engine {
+    pub async fn start(binary: &Path, aws: &Simulator) -> Result<Self> {
+        let plugin = Plugin::start(binary, aws).await?;
+        plugin.client().configure(pb::ConfigureRequest { args: None, id: Some("bench".into()) }).await?;
+        Ok(Self { plugin })
+    }
+
+    pub async fn create(&self, name: String) -> Result<Group> {
+        let inputs = self.check(&name, None).await?;
+        let request = pb::CreateRequest { urn: urn(&name), properties: inputs.clone(), ..Default::default() };
+        let created = self.plugin.client().create(request).await?.into_inner();
+        Ok(Group { name, id: created.id, inputs, outputs: created.properties })
+    }
+
+    pub async fn preview_unchanged(&self, Group { name, id, inputs, outputs }: Group) -> Result<()> {
+        let news = self.check(&name, inputs.clone()).await?;
+        let request = pb::DiffRequest {
+            id,
+            urn: urn(&name),
+            olds: outputs,
+            old_inputs: inputs,
+            news,
+            ..Default::default()
+        };
+        let diff = self.plugin.client().diff(request).await?.into_inner();
+        ensure!(diff.changes() == DiffChanges::DiffNone, "{name} has changed: {diff:?}");
+        Ok(())
+    }
+
+    pub async fn refresh(&self, Group { name, id, inputs, outputs }: Group) -> Result<()> {
+        let request = pb::ReadRequest { id, urn: urn(&name), properties: outputs, inputs };
+        ensure!(!self.plugin.client().read(request).await?.get_ref().id.is_empty(), "{name} is gone");
+        Ok(())
+    }
+
+    pub async fn delete(&self, Group { name, id, inputs, outputs }: Group) -> Result<()> {
+        let request =
+            pb::DeleteRequest { id, urn: urn(&name), properties: outputs, old_inputs: inputs, timeout: 0.0 };
+        self.plugin.client().delete(request).await?;
+        Ok(())
+    }
+
+    async fn check(&self, name: &str, olds: Option<Struct>) -> Result<Option<Struct>> {
+        let program = workload::inputs(name);
+        let program = program.as_object().context("the inputs are no object")?.clone();
+        let news = wire::encode(&program.into_iter().map(|(key, json)| (key, Value::from(json))).collect());
+        let request = pb::CheckRequest {
+            urn: urn(name),
+            olds,
+            news: Some(news),
+            random_seed: name.into(),
+            autonaming: None,
+        };
+        let checked = self.plugin.client().check(request).await?.into_inner();
+        ensure!(checked.failures.is_empty(), "{name} was refused: {:?}", checked.failures);
+        Ok(checked.inputs)
+    }
+}
+
+fn urn(name: &str) -> String {
+    format!("urn:pulumi:bench::bench::eksnodes:index:ManagedNodeGroup::{name}")
+}

@@ -1,0 +1,13 @@
+//! The ways in which a provider is put to work: under a real CLI, or straight over gRPC.
+
+mod engine;
+mod opentofu;
+mod plugin;
+mod pulumi;
+mod running;
+mod sandbox;
+
+pub use engine::{Engine, Group};
+pub use opentofu::OpenTofu;
+pub use plugin::Plugin;
+pub use pulumi::Pulumi;
