@@ -8,14 +8,15 @@ use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_eks::config::interceptors::InterceptorContext;
 use aws_sdk_eks::config::retry::{ClassifyRetry, RetryAction, RetryPartition, TokenBucket};
-use aws_sdk_eks::config::{Credentials, SharedCredentialsProvider};
+use aws_sdk_eks::config::{Credentials, SharedCredentialsProvider, StalledStreamProtectionConfig};
 use eksnodes_model::PACKAGE;
 use eksnodes_model::config::Config;
 
-use crate::error::{During, Error, Result, is_disguised_throttling, present};
+use crate::error::{During, Error, Result, is_throttling, present};
+use crate::transport::{Paced, sdk_http_client};
 
 const DEFAULT_MAX_RETRIES: u32 = 10;
-const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(60);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The services behind a node group, in one region and one account.
 pub struct Aws {
@@ -30,10 +31,13 @@ pub struct Aws {
 /// A builder for one service's settings. The SDK's retry budget is lifted: many groups are
 /// throttled at once, and `maxRetries` is to hold for each.
 macro_rules! settings {
-    ($service:ident, $shared:expr) => {
+    ($service:ident, $shared:expr) => {{
+        let paced = Paced::new($shared.http_client().ok_or(Error::NoHttpClient)?);
         $service::config::Builder::from($shared)
+            .http_client(paced.clone())
+            .interceptor(paced)
             .retry_partition(RetryPartition::custom(PACKAGE).token_bucket(TokenBucket::unlimited()).build())
-    };
+    }};
 }
 
 impl Aws {
@@ -65,8 +69,13 @@ impl Aws {
 
 async fn shared_settings(config: &Config) -> SdkConfig {
     let attempts = config.max_retries.unwrap_or(DEFAULT_MAX_RETRIES).saturating_add(1);
+    // A limit on the whole attempt, or on a stalled upload, would count a call's wait for its turn.
     let mut loader = aws_config::defaults(BehaviorVersion::latest())
-        .timeout_config(TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_TIMEOUT).build());
+        .stalled_stream_protection(StalledStreamProtectionConfig::enabled().upload_enabled(false).build())
+        .timeout_config(TimeoutConfig::builder().read_timeout(READ_TIMEOUT).build());
+    if let Some(client) = sdk_http_client() {
+        loader = loader.http_client(client);
+    }
     if config.max_retries.is_some() || std::env::var_os("AWS_MAX_ATTEMPTS").is_none() {
         loader = loader.retry_config(RetryConfig::standard().with_max_attempts(attempts));
     }
@@ -106,13 +115,7 @@ struct DisguisedThrottling;
 
 impl ClassifyRetry for DisguisedThrottling {
     fn classify_retry(&self, context: &InterceptorContext) -> RetryAction {
-        let throttled = context.response().is_some_and(|response| {
-            let code = response.headers().get("x-amzn-errortype").unwrap_or_default();
-            is_disguised_throttling(
-                code,
-                &String::from_utf8_lossy(response.body().bytes().unwrap_or_default()),
-            )
-        });
+        let throttled = context.response().is_some_and(is_throttling);
         if throttled { RetryAction::throttling_error() } else { RetryAction::NoActionIndicated }
     }
 

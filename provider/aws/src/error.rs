@@ -36,6 +36,8 @@ const UNAUTHENTICATED: [&str; 7] = [
 pub enum Error {
     #[error("no AWS region is set")]
     NoRegion,
+    #[error("the AWS SDK was built without an HTTP client")]
+    NoHttpClient,
     #[error("{call} failed with {code}: {message}")]
     Refused { call: &'static str, status: u16, code: String, message: String },
     #[error("{call} got no answer: {cause}")]
@@ -73,7 +75,7 @@ impl Error {
                 *status >= 500 || self.has_code(&THROTTLED) || is_disguised_throttling(code, message)
             }
             Self::NoAnswer { .. } => true,
-            Self::NoRegion | Self::Incomplete { .. } => false,
+            Self::NoRegion | Self::NoHttpClient | Self::Incomplete { .. } => false,
         }
     }
 
@@ -85,8 +87,19 @@ impl Error {
     }
 }
 
+/// Whether an answer, in any service's protocol, says to slow down.
+pub(crate) fn is_throttling(response: &HttpResponse) -> bool {
+    if response.status().is_success() {
+        return false;
+    }
+    let code = response.headers().get("x-amzn-errortype").unwrap_or_default();
+    let body = String::from_utf8_lossy(response.body().bytes().unwrap_or_default());
+    THROTTLED.iter().any(|throttled| code.contains(throttled) || body.contains(throttled))
+        || is_disguised_throttling(code, &body)
+}
+
 /// EKS sometimes throttles with an ordinary HTTP 400, which the SDK would not retry.
-pub(crate) fn is_disguised_throttling(code: &str, message: &str) -> bool {
+fn is_disguised_throttling(code: &str, message: &str) -> bool {
     let message = message.to_lowercase();
     code.starts_with("InvalidRequestException")
         && (message.contains("request limit")

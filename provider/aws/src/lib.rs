@@ -9,7 +9,9 @@ mod client;
 mod ec2;
 mod eks;
 mod error;
+mod pacer;
 mod ssm;
+mod transport;
 
 pub use client::Aws;
 pub use ec2::{TemplateKey, VersionMade};
