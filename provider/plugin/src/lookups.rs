@@ -13,6 +13,7 @@ use futures::{StreamExt, TryStreamExt};
 
 use crate::failure::{Failure, Trying};
 use crate::memo::{BatchMemo, Memo};
+use crate::survey::Survey;
 
 pub const LOOKING_UP: &str = "look up what the inputs refer to";
 const SURVEY_CONCURRENCY: usize = 8;
@@ -36,8 +37,8 @@ struct Memos {
     reservations: Memo<String, Option<(Reservation, String)>>,
     stock_images: Memo<(AmiType, Minor, Option<String>), Option<StockImage>>,
     borrowed_templates: Memo<(TemplateKey, String), Option<TemplateVersion>>,
-    groups: Memo<String, Arc<[Group]>>,
-    built_templates: Memo<(), Arc<[Template]>>,
+    groups: Memo<String, Arc<Survey<Group>>>,
+    built_templates: Memo<(), Arc<Survey<Template>>>,
 }
 
 impl Lookups {
@@ -174,7 +175,7 @@ impl Lookups {
     }
 
     /// The cluster's groups as they were before this run made any. EKS cannot search by tag.
-    pub async fn groups(&self, cluster: &str) -> Result<Arc<[Group]>> {
+    pub async fn groups(&self, cluster: &str) -> Result<Arc<Survey<Group>>> {
         let survey = async {
             let describe = |name: String| async move {
                 match self.aws.group(&GroupId::new(cluster, &name)).await {
@@ -185,16 +186,15 @@ impl Lookups {
             };
             let described = futures::stream::iter(self.aws.group_names(cluster).await?).map(describe);
             let groups: Vec<Option<Group>> = described.buffered(SURVEY_CONCURRENCY).try_collect().await?;
-            Ok(groups.into_iter().flatten().collect())
+            Ok(Arc::new(groups.into_iter().flatten().collect()))
         };
         self.memos.groups.get(cluster.into(), survey).await
     }
 
     /// The region's templates that earlier runs built.
-    pub async fn built_templates(&self) -> Result<Arc<[Template]>> {
-        self.memos
-            .built_templates
-            .get((), async { Ok(self.aws.templates_tagged(ownership::OWNER).await?.into()) })
-            .await
+    pub async fn built_templates(&self) -> Result<Arc<Survey<Template>>> {
+        let survey =
+            async { Ok(Arc::new(Survey::from_iter(self.aws.templates_tagged(ownership::OWNER).await?))) };
+        self.memos.built_templates.get((), survey).await
     }
 }

@@ -10,6 +10,7 @@ mod outputs;
 mod provider;
 mod run;
 mod session;
+mod survey;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -57,7 +57,13 @@ pub(super) async fn unfinished<'a>(
 pub(super) async fn sweep_templates(run: &Run<'_>, marks: &Marks) -> Result<(), Failure> {
     let lookups = run.lookups;
     let templates = lookups.built_templates().await.trying(SEARCHING)?;
-    for template in templates.iter().filter(|template| marks.kinship(&template.tags) != Kinship::Foreign) {
+    for template in templates.owned_by(&marks.owner) {
+        // The run sees to its own group's template, and may have deleted it since the survey.
+        let is_the_runs = run.state.shape.built_template().is_some_and(|own| own.id == template.id)
+            && !ownership::claimed_by_another(&template.tags, run.state.claim.as_deref());
+        if is_the_runs || marks.kinship(&template.tags) == Kinship::Foreign {
+            continue;
+        }
         let Some(id) = template.tags.get(ownership::GROUP).and_then(|id| GroupId::parse(id)) else {
             continue;
         };
@@ -71,9 +77,9 @@ pub(super) async fn sweep_templates(run: &Run<'_>, marks: &Marks) -> Result<(), 
 
 /// The group that holds the name in `id`, if one does.
 pub(super) async fn namesake(lookups: &Lookups, id: &GroupId) -> Result<Option<Group>, Failure> {
-    match lookups.groups(&id.cluster).await.trying(SEARCHING)?.iter().any(|group| group.name == id.name) {
-        true => lookups.aws.group(id).await.trying(SEARCHING),
-        false => Ok(None),
+    match lookups.groups(&id.cluster).await.trying(SEARCHING)?.get(&id.name) {
+        Some(_) => lookups.aws.group(id).await.trying(SEARCHING),
+        None => Ok(None),
     }
 }
 
@@ -84,7 +90,12 @@ async fn kin(
     kinship: Kinship,
 ) -> Result<Vec<Group>, Failure> {
     let groups = session.lookups().await?.groups(cluster).await.trying(SEARCHING)?;
-    Ok(groups.iter().filter(|group| marks.kinship(&group.tags) == kinship).cloned().collect())
+    Ok(groups
+        .owned_by(&marks.owner)
+        .into_iter()
+        .filter(|group| marks.kinship(&group.tags) == kinship)
+        .cloned()
+        .collect())
 }
 
 /// A fresh look at a group from the survey. Without a state, only the template's own tags can
@@ -92,8 +103,8 @@ async fn kin(
 async fn observed<'a>(session: &'a Session, group: &Group, log: &'a Log) -> Result<Run<'a>, Failure> {
     let templates = session.lookups().await?.built_templates().await.trying(SEARCHING)?;
     let id = group.id().to_string();
-    let built =
-        templates.iter().any(|t| group.uses_template(&t.id) && t.tags.get(ownership::GROUP) == Some(&id));
+    let template = group.template.as_ref().and_then(|in_use| templates.get(&in_use.id));
+    let built = template.is_some_and(|template| template.tags.get(ownership::GROUP) == Some(&id));
     let mut run = Run::at(session, group.id(), built, log).await?;
     run.observe().await?;
     Ok(run)

@@ -69,7 +69,7 @@ async fn refreshed(
         .map(|in_use| in_use.id.clone())
     {
         let all = run.lookups.built_templates().await.trying("read the launch template")?;
-        let tags = all.iter().find(|found| found.id == id).map(|found| found.tags.clone());
+        let tags = all.get(&id).map(|found| found.tags.clone());
         run.state.record_template_tags(&tags.unwrap_or_default(), group);
     }
     if run.state.drifted {

@@ -3,6 +3,7 @@
 
 mod asg;
 mod bootstrap;
+mod calls;
 mod capacity;
 mod config;
 mod disks;

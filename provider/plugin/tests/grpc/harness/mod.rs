@@ -1,9 +1,11 @@
 //! A stand-in for the engine, small enough to run thousands of deployments.
 
+mod fleet;
 mod plugin;
 mod stack;
 
 use eksnodes_sim::{Service, Simulator, seed};
+pub use fleet::Fleet;
 pub use plugin::{Plugin, decode, encode, encode_verbatim};
 use serde_json::{Value as Json, json};
 pub use stack::{Op, Outcome, Stack, Stored};

@@ -10,6 +10,7 @@ use tonic::Status;
 
 use super::{Plugin, assert_mentions, decode, encode, required, with};
 
+#[derive(Clone)]
 pub struct Stack {
     pub plugin: Arc<Plugin>,
     pub aws: Arc<Simulator>,
@@ -232,7 +233,7 @@ impl Stack {
         outcome
     }
 
-    fn register(
+    pub(super) fn register(
         &mut self,
         program: &Json,
         preview: bool,
@@ -358,7 +359,7 @@ impl Stack {
         error.map_or(Ok(()), Err)
     }
 
-    fn read(&self, old: &Stored) -> Result<Option<Stored>, String> {
+    pub(super) fn read(&self, old: &Stored) -> Result<Option<Stored>, String> {
         let (id, urn) = (old.id.clone(), self.urn.clone());
         let request =
             pb::ReadRequest { id, urn, properties: encode(&old.outputs), inputs: encode(&old.inputs) };
@@ -375,7 +376,7 @@ impl Stack {
         }))
     }
 
-    fn delete(&self, old: &Stored) -> Result<(), String> {
+    pub(super) fn delete(&self, old: &Stored) -> Result<(), String> {
         let request = pb::DeleteRequest {
             id: old.id.clone(),
             urn: self.urn.clone(),
