@@ -102,7 +102,7 @@ mod tests {
     #[test]
     fn the_committed_schema_is_current() {
         let committed: Json = serde_json::from_str(include_str!("../schema.json")).unwrap();
-        assert!(committed == package().unwrap(), "sdk-gen/schema.json is stale: run `make schema`");
+        assert!(committed == crate::published().unwrap(), "sdk-gen/schema.json is stale: run `make schema`");
     }
 
     #[test]
