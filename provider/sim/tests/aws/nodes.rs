@@ -108,7 +108,8 @@ fn allocatable_is_what_the_reservations_leave() {
 
 #[test]
 fn pods_and_devices_follow_the_instance_type_and_image() {
-    let efa = json!({ "NetworkInterface": [{ "InterfaceType": "efa" }, { "InterfaceType": "efa-only" }] });
+    let second = json!({ "InterfaceType": "efa-only", "NetworkCardIndex": 1, "DeviceIndex": 1 });
+    let efa = json!({ "NetworkInterface": [{ "InterfaceType": "efa" }, second] });
     let (standard, nvidia) = ("AL2023_x86_64_STANDARD", "AL2023_x86_64_NVIDIA");
     let rows = [
         (standard, vec!["m5.4xlarge"], Value::Null, "pods", Some(110)),
