@@ -61,6 +61,8 @@ impl Plugin {
             .env_clear()
             .env("AWS_EC2_METADATA_DISABLED", "true")
             .envs(["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"].map(|name| (name, "/dev/null")))
+            // Nothing here speaks TLS, and each Configure would parse the system's certificates again.
+            .env("SSL_CERT_FILE", "/dev/null")
             .envs(variables)
             .stdout(Stdio::piped())
             .spawn()
