@@ -17,6 +17,13 @@ fn rolls(aws: &Simulator) -> Value {
     groups(aws).into_iter().map(|(name, group)| (name, group.rolls)).collect()
 }
 
+/// The state of each group that belongs to a set.
+fn members(stack: &Stack) -> Vec<Value> {
+    let mut groups = stack.node_groups();
+    groups.retain(|state| state["parent"].to_string().contains("NodeGroupSet"));
+    groups
+}
+
 #[test]
 fn from_typescript() {
     let aws = Simulator::start(Options::default()).unwrap();
@@ -29,7 +36,7 @@ fn from_typescript() {
 
     let program = include_str!("../../../../examples/node-group-set/index.ts");
     stack.write_file("index.ts", &program.replace("persistence-mode=1", "persistence-mode=0"));
-    stack.run(&["up", "--yes", "--skip-preview"]);
+    stack.up_without_preview();
     let expected =
         json!({"nodes-data-us-west-2a": 0, "nodes-data-us-west-2b": 0, "nodes-gpu": 1, "nodes-web": 0});
     assert_eq!(rolls(&aws), expected);
@@ -69,9 +76,9 @@ fn from_python_on_a_new_stack_and_with_resource_options() {
     assert_eq!(stack.outputs()["web"], groups(&aws)["nodes-web"].name);
     assert_eq!(groups(&aws)["nodes-db-us-west-2a"].tags["provider"], "explicit");
     assert!(!stack.export().to_string().contains("hunter2"));
-    for member in
-        stack.node_groups().iter().filter(|state| state["parent"].to_string().contains("NodeGroupSet"))
-    {
+    let members = members(&stack);
+    assert_eq!(members.len(), 3);
+    for member in members {
         assert_eq!((&member["protect"], &member["customTimeouts"]["update"]), (&json!(true), &json!(5400)));
         let by_input = &member["propertyDependencies"];
         assert_eq!(
@@ -93,4 +100,22 @@ fn from_python_on_a_new_stack_and_with_resource_options() {
 
     run(with(&renamed, json!({"groups": db(&seed::ZONES[..1])})), &up).succeeded();
     assert_eq!((stack.node_groups().len(), aws.node_groups().len()), (3, 4));
+}
+
+/// This engine lets a component's children inherit neither option, so the plugin must pass them on.
+#[test]
+fn on_the_oldest_cli() {
+    let aws = Simulator::start(Options::default()).unwrap();
+    let stack = Stack::of_python_on_oldest_cli(include_str!("programs/node_group_set.py"), aws.endpoint());
+    let set = json!({
+        "name": "nodes", "subnets": seed::SUBNETS, "script": "echo hunter2", "protect": true, "retainOnDelete": true,
+        "groups": {"web": {}, "db": {"group_role": "Db", "zones": seed::ZONES[..1]}},
+    });
+    stack.write_file("set.json", &set.to_string());
+
+    stack.up().printed("+ 6 to create").never_printed("hunter2");
+    assert_eq!(stack.outputs()["web"], groups(&aws)["nodes-web"].name);
+    assert_eq!(groups(&aws)["nodes-db-us-west-2a"].tags["provider"], "explicit");
+    let options = |member: &Value| json!([member["protect"], member["retainOnDelete"]]);
+    assert_eq!(Value::from_iter(members(&stack).iter().map(options)), json!([[true, true], [true, true]]));
 }

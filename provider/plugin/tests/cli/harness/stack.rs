@@ -56,7 +56,9 @@ impl Stack {
 
     fn with_example(self, name: &str) -> Self {
         self.copy_example(name);
-        self.install_plugin(Path::new(PLUGIN));
+        // Where `pulumi plugin install` would copy its 100 MB.
+        let plugins = self.sandbox.folder(&format!("pulumi-home/plugins/resource-eksnodes-v{VERSION}"));
+        symlink(PLUGIN, plugins.join("pulumi-resource-eksnodes")).unwrap();
         self.init();
         self
     }
@@ -71,8 +73,10 @@ impl Stack {
     #[track_caller]
     pub fn init(&self) {
         self.run(&["stack", "init", "test"]);
-        self.set_config("clusterName", seed::CLUSTER);
-        self.set_config("nodeRoleArn", seed::NODE_ROLE);
+        let settings = fs::read_to_string(self.project.join("Pulumi.test.yaml")).unwrap();
+        let config =
+            format!("config:\n  clusterName: {}\n  nodeRoleArn: {}\n", seed::CLUSTER, seed::NODE_ROLE);
+        self.write_file("Pulumi.test.yaml", &(settings + &config));
     }
 
     /// Replaces the program of a YAML stack. `source` has neither `name` nor `runtime`.
@@ -102,6 +106,11 @@ impl Stack {
         self.run(&["up", "--yes"])
     }
 
+    #[track_caller]
+    pub fn up_without_preview(&self) -> Outcome {
+        self.run(&["up", "--yes", "--skip-preview"])
+    }
+
     /// The preview as JSON: its `steps`, `diagnostics` and `changeSummary`.
     #[track_caller]
     pub fn preview(&self) -> Value {
@@ -115,12 +124,12 @@ impl Stack {
 
     #[track_caller]
     pub fn refresh(&self) -> Outcome {
-        self.run(&["refresh", "--yes"])
+        self.run(&["refresh", "--yes", "--skip-preview"])
     }
 
     #[track_caller]
     pub fn destroy(&self) -> Outcome {
-        self.run(&["destroy", "--yes"])
+        self.run(&["destroy", "--yes", "--skip-preview"])
     }
 
     /// The stack's outputs.

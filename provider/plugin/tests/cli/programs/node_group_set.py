@@ -17,6 +17,7 @@ first = eksnodes.ManagedNodeGroup(
     "first", cluster_name=config.require("clusterName"), node_role_arn=config.require("nodeRoleArn")
 )
 provider = eksnodes.Provider("tagging", default_tags={"provider": "explicit"})
+image = eksnodes.get_node_image(ami_type="AL2023_x86_64_STANDARD", version="1.33")
 
 nodes = eksnodes.NodeGroupSet(
     declared["name"],
@@ -24,10 +25,14 @@ nodes = eksnodes.NodeGroupSet(
     defaults=eksnodes.NodeGroupSettingsArgs(
         node_role_arn=config.require("nodeRoleArn"),
         subnet_ids=first.arn.apply(lambda _: declared["subnets"]),
-        release_version=eksnodes.get_node_image(ami_type="AL2023_x86_64_STANDARD", version="1.33").release_version,
-        hooks=[eksnodes.HookArgs(name="token", roles=["Db"], script=pulumi.Output.secret(declared["script"]))],
+        release_version=image.release_version,
+        hooks=[
+            eksnodes.HookArgs(name="token", roles=["Db"], script=pulumi.Output.secret(declared["script"]))
+        ],
     ),
-    groups={name: eksnodes.NodeGroupSettingsArgs(**settings) for name, settings in declared["groups"].items()},
+    groups={
+        name: eksnodes.NodeGroupSettingsArgs(**settings) for name, settings in declared["groups"].items()
+    },
     opts=pulumi.ResourceOptions(
         provider=provider,
         aliases=[pulumi.Alias(name=old) for old in declared.get("aliases", [])],
