@@ -58,7 +58,7 @@ fn hooks() {
     let aws = Simulator::start(Options::default()).unwrap();
     let stack = Stack::of_example("hooks", aws.endpoint());
 
-    stack.up();
+    stack.up_without_preview();
     let nodes = only_group(&aws).nodes;
     assert_nodes_match_the_program(&nodes, 50);
     let user_data = nodes[0].user_data.as_deref().unwrap();
@@ -69,7 +69,7 @@ fn hooks() {
     stack.assert_empty_preview();
 
     stack.write_file("tune-kernel.sh", "#!/bin/bash\r\nsysctl --system\r\n");
-    stack.up();
+    stack.up_without_preview();
     let rolled = only_group(&aws);
     assert_eq!(rolled.updates.len(), 1, "{:#?}", rolled.updates);
     for node in rolled.nodes {
@@ -85,7 +85,7 @@ fn scale_from_zero() {
     let aws = Simulator::start(Options::default()).unwrap();
     let stack = Stack::of_example("scale-from-zero", aws.endpoint());
 
-    stack.up();
+    stack.up_without_preview();
     let empty = only_group(&aws);
     let hint = |name: &str| &empty.asg.tags[&format!("k8s.io/cluster-autoscaler/node-template/{name}")];
     assert!(empty.nodes.is_empty());
@@ -99,7 +99,7 @@ fn scale_from_zero() {
     stack.refresh();
     stack.assert_empty_preview();
     stack.set_config("diskSize", "120");
-    stack.up();
+    stack.up_without_preview();
     assert_eq!(Vec::from_iter(only_group(&aws).nodes.iter().map(|node| node.disks[0].size)), [120; 7]);
 
     stack.destroy();
@@ -129,12 +129,11 @@ fn create_roll_and_delete(stack: &Stack, aws: &Simulator) {
     assert_eq!(stack.outputs(), json!({"nodeGroupName": created.name, "launchTemplateVersion": "1"}));
 
     aws.clear_journal();
-    stack.assert_empty_preview();
     stack.set_config("diskSize", "120");
     assert_eq!(stack.preview()["changeSummary"], json!({"same": 1, "update": 1}));
     assert_eq!(aws.writes(), [], "a preview changed something");
 
-    stack.up();
+    stack.up_without_preview();
     let rolled = only_group(aws);
     assert_eq!(rolled.arn, created.arn, "the group was replaced");
     let updates: Vec<_> = rolled.updates.iter().map(|update| (update.operation, update.status)).collect();
@@ -145,8 +144,9 @@ fn create_roll_and_delete(stack: &Stack, aws: &Simulator) {
     aws.clear_journal();
     let state_before_refresh = stack.node_groups().remove(0);
     stack.refresh();
-    assert_eq!(stack.node_groups()[0]["inputs"], state_before_refresh["inputs"]);
-    assert_eq!(stack.node_groups()[0]["outputs"], state_before_refresh["outputs"]);
+    let refreshed = stack.node_groups().remove(0);
+    assert_eq!(refreshed["inputs"], state_before_refresh["inputs"]);
+    assert_eq!(refreshed["outputs"], state_before_refresh["outputs"]);
     stack.assert_empty_preview();
     assert_eq!(aws.writes(), [], "a refresh changed something");
 

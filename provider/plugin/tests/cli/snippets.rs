@@ -10,7 +10,7 @@ fn deploy(snippet: &str) -> (Stack, Simulator) {
     let aws = Simulator::start(Options::default()).unwrap();
     let source = fs::read_to_string(toolchain::source(&format!("sdk-gen/snippets/{snippet}.yaml"))).unwrap();
     let stack = Stack::of_yaml(&source, aws.endpoint());
-    stack.run(&["up", "--yes", "--skip-preview"]);
+    stack.up_without_preview();
     (stack, aws)
 }
 

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::toolchain;
 
-const ENVIRONMENT: [(&str, &str); 16] = [
+const ENVIRONMENT: [(&str, &str); 17] = [
     ("AWS_REGION", seed::REGION),
     ("AWS_ACCESS_KEY_ID", seed::ACCESS_KEY),
     ("AWS_SECRET_ACCESS_KEY", seed::SECRET_KEY),
@@ -29,6 +29,8 @@ const ENVIRONMENT: [(&str, &str); 16] = [
     ("GOPROXY", "off"),
     // Otherwise Go would compile the SDK again for each sandbox.
     ("GOFLAGS", "-trimpath"),
+    // `make lint` checks the types once, instead of at every run.
+    ("PULUMI_NODEJS_TRANSPILE_ONLY", "true"),
     // The tests start the CLI hundreds of times, for a second or two each.
     ("GOGC", "800"),
 ];

@@ -35,7 +35,10 @@ impl Scenario {
     }
 
     fn on(aws: Rc<Simulator>) -> Self {
-        Self { stack: Stack::of_python(include_str!("../programs/declared_groups.py"), aws.endpoint()), aws }
+        let stack = Stack::of_python(include_str!("../programs/declared_groups.py"), aws.endpoint());
+        // The host looks for SDKs with `python -m pip list`, a third of each run. This program uses none.
+        stack.write_file("pip.py", "print([])");
+        Self { stack, aws }
     }
 
     /// Makes the program one group, `workers`.
