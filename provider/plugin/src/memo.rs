@@ -1,9 +1,13 @@
 //! Answers that are fetched once, however many ask at the same moment. An error is not kept.
+//!
+//! Fetches are boxed. The SDK's futures are large, and every operation under way would otherwise
+//! hold room for several that it hardly ever runs.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use eksnodes_aws::Result;
+use futures::TryFutureExt;
 use tokio::sync::OnceCell;
 
 pub struct Memo<K, V>(Mutex<BTreeMap<K, Arc<OnceCell<V>>>>);
@@ -15,9 +19,10 @@ impl<K, V> Default for Memo<K, V> {
 }
 
 impl<K: Ord, V: Clone> Memo<K, V> {
-    pub async fn get(&self, key: K, fetch: impl Future<Output = Result<V>>) -> Result<V> {
+    pub fn get(&self, key: K, fetch: impl Future<Output = Result<V>>) -> impl Future<Output = Result<V>> {
         let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
-        cell.get_or_try_init(|| fetch).await.cloned()
+        let fetch = Box::pin(fetch);
+        async move { cell.get_or_try_init(|| fetch).await.cloned() }
     }
 
     pub fn forget(&self, key: &K) {
@@ -27,16 +32,16 @@ impl<K: Ord, V: Clone> Memo<K, V> {
 
 impl<K: Clone + Ord, V: Clone> Memo<K, Option<V>> {
     /// For what this very deployment may yet make: that it is missing is not kept.
-    pub async fn get_if_found(
+    pub fn get_if_found(
         &self,
         key: K,
         fetch: impl Future<Output = Result<Option<V>>>,
-    ) -> Result<Option<V>> {
-        let found = self.get(key.clone(), fetch).await?;
-        if found.is_none() {
-            self.forget(&key);
-        }
-        Ok(found)
+    ) -> impl Future<Output = Result<Option<V>>> {
+        self.get(key.clone(), fetch).inspect_ok(move |found| {
+            if found.is_none() {
+                self.forget(&key);
+            }
+        })
     }
 }
 
@@ -61,7 +66,7 @@ impl<V: Clone> BatchMemo<V> {
         let mut known = self.0.lock().await;
         let missing: Vec<String> = names.iter().filter(|name| !known.contains_key(*name)).cloned().collect();
         if !missing.is_empty() {
-            let found = fetch(missing.clone()).await?;
+            let found = Box::pin(fetch(missing.clone())).await?;
             known.extend(missing.into_iter().map(|name| (name.clone(), found.get(&name).cloned())));
         }
         Ok(names.into_iter().map(|name| (name.clone(), known.get(&name).cloned().flatten())).collect())
