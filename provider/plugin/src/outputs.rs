@@ -4,13 +4,22 @@ use eksnodes_model::Object;
 use eksnodes_model::outputs::{self, LIVE_INPUTS};
 use eksnodes_model::state::{State, StateError};
 use eksnodes_rpc::{Error, Log, Properties, Resource, Value};
+use serde_json::Value as Json;
 
 /// The output that holds the state. The display hides keys that start with two underscores.
+///
+/// It is JSON in a string: the engine's work grows with the number of values, and as an object
+/// this would be half of them.
 const BOOKKEEPING: &str = "__state";
 
 /// The state among stored outputs. A group that is being imported has none.
 pub fn state_in(outputs: &Properties) -> Result<Option<State>, StateError> {
-    outputs.get(BOOKKEEPING).map(|stored| State::decode(&stored.reveal())).transpose()
+    let decode = |stored: &Value| match stored.reveal() {
+        Json::String(text) => State::decode(&text.parse().map_err(|_| StateError::Damaged)?),
+        // As the first release wrote it.
+        object => State::decode(&object),
+    };
+    outputs.get(BOOKKEEPING).map(decode).transpose()
 }
 
 /// The inputs, the live values and the state.
@@ -46,7 +55,8 @@ fn without_echo(inputs: &Properties, state: &State, log: &Log) -> impl Iterator<
     // It holds keys, names and a digest of the inputs.
     let stored = Value::from(state.encode());
     let is_secret = inputs.values().any(Value::has_secret) || log.would_leak(&stored);
-    marked(outputs::live(state), inputs, log).chain([(BOOKKEEPING.into(), stored.concealed_if(is_secret))])
+    let text = Value::String(stored.reveal().to_string());
+    marked(outputs::live(state), inputs, log).chain([(BOOKKEEPING.into(), text.concealed_if(is_secret))])
 }
 
 fn marked(live: Object, inputs: &Properties, log: &Log) -> impl Iterator<Item = (String, Value)> {

@@ -141,8 +141,7 @@ fn with_what_is_kept(inputs: &Json, before: &NodeGroup, first_outputs: &Json, st
         let release = (inputs["followLatestRelease"] != true).then(|| stack.output("releaseVersion"));
         kept = with(&kept, json!({"amiType": stack.output("amiType"), "releaseVersion": release}));
     } else {
-        kept["operatingSystem"] =
-            stack.resource.as_ref().unwrap().outputs["__state"]["shape"]["customOs"].clone();
+        kept["operatingSystem"] = stack.resource.as_ref().unwrap().state()["shape"]["customOs"].clone();
     }
     let size = json!({"minSize": after.scaling.min_size, "maxSize": after.scaling.max_size, "desiredSize": after.nodes.len()});
     let template =

@@ -34,6 +34,13 @@ pub struct Stored {
     pub has_init_errors: bool,
 }
 
+impl Stored {
+    /// The plugin's own bookkeeping, unless it is secret.
+    pub fn state(&self) -> Json {
+        self.outputs["__state"].as_str().unwrap().parse().unwrap()
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Op {
     #[default]
