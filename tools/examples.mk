@@ -17,7 +17,10 @@ installed = $(patsubst %,build/examples/%/.done,$(1))
 sdk_of = $(call sdk,$(call runtime,$(1)))
 copy_example = scripts/new-project examples/$(1) "$(dir $(call sdk_of,$(1)))" "$(2)"
 
-install_nodejs = npm install $(NPM_FLAGS)
+# The others start from links to the first one's packages, which leaves npm little to do.
+FIRST_NODEJS := $(call installed,typescript)
+install_nodejs = $(if $(filter $(FIRST_NODEJS),$^),cp -al $(CURDIR)/$(FIRST_NODEJS:.done=node_modules) . \
+	&& rm node_modules/.package-lock.json &&) npm install $(NPM_FLAGS)
 # A .pth file lends the environment pip and Pulumi's own SDK, which are slow to install.
 install_python = python3 -m venv --without-pip venv \
 	&& realpath ../../python-runtime/lib/python3*/site-packages > "$$(echo venv/lib/python3*/site-packages)/runtime.pth" \
@@ -30,6 +33,7 @@ install_java = mvn $(MAVEN_FLAGS) compile
 install_yaml = true
 
 $(call installed,$(PYTHON_EXAMPLES)): $(PYTHON_RUNTIME)
+$(filter-out $(FIRST_NODEJS),$(call installed,$(NODEJS_EXAMPLES))): $(FIRST_NODEJS)
 
 .SECONDEXPANSION:
 $(call installed,$(EXAMPLES)): build/examples/%/.done: \
