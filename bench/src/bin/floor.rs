@@ -5,7 +5,7 @@ use eksnodes_rpc::{
     Error, LaunchError, Log, Properties, Provider, Resource, Stored, UpdateRequest,
 };
 
-#[tokio::main]
+#[tokio::main(worker_threads = 1)]
 async fn main() -> Result<(), LaunchError> {
     eksnodes_rpc::serve(Floor, std::env::args().skip(1)).await
 }

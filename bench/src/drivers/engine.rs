@@ -1,5 +1,5 @@
-//! The calls that Pulumi's engine makes for a resource, without the engine. Its own time grows
-//! with the square of the stack, which would put a thousand groups out of reach.
+//! The calls that Pulumi's engine makes for a resource, without the engine. It writes the whole
+//! state after each step, and would take many minutes over a thousand groups.
 
 use std::path::Path;
 

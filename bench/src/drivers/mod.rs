@@ -7,7 +7,7 @@ mod pulumi;
 mod running;
 mod sandbox;
 
-pub use engine::{Engine, Group};
+pub use engine::Engine;
 pub use opentofu::OpenTofu;
 pub use plugin::Plugin;
 pub use pulumi::Pulumi;

@@ -1,6 +1,7 @@
 //! The measurements, each of which gives some rows of the table.
 
 mod commands;
+mod life;
 mod peer;
 mod scale;
 mod size;

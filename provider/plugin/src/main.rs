@@ -15,7 +15,8 @@ mod survey;
 use std::io::Write;
 use std::process::ExitCode;
 
-#[tokio::main]
+// The work is nearly all waiting, and each further thread would bring a heap of its own.
+#[tokio::main(worker_threads = 1)]
 async fn main() -> ExitCode {
     let arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
     match eksnodes_rpc::serve(provider::EksNodes::default(), arguments).await {
