@@ -12,7 +12,7 @@ mod error;
 mod ssm;
 
 pub use client::Aws;
-pub use ec2::{TemplateKey, VersionMade};
+pub use ec2::{TemplateKey, TemplateSource, VersionMade};
 pub use error::{Error, Result};
 
 /// AWS refuses many an empty list or map that it would have been glad to do without.

@@ -8,12 +8,12 @@ use crate::inputs::{
     CapacityType, Inputs, NodeRepairConfig, RemoteAccess, ScalingConfig, Taint, UpdateConfig, WarmPoolConfig,
 };
 use crate::naming::GroupId;
-use crate::observed::{Observed, TemplateRef};
+use crate::observed::{Observed, TemplateRef, TemplateVersion};
 use crate::ownership::Marks;
 use crate::size::Size;
 use crate::state::{Owned, Shape};
 use crate::template::{Stamp, TemplateData};
-use crate::{Known, Minor, Subject, TextMap, Unknown};
+use crate::{Inheritance, Known, Minor, Subject, TextMap, Unknown};
 
 const DEFAULT_VERSIONS_TO_KEEP: i32 = 5;
 
@@ -79,6 +79,31 @@ pub struct BuiltTemplate {
     pub versions_to_keep: usize,
     /// The group gets a placement group of its own, which the plan names.
     pub own_placement_group: bool,
+    pub inheritance: Option<Inheritance>,
+    pub tenure: Tenure,
+}
+
+/// How free a hand we have with a template.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tenure {
+    /// We made it, and it bears our marks.
+    Made,
+    /// Another tool made it. `source_fits` says whether the imported version is still the one wanted.
+    Adopted { source_fits: bool, is_shared: bool },
+}
+
+impl BuiltTemplate {
+    /// Whether nodes that run `version` have no need to roll to another.
+    pub fn is_met_by(&self, version: &TemplateVersion) -> bool {
+        version.description == self.stamp.to_string()
+            || (matches!(self.tenure, Tenure::Adopted { source_fits: true, .. })
+                && self.is_source(version.number)
+                && version.data.image_id == self.data.image_id)
+    }
+
+    pub(crate) fn is_source(&self, version: i64) -> bool {
+        self.inheritance.as_ref().is_some_and(|inheritance| inheritance.source.version == version)
+    }
 }
 
 impl Desired {
@@ -171,10 +196,9 @@ impl Desired {
                     && want.disk_size.or(want.image.as_ref().map(|i| i.ami_type.os().stock_disk_size()))
                         == live.disk_size
             }
-            Launch::Built(built) => observed
-                .version_in_use
-                .as_ref()
-                .is_some_and(|version| version.description == built.stamp.to_string()),
+            Launch::Built(built) => {
+                observed.version_in_use.as_ref().is_some_and(|version| built.is_met_by(version))
+            }
             Launch::Borrowed(template) => live.template.as_ref() == Some(template),
         };
         !live.status.is_beyond_repair()
@@ -198,9 +222,19 @@ impl Launch {
             return Ok(Self::WithoutTemplate);
         }
         let keep = inputs.launch_template_versions_to_keep.unwrap_or(DEFAULT_VERSIONS_TO_KEEP);
+        let (data, stamp) = (TemplateData::render(subject, inputs)?, Stamp::of(subject)?);
+        let tenure = match subject.existing()?.and_then(Shape::source).filter(|source| source.is_foreign) {
+            Some(source) => Tenure::Adopted {
+                source_fits: source.digest.as_ref() == Some(&stamp.digest),
+                is_shared: subject.facts.template_is_shared,
+            },
+            None => Tenure::Made,
+        };
         Ok(Self::Built(Box::new(BuiltTemplate {
-            data: TemplateData::render(subject, inputs)?,
-            stamp: Stamp::of(subject)?,
+            inheritance: subject.inheritance(&data)?,
+            data,
+            stamp,
+            tenure,
             versions_to_keep: keep.unsigned_abs() as usize,
             own_placement_group: subject.builds_placement_group()?,
         })))

@@ -42,6 +42,8 @@ pub enum Cause {
     ForeignVersion,
     /// The nodes must roll, but their template was deleted.
     MissingTemplate,
+    /// It takes a new version of an adopted template that another group uses too.
+    SharedTemplate,
     /// An earlier run stopped during a roll.
     UnfinishedRoll,
     /// Since a refresh, the Auto Scaling group or the template's tags are not what the inputs ask for.
@@ -84,6 +86,13 @@ impl Changes {
                 self.add("launchTemplateVersion", Disruption::Roll, Cause::ForeignVersion);
             }
             _ => {}
+        }
+        let names_the_release = matches!(state.shape.image, Image::Pinned(_));
+        if new.facts.template_is_shared
+            && self.disruption() == Disruption::Roll
+            && (self.touches_template() || names_the_release)
+        {
+            self.add("launchTemplateId", Disruption::Replace, Cause::SharedTemplate);
         }
         // An import is to show no change, so an imported group's hints come with its first update.
         let is_stale = state.owner.is_some()

@@ -21,6 +21,8 @@ pub mod hidden {
     pub const GENERATED_NAME: &str = "__generatedName";
     /// Set when the stack's auto-naming would give a replacement the very same name.
     pub const NAME_IS_FIXED: &str = "__nameIsFixed";
+    /// Marks what an import read, as opposed to what a program says.
+    pub const IMPORTED: &str = "__imported";
     pub const IMAGE: &str = "__image";
     pub const LATEST_RELEASE: &str = "__latestRelease";
     pub const LAUNCH_TEMPLATE: &str = "__launchTemplate";
@@ -98,6 +100,11 @@ impl Draft {
     /// Whether there is surely no value at `path`.
     pub fn is_unset(&self, path: impl Into<Path>) -> bool {
         self.json(path).is_none()
+    }
+
+    /// Whether these inputs come from an import, and no program has taken their place yet.
+    pub fn is_imported(&self) -> bool {
+        self.is_set(hidden::IMPORTED)
     }
 
     pub fn has_unknowns(&self) -> bool {

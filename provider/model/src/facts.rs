@@ -25,6 +25,8 @@ pub struct Facts {
     pub placement_strategy: Option<Option<String>>,
     /// The version of the user's own launch template that the inputs name.
     pub borrowed_template: Option<TemplateVersion>,
+    /// Whether another group uses the template that this one was imported with.
+    pub template_is_shared: bool,
     /// The published image that [`crate::Subject::image_wanted`] asked for, or `Some(None)` if there is none.
     pub stock_image: Option<Option<StockImage>>,
 }
@@ -124,6 +126,7 @@ pub struct StockImage {
 #[derive(Clone, Debug, Default)]
 pub struct MachineImage {
     pub name: String,
+    pub description: String,
     pub is_windows: bool,
     pub architecture: Option<Architecture>,
     pub root_device: String,

@@ -11,6 +11,7 @@
 //! Values cross the crate's edge as JSON in which `null` means "not known yet"; what is unset is
 //! left out.
 
+pub mod adoption;
 pub mod ami;
 pub mod autoscaler;
 pub mod bootstrap;
@@ -44,13 +45,13 @@ pub mod types;
 mod version;
 mod words;
 
-pub use desired::{BuiltTemplate, Desired, GroupSpec, Launch, ManagedImage};
+pub use desired::{BuiltTemplate, Desired, GroupSpec, Launch, ManagedImage, Tenure};
 pub use draft::{Draft, Known, Unknown, hidden};
 pub use ignored::Ignored;
 pub use json::Object;
 pub use path::Path;
 pub use problem::{Problem, Problems};
-pub use resolve::{BorrowedTemplate, Confinement, CustomImage, LatestRelease, Prior, Subject};
+pub use resolve::{BorrowedTemplate, Confinement, CustomImage, Inheritance, LatestRelease, Prior, Subject};
 pub use version::Minor;
 
 /// Labels and tags.

@@ -107,7 +107,7 @@ pub struct HealthIssue {
     pub resource_ids: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TemplateRef {
     pub id: String,
     pub version: i64,

@@ -14,6 +14,12 @@ const MAX_INPUT_BYTES: usize = 1 << 20;
 const MAX_INPUT_VALUES: usize = 10_000;
 const MAX_INPUT_DEPTH: usize = 16;
 
+/// Where pulumi-eks takes a whole resource: its input, ours, and what ours takes.
+const FROM_PULUMI_EKS: [(&str, &str, &str); 2] = [
+    ("cluster", "clusterName", "the cluster's name, which for an eks.Cluster is cluster.eksCluster.name"),
+    ("nodeRole", "nodeRoleArn", "the role's ARN, as in role.arn"),
+];
+
 pub(crate) fn parse(properties: &Object, record: &Record, problems: &mut Problems) -> Object {
     let mut parser = Parser { problems };
     let mut properties = properties.clone();
@@ -109,9 +115,12 @@ impl Parser<'_> {
     }
 
     fn stray_key(&mut self, key: &str, record: &Record, path: &Path) {
-        let fix = match nearest(key, record.fields.iter().map(|field| field.name.as_str())) {
-            Some(name) => format!("Did you mean {name}?"),
-            None => "Remove it".into(),
+        let translated =
+            FROM_PULUMI_EKS.iter().find(|(theirs, ours, _)| *theirs == key && record.field(ours).is_some());
+        let fix = match (translated, nearest(key, record.fields.iter().map(|field| field.name.as_str()))) {
+            (Some((_, ours, value)), _) => format!("In its place, set {ours} to {value}"),
+            (_, Some(name)) => format!("Did you mean {name}?"),
+            _ => "Remove it".into(),
         };
         self.problems.fail(path.key(key), "is not a known input", fix);
     }

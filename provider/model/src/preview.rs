@@ -150,6 +150,10 @@ fn reason(change: &Change) -> String {
         (Cause::MissingTemplate, ..) => {
             "its launch template was deleted, and EKS cannot roll it to another".into()
         }
+        (Cause::SharedTemplate, ..) => {
+            "another group uses its launch template too, so a change to that takes a template of its own"
+                .into()
+        }
         (Cause::UnfinishedRoll, ..) => "an earlier roll did not finish".into(),
         (Cause::BeyondRepair(status), ..) => format!("it is {status}"),
         (Cause::NewAmiType, Some(Some(before)), Some(Some(after))) => {

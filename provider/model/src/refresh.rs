@@ -4,8 +4,8 @@ use serde_json::Value as Json;
 
 use crate::inputs::{Inputs, LaunchTemplate, ScalingConfig, Taint};
 use crate::observed::{Group, Observed, Status};
-use crate::state::{Owned, Shape};
-use crate::{BorrowedTemplate, Draft, Object, TextMap, hidden, json, ownership};
+use crate::state::Shape;
+use crate::{BorrowedTemplate, Draft, Object, TextMap, hidden, json};
 
 /// The `stored` inputs, overwritten where AWS now differs, so that the next `up` sees the drift.
 ///
@@ -91,68 +91,9 @@ where
 fn sizes(draft: &Draft, shape: &Shape) -> Json {
     let given: ScalingConfig = draft.known_part("scalingConfig").unwrap_or_default();
     let autoscaled = draft.known_part("ignoreScalingChanges") == Some(true);
+    let live = shape.size.narrowed_to(given);
     json::to_json(&ScalingConfig {
-        min_size: given.min_size.and(Some(shape.size.min)),
-        max_size: given.max_size.and(Some(shape.size.max)),
-        desired_size: if autoscaled {
-            given.desired_size
-        } else {
-            given.desired_size.and(Some(shape.size.desired))
-        },
+        desired_size: if autoscaled { given.desired_size } else { live.desired_size },
+        ..live
     })
-}
-
-/// Inputs that describe a group which no program has described yet, and what they make it own.
-///
-/// Its launch template is taken for the user's own. Versions stay unset, and the name counts as
-/// generated, so that neither becomes a pin.
-pub fn recovered(shape: &Shape, group: &Group, observed: &Observed) -> (Object, Owned) {
-    let mut tags = group.tags.clone();
-    tags.retain(|key, _| ownership::reserved_prefix(key).is_none());
-    let stock_size = shape.image.stock_type().map(|ami_type| ami_type.os().stock_disk_size());
-    let inputs = Inputs {
-        cluster_name: group.cluster.clone(),
-        node_role_arn: group.role.clone(),
-        subnet_ids: Some(group.subnets.clone()),
-        instance_types: Some(group.instance_types.clone()).filter(|_| !shape.type_in_template),
-        capacity_type: Some(group.capacity_type),
-        scaling_config: Some(ScalingConfig {
-            min_size: Some(group.size.min),
-            max_size: Some(group.size.max),
-            desired_size: None,
-        }),
-        warm_pool_config: group.warm_pool_config.clone(),
-        ami_type: shape.image.stock_type(),
-        update_config: group.update_config.clone(),
-        node_repair_config: group.node_repair_config.clone(),
-        labels: Some(group.labels.clone()),
-        taints: Some(group.taints.clone()),
-        disk_size: group.disk_size.filter(|size| group.template.is_none() && Some(*size) != stock_size),
-        remote_access: group.remote_access.clone(),
-        launch_template: group.template.as_ref().map(|in_use| LaunchTemplate {
-            id: Some(in_use.id.clone()),
-            name: None,
-            version: Some(in_use.version.to_string()),
-        }),
-        tags: Some(tags),
-        ..Inputs::default()
-    };
-    let draft = Draft::checked(&json::to_object(&inputs));
-    let fields = Inputs::record().fields.iter();
-    let mut short: Object =
-        fields.filter_map(|field| Some((field.name.clone(), draft.canonical(&field.name)?))).collect();
-    let owned = Owned {
-        update_config: short.contains_key("updateConfig"),
-        node_repair_config: short.contains_key("nodeRepairConfig"),
-        warm_pool_config: short.contains_key("warmPoolConfig"),
-        labels: group.labels.keys().cloned().collect(),
-        taints: group.taints.iter().map(Taint::identity).collect(),
-        tags: inputs.tags.into_iter().flat_map(TextMap::into_keys).collect(),
-        auto_scaling: false,
-    };
-    short.insert(hidden::GENERATED_NAME.into(), group.name.clone().into());
-    if let Some(in_use) = &observed.version_in_use {
-        short.insert(hidden::LAUNCH_TEMPLATE.into(), BorrowedTemplate::summarise(in_use));
-    }
-    (short, owned)
 }

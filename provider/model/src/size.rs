@@ -28,6 +28,15 @@ impl Size {
             wish.max_size.unwrap_or(wish.desired_size.into_iter().chain([min, 1]).fold(self.max, i32::max));
         Self { min, max, desired: wish.desired_size.unwrap_or(self.desired).max(min).min(max) }
     }
+
+    /// Those of these sizes that `given` has a say in.
+    pub(crate) fn narrowed_to(self, given: ScalingConfig) -> ScalingConfig {
+        ScalingConfig {
+            min_size: given.min_size.and(Some(self.min)),
+            max_size: given.max_size.and(Some(self.max)),
+            desired_size: given.desired_size.and(Some(self.desired)),
+        }
+    }
 }
 
 #[cfg(test)]

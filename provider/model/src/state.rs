@@ -8,13 +8,16 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use crate::adoption::{Adoption, Source};
 use crate::ami::{AmiType, Image, OperatingSystem};
 use crate::autoscaler::template_labels;
+use crate::facts::StockImage;
+use crate::inputs::Taint;
 use crate::naming::GroupId;
 use crate::observed::{Group, HealthIssue, Observed, Status, TemplateRef};
 use crate::size::Size;
 use crate::template::{NamedImage, Stamp};
-use crate::{Minor, TextMap, json, ownership};
+use crate::{Draft, Minor, TextMap, hidden, json, ownership};
 
 pub const FORMAT: u64 = 1;
 
@@ -67,6 +70,7 @@ pub struct Shape {
     pub release: Option<String>,
     pub size: Size,
     pub template: Option<TemplateInUse>,
+    pub adoption: Option<Adoption>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,9 +78,9 @@ pub struct Shape {
 pub struct TemplateInUse {
     pub id: String,
     pub version: i64,
-    /// We built it. Otherwise it is the user's, and is only ever read.
+    /// We built it or adopted it. Otherwise it is the user's, and is only ever read.
     pub built: bool,
-    /// Of the inputs behind the version, if we made it.
+    /// Of the inputs behind the version, if we made it or adopted it.
     pub digest: Option<String>,
     /// Somebody deleted the template, so the nodes cannot be rolled.
     pub missing: bool,
@@ -87,7 +91,7 @@ pub struct TemplateInUse {
 #[serde(default, rename_all = "camelCase")]
 pub struct Owned {
     pub labels: BTreeSet<String>,
-    /// By [`crate::inputs::Taint::identity`].
+    /// By [`Taint::identity`].
     pub taints: BTreeSet<String>,
     pub tags: BTreeSet<String>,
     pub update_config: bool,
@@ -191,14 +195,47 @@ impl Shape {
         self.template.as_ref().filter(|template| template.built)
     }
 
+    /// The version that later ones are derived from, for a group that was imported or has replaced one.
+    pub(crate) fn source(&self) -> Option<&Source> {
+        self.adoption.as_ref()?.source.as_ref()
+    }
+
+    pub fn source_version(&self) -> Option<TemplateRef> {
+        Some(TemplateRef { id: self.template.as_ref()?.id.clone(), version: self.source()?.version })
+    }
+
+    /// The adopted template that we did not make, and that other groups may use too.
+    pub fn foreign_template(&self) -> Option<&TemplateInUse> {
+        self.built_template().filter(|_| self.source().is_some_and(|source| source.is_foreign))
+    }
+
+    /// Notes that the image which the template names is one of EKS's.
+    pub fn pin(&mut self, ami_type: AmiType, version: Minor, image: StockImage) {
+        (self.image, self.version) = (Image::Pinned(ami_type), Some(version));
+        (self.pinned_image, self.release) = (Some(image.id), Some(image.release));
+    }
+
+    /// Takes a pinned image for the user's own instead, and gives its id.
+    pub(crate) fn unpin(&mut self) -> Option<String> {
+        let Image::Pinned(ami_type) = self.image else { return None };
+        (self.image, self.custom_os, self.release) = (Image::Custom, Some(ami_type.os()), None);
+        self.pinned_image.take()
+    }
+
     /// A template version never changes, so what is known of one outlives its deletion.
     fn updated(&self, group: &Group, observed: &Observed, built: bool) -> Self {
         let in_use = observed.version_in_use.as_ref();
+        let imported = self.source().filter(|source| {
+            source.is_foreign && group.template.as_ref().is_some_and(|it| it.version == source.version)
+        });
+        let stamp =
+            in_use.filter(|_| imported.is_none()).and_then(|version| Stamp::parse(&version.description));
         let template = group.template.as_ref().map(|reference| {
             let known = self.template.as_ref().filter(|known| known.version == reference.version);
-            let digest = match in_use {
-                Some(version) => Stamp::parse(&version.description).map(|stamp| stamp.digest),
-                None => known.and_then(|known| known.digest.clone()),
+            let digest = match (imported, in_use) {
+                (Some(source), _) => source.digest.clone(),
+                (None, Some(_)) => stamp.as_ref().map(|stamp| stamp.digest.clone()),
+                (None, None) => known.and_then(|known| known.digest.clone()),
             };
             let missing = built && in_use.is_none() && observed.template.is_none();
             TemplateInUse { id: reference.id.clone(), version: reference.version, built, digest, missing }
@@ -217,17 +254,14 @@ impl Shape {
             version: group.version,
             size: observed.size().unwrap_or(group.size),
             template,
+            adoption: self.adoption.clone(),
             ..Self::default()
         };
         let named_image = in_use.and_then(|version| version.data.image_id.clone());
         if let (Some(ami_type), None) = (AmiType::from_word(&group.ami_type), &named_image) {
             return Self { image: Image::Managed(ami_type), release: group.release.clone(), ..plain };
         }
-        match in_use
-            .and_then(|version| Stamp::parse(&version.description))
-            .filter(|_| built)
-            .map(|stamp| stamp.image)
-        {
+        match stamp.filter(|_| built).map(|stamp| stamp.image) {
             Some(Some(NamedImage::Stock { ami_type, version, release })) => Self {
                 image: Image::Pinned(ami_type),
                 pinned_image: named_image,
@@ -250,6 +284,20 @@ impl Shape {
 }
 
 impl Owned {
+    /// What the group's settings in `draft` make it own.
+    pub(crate) fn set_by(draft: &Draft) -> Self {
+        let keys = |map| draft.entries(map).map(|(key, _)| key.to_owned());
+        Self {
+            labels: keys("labels").collect(),
+            taints: draft.items("taints").iter().map(|(_, taint)| Taint::identity(taint)).collect(),
+            tags: keys("tags").chain(keys(hidden::DEFAULT_TAGS)).collect(),
+            update_config: draft.is_set("updateConfig"),
+            node_repair_config: draft.is_set("nodeRepairConfig"),
+            warm_pool_config: draft.is_set("warmPoolConfig"),
+            auto_scaling: false,
+        }
+    }
+
     /// What is owned while an update from `self` to `other` is under way.
     pub fn union(&self, other: &Self) -> Self {
         Self {

@@ -46,6 +46,8 @@ pub struct Stamp {
     pub digest: String,
     /// EKS reports a named image only as `CUSTOM`, so what it is must be written down here.
     pub image: Option<NamedImage>,
+    /// Set if the version is derived from an imported one: the digest of its bootstrap inputs alone.
+    pub bootstrap: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +58,7 @@ pub enum NamedImage {
 
 impl Stamp {
     const PREFIX: &str = "eksnodes:v1:";
+    const INHERITS: &str = " inherits:";
 
     pub(crate) fn of(subject: &Subject) -> Known<Self> {
         let image = match subject.image()? {
@@ -67,11 +70,15 @@ impl Stamp {
             }),
             Image::Custom => subject.custom_os()?.map(NamedImage::Custom),
         };
-        Ok(Self { digest: effects::digest(subject)?, image })
+        let bootstrap = subject.source()?.map(|_| subject.bootstrap_digest()).transpose()?;
+        Ok(Self { digest: effects::digest(subject)?, image, bootstrap })
     }
 
     pub fn parse(description: &str) -> Option<Self> {
-        let words: Vec<&str> = description.strip_prefix(Self::PREFIX)?.split(' ').collect();
+        let text = description.strip_prefix(Self::PREFIX)?;
+        let (text, bootstrap) =
+            text.split_once(Self::INHERITS).map_or((text, None), |(text, tail)| (text, Some(tail.into())));
+        let words: Vec<&str> = text.split(' ').collect();
         let image = match words[1..] {
             [] => None,
             [os] => Some(NamedImage::Custom(OperatingSystem::from_word(os)?)),
@@ -82,7 +89,7 @@ impl Stamp {
             }),
             _ => return None,
         };
-        Some(Self { digest: words[0].into(), image })
+        Some(Self { digest: words[0].into(), image, bootstrap })
     }
 }
 
@@ -91,11 +98,12 @@ impl std::fmt::Display for Stamp {
         write!(f, "{}{}", Self::PREFIX, self.digest)?;
         match &self.image {
             Some(NamedImage::Stock { ami_type, version, release }) => {
-                write!(f, " {ami_type} {version} {release}")
+                write!(f, " {ami_type} {version} {release}")?
             }
-            Some(NamedImage::Custom(os)) => write!(f, " {os}"),
-            None => Ok(()),
+            Some(NamedImage::Custom(os)) => write!(f, " {os}")?,
+            None => {}
         }
+        self.bootstrap.iter().try_for_each(|digest| write!(f, "{}{digest}", Self::INHERITS))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use eksnodes_model::observed::{Group, HealthIssue, Status};
+use eksnodes_model::observed::{Group, HealthIssue, Status, TemplateRef};
 use eksnodes_model::state::StateError;
 use eksnodes_model::{Problem, Unknown};
 
@@ -30,6 +30,12 @@ pub enum Failure {
         "its launch template was deleted, and EKS cannot roll it to another. Run `pulumi up` to replace it."
     )]
     TemplateVanished,
+    #[error(
+        "version {} of launch template {}, which holds what the group was imported with, was deleted. Run \
+         `pulumi state delete` on this resource, and import the group again.",
+        .0.version, .0.id
+    )]
+    SourceVanished(TemplateRef),
     #[error("an input is unknown, which only a preview allows.")]
     Unknown(#[from] Unknown),
     #[error(transparent)]

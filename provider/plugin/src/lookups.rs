@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use eksnodes_aws::{Aws, Result, TemplateKey};
+use eksnodes_aws::{Aws, Result, TemplateKey, TemplateSource};
 use eksnodes_model::ami::AmiType;
 use eksnodes_model::facts::{Cluster, Facts, InstanceType, MachineImage, Reservation, StockImage, Zone};
 use eksnodes_model::naming::{self, GroupId};
-use eksnodes_model::observed::{Group, Template, TemplateVersion};
+use eksnodes_model::observed::{Group, Template, TemplateRef, TemplateVersion};
 use eksnodes_model::{Draft, Minor, Prior, Subject, ownership};
 use futures::{StreamExt, TryStreamExt};
 
@@ -36,6 +36,7 @@ struct Memos {
     reservations: Memo<String, Option<(Reservation, String)>>,
     stock_images: Memo<(AmiType, Minor, Option<String>), Option<StockImage>>,
     borrowed_templates: Memo<(TemplateKey, String), Option<TemplateVersion>>,
+    sources: Memo<TemplateRef, Option<TemplateSource>>,
     groups: Memo<String, Arc<[Group]>>,
     built_templates: Memo<(), Arc<[Template]>>,
 }
@@ -89,6 +90,11 @@ impl Lookups {
                 image = self.stock_image(ami_type, version, None).await?;
             }
             facts.stock_image = Some(image);
+        }
+        if let Prior::Existing(shape) = prior
+            && let Some(template) = shape.foreign_template()
+        {
+            facts.template_is_shared = self.other_user(&template.id, &shape.id()).await?.is_some();
         }
         Ok(facts)
     }
@@ -171,6 +177,37 @@ impl Lookups {
     ) -> Result<Option<TemplateVersion>> {
         let fetch = self.aws.template_version(&key, version);
         self.memos.borrowed_templates.get_if_found((key.clone(), version.into()), fetch).await
+    }
+
+    /// The version that another is to be derived from. Once read, it outlives its template, which a
+    /// replacement may delete first.
+    pub async fn source(
+        &self,
+        wanted: Option<TemplateRef>,
+    ) -> std::result::Result<Option<TemplateSource>, Failure> {
+        let Some(wanted) = wanted else { return Ok(None) };
+        let found = self.memos.sources.get(wanted.clone(), self.aws.template_source(&wanted)).await;
+        found.trying("read the imported template version")?.map(Some).ok_or(Failure::SourceVanished(wanted))
+    }
+
+    /// A group in the region, other than `own`, that uses the `template` right now.
+    pub async fn other_user(&self, template: &str, own: &GroupId) -> Result<Option<GroupId>> {
+        for cluster in self.aws.cluster_names().await? {
+            let surveyed = self.groups(&cluster).await?;
+            for name in self.aws.group_names(&cluster).await? {
+                // A group never changes its template.
+                let is_cleared =
+                    surveyed.iter().any(|group| group.name == name && !group.uses_template(template));
+                let id = GroupId { cluster: cluster.clone(), name };
+                if !is_cleared
+                    && id != *own
+                    && self.aws.group(&id).await?.is_some_and(|it| it.uses_template(template))
+                {
+                    return Ok(Some(id));
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// The cluster's groups as they were before this run made any. EKS cannot search by tag.

@@ -45,7 +45,9 @@ fn echo(inputs: &Properties) -> impl Iterator<Item = (String, Value)> {
 fn without_echo(inputs: &Properties, state: &State, log: &Log) -> impl Iterator<Item = (String, Value)> {
     // It holds keys, names and a digest of the inputs.
     let stored = Value::from(state.encode());
-    let is_secret = inputs.values().any(Value::has_secret) || log.would_leak(&stored);
+    let is_secret = inputs.values().any(Value::has_secret)
+        || state.shape.adoption.as_ref().is_some_and(|adoption| adoption.has_secrets)
+        || log.would_leak(&stored);
     marked(outputs::live(state), inputs, log).chain([(BOOKKEEPING.into(), stored.concealed_if(is_secret))])
 }
 

@@ -11,11 +11,20 @@ pub struct Options {
     /// Whether the first `DescribeNodegroup` after an update call still shows the earlier status,
     /// as it sometimes does on AWS.
     pub stale_reads: bool,
+    /// Whether EKS refuses a volume that has a size but no type, on an image whose own is gp3. One
+    /// user has reported that, while pulumi-eks sends every disk so.
+    pub refuses_untyped_volumes: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { port: 0, pace: Pace::Polls(1), page_size: 100, stale_reads: false }
+        Self {
+            port: 0,
+            pace: Pace::Polls(1),
+            page_size: 100,
+            stale_reads: false,
+            refuses_untyped_volumes: true,
+        }
     }
 }
 

@@ -48,6 +48,7 @@ fn image(image: &ec2::Image) -> MachineImage {
     };
     MachineImage {
         name: image.name().unwrap_or_default().into(),
+        description: image.description().unwrap_or_default().into(),
         // EC2 sends the word in another case than its own model has.
         is_windows: image
             .platform()

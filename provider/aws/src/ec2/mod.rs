@@ -3,12 +3,11 @@
 mod catalog;
 mod instance_types;
 mod placement;
-mod template_data;
-mod templates;
+mod template;
 
 use aws_sdk_ec2::types as ec2;
 use eksnodes_model::TextMap;
-pub use templates::{TemplateKey, VersionMade};
+pub use template::{TemplateKey, TemplateSource, VersionMade};
 
 use crate::unless_empty;
 

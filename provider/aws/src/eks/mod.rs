@@ -19,6 +19,17 @@ impl Aws {
         answer.map(|answer| answers::cluster(answer.cluster, CALL)).transpose()
     }
 
+    pub async fn cluster_names(&self) -> Result<Vec<String>> {
+        self.eks
+            .list_clusters()
+            .into_paginator()
+            .items()
+            .send()
+            .try_collect()
+            .await
+            .during("eks:ListClusters")
+    }
+
     pub async fn group_names(&self, cluster: &str) -> Result<Vec<String>> {
         let names = self.eks.list_nodegroups().cluster_name(cluster).into_paginator().items().send();
         Ok(found(names.try_collect().await.during("eks:ListNodegroups"))?.unwrap_or_default())

@@ -43,6 +43,10 @@ impl UserData {
         BASE64_STANDARD.encode(&self.0)
     }
 
+    pub fn from_base64(text: &str) -> Option<Self> {
+        BASE64_STANDARD.decode(text).ok().filter(|bytes| !bytes.is_empty()).map(Self)
+    }
+
     /// The user's own whole bootstrap. Every system but Windows reads it gzipped too.
     pub(crate) fn verbatim(text: &str, os: Option<OperatingSystem>) -> Self {
         let compress = text.len() > MAX_USER_DATA && os != Some(OperatingSystem::Windows);

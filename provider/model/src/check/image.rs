@@ -58,7 +58,7 @@ fn custom_image_suits_the_group(subject: &Subject, problems: &mut Problems) -> K
                 "Remove it",
             );
         }
-        (None, _) if subject.draft.is_unset("userData") => problems.fail(
+        (None, _) if subject.draft.is_unset("userData") && !subject.keeps_user_data()? => problems.fail(
             "operatingSystem",
             "is needed, because the image in amiId does not show which system it is built on",
             "Set it, so that the right user data is written, or write your own in userData",

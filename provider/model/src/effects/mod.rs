@@ -275,9 +275,12 @@ pub(crate) fn digest(subject: &Subject) -> Known<String> {
         type_in_template: subject.type_in_template()?,
         joins_by_our_user_data: subject.joins_by_our_user_data()?,
     };
-    let in_template = ASPECTS.iter().filter(|aspect| aspect.place.is_in_template(mode));
+    digest_of(subject, ASPECTS.iter().filter(|aspect| aspect.place.is_in_template(mode)))
+}
+
+pub(crate) fn digest_of(subject: &Subject, aspects: impl Iterator<Item = &'static Aspect>) -> Known<String> {
     let values: Object =
-        in_template.filter_map(|aspect| Some((aspect.name().into(), aspect.value(subject)?))).collect();
+        aspects.filter_map(|aspect| Some((aspect.name().into(), aspect.value(subject)?))).collect();
     let values = Json::from(values);
     if json::has_unknown(&values) { Err(Unknown) } else { Ok(json::short_hash(values.to_string())) }
 }

@@ -33,9 +33,11 @@ use crate::{Object, Path, TextMap};
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Inputs {
-    /// The name of the EKS cluster that the nodes join.
+    /// The name of the EKS cluster that the nodes join. In place of pulumi-eks's `cluster`, pass
+    /// `cluster.eksCluster.name`.
     pub cluster_name: String,
-    /// The ARN of the IAM role that the nodes run as.
+    /// The ARN of the IAM role that the nodes run as. In place of pulumi-eks's `nodeRole`, pass
+    /// `role.arn`.
     pub node_role_arn: String,
     /// The subnets to launch nodes in. Defaults to the cluster's at creation; removing the input
     /// keeps the group's subnets.

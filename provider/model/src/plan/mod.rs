@@ -12,7 +12,7 @@ pub use self::settings::{ConfigChange, MapChange, ScalingChange};
 use self::template::Upkeep;
 use crate::observed::{Group, Observed, Status, TemplateRef, Update};
 use crate::template::TemplateData;
-use crate::{Desired, GroupSpec, Launch, ManagedImage, TextMap};
+use crate::{Desired, GroupSpec, Inheritance, Launch, ManagedImage, TextMap};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
@@ -63,6 +63,14 @@ pub enum Wait {
 pub struct NewVersion {
     pub description: String,
     pub data: Box<TemplateData>,
+    pub inheritance: Option<Box<Inheritance>>,
+}
+
+impl NewVersion {
+    /// The version that this one is derived from.
+    pub fn source(&self) -> Option<TemplateRef> {
+        self.inheritance.as_ref().map(|inheritance| inheritance.source.clone())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -100,10 +108,9 @@ fn template_moves(desired: &Desired, group: &Group, observed: &Observed) -> bool
     match &desired.launch {
         Launch::WithoutTemplate => false,
         Launch::Borrowed(template) => group.template.as_ref() != Some(template),
-        Launch::Built(built) => observed
-            .version_in_use
-            .as_ref()
-            .is_none_or(|version| version.description != built.stamp.to_string()),
+        Launch::Built(built) => {
+            observed.version_in_use.as_ref().is_none_or(|version| !built.is_met_by(version))
+        }
     }
 }
 

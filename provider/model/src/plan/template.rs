@@ -2,12 +2,12 @@
 
 use super::{MapChange, NewVersion, Step, group_tags};
 use crate::observed::{Observed, Template};
-use crate::{BuiltTemplate, Desired, TextMap, naming, ownership};
+use crate::{BuiltTemplate, Desired, Tenure, TextMap, naming, ownership};
 
 pub(super) fn creation(desired: &Desired, built: &BuiltTemplate) -> impl Iterator<Item = Step> {
     let name = companion_name(desired);
     let placement = built.own_placement_group.then_some(&name);
-    let (version, tags) = (new_version(built, placement), template_tags(desired, placement));
+    let (version, tags) = (new_version(built, placement), template_tags(desired, built, placement));
     let placement = placement.map(|name| create_placement_group(desired, name));
     [Step::CreateTemplate { name, version, tags }].into_iter().chain(placement)
 }
@@ -31,6 +31,13 @@ impl Upkeep {
         moves: bool,
     ) -> Self {
         let in_use = observed.version_in_use.as_ref();
+        if matches!(built.tenure, Tenure::Adopted { is_shared: true, .. }) {
+            return Self::default();
+        }
+        // An adopted template's versions are left as the other tool had them until we add one.
+        let tidies = moves
+            || built.tenure == Tenure::Made
+            || in_use.is_some_and(|version| !built.is_source(version.number));
         let occupied = in_use.and_then(|version| version.data.placement_group.as_ref());
         let (made, fresh) = (template.tags.get(ownership::PLACEMENT_GROUP), companion_name(desired));
         let entered = (moves && built.own_placement_group).then(|| made.unwrap_or(&fresh));
@@ -41,15 +48,16 @@ impl Upkeep {
         Self {
             tags: MapChange::between(
                 &template.tags,
-                &template_tags(desired, entered),
+                &template_tags(desired, built, entered),
                 &desired.previously_owned.tags,
             ),
-            default_moves: moves || in_use.is_some_and(|version| version.number != template.default_version),
+            default_moves: moves
+                || (tidies && in_use.is_some_and(|version| version.number != template.default_version)),
             vacated_placement_group: made
                 .filter(|name| !built.own_placement_group && occupied_after != Some(name))
                 .cloned(),
             before_the_roll: (placement.map(|name| create_placement_group(desired, name)).into_iter())
-                .chain(versions(template, observed, new, built.versions_to_keep))
+                .chain(tidies.then(|| versions(built, template, observed, new)).into_iter().flatten())
                 .collect(),
         }
     }
@@ -63,7 +71,11 @@ fn companion_name(desired: &Desired) -> String {
 fn new_version(built: &BuiltTemplate, own_placement_group: Option<&String>) -> NewVersion {
     let mut data = Box::new(built.data.clone());
     data.placement_group = own_placement_group.cloned().or(data.placement_group);
-    NewVersion { description: built.stamp.to_string(), data }
+    NewVersion {
+        description: built.stamp.to_string(),
+        data,
+        inheritance: built.inheritance.clone().map(Box::new),
+    }
 }
 
 fn group_mark(desired: &Desired) -> (String, String) {
@@ -74,16 +86,26 @@ fn create_placement_group(desired: &Desired, name: &str) -> Step {
     Step::CreatePlacementGroup { name: name.into(), tags: [group_mark(desired)].into() }
 }
 
-fn template_tags(desired: &Desired, placement_group: Option<&String>) -> TextMap {
+/// A template with our marks is deleted once its group is gone, whoever else may use it.
+fn template_tags(desired: &Desired, built: &BuiltTemplate, placement_group: Option<&String>) -> TextMap {
     let placement = placement_group.map(|name| (ownership::PLACEMENT_GROUP.into(), name.clone()));
-    group_tags(desired).into_iter().chain([group_mark(desired)]).chain(placement).collect()
+    let tags = match built.tenure {
+        Tenure::Made => group_tags(desired).into_iter().chain([group_mark(desired)]).collect(),
+        Tenure::Adopted { .. } => desired.group.tags.clone(),
+    };
+    tags.into_iter().chain(placement).collect()
 }
 
 /// Prunes, and then makes `wanted` unless an earlier attempt has. In that order, no run of
 /// failures can grow the count.
 ///
 /// The target of a running update needs no guard here: nothing is planned while one runs.
-fn versions(template: &Template, observed: &Observed, wanted: Option<NewVersion>, keep: usize) -> Vec<Step> {
+fn versions(
+    built: &BuiltTemplate,
+    template: &Template,
+    observed: &Observed,
+    wanted: Option<NewVersion>,
+) -> Vec<Step> {
     let latest = template.versions.last();
     let new = wanted.filter(|wanted| latest.is_none_or(|latest| latest.description != wanted.description));
 
@@ -91,8 +113,10 @@ fn versions(template: &Template, observed: &Observed, wanted: Option<NewVersion>
         Some(template.default_version),
         latest.map(|latest| latest.number),
         observed.group.as_ref().and_then(|group| Some(group.template.as_ref()?.version)),
+        built.inheritance.as_ref().map(|inheritance| inheritance.source.version),
     ];
-    let surplus = (template.versions.len() + usize::from(new.is_some())).saturating_sub(keep);
+    let surplus =
+        (template.versions.len() + usize::from(new.is_some())).saturating_sub(built.versions_to_keep);
     let oldest = template.versions.iter().take(surplus).map(|version| version.number);
     let doomed: Vec<i64> = oldest.filter(|number| !protected.contains(&Some(*number))).collect();
 

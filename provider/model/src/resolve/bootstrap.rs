@@ -187,7 +187,8 @@ impl<'a> Subject<'a> {
 
     /// Whether it is our user data that makes the nodes join, and that so holds their taints.
     pub(crate) fn joins_by_our_user_data(&self) -> Known<bool> {
-        Ok(self.draft.is_unset("launchTemplate") && self.draft.is_unset("userData") && self.names_image()?)
+        let is_ours_to_write = self.draft.is_unset("launchTemplate") && self.draft.is_unset("userData");
+        Ok(is_ours_to_write && self.names_image()? && !self.keeps_user_data_without_taints()?)
     }
 
     /// How many bytes of user data are ours to use.
@@ -199,8 +200,11 @@ impl<'a> Subject<'a> {
         Ok(MAX_USER_DATA.saturating_sub(for_eks))
     }
 
-    /// The user data for `cluster`, whether or not it fits.
+    /// The user data that we write for `cluster`, whether or not it fits.
     pub(crate) fn user_data(&self, cluster: &Cluster) -> Known<Option<UserData>> {
+        if self.keeps_user_data()? {
+            return Ok(None);
+        }
         if let Some(whole) = self.own_user_data()? {
             return Ok(Some(UserData::verbatim(&whole, self.os().ok())));
         }

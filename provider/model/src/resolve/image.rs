@@ -59,7 +59,7 @@ impl Subject<'_> {
             return self.has_custom_image();
         }
         let needs = self.pin_needs()?;
-        if needs.iter().any(|input| self.draft.is_set(*input)) {
+        if needs.iter().any(|input| self.draft.is_set(*input)) || self.keeps_whole_user_data()? {
             return Ok(true);
         }
         match self.existing()?.is_some_and(|shape| matches!(shape.image, Image::Pinned(_))) {

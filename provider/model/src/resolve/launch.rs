@@ -76,7 +76,7 @@ impl Subject<'_> {
         if !self.draft.is_unset("launchTemplate") {
             return self.draft.is_set("launchTemplate").then_some(false).ok_or(Unknown);
         }
-        if !self.certain_template_needs().is_empty() {
+        if !self.certain_template_needs().is_empty() || self.source()?.is_some() {
             return Ok(true);
         }
         match self.existing()?.is_some_and(|shape| shape.built_template().is_some()) {

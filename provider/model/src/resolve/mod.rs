@@ -5,6 +5,7 @@
 mod bootstrap;
 mod custom_image;
 mod image;
+mod inheritance;
 mod launch;
 mod placement;
 mod release;
@@ -14,6 +15,7 @@ use serde::de::DeserializeOwned;
 pub(crate) use self::bootstrap::{DEFAULT_ROLE, RENDERED_INPUTS, is_among};
 pub use self::custom_image::CustomImage;
 pub(crate) use self::custom_image::ImageDisks;
+pub use self::inheritance::Inheritance;
 pub use self::launch::BorrowedTemplate;
 pub use self::placement::Confinement;
 pub use self::release::LatestRelease;
@@ -23,7 +25,7 @@ use crate::size::Size;
 use crate::state::Shape;
 use crate::{Draft, Known, TextMap, Unknown, hidden};
 
-const DEFAULT_INSTANCE_TYPE: &str = "t3.medium";
+pub(crate) const DEFAULT_INSTANCE_TYPE: &str = "t3.medium";
 
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {

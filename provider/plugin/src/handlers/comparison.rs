@@ -3,12 +3,24 @@
 use eksnodes_model::diff::Changes;
 use eksnodes_model::facts::Facts;
 use eksnodes_model::state::{State, StateError};
-use eksnodes_model::{Draft, Ignored, Prior, Subject};
-use eksnodes_rpc::{DiffRequest, Value};
+use eksnodes_model::{Draft, Ignored, Prior, Problems, Subject, adoption};
+use eksnodes_rpc::{DiffRequest, Stored, Value};
 
 use crate::failure::Failure;
 use crate::outputs;
 use crate::session::Session;
+
+/// The stored state, for the calls that are shown no new inputs. A group being imported has none.
+pub(super) fn last_deployed(stored: &Stored) -> Result<Option<State>, StateError> {
+    let mut state = outputs::state_in(&stored.outputs)?;
+    if let Some(state) = state.as_mut().filter(|state| state.shape.adoption.is_some()) {
+        let inputs = Draft::checked(&Value::reveal_all(&stored.inputs));
+        if !inputs.is_imported() && !stored.inputs.is_empty() {
+            adoption::reconcile(state, inputs.clone(), inputs);
+        }
+    }
+    Ok(state)
+}
 
 pub(super) struct Comparison {
     pub state: State,
@@ -22,10 +34,11 @@ pub(super) struct Comparison {
 impl Comparison {
     /// Without asking AWS. What would take a look-up to tell comes out as an unknown change.
     pub fn of(request: &DiffRequest) -> Result<Self, Failure> {
-        let state = outputs::state_in(&request.old.outputs)?.ok_or(StateError::Damaged)?;
+        let mut state = outputs::state_in(&request.old.outputs)?.ok_or(StateError::Damaged)?;
         let ignored = Ignored::new(&request.ignore_changes);
         let [old, new] =
             [&request.old.inputs, &request.inputs].map(|inputs| Draft::checked(&Value::reveal_all(inputs)));
+        let (old, new) = adoption::reconcile(&mut state, old, new);
         let (old, new) = (ignored.left_to_the_live_group(&old), ignored.frozen(&new, &old));
         let facts = Facts::default();
         let changes = Changes::between(&old, &new, &state, &facts);
@@ -42,5 +55,13 @@ impl Comparison {
     /// The new inputs, as they apply to the existing group.
     pub fn subject(&self) -> Subject<'_> {
         Subject { draft: &self.new, facts: &self.facts, prior: Prior::Existing(&self.state.shape) }
+    }
+
+    /// What the change means for that which an import found.
+    pub fn cautions(&self) -> Problems {
+        let (existing, shape) = (self.subject(), &self.state.shape);
+        let prior = if self.changes.replaces() { Prior::Predecessor(shape) } else { existing.prior };
+        adoption::cautions(&Subject { draft: &self.old, ..existing }, &Subject { prior, ..existing })
+            .located_in(&self.new)
     }
 }

@@ -1,13 +1,14 @@
 //! Delete: by the stored id, since a group and its replacement share a URN. It starts from the
 //! top every time, and what is already gone is no error.
 
+use eksnodes_model::hidden;
 use eksnodes_model::ownership::Marks;
 use eksnodes_model::state::StateError;
 use eksnodes_rpc::{DeleteRequest, Error, Log};
 
+use super::comparison::last_deployed;
 use super::family;
 use crate::failure::Failure;
-use crate::outputs;
 use crate::run::{DEFAULT_DELETE_TIMEOUT, Run};
 use crate::session::Session;
 
@@ -17,7 +18,7 @@ pub async fn delete(session: &Session, request: DeleteRequest, log: &Log) -> Res
 
 async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result<(), Failure> {
     let urn = &request.old.urn;
-    let state = outputs::state_in(&request.old.outputs)?.ok_or(StateError::Damaged)?;
+    let state = last_deployed(&request.old)?.ok_or(StateError::Damaged)?;
     if let Some(obstacle) =
         session.memory.predecessor(urn).filter(|old| old.state.arn == state.arn).and_then(|old| old.obstacle)
     {
@@ -31,6 +32,17 @@ async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result
     run.observe().await?;
     // If this is a replacement that deletes first, the Create that follows starts from here.
     session.memory.note_last_sight(urn, run.state.clone());
+    if let Err(failure @ Failure::Aws { .. }) = run.lookups.source(run.state.shape.source_version()).await {
+        return Err(failure);
+    }
+    if request.old.inputs.contains_key(hidden::IMPORTED)
+        && !session.memory.is_in_the_program(urn)
+        && let Some(template) = run.state.shape.template.as_mut()
+    {
+        template.built = false;
+        let news = "no program has been deployed since the import, to say whose it is";
+        log.warn(&format!("kept launch template {}: {news}", template.id)).await;
+    }
     run.remove().await?;
 
     // With the resource gone from the program, no Create will come to finish an interrupted

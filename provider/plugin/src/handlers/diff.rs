@@ -39,6 +39,9 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         comparison.look_up(session).await?;
         obstacle = vet(session, &request, &comparison, log).await?;
     }
+    if caller == Caller::Deployment && comparison.state.shape.adoption.is_some() {
+        session.warn_once(urn, comparison.cautions().into_result().map_err(Error::Plain)?, log).await;
+    }
     if caller == Caller::DeleteFirstProbe
         && comparison.changes.replaces()
         && let Ok(limit) = session.max_disruption(&comparison.new)
@@ -85,12 +88,15 @@ async fn vet(
     log: &Log,
 ) -> Result<Option<String>, Failure> {
     let Comparison { state, new, changes, .. } = comparison;
+    let lookups = session.lookups().await?;
     let (problems, obstacle) = if changes.replaces() {
         let prior = Prior::Predecessor(&state.shape);
-        let facts = &session.lookups().await?.facts_for_writing(new, prior).await?;
+        let facts = &lookups.facts_for_writing(new, prior).await?;
         let successor = Subject { draft: new, facts, prior };
+        lookups.source(successor.source_version()).await?;
         (check::check(&successor), check::before_creating(&successor).into_result().err())
     } else {
+        lookups.source(comparison.subject().source_version().filter(|_| changes.touches_template())).await?;
         (check::check(&comparison.subject()), None)
     };
     session.warn_once(&request.old.urn, problems.into_result().map_err(Failure::Refused)?, log).await;

@@ -5,9 +5,10 @@ use eksnodes_model::naming::GroupId;
 use eksnodes_model::observed::Group;
 use eksnodes_model::ownership::{self, Kinship, Marks};
 use eksnodes_model::state::State;
-use eksnodes_model::{Draft, naming};
+use eksnodes_model::{Draft, adoption, naming};
 use eksnodes_rpc::{Log, Urn};
 
+use super::adopt::adopt;
 use crate::failure::{Failure, Trying};
 use crate::lookups::Lookups;
 use crate::run::Run;
@@ -32,7 +33,14 @@ pub(super) async fn predecessor_by_tag(
     else {
         return Ok(None);
     };
-    let run = observed(session, &newest, log).await?;
+    let mut run = observed(session, &newest, log).await?;
+    if draft.is_unset("launchTemplate") && adoption::is_evident(&run.observed) {
+        // What the state says of the import is out of reach, so the group is read afresh.
+        run = Run::at(session, newest.id(), true, log).await?;
+        run.observe().await?;
+        let found = Draft::checked(&adopt(session, &mut run).await?);
+        adoption::reconcile(&mut run.state, found, draft.clone());
+    }
     Ok(run.observed.group.is_some().then_some(run.state))
 }
 

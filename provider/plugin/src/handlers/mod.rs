@@ -1,5 +1,6 @@
 //! One handler for each of the engine's calls.
 
+mod adopt;
 mod check;
 mod comparison;
 mod construct;

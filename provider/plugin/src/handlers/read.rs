@@ -1,20 +1,20 @@
 //! Read: a refresh, an import, or `get`.
 
-use eksnodes_model::ami::AmiType;
-use eksnodes_model::autoscaler::NodeProfile;
 use eksnodes_model::naming::GroupId;
 use eksnodes_model::observed::Status;
 use eksnodes_model::state::State;
-use eksnodes_model::{Draft, Object, Prior, Subject, refresh};
+use eksnodes_model::{Object, refresh};
 use eksnodes_rpc::{Error, Log, Properties, Resource, Stored, Value};
 
+use super::adopt::adopt;
+use super::comparison::last_deployed;
 use crate::failure::{Failure, Trying};
 use crate::outputs;
 use crate::run::Run;
 use crate::session::Session;
 
 pub async fn read(session: &Session, stored: Stored, log: &Log) -> Result<Option<Resource>, Error> {
-    let found = match outputs::state_in(&stored.outputs).map_err(Failure::from)? {
+    let found = match last_deployed(&stored).map_err(Failure::from)? {
         Some(state) => refreshed(session, state, &stored, log).await,
         None => imported(session, &stored.id, log).await,
     };
@@ -66,6 +66,7 @@ async fn refreshed(
     }
     if let Some(id) = template
         .filter(|in_use| !in_use.missing && !run.state.owned.tags.is_empty())
+        .filter(|_| run.state.shape.foreign_template().is_none())
         .map(|in_use| in_use.id.clone())
     {
         let all = run.lookups.built_templates().await.trying("read the launch template")?;
@@ -88,20 +89,11 @@ async fn refreshed(
 async fn imported(session: &Session, id: &str, log: &Log) -> Result<Option<(Object, State)>, Failure> {
     let malformed =
         || Failure::Refused(format!("\"{id}\" is not the id of a node group. Write it as CLUSTER:GROUP."));
-    let mut run = Run::at(session, GroupId::parse(id).ok_or_else(malformed)?, false, log).await?;
+    let mut run = Run::at(session, GroupId::parse(id).ok_or_else(malformed)?, true, log).await?;
     run.observe().await?;
-    run.identify_image().await;
-    let Some(group) = &run.observed.group else { return Ok(None) };
-    if group.ami_type != "CUSTOM" && AmiType::from_word(&group.ami_type).is_none() {
-        let ami_type = &group.ami_type;
-        return Err(Failure::Refused(format!(
-            "node group {id} has the AMI type {ami_type}, which takes a newer eksnodes."
-        )));
+    if run.observed.group.is_none() {
+        return Ok(None);
     }
-    let (inputs, owned) = refresh::recovered(&run.state.shape, group, &run.observed);
-    let (draft, prior) = (&Draft::checked(&inputs), Prior::Existing(&run.state.shape));
-    let facts = &run.lookups.facts(draft, prior).await?;
-    let derived_labels =
-        NodeProfile::of(&Subject { draft, facts, prior }).unwrap_or_default().derived_labels();
-    Ok(Some((inputs, State { owned, derived_labels, ..run.state })))
+    run.identify_image().await;
+    Ok(Some((adopt(session, &mut run).await?, run.state)))
 }

@@ -23,6 +23,16 @@ impl Run<'_> {
             None => {}
         }
         let Some(in_use) = self.state.shape.built_template() else { return Ok(()) };
+        if self.state.shape.foreign_template().is_some()
+            && let Some(other) = self
+                .lookups
+                .other_user(&in_use.id, &self.id)
+                .await
+                .trying("see who else uses the launch template")?
+        {
+            self.log.warn(&format!("kept launch template {}, which {other} uses too", in_use.id)).await;
+            return Ok(());
+        }
         let template = self.aws().template(&in_use.id).await.trying("read the launch template")?;
         match template.filter(|template| is_ours(&template.tags)) {
             Some(template) => self.delete_template(&template).await,

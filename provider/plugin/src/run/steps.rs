@@ -37,8 +37,11 @@ impl Run<'_> {
         match step {
             Step::Await(wait) => self.wait(wait).await,
             Step::CreateTemplate { name, version, tags } => {
-                let made =
-                    aws.create_template(&name, &version, &tags).await.trying("create the launch template")?;
+                let source = self.lookups.source(version.source()).await?;
+                let made = aws
+                    .create_template(&name, &version, source, &tags)
+                    .await
+                    .trying("create the launch template")?;
                 let (id, default_version) = (made.made.id.clone(), made.made.version);
                 self.observed.template = Some(Template { id, tags, default_version, ..Template::default() });
                 self.observed.version_in_use = Some(self.note_version(made, version).await);
@@ -53,8 +56,9 @@ impl Run<'_> {
                 aws.tag_template(&self.latest()?.id, &change).await.trying("untag the template")
             }
             Step::CreateVersion(version) => {
+                let source = self.lookups.source(version.source()).await?;
                 let made = aws
-                    .create_version(&self.latest()?.id, &version)
+                    .create_version(&self.latest()?.id, &version, source)
                     .await
                     .trying("add a template version")?;
                 self.note_version(made, version).await;
@@ -172,7 +176,7 @@ impl Run<'_> {
         if let Some(template) = &mut self.observed.template {
             template.latest_version = made.version;
         }
-        let NewVersion { description, data } = sent;
+        let NewVersion { description, data, .. } = sent;
         TemplateVersion {
             template_id: made.id,
             number: made.version,

@@ -8,7 +8,7 @@ use crate::catalog::{AmiType, Family, Image, InstanceType, Minor};
 use crate::ec2::{Ebs, Mapping, Subnet, TemplateData};
 use crate::error::code::{INVALID_PARAMETER, INVALID_REQUEST};
 use crate::error::{Result, ensure, refuse};
-use crate::node::{Blueprint, lay_out_disks};
+use crate::node::{Blueprint, lay_out_disks, require_volume_types};
 use crate::region::Region;
 use crate::{AwsError, TemplateRef};
 
@@ -68,6 +68,9 @@ impl Launch<'_> {
             None => self.stock_image(region, cluster_version)?,
         };
         let instance_types = self.instance_types(&data, &image)?;
+        if region.options.refuses_untyped_volumes {
+            require_volume_types(&image, &data.block_device_mapping)?;
+        }
         let disks = match self.disk_size {
             Some(size) => lay_out_disks(&image, &[resize_data_disk(&image, size)])?,
             None => lay_out_disks(&image, &data.block_device_mapping)?,

@@ -32,6 +32,7 @@ use crate::wire::Request;
 
 pub(crate) fn answer(region: &mut Region, request: &Request) -> Result<Value> {
     match request.action.as_str() {
+        "ListClusters" => region.run(request, reads::list_clusters),
         "DescribeCluster" => region.run(request, reads::describe_cluster),
         "ListNodegroups" => region.run(request, reads::list_groups),
         "DescribeNodegroup" => region.run(request, reads::describe_group),

@@ -28,9 +28,17 @@ impl InCluster {
     }
 
     fn page(&self, region: &Region, list: &str, names: Vec<String>) -> Result<Value> {
-        let (page, token) = self.paging.cut(names, region.options.page_size, 1..=100, INVALID_PARAMETER)?;
-        Ok(json!({ list: page, "nextToken": token }))
+        page(region, &self.paging, list, names)
     }
+}
+
+fn page(region: &Region, paging: &Paging, list: &str, names: Vec<String>) -> Result<Value> {
+    let (page, token) = paging.cut(names, region.options.page_size, 1..=100, INVALID_PARAMETER)?;
+    Ok(json!({ list: page, "nextToken": token }))
+}
+
+pub(super) fn list_clusters(region: &mut Region, paging: Paging) -> Result<Value> {
+    page(region, &paging, "clusters", region.clusters.keys().cloned().collect())
 }
 
 pub(super) fn describe_cluster(region: &mut Region, request: InCluster) -> Result<Value> {

@@ -86,14 +86,6 @@ impl Disk {
                 INVALID_REQUEST,
                 "{device} has {size} GiB, less than its snapshot's {least}"
             );
-            // Reported of EKS: the type falls back to gp2 while the image's IOPS stay.
-            let loses_type =
-                ebs.volume_size.is_some() && ebs.volume_type.is_none() && snapshot.iops.is_some();
-            ensure!(
-                !loses_type,
-                INVALID_REQUEST,
-                "{device} has a size but no type, and gp2 does not take iops"
-            );
         }
         let inherited_type = snapshot.map_or("gp2", |disk| &disk.volume_type);
         let volume_type = ebs.volume_type.as_deref().unwrap_or(inherited_type);
@@ -149,6 +141,21 @@ impl Disk {
         );
         Ok(())
     }
+}
+
+/// Reported of EKS: the type falls back to gp2 while the image's IOPS stay.
+pub(crate) fn require_types(image: &Image, mappings: &[Mapping]) -> Result<()> {
+    for Mapping { device_name: device, ebs, .. } in mappings {
+        let is_untyped =
+            ebs.as_ref().is_some_and(|ebs| ebs.volume_size.is_some() && ebs.volume_type.is_none());
+        let has_iops = image.disks.iter().any(|disk| disk.device == *device && disk.iops.is_some());
+        ensure!(
+            !(is_untyped && has_iops),
+            INVALID_REQUEST,
+            "{device} has a size but no type, and gp2 does not take iops"
+        );
+    }
+    Ok(())
 }
 
 /// EKS tries the launch before it accepts a template, so EC2's objections come back as its own.

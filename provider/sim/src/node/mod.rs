@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use blueprint::Blueprint;
 pub use disk::Disk;
-pub(crate) use disk::lay_out as lay_out_disks;
+pub(crate) use disk::{lay_out as lay_out_disks, require_types as require_volume_types};
 pub use resources::Resources;
 
 use crate::Tags;

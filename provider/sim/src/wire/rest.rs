@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 use super::{Service, json_object};
 use crate::error::{Result, refuse};
 
-const ROUTES: [(&str, &str, &str); 12] = [
+const ROUTES: [(&str, &str, &str); 13] = [
+    ("GET", "/clusters", "ListClusters"),
     ("GET", "/clusters/:clusterName", "DescribeCluster"),
     ("GET", "/clusters/:clusterName/node-groups", "ListNodegroups"),
     ("POST", "/clusters/:clusterName/node-groups", "CreateNodegroup"),

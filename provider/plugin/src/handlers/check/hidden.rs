@@ -12,7 +12,7 @@ use serde_json::{Value as Json, json};
 
 use super::Checking;
 use crate::failure::{Failure, Trying};
-use crate::handlers::family;
+use crate::handlers::{adopt, family};
 use crate::run::Run;
 
 impl Checking<'_> {
@@ -23,8 +23,11 @@ impl Checking<'_> {
         }
         let CheckRequest { urn, seed, autonaming, .. } = self.request;
         let prefix = self.draft.get::<String>(PREFIX);
-        let earlier =
-            self.old.known_part::<String>(hidden::GENERATED_NAME).filter(|_| self.old.get(PREFIX) == prefix);
+        let still_fits = |name: &String| match &prefix {
+            Ok(Some(prefix)) if self.old.is_imported() => name.starts_with(prefix),
+            _ => self.old.get(PREFIX) == prefix,
+        };
+        let earlier = self.old.known_part(hidden::GENERATED_NAME).filter(still_fits);
         let fresh = match (prefix, autonaming) {
             (Err(_), _) => None,
             (Ok(Some(prefix)), _) => Some(naming::with_suffix(&prefix, seed)),
@@ -192,6 +195,7 @@ impl Checking<'_> {
             let mut run = Run::at(self.session, naming::GroupId { cluster, name }, true, log).await?;
             run.observe().await?;
             if run.observed.group.is_some() {
+                adopt::recognise_image(&mut run).await?;
                 return Ok(Some(run.state));
             }
         }

@@ -5,7 +5,7 @@
 mod hidden;
 
 use eksnodes_model::facts::Facts;
-use eksnodes_model::hidden::{DEFAULT_TAGS, ORIGINS, ZONE};
+use eksnodes_model::hidden::{DEFAULT_TAGS, IMPORTED, ORIGINS, ZONE};
 use eksnodes_model::observed::TemplateVersion;
 use eksnodes_model::{Draft, Prior, Problems, Subject};
 use eksnodes_rpc::{CheckRequest, Checked, Error, Log, Properties, Value};
@@ -17,7 +17,7 @@ use crate::session::Session;
 
 pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Result<Checked, Error> {
     let mut inputs = request.inputs.clone();
-    inputs.retain(|name, _| !name.starts_with("__") || [ZONE, ORIGINS].contains(&name.as_str()));
+    inputs.retain(|name, _| !name.starts_with("__") || [ZONE, ORIGINS, IMPORTED].contains(&name.as_str()));
     let (draft, problems) = Draft::parse(&Value::reveal_all(&inputs));
     let old = Draft::checked(&Value::reveal_all(&request.old_inputs));
     let mut checking = Checking { session, request: &request, inputs, draft, old, problems };

@@ -3,6 +3,7 @@
 mod outcome;
 mod preview;
 
+use eksnodes_model::adoption::Adoption;
 use eksnodes_model::facts::Cluster;
 use eksnodes_model::naming::GroupId;
 use eksnodes_model::observed::{Group, Status};
@@ -52,7 +53,7 @@ impl<'a> Creation<'a> {
     /// The engine says nothing of the group that is being replaced.
     async fn find_predecessor(&mut self) -> Result<(), Failure> {
         let Self { session, log, .. } = *self;
-        let (predecessor, exists) = match session.memory.predecessor(&self.request.urn) {
+        let (mut predecessor, exists) = match session.memory.predecessor(&self.request.urn) {
             Some(remembered) => {
                 let mut run = Run::of(session, remembered.state.clone(), log).await?;
                 let exists = match run.observe().await {
@@ -71,6 +72,9 @@ impl<'a> Creation<'a> {
         self.is_replacing = exists && !predecessor.state.status.is_some_and(Status::is_beyond_repair);
         self.draft =
             session.memory.ignored(&self.request.urn).unwrap_or_default().left_to_the_live_group(&self.draft);
+        if let Some(adoption) = &mut predecessor.state.shape.adoption {
+            self.draft = adoption.complete(&self.draft);
+        }
         self.predecessor = Some(predecessor);
         Ok(())
     }
@@ -115,8 +119,10 @@ impl<'a> Creation<'a> {
         {
             return Err(self.name_is_taken(&holder));
         }
-        run.state.hint_basis =
-            Subject { draft: &self.draft, facts: &Default::default(), prior: self.prior() }.hint_basis()?;
+        let subject = Subject { draft: &self.draft, facts: &Default::default(), prior: self.prior() };
+        run.state.hint_basis = subject.hint_basis()?;
+        run.state.shape.adoption =
+            Adoption::of_successor(&subject, self.request.inputs.values().any(Value::has_secret))?;
         Ok((run, desired, unfinished))
     }
 

@@ -1,13 +1,12 @@
-//! A launch template version's contents, to EC2 and back.
+//! A launch template version's contents, as EC2 takes them.
 
 use aws_sdk_ec2::types as ec2;
 use eksnodes_model::TextMap;
 use eksnodes_model::bootstrap::UserData;
 use eksnodes_model::inputs::MetadataOptions;
-use eksnodes_model::observed::TemplateVersion;
 use eksnodes_model::template::{Disk, TemplateData};
 
-use super::tag_list;
+use crate::ec2::tag_list;
 use crate::unless_empty;
 
 pub(super) fn request(data: &TemplateData) -> ec2::RequestLaunchTemplateData {
@@ -71,7 +70,9 @@ fn reservation(id: &str) -> ec2::LaunchTemplateCapacityReservationSpecificationR
         .build()
 }
 
-fn launch_tags(tags: &TextMap) -> impl Iterator<Item = ec2::LaunchTemplateTagSpecificationRequest> {
+pub(super) fn launch_tags(
+    tags: &TextMap,
+) -> impl Iterator<Item = ec2::LaunchTemplateTagSpecificationRequest> {
     let kinds = [ec2::ResourceType::Instance, ec2::ResourceType::Volume, ec2::ResourceType::NetworkInterface];
     kinds.into_iter().filter_map(|kind| {
         let tags = tag_list(tags)?;
@@ -102,70 +103,4 @@ fn metadata(options: &MetadataOptions) -> ec2::LaunchTemplateInstanceMetadataOpt
         .set_http_put_response_hop_limit(options.http_put_response_hop_limit)
         .set_http_endpoint(options.http_endpoint.map(|word| word.as_str().into()))
         .build()
-}
-
-/// Of the contents, only what ties a group to its template, or shapes its nodes' resources, is read back.
-pub(super) fn version(version: ec2::LaunchTemplateVersion) -> Option<TemplateVersion> {
-    let data =
-        version.launch_template_data.unwrap_or_else(|| ec2::ResponseLaunchTemplateData::builder().build());
-    Some(TemplateVersion {
-        template_id: version.launch_template_id?,
-        number: version.version_number?,
-        description: version.version_description.unwrap_or_default(),
-        refused_by_eks: refused_by_eks(&data),
-        data: TemplateData {
-            capacity_block: market(&data) == Some(&ec2::MarketType::CapacityBlock),
-            disks: data.block_device_mappings().iter().filter_map(sized_disk).collect(),
-            efa_interfaces: data
-                .network_interfaces()
-                .iter()
-                .map(|interface| {
-                    i32::from(interface.interface_type().is_some_and(|kind| kind.starts_with("efa")))
-                })
-                .sum(),
-            placement_group: data.placement.and_then(|placement| placement.group_name),
-            image_id: data.image_id,
-            instance_type: data.instance_type.map(|name| name.as_str().into()),
-            ..TemplateData::default()
-        },
-    })
-}
-
-fn sized_disk(mapping: &ec2::LaunchTemplateBlockDeviceMapping) -> Option<Disk> {
-    Some(Disk {
-        device: mapping.device_name()?.into(),
-        size: mapping.ebs()?.volume_size(),
-        volume: Default::default(),
-    })
-}
-
-fn market(data: &ec2::ResponseLaunchTemplateData) -> Option<&ec2::MarketType> {
-    data.instance_market_options()?.market_type()
-}
-
-fn refused_by_eks(data: &ec2::ResponseLaunchTemplateData) -> Vec<&'static str> {
-    let interfaces = data.network_interfaces();
-    let metadata_tags = data.metadata_options().and_then(|options| options.instance_metadata_tags());
-    let settings = [
-        ("IamInstanceProfile", data.iam_instance_profile().is_some()),
-        ("a SubnetId", interfaces.iter().any(|interface| interface.subnet_id().is_some())),
-        ("Spot InstanceMarketOptions", market(data) == Some(&ec2::MarketType::Spot)),
-        (
-            "HibernationOptions",
-            data.hibernation_options().and_then(|options| options.configured()) == Some(true),
-        ),
-        ("InstanceInitiatedShutdownBehavior", data.instance_initiated_shutdown_behavior().is_some()),
-        ("InstanceRequirements", data.instance_requirements().is_some()),
-        (
-            "InstanceMetadataTags",
-            metadata_tags == Some(&ec2::LaunchTemplateInstanceMetadataTagsState::Enabled),
-        ),
-        ("an ImageId that points to SSM", data.image_id().is_some_and(|id| id.starts_with("resolve:ssm:"))),
-        (
-            "security groups on both the instance and an interface",
-            !data.security_group_ids().is_empty()
-                && interfaces.iter().any(|interface| !interface.groups().is_empty()),
-        ),
-    ];
-    settings.into_iter().filter_map(|(name, is_set)| is_set.then_some(name)).collect()
 }

@@ -1,5 +1,7 @@
 //! The images that EKS publishes: their operating systems, variants, devices and releases.
 
+mod publication;
+
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
@@ -222,46 +224,6 @@ impl AmiType {
             _ if self.is("2025") => Minor(35)..=Minor(u16::MAX),
             _ if self.is("2022") => Minor(24)..=Minor(u16::MAX),
             _ => Minor(0)..=Minor(u16::MAX),
-        }
-    }
-
-    /// The SSM path under which AWS publishes `release` of this type, or the newest one. Only the
-    /// newest Windows image is published.
-    pub fn parameter_path(self, version: Minor, release: Option<&str>) -> String {
-        let architecture = self.architecture();
-        let dated = |image: &str| match release.and_then(|release| release.split_once('-')) {
-            Some((_, date)) => format!("amazon-eks-{image}-{version}-v{date}"),
-            None => "recommended".into(),
-        };
-        match self.os() {
-            OperatingSystem::AL2023 => {
-                let variant = self.as_str().rsplit('_').next().unwrap_or_default().to_lowercase();
-                let leaf = dated(&format!("node-al2023-{architecture}-{variant}"));
-                format!(
-                    "/aws/service/eks/optimized-ami/{version}/amazon-linux-2023/{architecture}/{variant}/{leaf}"
-                )
-            }
-            OperatingSystem::AL2 => {
-                let (suffix, image) = match self {
-                    Self::AL2X86Gpu => ("-gpu", "gpu-node"),
-                    Self::AL2Arm => ("-arm64", "arm64-node"),
-                    _ => ("", "node"),
-                };
-                format!("/aws/service/eks/optimized-ami/{version}/amazon-linux-2{suffix}/{}", dated(image))
-            }
-            OperatingSystem::Bottlerocket => {
-                let nvidia = if self.is("NVIDIA") { "-nvidia" } else { "" };
-                let fips = if self.is("FIPS") { "-fips" } else { "" };
-                let leaf = release.and_then(|release| release.split('-').next()).unwrap_or("latest");
-                format!("/aws/service/bottlerocket/aws-k8s-{version}{nvidia}{fips}/{architecture}/{leaf}")
-            }
-            OperatingSystem::Windows => {
-                let edition = if self.is("FULL") { "Full" } else { "Core" };
-                let year = self.as_str().split('_').nth(2).unwrap_or_default();
-                format!(
-                    "/aws/service/ami-windows-latest/Windows_Server-{year}-English-{edition}-EKS_Optimized-{version}"
-                )
-            }
         }
     }
 

@@ -1,11 +1,16 @@
 //! Launch templates and their versions.
 
+mod copy;
+mod merge;
+mod read;
+mod write;
+
 use aws_sdk_ec2::types as ec2;
 use eksnodes_model::TextMap;
 use eksnodes_model::observed::{Template, TemplateRef, TemplateVersion};
 use eksnodes_model::plan::{MapChange, NewVersion};
 
-use super::{filter, tag_list, tag_map, tags_on_creation, template_data};
+use super::{filter, tag_list, tag_map, tags_on_creation};
 use crate::error::{During, Result, found, present};
 use crate::{Aws, unless_empty};
 
@@ -18,6 +23,10 @@ pub enum TemplateKey {
     Id(String),
     Name(String),
 }
+
+/// All that a version holds, for deriving others from it. It may hold secrets, so it has no `Debug`.
+#[derive(Clone)]
+pub struct TemplateSource(ec2::RequestLaunchTemplateData);
 
 pub struct VersionMade {
     pub made: TemplateRef,
@@ -51,7 +60,7 @@ impl Aws {
             .items()
             .send();
         let all = found(pages.try_collect().await.during(DESCRIBE_VERSIONS))?.unwrap_or_default();
-        let mut versions: Vec<_> = all.into_iter().filter_map(template_data::version).collect();
+        let mut versions: Vec<_> = all.into_iter().filter_map(read::version).collect();
         versions.sort_by_key(|version| version.number);
         Ok(versions)
     }
@@ -62,20 +71,36 @@ impl Aws {
         key: &TemplateKey,
         version: &str,
     ) -> Result<Option<TemplateVersion>> {
+        Ok(self.describe_version(key, version).await?.and_then(read::version))
+    }
+
+    pub async fn template_source(&self, source: &TemplateRef) -> Result<Option<TemplateSource>> {
+        let found =
+            self.describe_version(&TemplateKey::Id(source.id.clone()), &source.version.to_string()).await?;
+        let blank = || ec2::ResponseLaunchTemplateData::builder().build();
+        Ok(found
+            .map(|version| TemplateSource(copy::request(version.launch_template_data.unwrap_or_else(blank)))))
+    }
+
+    async fn describe_version(
+        &self,
+        key: &TemplateKey,
+        version: &str,
+    ) -> Result<Option<ec2::LaunchTemplateVersion>> {
         let request = self.ec2.describe_launch_template_versions().versions(version);
         let request = match key {
             TemplateKey::Id(id) => request.launch_template_id(id),
             TemplateKey::Name(name) => request.launch_template_name(name),
         };
         let answer = found(request.send().await.during(DESCRIBE_VERSIONS))?;
-        Ok(answer
-            .and_then(|answer| answer.launch_template_versions?.into_iter().find_map(template_data::version)))
+        Ok(answer.and_then(|answer| answer.launch_template_versions?.into_iter().next()))
     }
 
     pub async fn create_template(
         &self,
         name: &str,
         first: &NewVersion,
+        source: Option<TemplateSource>,
         tags: &TextMap,
     ) -> Result<VersionMade> {
         const CALL: &str = "ec2:CreateLaunchTemplate";
@@ -84,7 +109,7 @@ impl Aws {
             .create_launch_template()
             .launch_template_name(name)
             .version_description(&first.description)
-            .launch_template_data(template_data::request(&first.data))
+            .launch_template_data(contents(first, source))
             .tag_specifications(tags_on_creation(ec2::ResourceType::LaunchTemplate, tags));
         let answer = request.send().await.during(CALL)?;
         let made = present(answer.launch_template.and_then(template), CALL, "launch template")?;
@@ -92,15 +117,20 @@ impl Aws {
         Ok(VersionMade { made, warnings: warnings(answer.warning) })
     }
 
-    /// The version holds only what is sent: with a source version, no field could ever be removed.
-    pub async fn create_version(&self, id: &str, version: &NewVersion) -> Result<VersionMade> {
+    /// The version holds only what is sent: with EC2's `SourceVersion`, no field could ever be removed.
+    pub async fn create_version(
+        &self,
+        id: &str,
+        version: &NewVersion,
+        source: Option<TemplateSource>,
+    ) -> Result<VersionMade> {
         const CALL: &str = "ec2:CreateLaunchTemplateVersion";
         let request = self
             .ec2
             .create_launch_template_version()
             .launch_template_id(id)
             .version_description(&version.description)
-            .launch_template_data(template_data::request(&version.data));
+            .launch_template_data(contents(version, source));
         let answer = request.send().await.during(CALL)?;
         let version =
             present(answer.launch_template_version.and_then(|made| made.version_number), CALL, "version")?;
@@ -158,6 +188,13 @@ impl Aws {
     pub async fn delete_template(&self, id: &str) -> Result<()> {
         let request = self.ec2.delete_launch_template().launch_template_id(id);
         found(request.send().await.during("ec2:DeleteLaunchTemplate")).map(drop)
+    }
+}
+
+fn contents(version: &NewVersion, source: Option<TemplateSource>) -> ec2::RequestLaunchTemplateData {
+    match version.inheritance.as_ref().zip(source) {
+        Some((inheritance, TemplateSource(source))) => merge::derive(source, inheritance, &version.data),
+        None => write::request(&version.data),
     }
 }
 

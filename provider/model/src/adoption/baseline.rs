@@ -1,0 +1,176 @@
+//! The first program after an import.
+//!
+//! Where Diff finds no change, the engine stores that program's inputs and keeps the import's
+//! outputs. So until an update writes the baseline down, it is worked out afresh from the inputs.
+
+use serde_json::Value as Json;
+
+use super::{Adoption, filled, forget_the_template};
+use crate::ami::Image;
+use crate::effects::{self, ASPECTS, Place};
+use crate::facts::Facts;
+use crate::inputs::{ScalingConfig, Taint};
+use crate::resolve::RENDERED_INPUTS;
+use crate::state::{Owned, Shape, State};
+use crate::words::listed;
+use crate::{BorrowedTemplate, Draft, Object, Prior, Problems, Subject, TextMap, hidden, json};
+
+/// Takes the `stored` inputs and the `program` into the state of an adopted group, and gives the
+/// two as they are to be compared. For any other group they come back as they are.
+pub fn reconcile(state: &mut State, stored: Draft, program: Draft) -> (Draft, Draft) {
+    let Some(mut adoption) = state.shape.adoption.take() else { return (stored, program) };
+    let shape = &mut state.shape;
+    let first = if stored.is_imported() { &program } else { &stored };
+    if !adoption.has_baseline && !first.is_unset("amiId") {
+        take_the_image_for_custom(shape, &mut adoption);
+    }
+    let mut old = match stored.is_imported() {
+        true => as_found(&stored, &program, shape, &adoption),
+        false => adoption.complete(&stored),
+    };
+    if [&stored, &program].into_iter().any(|draft| names_the_template(draft, shape)) {
+        old = hand_back(shape, &mut adoption, &old);
+    }
+    let new = adoption.complete(&program);
+
+    let has_baseline = std::mem::replace(&mut adoption.has_baseline, true);
+    shape.adoption = Some(adoption);
+    if !has_baseline {
+        state.owned = state.owned.union(&Owned::set_by(&old));
+        note_digests(&mut state.shape, &old);
+    }
+    (old, new)
+}
+
+/// One of EKS's images stays under our care only for a program that does not name it by its id.
+fn take_the_image_for_custom(shape: &mut Shape, adoption: &mut Adoption) {
+    if let Some(id) = shape.unpin() {
+        adoption.found.insert("amiId".into(), id.into());
+    }
+}
+
+/// The group as `program` would describe it if it asked for no change.
+fn as_found(imported: &Draft, program: &Draft, shape: &Shape, adoption: &Adoption) -> Draft {
+    let mut inputs = filled(imported, &adoption.found).as_object().clone();
+
+    // What AWS cannot tell, the program has the last word on.
+    let has_user_data = adoption.source.as_ref().is_some_and(|source| source.user_data.is_some());
+    let bootstrap = bootstrap_inputs().filter(|_| has_user_data);
+    let local = ASPECTS.iter().filter(|aspect| aspect.place == Place::Provider).map(|aspect| aspect.name());
+    let system = (shape.image == Image::Custom).then_some("operatingSystem");
+    inputs.extend(shape.custom_os.map(|os| ("operatingSystem".into(), json::to_json(&os))));
+    for input in bootstrap.chain(local).chain(system) {
+        inputs.extend(program.json(input).map(|given| (input.into(), given.clone())));
+    }
+    if imported.is_unset(hidden::IMAGE) {
+        inputs.extend(program.json(hidden::IMAGE).map(|image| (hidden::IMAGE.into(), image.clone())));
+    }
+
+    // Of the settings, the program answers only for those that it gives.
+    for setting in ["updateConfig", "nodeRepairConfig", "warmPoolConfig"] {
+        inputs.retain(|input, _| input != setting || !program.is_unset(setting));
+    }
+    inputs.remove(hidden::DEFAULT_TAGS);
+    inputs.insert("labels".into(), shared_entries(&["labels"], imported, program));
+    inputs.insert("tags".into(), shared_entries(&["tags", hidden::DEFAULT_TAGS], imported, program));
+    inputs.insert("taints".into(), shared_taints(imported, program));
+    let given: ScalingConfig = program.known_part("scalingConfig").unwrap_or_default();
+    inputs.insert("scalingConfig".into(), json::to_json(&shape.size.narrowed_to(given)));
+    Draft::checked(&inputs)
+}
+
+fn bootstrap_inputs() -> impl Iterator<Item = &'static str> {
+    RENDERED_INPUTS.into_iter().chain(["userData"])
+}
+
+/// The `imported` entries of these maps whose keys the `program` has in any of them.
+fn shared_entries(maps: &[&str], imported: &Draft, program: &Draft) -> Json {
+    let mut entries: TextMap =
+        maps.iter().filter_map(|map| imported.known_part::<TextMap>(*map)).flatten().collect();
+    entries.retain(|key, _| maps.iter().flat_map(|map| program.entries(*map)).any(|(given, _)| given == key));
+    json::to_json(&entries)
+}
+
+fn shared_taints(imported: &Draft, program: &Draft) -> Json {
+    let given = Owned::set_by(program).taints;
+    let mut taints: Vec<Taint> = imported.known_part("taints").unwrap_or_default();
+    taints.retain(|taint| given.contains(&taint.identity()));
+    json::to_json(&taints)
+}
+
+fn names_the_template(draft: &Draft, shape: &Shape) -> bool {
+    let named = draft.known_part::<BorrowedTemplate>(hidden::LAUNCH_TEMPLATE);
+    named.zip(shape.template.as_ref()).is_some_and(|(named, in_use)| named.id == in_use.id)
+}
+
+/// A template that the program names is the user's own, to be read and never changed.
+fn hand_back(shape: &mut Shape, adoption: &mut Adoption, old: &Draft) -> Draft {
+    let mut inputs: Object = old.as_object().clone();
+    if adoption.source.take_if(|source| source.is_foreign).is_some() {
+        shape.unpin();
+        shape.template.iter_mut().for_each(|template| template.built = false);
+        [&mut inputs, &mut adoption.found, &mut adoption.left].into_iter().for_each(forget_the_template);
+    }
+    Draft::checked(&inputs)
+}
+
+/// From here on, the source version counts as made from the inputs in `baseline`.
+fn note_digests(shape: &mut Shape, baseline: &Draft) {
+    let subject = Subject { draft: baseline, facts: &Facts::default(), prior: Prior::Existing(shape) };
+    let (whole, bootstrap) = (effects::digest(&subject).ok(), subject.bootstrap_digest().ok());
+    let Some(source) = shape.adoption.as_mut().and_then(|adoption| adoption.source.as_mut()) else { return };
+    if let Some(user_data) = &mut source.user_data {
+        user_data.digest = user_data.digest.take().or(bootstrap);
+    }
+    if let Some(in_use) = shape.template.as_mut().filter(|in_use| in_use.version == source.version) {
+        in_use.digest = whole.clone();
+    }
+    source.digest = whole;
+}
+
+/// What the user should know before an adopted group goes from `old` to `new`.
+pub fn cautions(old: &Subject, new: &Subject) -> Problems {
+    let mut problems = Problems::default();
+    let Ok(Some(shape)) = old.existing() else { return problems };
+    let edited =
+        bootstrap_inputs().chain(["taints"]).find(|input| old.draft.json(*input) != new.draft.json(*input));
+
+    if old.source().is_ok_and(|source| source.is_some()) && matches!(new.source(), Ok(None)) {
+        let causes = ["launchTemplate", "clusterName", "operatingSystem", "amiType"];
+        let cause = causes.into_iter().find(|input| old.draft.json(*input) != new.draft.json(*input));
+        problems.warn(
+            cause.unwrap_or("amiId"),
+            "leaves behind the imported launch template, with its user data and the fields that have no input",
+            "See that the inputs say all that the new nodes need",
+        );
+    } else if old.keeps_user_data() == Ok(true) && new.keeps_user_data() == Ok(false) {
+        problems.warn(
+            edited.unwrap_or("amiId"),
+            "replaces the imported user data with one that is written from the inputs alone",
+            "See that they say all that it did",
+        );
+    }
+    if !old.draft.is_imported() {
+        return problems;
+    }
+
+    let trusted: Vec<_> = bootstrap_inputs().filter(|input| old.draft.is_set(*input)).collect();
+    if let Some(first) = trusted.first() {
+        let what = format!(
+            "the imported user data is left as it is, and is taken to match {}",
+            listed(&trusted, "and")
+        );
+        problems.warn(*first, what, "Make any change to that in a later deployment");
+    }
+    if let (Image::Pinned(_), Some(live), Some(given)) =
+        (shape.image, &shape.release, new.draft.known_part::<String>("releaseVersion"))
+        && given != *live
+    {
+        problems.fail(
+            "releaseVersion",
+            format!("is {given}, but the nodes run {live}: pulumi-eks ignores that input beside user data"),
+            format!("Remove it or set it to {live}, and move to another release in a later deployment"),
+        );
+    }
+    problems
+}
