@@ -1,6 +1,7 @@
 //! The shipped binary, driven over gRPC the way the engine drives it, against the simulator.
 #![cfg(test)]
 
+mod adoption;
 mod asg;
 mod bootstrap;
 mod capacity;
@@ -16,6 +17,8 @@ mod machines;
 mod named_images;
 mod own_template;
 mod pairs;
+#[path = "../peers/mod.rs"]
+mod peers;
 mod placement;
 mod protocol;
 mod pruning;
