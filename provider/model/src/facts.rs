@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Minor;
 use crate::ami::{Accelerator, Architecture};
+use crate::inputs::VolumeType;
 use crate::observed::TemplateVersion;
 
 /// Whatever has been looked up. What has not counts as unknown.
@@ -132,4 +133,5 @@ pub struct MachineImage {
     pub root_device: String,
     /// GiB by device.
     pub disks: BTreeMap<String, i32>,
+    pub disk_types: BTreeMap<String, VolumeType>,
 }

@@ -48,7 +48,7 @@ impl Lookups {
 
     /// Everything that the known inputs refer to.
     pub async fn facts(&self, draft: &Draft, prior: Prior<'_>) -> std::result::Result<Facts, Failure> {
-        self.gather(draft, prior).await.trying(LOOKING_UP)
+        Box::pin(self.gather(draft, prior)).await.trying(LOOKING_UP)
     }
 
     async fn gather(&self, draft: &Draft, prior: Prior<'_>) -> Result<Facts> {

@@ -11,13 +11,19 @@ mod provider;
 mod run;
 mod session;
 
+use std::error::Error;
 use std::io::Write;
 use std::process::ExitCode;
 
-#[tokio::main]
-async fn main() -> ExitCode {
+use tokio::runtime::Builder;
+
+/// The AWS SDK is compiled without optimisation, and a poll of its futures has overflowed Tokio's
+/// 2 MiB. Only the pages that are touched take up memory.
+const THREAD_STACK_BYTES: usize = 16 << 20;
+
+fn main() -> ExitCode {
     let arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
-    match eksnodes_rpc::serve(provider::EksNodes::default(), arguments).await {
+    match serve(arguments) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             // `eprintln!` would panic if the engine has closed the pipe.
@@ -25,4 +31,9 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn serve(arguments: impl Iterator<Item = String>) -> Result<(), Box<dyn Error>> {
+    let runtime = Builder::new_multi_thread().thread_stack_size(THREAD_STACK_BYTES).enable_all().build()?;
+    Ok(runtime.block_on(eksnodes_rpc::serve(provider::EksNodes::default(), arguments))?)
 }

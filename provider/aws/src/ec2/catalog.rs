@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use aws_sdk_ec2::types as ec2;
 use eksnodes_model::ami::Architecture;
 use eksnodes_model::facts::{MachineImage, Zone};
+use eksnodes_model::inputs::VolumeType;
 
 use super::filter;
 use crate::Aws;
@@ -46,6 +47,9 @@ fn image(image: &ec2::Image) -> MachineImage {
     let disk = |mapping: &ec2::BlockDeviceMapping| {
         Some((mapping.device_name()?.into(), mapping.ebs()?.volume_size()?))
     };
+    let disk_type = |mapping: &ec2::BlockDeviceMapping| {
+        Some((mapping.device_name()?.into(), VolumeType::from_word(mapping.ebs()?.volume_type()?.as_str())?))
+    };
     MachineImage {
         name: image.name().unwrap_or_default().into(),
         description: image.description().unwrap_or_default().into(),
@@ -56,5 +60,6 @@ fn image(image: &ec2::Image) -> MachineImage {
         architecture: image.architecture().and_then(|word| Architecture::from_word(word.as_str())),
         root_device: image.root_device_name().unwrap_or_default().into(),
         disks: image.block_device_mappings().iter().filter_map(disk).collect(),
+        disk_types: image.block_device_mappings().iter().filter_map(disk_type).collect(),
     }
 }

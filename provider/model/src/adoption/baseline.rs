@@ -118,12 +118,16 @@ fn hand_back(shape: &mut Shape, adoption: &mut Adoption, old: &Draft) -> Draft {
 fn note_digests(shape: &mut Shape, baseline: &Draft) {
     let subject = Subject { draft: baseline, facts: &Facts::default(), prior: Prior::Existing(shape) };
     let (whole, bootstrap) = (effects::digest(&subject).ok(), subject.bootstrap_digest().ok());
-    let Some(source) = shape.adoption.as_mut().and_then(|adoption| adoption.source.as_mut()) else { return };
+    let source = shape.adoption.as_mut().and_then(|adoption| adoption.source.as_mut());
+    // A version that had been deleted before the import is no source, but the nodes run it still.
+    let is_imported = |version| source.as_ref().is_none_or(|source| source.version == version);
+    if let Some(in_use) = shape.template.as_mut().filter(|in_use| in_use.built && is_imported(in_use.version))
+    {
+        in_use.digest = whole.clone();
+    }
+    let Some(source) = source else { return };
     if let Some(user_data) = &mut source.user_data {
         user_data.digest = user_data.digest.take().or(bootstrap);
-    }
-    if let Some(in_use) = shape.template.as_mut().filter(|in_use| in_use.version == source.version) {
-        in_use.digest = whole.clone();
     }
     source.digest = whole;
 }

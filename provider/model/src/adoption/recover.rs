@@ -22,7 +22,7 @@ const KEPT_IF_LEFT_OUT: [&str; 5] =
 #[derive(Default)]
 pub struct Surroundings {
     pub cluster: Option<Cluster>,
-    /// The image that the template names, unless it is one of EKS's or has been deregistered.
+    /// The image that the template names, unless it has been deregistered.
     pub image: Option<MachineImage>,
     pub reservation: Option<Reservation>,
     /// The provider's, which a program need not repeat.
@@ -70,9 +70,10 @@ impl Recovery {
             let mut machine = machine_inputs(data, &disks, around);
             let volume = machine.volume.get_or_insert_default();
             has_implied_volume_type = volume.kind.is_none();
-            let own_type =
+            let described = around.image.as_ref().and_then(|image| image.disk_types.get(&disks.for_pods));
+            let stock =
                 if subject.os() == Ok(OperatingSystem::AL2023) { VolumeType::Gp3 } else { VolumeType::Gp2 };
-            volume.kind.get_or_insert(own_type);
+            volume.kind.get_or_insert(described.copied().unwrap_or(stock));
             inputs.extend(json::to_object(&machine).into_iter().filter(|(input, _)| is_of_machine(input)));
         }
         let source = in_use.map(|version| source(version, group));

@@ -50,6 +50,9 @@ fn custom_image_suits_the_group(subject: &Subject, problems: &mut Problems) -> K
             format!("is an {own} image, which does not run on {}", subject.instance_types()?.join(", "));
         problems.fail("amiId", what, "Set instanceTypes to match");
     }
+    // A hook has no meaning apart from a system, not even to tell whether it has changed.
+    let writes_user_data =
+        || Ok(subject.certain_template_needs().contains(&"hooks") || !subject.keeps_user_data()?);
     match (subject.custom_os()?, image.os) {
         (Some(given), Some(shown)) if given != shown => {
             problems.fail(
@@ -58,7 +61,7 @@ fn custom_image_suits_the_group(subject: &Subject, problems: &mut Problems) -> K
                 "Remove it",
             );
         }
-        (None, _) if subject.draft.is_unset("userData") && !subject.keeps_user_data()? => problems.fail(
+        (None, _) if subject.draft.is_unset("userData") && writes_user_data()? => problems.fail(
             "operatingSystem",
             "is needed, because the image in amiId does not show which system it is built on",
             "Set it, so that the right user data is written, or write your own in userData",

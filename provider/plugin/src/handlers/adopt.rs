@@ -45,7 +45,7 @@ pub(super) async fn adopt(session: &Session, run: &mut Run<'_>) -> Result<Object
 }
 
 /// EKS calls every image that a template names `CUSTOM`, its own ones too. Notes it if this is one
-/// of those, and otherwise gives what EC2 knows of it.
+/// of those, and gives what EC2 knows of it.
 pub(super) async fn recognise_image(run: &mut Run<'_>) -> Result<Option<MachineImage>, Failure> {
     let (shape, lookups) = (&mut run.state.shape, run.lookups);
     let Some(id) = run.state.image_id.as_ref().filter(|_| shape.image == Image::Custom) else {
@@ -59,7 +59,6 @@ pub(super) async fn recognise_image(run: &mut Run<'_>) -> Result<Option<MachineI
         && published.id == *id
     {
         shape.pin(ami_type, version, published);
-        return Ok(None);
     }
     Ok(image)
 }

@@ -38,7 +38,7 @@ pub(super) async fn predecessor_by_tag(
         // What the state says of the import is out of reach, so the group is read afresh.
         run = Run::at(session, newest.id(), true, log).await?;
         run.observe().await?;
-        let found = Draft::checked(&adopt(session, &mut run).await?);
+        let found = Draft::checked(&Box::pin(adopt(session, &mut run)).await?);
         adoption::reconcile(&mut run.state, found, draft.clone());
     }
     Ok(run.observed.group.is_some().then_some(run.state))

@@ -6,6 +6,7 @@
 #![cfg(unix)]
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
+mod adoption;
 mod demo;
 mod disruption;
 mod drift;
@@ -15,6 +16,8 @@ mod interruptions;
 mod mid_roll;
 mod moto;
 mod packaging;
+#[path = "../peers/mod.rs"]
+mod peers;
 mod permissions;
 mod replacements;
 mod schema;

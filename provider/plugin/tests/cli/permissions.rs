@@ -8,6 +8,7 @@ use eksnodes_sim::{Call, Effect, Fault, Service, seed};
 use serde_json::{Value, json};
 
 use crate::harness::{Scenario, templated, toolchain, with};
+use crate::peers;
 
 /// The actions of the policy, without those that only EKS uses on the caller's behalf.
 fn documented_actions() -> BTreeSet<String> {
@@ -83,8 +84,10 @@ fn the_policy_allows_every_call_of_a_groups_life_and_no_other() {
     let efa =
         json!({"enableEfaSupport": true, "instanceTypes": ["c5n.18xlarge"], "subnetIds": [seed::SUBNETS[0]]});
     let reserved = json!({"capacityReservationId": seed::RESERVATION, "instanceTypes": ["m5.large"], "placementGroupName": "own"});
+    peers::named(&scenario.aws, "eksctl").create(&scenario.aws);
+    let adopted = json!({"options": {"import": "demo:eksctl"}});
     scenario
-        .declare_all(&json!({"workers": workers, "custom": custom, "efa": efa, "reserved": reserved}))
+        .declare_all(&json!({"workers": workers, "custom": custom, "efa": efa, "reserved": reserved, "adopted": adopted}))
         .up()
         .succeeded();
 

@@ -51,7 +51,8 @@ impl Peer {
     /// The group runs the second of three versions: neither the default nor the latest.
     pub fn create(&self, aws: &Simulator) {
         if let Some(data) = &self.template {
-            let unused = json!({"LaunchTemplateName": self.name, "LaunchTemplateData": {"EbsOptimized": false}});
+            let unused =
+                json!({"LaunchTemplateName": self.name, "LaunchTemplateData": {"EbsOptimized": false}});
             let in_use = json!({"LaunchTemplateName": self.name, "LaunchTemplateData": data});
             aws.call(Service::Ec2, "CreateLaunchTemplate", unused.clone()).unwrap();
             for version in [in_use, unused] {
@@ -77,7 +78,11 @@ impl Peer {
         request.as_object_mut().unwrap().extend(self.group.as_object().unwrap().clone());
         aws.call(Service::Eks, "CreateNodegroup", request).unwrap();
         aws.settle();
-        assert!(!aws.nodes(cluster, name).is_empty(), "{:?}", aws.node_group(cluster, name).unwrap().health_issues);
+        assert!(
+            !aws.nodes(cluster, name).is_empty(),
+            "{:?}",
+            aws.node_group(cluster, name).unwrap().health_issues
+        );
     }
 }
 
@@ -207,7 +212,10 @@ fn others(aws: &Simulator) -> Vec<Peer> {
         )
     };
     let mut capa_tags = tagged(&["volume"], &[("Name", "pool")]);
-    capa_tags.extend(tagged(&["instance"], &[("Name", "pool"), ("sigs.k8s.io/cluster-api-provider-aws/role", "node")]));
+    capa_tags.extend(tagged(
+        &["instance"],
+        &[("Name", "pool"), ("sigs.k8s.io/cluster-api-provider-aws/role", "node")],
+    ));
     vec![
         Peer::new(
             "terraform",
@@ -225,7 +233,12 @@ fn others(aws: &Simulator) -> Vec<Peer> {
             }),
         ),
         eksctl("eksctl", AL2023, "/dev/xvda", user_data::script("8f1c07e2").replace('\n', "\r\n")),
-        eksctl("eksctl-bottlerocket", "BOTTLEROCKET_x86_64", "/dev/xvdb", "[settings.kubernetes]\nmax-pods = 29\n".into()),
+        eksctl(
+            "eksctl-bottlerocket",
+            "BOTTLEROCKET_x86_64",
+            "/dev/xvdb",
+            "[settings.kubernetes]\nmax-pods = 29\n".into(),
+        ),
         Peer::new(
             "cluster-api",
             json!({"tags": {"kubernetes.io/cluster/demo": "owned"}, "updateConfig": {"maxUnavailable": 1}}),

@@ -91,6 +91,10 @@ impl Stack {
         fs::write(self.project.join(name), content).unwrap();
     }
 
+    pub fn read_file(&self, name: &str) -> String {
+        fs::read_to_string(self.project.join(name)).unwrap()
+    }
+
     #[track_caller]
     pub fn set_config(&self, key: &str, value: &str) {
         self.run(&["config", "set", "--plaintext", key, "--", value]);

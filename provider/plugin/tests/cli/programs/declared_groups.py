@@ -30,5 +30,6 @@ for name, inputs in json.loads(Path("groups.json").read_text(), object_hook=conc
             custom_timeouts=pulumi.CustomTimeouts(**options.get("customTimeouts", {})),
             delete_before_replace=options.get("deleteBeforeReplace"),
             ignore_changes=options.get("ignoreChanges"),
+            import_=options.get("import"),
         ),
     )

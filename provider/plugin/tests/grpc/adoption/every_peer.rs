@@ -1,6 +1,6 @@
 //! What holds whichever tool made the group.
 
-use eksnodes_sim::{Node, Service, Simulator};
+use eksnodes_sim::{Node, Service, Simulator, seed};
 use serde_json::{Value as Json, json};
 
 use super::{data_in_use, imported, printed, template};
@@ -16,9 +16,22 @@ fn each_peer() -> impl Iterator<Item = (Stack, Peer)> {
 }
 
 /// All about a node that its template decides.
-fn make_up(node: Node) -> Json {
+fn make_up(mut node: Node) -> Json {
+    // For remoteAccess, EKS makes each group a security group of its own.
+    node.security_groups
+        .retain(|id| id == seed::CLUSTER_SECURITY_GROUP || seed::SECURITY_GROUPS.contains(&&**id));
     let mut node = json!(node);
-    for own in ["name", "group", "instanceId", "zone", "subnetId", "labels", "instanceType", "capacity", "allocatable"] {
+    for own in [
+        "name",
+        "group",
+        "instanceId",
+        "zone",
+        "subnetId",
+        "labels",
+        "instanceType",
+        "capacity",
+        "allocatable",
+    ] {
         node[own].take();
     }
     node["instanceTags"].as_object_mut().unwrap().retain(|key, _| !key.contains(':'));
@@ -64,7 +77,12 @@ fn live_on(stack: &mut Stack, peer: &Peer, program: Json) {
         assert_eq!((template(stack).versions.len(), template(stack).default_version), (3, 1));
         program = with(&program, json!({"diskSize": 123, "maxDisruption": "Roll"}));
         let preview = stack.deploy(&program);
-        assert_eq!(Vec::from_iter(preview.diff.detailed_diff.keys()).len(), 2, "{:?}", preview.diff.detailed_diff);
+        assert_eq!(
+            Vec::from_iter(preview.diff.detailed_diff.keys()).len(),
+            2,
+            "{:?}",
+            preview.diff.detailed_diff
+        );
         assert_eq!(stack.group().rolls, 1);
         assert_differs_in_size_alone(found, &data_in_use(stack));
         let pod_disk = usize::from(peer.name.contains("bottlerocket"));
@@ -97,7 +115,8 @@ fn assert_differs_in_size_alone(found: &Json, new: &Json) {
 
 #[test]
 fn the_printed_program_is_short() {
-    let without_identity = |name| with(&printed(&imported(name).0), json!({"clusterName": null, "nodeRoleArn": null}));
+    let without_identity =
+        |name| with(&printed(&imported(name).0), json!({"clusterName": null, "nodeRoleArn": null}));
     let sizes = json!({"minSize": 1, "maxSize": 2});
     assert_eq!(
         without_identity("pulumi-bottlerocket"),
@@ -106,10 +125,10 @@ fn the_printed_program_is_short() {
     assert_eq!(
         without_identity("terraform"),
         json!({
-            "instanceTypes": ["m6i.large"], "subnetIds": eksnodes_sim::seed::SUBNETS[..2],
+            "instanceTypes": ["m6i.large"], "subnetIds": seed::SUBNETS[..2],
             "scalingConfig": {"minSize": 1, "maxSize": 3}, "updateConfig": {"maxUnavailablePercentage": 33},
             "metadataOptions": {"httpTokens": "required", "httpPutResponseHopLimit": 1}, "detailedMonitoring": true,
-            "securityGroupIds": [eksnodes_sim::seed::SECURITY_GROUPS[0]], "attachClusterSecurityGroup": false,
+            "securityGroupIds": [seed::SECURITY_GROUPS[0]], "attachClusterSecurityGroup": false,
             "tags": {"Name": "default"}, "instanceTags": {"Name": "default"},
         })
     );

@@ -22,7 +22,11 @@ fn what_it_leaves_out_stays_and_is_not_ours() {
         stack.deploy(&json!({"nodeRoleArn": "arn:aws:iam::123456789012:role/other"}));
         let (successor, new) = (stack.group(), stack.node());
         assert_eq!(successor.capacity_type, group.capacity_type, "{name}");
-        assert_eq!((new.disks, new.key_name, new.image_id), (node.disks, node.key_name, node.image_id), "{name}");
+        assert_eq!(
+            (new.disks, new.key_name, new.image_id),
+            (node.disks, node.key_name, node.image_id),
+            "{name}"
+        );
     }
 }
 
@@ -69,13 +73,15 @@ fn bootstrap_inputs_are_taken_on_trust_only_where_there_is_user_data() {
     let (mut stack, _) = imported("pulumi-imds");
     assert_eq!(stack.deploy(&flags).op, Op::Update);
     assert_eq!(stack.node().capacity["pods"], 50);
-    assert_eq!(imported("pulumi-plain").0.preview(&flags).op, Op::Replace);
+    let key = json!({"remoteAccess": {"ec2SshKey": seed::KEY_PAIR}});
+    assert_eq!(imported("pulumi-plain").0.preview(&with(&flags, key)).succeeded().op, Op::Replace);
 }
 
 #[test]
 fn a_release_that_pulumi_eks_ignored_is_refused_and_not_rolled_to() {
     let (mut stack, peer) = imported("pulumi-al2023");
-    let [running, newest] = [0, 1].map(|age| stack.aws.releases("AL2023_x86_64_STANDARD", "1.33")[age].version.clone());
+    let [running, newest] =
+        [0, 1].map(|age| stack.aws.releases("AL2023_x86_64_STANDARD", "1.33")[age].version.clone());
     let program = |release| with(peer.arguments.as_ref().unwrap(), json!({"releaseVersion": release}));
     stack.assert_refused(&program(&newest), &["releaseVersion: ", &format!("the nodes run {running}")]);
     stack.assert_settled(&program(&running));

@@ -10,15 +10,50 @@ use crate::harness::{Op, assert_mentions, secret, with};
 fn an_edit_reaches_its_fields_alone_and_undoing_it_restores_them() {
     let [first, second] = seed::SECURITY_GROUPS;
     let cases = [
-        ("eksctl", json!({"securityGroupIds": [second]}), "/SecurityGroupId", json!([seed::CLUSTER_SECURITY_GROUP, second])),
-        ("terraform", json!({"securityGroupIds": [first, second]}), "/SecurityGroupId", json!([first, second])),
+        (
+            "eksctl",
+            json!({"securityGroupIds": [second]}),
+            "/SecurityGroupId",
+            json!([seed::CLUSTER_SECURITY_GROUP, second]),
+        ),
+        (
+            "terraform",
+            json!({"securityGroupIds": [first, second]}),
+            "/SecurityGroupId",
+            json!([first, second]),
+        ),
         ("terraform", json!({"detailedMonitoring": false}), "/Monitoring", Json::Null),
-        ("terraform", json!({"enableIMDSv2": true, "metadataOptions": null}), "/MetadataOptions/HttpPutResponseHopLimit", json!(2)),
-        ("eksctl", json!({"remoteAccess": {"ec2SshKey": seed::OTHER_KEY_PAIR}}), "/KeyName", json!(seed::OTHER_KEY_PAIR)),
-        ("eksctl", json!({"volume": {"type": "gp2"}}), "/BlockDeviceMapping/0/Ebs", json!({"VolumeSize": 80, "VolumeType": "gp2"})),
-        ("pulumi-bottlerocket", json!({"volume": {"type": "gp3"}}), "/BlockDeviceMapping/0/Ebs", json!({"VolumeSize": 60, "VolumeType": "gp3"})),
+        (
+            "terraform",
+            json!({"enableIMDSv2": true, "metadataOptions": null}),
+            "/MetadataOptions/HttpPutResponseHopLimit",
+            json!(2),
+        ),
+        (
+            "eksctl",
+            json!({"remoteAccess": {"ec2SshKey": seed::OTHER_KEY_PAIR}}),
+            "/KeyName",
+            json!(seed::OTHER_KEY_PAIR),
+        ),
+        (
+            "eksctl",
+            json!({"volume": {"type": "gp2"}}),
+            "/BlockDeviceMapping/0/Ebs",
+            json!({"VolumeSize": 80, "VolumeType": "gp2"}),
+        ),
+        (
+            "pulumi-bottlerocket",
+            json!({"volume": {"type": "gp3"}}),
+            "/BlockDeviceMapping/0/Ebs",
+            json!({"VolumeSize": 60, "VolumeType": "gp3"}),
+        ),
         ("cluster-api", json!({"instanceTypes": ["m6i.large"]}), "/InstanceType", json!("m6i.large")),
-        ("pulumi-efa", json!({"securityGroupIds": [first]}), "/NetworkInterface/0/SecurityGroupId", json!([seed::CLUSTER_SECURITY_GROUP, first])),
+        (
+            "pulumi-efa",
+            json!({"securityGroupIds": [first]}),
+            "/NetworkInterface/0/SecurityGroupId",
+            json!([seed::CLUSTER_SECURITY_GROUP, first]),
+        ),
     ];
     for (name, edit, field, value) in cases {
         let (mut stack, program) = adopted(name);
@@ -43,7 +78,10 @@ fn instance_tags_change_by_key() {
     stack.deploy(&json!({"instanceTags": {"team": "red"}}));
     let node = stack.node();
     assert_eq!(node.instance_tags["sigs.k8s.io/cluster-api-provider-aws/role"], "node");
-    assert_eq!(json!([node.volume_tags, node.interface_tags]), json!([{"Name": "pool", "team": "red"}, {"team": "red"}]));
+    assert_eq!(
+        json!([node.volume_tags, node.interface_tags]),
+        json!([{"Name": "pool", "team": "red"}, {"team": "red"}])
+    );
 }
 
 #[test]
@@ -53,7 +91,10 @@ fn user_data_is_carried_until_a_bootstrap_input_changes() {
     stack.deploy(&program);
 
     let edited = with(&program, json!({"kubeletExtraArgs": "--max-pods=70"}));
-    assert_mentions(&stack.deploy(&edited).warnings, &["kubeletExtraArgs: replaces the imported user data", "rolls 2 nodes"]);
+    assert_mentions(
+        &stack.deploy(&edited).warnings,
+        &["kubeletExtraArgs: replaces the imported user data", "rolls 2 nodes"],
+    );
     assert_eq!(stack.node().capacity["pods"], 70);
     let warnings = stack.deploy(&with(&edited, json!({"diskSize": 70}))).warnings;
     assert!(!warnings.contains("imported"), "{warnings}");
@@ -81,7 +122,8 @@ fn a_pinned_image_moves_with_the_version_or_the_release() {
         stack.aws.upgrade_cluster(seed::CLUSTER, "1.34").unwrap();
         let (found, program) = (data_in_use(&stack), with(&program, edit.clone()));
         stack.deploy(&program);
-        let newest = stack.aws.releases("AL2023_x86_64_STANDARD", edit["version"].as_str().unwrap_or("1.33")).pop();
+        let newest =
+            stack.aws.releases("AL2023_x86_64_STANDARD", edit["version"].as_str().unwrap_or("1.33")).pop();
         assert_eq!(data_in_use(&stack), with(&found, json!({"ImageId": newest.unwrap().image_id})), "{edit}");
         stack.assert_settled(&program);
     }
@@ -114,7 +156,7 @@ fn every_kind_of_replacement_inherits_and_so_does_the_next() {
     let (mut stack, peer) = imported("pulumi-al2023");
     let (mut program, found) = (peer.arguments.unwrap(), stack.node().user_data);
     stack.deploy(&program);
-    program["subnetIds"] = json!([seed::SUBNETS[0]]);
+    program = with(&program, json!({"subnetIds": [seed::SUBNETS[0]], "maxDisruption": "Outage"}));
     assert_eq!(stack.deploy(&program).op, Op::DeleteAndReplace);
     assert_eq!(stack.node().user_data, found);
 

@@ -32,7 +32,10 @@ fn settings_and_releases_change_without_it() {
 fn an_edit_of_it_moves_the_group_to_a_copy() {
     let (mut stack, program, template) = shared();
     let (found, edited) = (data_in_use(&stack), with(&program, json!({"diskSize": 100})));
-    stack.assert_refused(&with(&edited, json!({"maxDisruption": "Roll"})), &["another group uses its launch template"]);
+    stack.assert_refused(
+        &with(&edited, json!({"maxDisruption": "Roll"})),
+        &["another group uses its launch template"],
+    );
 
     assert_eq!(stack.deploy(&edited).op, Op::Replace);
     assert_eq!(with(&data_in_use(&stack), json!({"BlockDeviceMapping": null, "InstanceType": null})), found);
