@@ -9,7 +9,7 @@ use crate::ami::{Image, OperatingSystem};
 use crate::facts::{Cluster, Facts, MachineImage, Reservation};
 use crate::inputs::{ExtraVolume, Inputs, RemoteAccess, ScalingConfig, Volume, VolumeType};
 use crate::observed::{Group, TemplateVersion};
-use crate::resolve::{DEFAULT_INSTANCE_TYPE, ImageDisks};
+use crate::resolve::ImageDisks;
 use crate::state::Shape;
 use crate::template::{Disk, Stamp, TemplateData};
 use crate::{CustomImage, Draft, Object, Path, Prior, Subject, TextMap, check, hidden, json, ownership};
@@ -121,18 +121,15 @@ fn is_default_tag(key: &str, group: &Group, around: &Surroundings) -> bool {
     around.default_tags.get(key) == group.tags.get(key)
 }
 
-/// The group's own settings, but for those that it would have got anyway.
 fn group_inputs(shape: &Shape, group: &Group, around: &Surroundings) -> Inputs {
     let mut tags = group.tags.clone();
     tags.retain(|key, _| ownership::reserved_prefix(key).is_none() && !is_default_tag(key, group, around));
-    let all_subnets = around.cluster.iter().flat_map(|cluster| &cluster.subnets).cloned().collect();
     let stock_size = shape.os().map(OperatingSystem::stock_disk_size);
     Inputs {
         cluster_name: group.cluster.clone(),
         node_role_arn: group.role.clone(),
-        subnet_ids: (group.subnets != all_subnets).then(|| group.subnets.clone()),
-        instance_types: (shape.instance_types != [DEFAULT_INSTANCE_TYPE])
-            .then(|| shape.instance_types.clone()),
+        subnet_ids: Some(group.subnets.clone()),
+        instance_types: Some(shape.instance_types.clone()),
         capacity_type: Some(group.capacity_type),
         scaling_config: Some(ScalingConfig {
             min_size: Some(group.size.min),

@@ -25,7 +25,7 @@ use crate::size::Size;
 use crate::state::Shape;
 use crate::{Draft, Known, TextMap, Unknown, hidden};
 
-pub(crate) const DEFAULT_INSTANCE_TYPE: &str = "t3.medium";
+const DEFAULT_INSTANCE_TYPE: &str = "t3.medium";
 
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {

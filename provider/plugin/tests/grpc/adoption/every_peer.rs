@@ -120,7 +120,10 @@ fn the_printed_program_is_short() {
     let sizes = json!({"minSize": 1, "maxSize": 2});
     assert_eq!(
         without_identity("pulumi-bottlerocket"),
-        json!({"operatingSystem": "Bottlerocket", "diskSize": 60, "scalingConfig": sizes})
+        json!({
+            "operatingSystem": "Bottlerocket", "diskSize": 60, "instanceTypes": ["t3.medium"],
+            "subnetIds": seed::SUBNETS, "scalingConfig": sizes,
+        })
     );
     assert_eq!(
         without_identity("terraform"),
