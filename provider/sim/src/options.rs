@@ -1,3 +1,4 @@
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 /// How a [`Simulator`](crate::Simulator) behaves.
@@ -14,6 +15,12 @@ pub struct Options {
     /// Whether EKS refuses a volume that has a size but no type, on an image whose own is gp3. One
     /// user has reported that, while pulumi-eks sends every disk so.
     pub refuses_untyped_volumes: bool,
+    /// The most node groups in one cluster. The default is AWS's, which an account can have raised.
+    pub group_quota: usize,
+    /// How long each call waits before it is carried out or refused.
+    pub latency: Duration,
+    /// Calls beyond this rate, counted over all services together, are throttled.
+    pub calls_per_second: Option<NonZeroU32>,
 }
 
 impl Default for Options {
@@ -24,6 +31,9 @@ impl Default for Options {
             page_size: 100,
             stale_reads: false,
             refuses_untyped_volumes: true,
+            group_quota: 30,
+            latency: Duration::ZERO,
+            calls_per_second: None,
         }
     }
 }

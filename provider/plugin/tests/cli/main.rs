@@ -15,6 +15,7 @@ mod harness;
 mod interruptions;
 mod mid_roll;
 mod moto;
+mod opentofu;
 mod packaging;
 #[path = "../peers/mod.rs"]
 mod peers;

@@ -4,6 +4,7 @@
 mod adoption;
 mod asg;
 mod bootstrap;
+mod calls;
 mod capacity;
 mod config;
 mod disks;

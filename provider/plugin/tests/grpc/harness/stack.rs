@@ -10,6 +10,7 @@ use tonic::Status;
 
 use super::{Plugin, assert_mentions, decode, encode, required, with};
 
+#[derive(Clone)]
 pub struct Stack {
     pub plugin: Arc<Plugin>,
     pub aws: Arc<Simulator>,
@@ -31,6 +32,13 @@ pub struct Stored {
     pub inputs: Json,
     pub outputs: Json,
     pub has_init_errors: bool,
+}
+
+impl Stored {
+    /// The plugin's own bookkeeping, unless it is secret.
+    pub fn state(&self) -> Json {
+        self.outputs["__state"].as_str().unwrap().parse().unwrap()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -232,7 +240,7 @@ impl Stack {
         outcome
     }
 
-    fn register(
+    pub(super) fn register(
         &mut self,
         program: &Json,
         preview: bool,
@@ -358,7 +366,7 @@ impl Stack {
         error.map_or(Ok(()), Err)
     }
 
-    fn read(&self, old: &Stored) -> Result<Option<Stored>, String> {
+    pub(super) fn read(&self, old: &Stored) -> Result<Option<Stored>, String> {
         let (id, urn) = (old.id.clone(), self.urn.clone());
         let request =
             pb::ReadRequest { id, urn, properties: encode(&old.outputs), inputs: encode(&old.inputs) };
@@ -375,7 +383,7 @@ impl Stack {
         }))
     }
 
-    fn delete(&self, old: &Stored) -> Result<(), String> {
+    pub(super) fn delete(&self, old: &Stored) -> Result<(), String> {
         let request = pb::DeleteRequest {
             id: old.id.clone(),
             urn: self.urn.clone(),
