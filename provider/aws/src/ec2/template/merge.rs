@@ -59,7 +59,8 @@ pub(super) fn derive(mut source: Data, inheritance: &Inheritance, data: &Templat
     (source.image_id, source.instance_type) = (wanted.image_id, wanted.instance_type);
     source.instance_market_options = wanted.instance_market_options;
     if !inheritance.keeps_user_data {
-        source.user_data = wanted.user_data;
+        // Terraform writes an empty text for none.
+        source.user_data = wanted.user_data.or(source.user_data.filter(String::is_empty));
     }
     source
 }
