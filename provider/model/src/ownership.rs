@@ -8,6 +8,9 @@ pub const OWNER: &str = "eksnodes:owner";
 pub const CLAIM: &str = "eksnodes:claim";
 /// Present until Create hands the group to the engine.
 pub const PENDING: &str = "eksnodes:pending";
+/// In place of the claim, on a group that was imported: a digest of the inputs that its user data
+/// stands for. A replacement that is shown no state goes by it.
+pub const IMPORTED: &str = "eksnodes:imported";
 /// On a launch template: the id of its group.
 pub const GROUP: &str = "eksnodes:group";
 /// On a launch template: the name of the placement group that was made with it, and goes with it.
@@ -21,18 +24,23 @@ pub struct Marks {
     /// An imported group has none.
     pub claim: Option<String>,
     pub pending: Option<String>,
+    pub imported: Option<String>,
 }
 
 impl Marks {
     /// The marks of a Create. Two stacks can share a URN, but not a provider's id.
     pub fn for_create(urn: &str, provider_id: Option<&str>, claim: String) -> Self {
         let pending = provider_id.filter(|id| !id.is_empty()).map_or_else(|| "true".into(), json::short_hash);
-        Self { owner: owner(urn), claim: Some(claim), pending: Some(pending) }
+        Self { owner: owner(urn), claim: Some(claim), pending: Some(pending), imported: None }
     }
 
     pub fn tags(&self) -> TextMap {
-        let marks =
-            [(OWNER, Some(&self.owner)), (CLAIM, self.claim.as_ref()), (PENDING, self.pending.as_ref())];
+        let marks = [
+            (OWNER, Some(&self.owner)),
+            (CLAIM, self.claim.as_ref()),
+            (PENDING, self.pending.as_ref()),
+            (IMPORTED, self.imported.as_ref()),
+        ];
         marks.into_iter().filter_map(|(key, value)| Some((key.into(), value?.clone()))).collect()
     }
 

@@ -150,8 +150,9 @@ fn disks(inputs: &Inputs, image: &ImageDisks) -> Vec<Disk> {
     };
 
     let mut disks = Vec::new();
-    if let Some(size) = inputs.disk_size {
-        disks.push(disk(&image.for_pods, Some(size), main.clone()));
+    // Only an import leaves a group with encryption and no size, and the one must outlast the other.
+    if inputs.disk_size.is_some() || main.is_encrypted() {
+        disks.push(disk(&image.for_pods, inputs.disk_size, main.clone()));
         let others = image.all.iter().filter(|device| main.is_encrypted() && **device != image.for_pods);
         disks.extend(others.map(|device| disk(device, None, Volume::default())));
     }

@@ -10,10 +10,14 @@ use eksnodes_model::{Ignored, Object};
 use eksnodes_rpc::{Log, Urn};
 
 #[derive(Default)]
-pub struct Memory(Mutex<BTreeMap<Urn, Notes>>);
+pub struct Memory {
+    resources: Mutex<BTreeMap<Urn, Notes>>,
+    named_templates: Mutex<BTreeSet<String>>,
+}
 
 #[derive(Default)]
 struct Notes {
+    is_imported: bool,
     checked: Option<u64>,
     ignored: Option<Ignored>,
     predecessor: Option<Predecessor>,
@@ -33,7 +37,25 @@ pub struct Predecessor {
 
 impl Memory {
     fn with<T>(&self, urn: &Urn, access: impl FnOnce(&mut Notes) -> T) -> T {
-        access(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(urn.clone()).or_default())
+        access(self.resources.lock().unwrap_or_else(PoisonError::into_inner).entry(urn.clone()).or_default())
+    }
+
+    /// Notes a launch template that some resource has as the user's own.
+    pub fn note_named_template(&self, id: &str) {
+        self.named_templates.lock().unwrap_or_else(PoisonError::into_inner).insert(id.into());
+    }
+
+    pub fn is_named_template(&self, id: &str) -> bool {
+        self.named_templates.lock().unwrap_or_else(PoisonError::into_inner).contains(id)
+    }
+
+    pub fn note_import(&self, urn: &Urn) {
+        self.with(urn, |notes| notes.is_imported = true);
+    }
+
+    /// Whether it is this very run that has imported the resource.
+    pub fn has_imported(&self, urn: &Urn) -> bool {
+        self.with(urn, |notes| notes.is_imported)
     }
 
     pub fn note_checked(&self, urn: &Urn, inputs: &Object) {

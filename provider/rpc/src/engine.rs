@@ -44,6 +44,7 @@ impl Engine {
 #[derive(Clone)]
 pub struct Log {
     pub(crate) engine: Option<Engine>,
+    pub(crate) updates_after_import: bool,
     pub(crate) urn: Urn,
     pub(crate) redactor: Arc<Redactor>,
 }
@@ -70,6 +71,12 @@ impl Log {
             Some(engine) => engine.is_alive().await,
             None => true,
         }
+    }
+
+    /// Whether the engine surely goes on from the `import` option to an update, where older ones
+    /// fail on any difference. It has since 3.174, but says nothing that tells before 3.210.
+    pub fn engine_updates_after_import(&self) -> bool {
+        self.updates_after_import
     }
 
     /// Whether a derived value gives away one of the request's secrets.

@@ -27,6 +27,7 @@ pub(crate) struct Service<P> {
 #[derive(Clone)]
 struct Connection {
     engine: Option<Engine>,
+    updates_after_import: bool,
     secrets: Redactor,
 }
 
@@ -39,7 +40,7 @@ struct Call<P> {
 
 impl<P: Provider> Service<P> {
     pub(crate) fn new(provider: P, engine: Option<Engine>) -> Self {
-        let connection = Connection { engine, secrets: Redactor::default() };
+        let connection = Connection { engine, updates_after_import: false, secrets: Redactor::default() };
         Self { provider: Arc::new(provider), connection: Mutex::new(connection) }
     }
 
@@ -89,8 +90,9 @@ impl<P: Provider> Call<P> {
         T: Send + 'static,
         F: Reply<T> + 'static,
     {
-        let redactor = Arc::new(self.connection.secrets);
-        let log = Log { engine: self.connection.engine, urn: self.urn, redactor: redactor.clone() };
+        let Connection { engine, updates_after_import, secrets } = self.connection;
+        let redactor = Arc::new(secrets);
+        let log = Log { engine, updates_after_import, urn: self.urn, redactor: redactor.clone() };
         match tokio::spawn(handler(self.provider, log)).await {
             Ok(Ok(result)) => Ok(Response::new(encode(result, &redactor))),
             Ok(Err(error)) => Err(reply::status(error, &redactor)),
@@ -106,6 +108,7 @@ impl<P: Provider> ResourceProvider for Service<P> {
         request: Request<pb::ProviderHandshakeRequest>,
     ) -> Answer<pb::ProviderHandshakeResponse> {
         self.attach_to(&request.get_ref().engine_address)?;
+        self.connection().updates_after_import = request.get_ref().invoke_with_preview;
         Ok(Response::new(pb::ProviderHandshakeResponse {
             accept_secrets: true,
             accept_resources: true,
@@ -239,12 +242,17 @@ impl<P: Provider> ResourceProvider for Service<P> {
     async fn construct(&self, request: Request<pb::ConstructRequest>) -> Answer<pb::ConstructResponse> {
         let mut request = request.into_inner();
         let decoded = construct::decode(&mut request).map_err(malformed)?;
-        let Connection { engine, mut secrets } = self.connection().clone();
+        let Connection { engine, updates_after_import, mut secrets } = self.connection().clone();
         secrets.learn(&decoded.inputs.properties, &P::is_property_name);
         let component = self.provider.construct(&decoded).map_err(|error| reply::status(error, &secrets))?;
 
         let registration = Registration::begin(request, P::VERSION).await?;
-        let log = Log { engine, urn: Urn::new(&registration.urn), redactor: Arc::new(secrets) };
+        let log = Log {
+            engine,
+            updates_after_import,
+            urn: Urn::new(&registration.urn),
+            redactor: Arc::new(secrets),
+        };
         for warning in &component.warnings {
             log.warn(warning).await;
         }

@@ -12,8 +12,7 @@ use crate::facts::Facts;
 use crate::inputs::{ScalingConfig, Taint};
 use crate::resolve::RENDERED_INPUTS;
 use crate::state::{Owned, Shape, State};
-use crate::words::listed;
-use crate::{BorrowedTemplate, Draft, Object, Prior, Problems, Subject, TextMap, hidden, json};
+use crate::{BorrowedTemplate, Draft, Object, Prior, Subject, TextMap, hidden, json};
 
 /// Takes the `stored` inputs and the `program` into the state of an adopted group, and gives the
 /// two as they are to be compared. For any other group they come back as they are.
@@ -79,7 +78,12 @@ fn as_found(imported: &Draft, program: &Draft, shape: &Shape, adoption: &Adoptio
     Draft::checked(&inputs)
 }
 
-fn bootstrap_inputs() -> impl Iterator<Item = &'static str> {
+/// Whether `program` has inputs that an import cannot read back, and that later runs must know of.
+pub fn says_more_than_an_import(program: &Draft) -> bool {
+    bootstrap_inputs().chain(["launchTemplate"]).any(|input| !program.is_unset(input))
+}
+
+pub(super) fn bootstrap_inputs() -> impl Iterator<Item = &'static str> {
     RENDERED_INPUTS.into_iter().chain(["userData"])
 }
 
@@ -130,51 +134,4 @@ fn note_digests(shape: &mut Shape, baseline: &Draft) {
         user_data.digest = user_data.digest.take().or(bootstrap);
     }
     source.digest = whole;
-}
-
-/// What the user should know before an adopted group goes from `old` to `new`.
-pub fn cautions(old: &Subject, new: &Subject) -> Problems {
-    let mut problems = Problems::default();
-    let Ok(Some(shape)) = old.existing() else { return problems };
-    let edited =
-        bootstrap_inputs().chain(["taints"]).find(|input| old.draft.json(*input) != new.draft.json(*input));
-
-    if old.source().is_ok_and(|source| source.is_some()) && matches!(new.source(), Ok(None)) {
-        let causes = ["launchTemplate", "clusterName", "operatingSystem", "amiType"];
-        let cause = causes.into_iter().find(|input| old.draft.json(*input) != new.draft.json(*input));
-        problems.warn(
-            cause.unwrap_or("amiId"),
-            "leaves behind the imported launch template, with its user data and the fields that have no input",
-            "See that the inputs say all that the new nodes need",
-        );
-    } else if old.keeps_user_data() == Ok(true) && new.keeps_user_data() == Ok(false) {
-        problems.warn(
-            edited.unwrap_or("amiId"),
-            "replaces the imported user data with one that is written from the inputs alone",
-            "See that they say all that it did",
-        );
-    }
-    if !old.draft.is_imported() {
-        return problems;
-    }
-
-    let trusted: Vec<_> = bootstrap_inputs().filter(|input| old.draft.is_set(*input)).collect();
-    if let Some(first) = trusted.first() {
-        let what = format!(
-            "the imported user data is left as it is, and is taken to match {}",
-            listed(&trusted, "and")
-        );
-        problems.warn(*first, what, "Make any change to that in a later deployment");
-    }
-    if let (Image::Pinned(_), Some(live), Some(given)) =
-        (shape.image, &shape.release, new.draft.known_part::<String>("releaseVersion"))
-        && given != *live
-    {
-        problems.fail(
-            "releaseVersion",
-            format!("is {given}, but the nodes run {live}: pulumi-eks ignores that input beside user data"),
-            format!("Remove it or set it to {live}, and move to another release in a later deployment"),
-        );
-    }
-    problems
 }

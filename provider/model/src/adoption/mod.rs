@@ -6,12 +6,14 @@
 //! the inputs have changed since.
 
 mod baseline;
+mod cautions;
 mod recover;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-pub use self::baseline::{cautions, reconcile};
+pub use self::baseline::{reconcile, says_more_than_an_import};
+pub use self::cautions::cautions;
 pub use self::recover::{Recovery, Surroundings};
 use crate::observed::Observed;
 use crate::template::Stamp;
@@ -45,6 +47,8 @@ const SUPERSEDING: [(&str, &[&str]); 3] = [
     ("volume.type", &["volume.iops", "volume.throughput"]),
     ("volume.encrypted", &["volume.kmsKeyId"]),
 ];
+
+const NO_BASELINE: &str = "true";
 
 /// What an imported group, or one that has replaced it, keeps of how it was found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -83,6 +87,12 @@ pub struct FoundUserData {
 }
 
 impl Adoption {
+    /// The value of [`ownership::IMPORTED`].
+    pub fn mark(&self) -> String {
+        let baseline = self.source.as_ref().and_then(|source| source.user_data.as_ref()?.digest.clone());
+        baseline.unwrap_or_else(|| NO_BASELINE.into())
+    }
+
     /// `program`, with what was found wherever no program has had a say.
     pub fn complete(&mut self, program: &Draft) -> Draft {
         self.yield_to(program);
@@ -136,7 +146,7 @@ impl Adoption {
 pub fn is_evident(observed: &Observed) -> bool {
     let stamp = observed.version_in_use.as_ref().and_then(|version| Stamp::parse(&version.description));
     stamp.is_some_and(|stamp| stamp.bootstrap.is_some())
-        || observed.group.as_ref().is_some_and(|group| !group.tags.contains_key(ownership::CLAIM))
+        || observed.group.as_ref().is_some_and(|group| group.tags.contains_key(ownership::IMPORTED))
 }
 
 /// `draft`, with what it does not say taken from `found`.

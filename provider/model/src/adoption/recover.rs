@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
-use super::{Adoption, FoundUserData, MACHINE_INPUTS, Source, filled};
+use super::{Adoption, FoundUserData, MACHINE_INPUTS, NO_BASELINE, Source, filled};
 use crate::ami::{Image, OperatingSystem};
 use crate::facts::{Cluster, Facts, MachineImage, Reservation};
 use crate::inputs::{ExtraVolume, Inputs, RemoteAccess, ScalingConfig, Volume, VolumeType};
@@ -197,10 +197,11 @@ fn deregistered_image(data: &TemplateData) -> MachineImage {
 }
 
 fn source(version: &TemplateVersion, group: &Group) -> Source {
+    let marked = group.tags.get(ownership::IMPORTED).filter(|mark| *mark != NO_BASELINE).cloned();
     let user_data = version.data.user_data.as_ref().map(|user_data| {
         let text = String::from_utf8_lossy(user_data.as_bytes());
         FoundUserData {
-            digest: Stamp::parse(&version.description).and_then(|stamp| stamp.bootstrap),
+            digest: Stamp::parse(&version.description).and_then(|stamp| stamp.bootstrap).or(marked),
             holds_taints: version.data.image_id.is_some()
                 && text.to_lowercase().contains("taints")
                 && group.taints.iter().any(|taint| text.contains(&taint.key)),

@@ -20,19 +20,26 @@ pub(super) const RULES: &[Rule] = &[
     windows_needs_ipv4,
 ];
 
-fn custom_image_has_no_type(subject: &Subject, problems: &mut Problems) -> Known<()> {
+pub(crate) fn custom_image_has_no_type(subject: &Subject, problems: &mut Problems) -> Known<()> {
     if !subject.has_custom_image()? {
         return Ok(());
     }
     let what = "has no effect, because the launch template names the image";
+    let adoption = subject.forebear().ok().flatten().and_then(|shape| shape.adoption.as_ref());
+    let fix = match adoption.and_then(|adoption| adoption.left.get("amiId")) {
+        Some(id) => {
+            format!("Remove it. To leave that imported image, deploy amiId as {id}, and then remove amiId")
+        }
+        None => "Remove it".into(),
+    };
     for input in ["amiType", "releaseVersion"].into_iter().filter(|input| subject.draft.is_set(*input)) {
-        problems.fail(input, what, "Remove it");
+        problems.fail(input, what, &fix);
     }
     for input in ["gpu", "followLatestRelease"]
         .into_iter()
         .filter(|input| subject.draft.known_part(*input) == Some(true))
     {
-        problems.fail(input, what, "Remove it");
+        problems.fail(input, what, &fix);
     }
     // Programs commonly pass the cluster's version to all of their groups alike.
     if subject.draft.is_set("version") {

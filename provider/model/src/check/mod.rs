@@ -18,6 +18,7 @@ mod template;
 mod updates;
 
 pub(crate) use self::identity::{ROLE_ARN_FIX, is_role_arn};
+pub(crate) use self::image::custom_image_has_no_type;
 pub(crate) use self::tags::tag;
 use crate::{Known, Problems, Subject};
 

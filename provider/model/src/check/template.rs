@@ -77,6 +77,7 @@ fn not_our_own(subject: &Subject, problems: &mut Problems) -> Known<()> {
     if let Some(borrowed) = subject.borrowed_template()?
         && subject
             .forebear()?
+            .filter(|shape| shape.foreign_template().is_none())
             .and_then(|shape| shape.built_template())
             .is_some_and(|built| built.id == borrowed.id)
     {

@@ -46,11 +46,7 @@ impl Upkeep {
 
         let placement = entered.filter(|name| occupied != Some(name));
         Self {
-            tags: MapChange::between(
-                &template.tags,
-                &template_tags(desired, built, entered),
-                &desired.previously_owned.tags,
-            ),
+            tags: tag_change(desired, built, template, observed, entered),
             default_moves: moves
                 || (tidies && in_use.is_some_and(|version| version.number != template.default_version)),
             vacated_placement_group: made
@@ -84,6 +80,24 @@ fn group_mark(desired: &Desired) -> (String, String) {
 
 fn create_placement_group(desired: &Desired, name: &str) -> Step {
     Step::CreatePlacementGroup { name: name.into(), tags: [group_mark(desired)].into() }
+}
+
+fn tag_change(
+    desired: &Desired,
+    built: &BuiltTemplate,
+    template: &Template,
+    observed: &Observed,
+    placement_group: Option<&String>,
+) -> Option<MapChange> {
+    // Other tools give a template tags of its own, under keys that the group has too.
+    let is_theirs = |key: &String| {
+        let on_group = observed.group.as_ref().and_then(|group| group.tags.get(key));
+        built.tenure != Tenure::Made && template.tags.get(key).is_some_and(|value| Some(value) != on_group)
+    };
+    let mut wanted = template_tags(desired, built, placement_group);
+    wanted.retain(|key, _| !is_theirs(key));
+    let removable = desired.previously_owned.tags.iter().filter(|key| !is_theirs(key)).cloned().collect();
+    MapChange::between(&template.tags, &wanted, &removable)
 }
 
 /// A template with our marks is deleted once its group is gone, whoever else may use it.

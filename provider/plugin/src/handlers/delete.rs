@@ -3,8 +3,8 @@
 
 use eksnodes_model::hidden;
 use eksnodes_model::ownership::Marks;
-use eksnodes_model::state::StateError;
-use eksnodes_rpc::{DeleteRequest, Error, Log};
+use eksnodes_model::state::{State, StateError};
+use eksnodes_rpc::{DeleteRequest, Error, Log, Stored};
 
 use super::comparison::last_deployed;
 use super::family;
@@ -27,6 +27,10 @@ async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result
             "kept node group {id}, since its replacement could not be created:\n{obstacle}"
         )));
     }
+    if let Some(template) = state.shape.template.as_ref().filter(|template| !template.built) {
+        session.memory.note_named_template(&template.id);
+    }
+    let reason_to_keep = reason_to_keep_the_template(session, &request.old, &state, log);
     let mut run = Run::of(session, state, log).await?;
     run.allow(request.timeout.unwrap_or(DEFAULT_DELETE_TIMEOUT));
     run.observe().await?;
@@ -35,13 +39,11 @@ async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result
     if let Err(failure @ Failure::Aws { .. }) = run.lookups.source(run.state.shape.source_version()).await {
         return Err(failure);
     }
-    if request.old.inputs.contains_key(hidden::IMPORTED)
-        && !session.memory.is_in_the_program(urn)
+    if let Some(reason) = reason_to_keep
         && let Some(template) = run.state.shape.template.as_mut()
     {
         template.built = false;
-        let news = "no program has been deployed since the import, to say whose it is";
-        log.warn(&format!("kept launch template {}: {news}", template.id)).await;
+        log.warn(&format!("kept launch template {}: {reason}", template.id)).await;
     }
     run.remove().await?;
 
@@ -55,4 +57,21 @@ async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result
         family::sweep_templates(&run, &marks).await?;
     }
     Ok(())
+}
+
+/// Until its first update, little is known of whose an imported template is, or of who still needs it.
+fn reason_to_keep_the_template(
+    session: &Session,
+    old: &Stored,
+    state: &State,
+    log: &Log,
+) -> Option<&'static str> {
+    state.shape.foreign_template().filter(|_| state.owner.is_none())?;
+    if session.memory.is_in_the_program(&old.urn) {
+        let is_unannounced = session.memory.predecessor(&old.urn).is_none();
+        return is_unannounced
+            .then_some("a replacement that Pulumi orders before the first update may not have copied it");
+    }
+    let may_be_named = old.inputs.contains_key(hidden::IMPORTED) && !log.engine_updates_after_import();
+    may_be_named.then_some("the state holds no program yet, to say whose it is")
 }

@@ -2,7 +2,7 @@
 
 use eksnodes_model::diff::Change;
 use eksnodes_model::inputs::Disruption;
-use eksnodes_model::{Prior, Subject, check, preview};
+use eksnodes_model::{Prior, Subject, adoption, check, preview};
 use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
 
 use super::comparison::Comparison;
@@ -50,21 +50,26 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         return Err(Error::Plain(refusal));
     }
 
+    // Such an engine stores the program that it has imported with only if that leads to an update.
+    let must_be_stored = session.memory.has_imported(urn)
+        && log.engine_updates_after_import()
+        && adoption::says_more_than_an_import(&comparison.new);
     let Comparison { state, changes, ignored, .. } = comparison;
     let mut diff = Diff {
         changes: changes.list.iter().map(property_change).collect(),
         delete_first: changes.disruption() == Disruption::Outage,
     };
     let is_renamed = state.is_renamed_to(urn.as_str());
-    let untold = secrecy_changes(&request).chain((state.unfinished || is_renamed).then_some("status"));
+    let untold = secrecy_changes(&request)
+        .chain((state.unfinished || is_renamed || must_be_stored).then_some("status"));
     diff.changes.extend(untold.filter(|property| !changes.touches(property)).map(in_place));
     if caller != Caller::Refresh {
         // Under `replaceOnChanges`, the engine replaces a group that we would have updated.
         session.memory.note_ignored(urn, ignored);
-        if changes.replaces() {
-            session
-                .memory
-                .note_predecessor(urn, Predecessor { state, reason: Some((changes, log.clone())), obstacle });
+        // AWS alone cannot tell Create all that an adopted group has to hand down.
+        if changes.replaces() || state.shape.adoption.is_some() {
+            let reason = changes.replaces().then(|| (changes, log.clone()));
+            session.memory.note_predecessor(urn, Predecessor { state, reason, obstacle });
         }
     }
     Ok(diff)

@@ -16,7 +16,10 @@ use crate::session::Session;
 pub async fn read(session: &Session, stored: Stored, log: &Log) -> Result<Option<Resource>, Error> {
     let found = match last_deployed(&stored).map_err(Failure::from)? {
         Some(state) => refreshed(session, state, &stored, log).await,
-        None => imported(session, &stored.id, log).await,
+        None => {
+            session.memory.note_import(&stored.urn);
+            imported(session, &stored.id, log).await
+        }
     };
     let Some((inputs, state)) = found.map_err(|failure| Error::Plain(failure.about(&stored.id)))? else {
         return Ok(None);

@@ -1,5 +1,6 @@
 //! Update: plans from the live group, never from the difference between two sets of inputs.
 
+use eksnodes_model::adoption::Adoption;
 use eksnodes_model::diff::Changes;
 use eksnodes_model::inputs::{Disruption, ScalingConfig, UpdateConfig};
 use eksnodes_model::observed::Status;
@@ -165,7 +166,9 @@ impl Update<'_> {
         let subject = Subject { draft, facts: &facts, prior };
         check::before_updating(&subject).into_result().map_err(Failure::Refused)?;
 
-        let marks = Marks { owner: self.owner.clone(), claim: run.state.claim.clone(), pending: None };
+        let claim = run.state.claim.clone();
+        let imported = shape.adoption.as_ref().filter(|_| claim.is_none()).map(Adoption::mark);
+        let marks = Marks { owner: self.owner.clone(), claim, pending: None, imported };
         let mut desired = Desired::of(&subject, marks)?;
         desired.previously_owned = run.state.owned.clone();
         desired.may_roll = self.changes().disruption() == Disruption::Roll;

@@ -20,6 +20,7 @@ use self::clock::Clock;
 pub use self::clock::Elapsed;
 use crate::failure::Failure;
 use crate::lookups::Lookups;
+use crate::memory::Memory;
 use crate::session::Session;
 
 pub const DEFAULT_CREATE_TIMEOUT: Duration = Duration::from_secs(60 * 60);
@@ -39,6 +40,7 @@ pub struct Run<'a> {
     has_rolled: bool,
     has_written: bool,
     clock: Clock,
+    memory: &'a Memory,
     log: &'a Log,
 }
 
@@ -54,6 +56,7 @@ impl<'a> Run<'a> {
             has_rolled: false,
             has_written: false,
             clock: Clock::start(session.cancellation.clone(), DEFAULT_DELETE_TIMEOUT),
+            memory: &session.memory,
             log,
         })
     }

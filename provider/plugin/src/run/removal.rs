@@ -23,14 +23,8 @@ impl Run<'_> {
             None => {}
         }
         let Some(in_use) = self.state.shape.built_template() else { return Ok(()) };
-        if self.state.shape.foreign_template().is_some()
-            && let Some(other) = self
-                .lookups
-                .other_user(&in_use.id, &self.id)
-                .await
-                .trying("see who else uses the launch template")?
-        {
-            self.log.warn(&format!("kept launch template {}, which {other} uses too", in_use.id)).await;
+        if let Some(reason) = self.other_use_of_the_template().await? {
+            self.log.warn(&format!("kept launch template {}, which {reason}", in_use.id)).await;
             return Ok(());
         }
         let template = self.aws().template(&in_use.id).await.trying("read the launch template")?;
@@ -38,6 +32,18 @@ impl Run<'_> {
             Some(template) => self.delete_template(&template).await,
             None => Ok(()),
         }
+    }
+
+    /// A group that names the template is noted before it is deleted, so one of the two finds it.
+    async fn other_use_of_the_template(&self) -> Result<Option<String>, Failure> {
+        let Some(template) = self.state.shape.foreign_template() else { return Ok(None) };
+        let other = self.lookups.other_user(&template.id, &self.id).await;
+        Ok(match other.trying("see who else uses the launch template")? {
+            Some(group) => Some(format!("{group} uses too")),
+            None => {
+                self.memory.is_named_template(&template.id).then(|| "the program names as its own".into())
+            }
+        })
     }
 
     /// The placement group goes first, since only the template's tags lead to it.

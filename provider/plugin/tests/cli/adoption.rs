@@ -3,7 +3,7 @@
 use eksnodes_sim::{Simulator, seed};
 use serde_json::{Value, json};
 
-use crate::harness::{Stack, with};
+use crate::harness::{Scenario, Stack, with};
 use crate::peers::{self, Peer};
 
 const TOKEN: &str = "eksnodes:index:ManagedNodeGroup";
@@ -92,6 +92,36 @@ fn the_import_option_and_get_from_go() {
     let stack = Stack::of_example("go", aws.endpoint());
     stack.write_file("main.go", include_str!("programs/adopted_group/main.go"));
     assert_imports_and_gets(&stack, &aws);
+}
+
+/// The engine stores no program for an import that changes nothing, and tells nobody of a
+/// replacement that an option orders.
+#[test]
+fn the_program_that_imports_is_the_baseline_and_the_next_is_an_edit() {
+    let scenario = Scenario::new();
+    let aws = &scenario.aws;
+    ["cluster-api", "eksctl", "terraform"].iter().for_each(|name| peers::named(aws, name).create(aws));
+    peers::named(aws, "eksctl").create_group(aws, seed::CLUSTER, "twin");
+    let named = json!({"launchTemplate": {"name": "eksctl", "version": "2"}});
+    let importing = |id: &str, inputs| with(&json!({"options": {"import": format!("demo:{id}")}}), inputs);
+    scenario.declare_all(&json!({
+        "flags": importing("cluster-api", json!({"kubeletExtraArgs": "--max-pods=44"})),
+        "adopter": importing("eksctl", json!({})),
+        "borrower": importing("twin", named.clone()),
+        "replaced": importing("terraform", json!({})),
+    }));
+    scenario.without_writes(|| scenario.up().succeeded());
+
+    let before = scenario.group_named("terraform").nodes.remove(0);
+    let replaced = json!({"diskSize": 60, "options": {"replaceOnChanges": ["diskSize"]}});
+    let flags = json!({"kubeletExtraArgs": "--max-pods=99"});
+    scenario.declare_all(&json!({"flags": flags, "adopter": {}, "borrower": named, "replaced": replaced}));
+    scenario.up().succeeded();
+    assert_eq!(scenario.group_named("cluster-api").nodes[0].capacity["pods"], 99);
+    assert_eq!(scenario.group_named("replaced").nodes[0].user_data, before.user_data);
+
+    scenario.run(&["destroy"]).succeeded();
+    assert_eq!(Vec::from_iter(aws.launch_templates().into_iter().map(|template| template.name)), ["eksctl"]);
 }
 
 /// That CLI fails an import whose inputs differ from the resource in any way.

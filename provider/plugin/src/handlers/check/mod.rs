@@ -5,9 +5,9 @@
 mod hidden;
 
 use eksnodes_model::facts::Facts;
-use eksnodes_model::hidden::{DEFAULT_TAGS, IMPORTED, ORIGINS, ZONE};
+use eksnodes_model::hidden::{DEFAULT_TAGS, IMPORTED, LAUNCH_TEMPLATE, ORIGINS, ZONE};
 use eksnodes_model::observed::TemplateVersion;
-use eksnodes_model::{Draft, Prior, Problems, Subject};
+use eksnodes_model::{BorrowedTemplate, Draft, Prior, Problems, Subject};
 use eksnodes_rpc::{CheckRequest, Checked, Error, Log, Properties, Value};
 use serde_json::Value as Json;
 
@@ -44,6 +44,9 @@ pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Resul
     let mut problems = problems.located_in(&draft);
     problems.append(found);
     session.warn_once(&request.urn, problems.warnings, log).await;
+    if let Some(template) = draft.known_part::<BorrowedTemplate>(LAUNCH_TEMPLATE) {
+        session.memory.note_named_template(&template.id);
+    }
     session.memory.note_checked(&request.urn, &Value::reveal_all(&inputs));
     Ok(Checked { inputs, failures: problems.failures.iter().map(ToString::to_string).collect() })
 }

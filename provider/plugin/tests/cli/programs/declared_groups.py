@@ -31,5 +31,6 @@ for name, inputs in json.loads(Path("groups.json").read_text(), object_hook=conc
             delete_before_replace=options.get("deleteBeforeReplace"),
             ignore_changes=options.get("ignoreChanges"),
             import_=options.get("import"),
+            replace_on_changes=options.get("replaceOnChanges"),
         ),
     )

@@ -149,7 +149,10 @@ fn what_check_would_refuse_is_not_printed_and_stays() {
     assert_eq!(program["tags"], json!({"Name": "default"}));
     stack.assert_settled(&program);
     stack.deploy(&with(&program, json!({"tags": null})));
-    assert_eq!(Vec::from_iter(stack.group().tags.keys()), ["eks:note", "eksnodes:owner", "team"]);
+    assert_eq!(
+        Vec::from_iter(stack.group().tags.keys()),
+        ["eks:note", "eksnodes:imported", "eksnodes:owner", "team"]
+    );
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn what_it_leaves_out_stays_and_is_not_ours() {
         stack.deploy(&json!({"labels": {"a": "b"}, "tags": {"a": "b"}}));
         stack.deploy(&json!({}));
         let mut after = stack.group();
-        after.tags.remove("eksnodes:owner");
+        after.tags.retain(|key, _| !key.starts_with("eksnodes:"));
         assert_eq!((after.labels, after.tags, after.rolls), (group.labels, group.tags, 0), "{name}");
 
         stack.deploy(&json!({"nodeRoleArn": "arn:aws:iam::123456789012:role/other"}));
@@ -108,6 +108,43 @@ fn a_later_program_can_name_it_too() {
     stack.deploy(&program);
     stack.assert_settled(&program);
     stack.destroy().succeeded();
+    assert!(stack.aws.launch_template("eksctl").is_some());
+}
+
+#[test]
+fn a_replacement_that_deletes_first_keeps_the_template_that_it_names() {
+    let (mut stack, _) = imported("eksctl");
+    let program = json!({
+        "launchTemplate": {"name": "eksctl", "version": "2"}, "nodeGroupName": "eksctl",
+        "instanceTypes": ["m6i.large"], "maxDisruption": "Outage",
+    });
+    assert_eq!(stack.deploy(&program).op, Op::DeleteAndReplace);
+    assert_eq!((stack.node().instance_type, template(&stack).name), ("m6i.large".into(), "eksctl".into()));
+    stack.assert_settled(&program);
+}
+
+#[test]
+fn encryption_that_it_leaves_out_outlasts_the_size_that_it_gives() {
+    let (mut stack, _) = imported("cloudposse");
+    stack.deploy(&json!({"diskSize": 50}));
+    stack.deploy(&json!({}));
+    assert_eq!((stack.node().disks[0].size, stack.node().disks[0].encrypted), (20, true));
+}
+
+#[test]
+fn an_image_that_it_leaves_out_is_named_where_it_is_in_the_way() {
+    let (mut stack, _) = imported("pulumi-own-image");
+    let stock = json!({"amiType": "AL2023_x86_64_STANDARD"});
+    stack.assert_refused(&stock, &["amiType: ", "deploy amiId as", seed::CUSTOM_AL2023_IMAGE]);
+    stack.deploy(&json!({"amiId": seed::CUSTOM_AL2023_IMAGE}));
+    assert_eq!(stack.deploy(&stock).op, Op::Replace);
+}
+
+#[test]
+fn a_replacement_that_cannot_inherit_leaves_the_template() {
+    let (mut stack, _) = imported("eksctl");
+    stack.deploy(&json!({}));
+    assert_mentions(&stack.replace(&json!({})).succeeded().warnings, &["kept launch template lt-"]);
     assert!(stack.aws.launch_template("eksctl").is_some());
 }
 

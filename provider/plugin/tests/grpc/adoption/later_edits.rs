@@ -182,6 +182,27 @@ fn a_replacement_that_pulumi_orders_inherits_from_the_imported_version() {
 }
 
 #[test]
+fn but_not_its_user_data_if_it_comes_with_a_bootstrap_edit() {
+    let (mut stack, program) = adopted("terraform");
+    stack.deploy(&with(&program, json!({"labels": {"a": "b"}})));
+    stack.replace(&with(&program, json!({"kubeletExtraArgs": "--max-pods=70"}))).succeeded();
+    assert_eq!(stack.node().capacity["pods"], 70);
+}
+
+#[test]
+fn the_template_gets_our_tags_and_keeps_its_own() {
+    let (mut stack, program) = adopted("terraform");
+    let theirs = json!({"ResourceId": [template(&stack).id], "Tag": [{"Key": "Name", "Value": "theirs"}]});
+    stack.aws.call(Service::Ec2, "CreateTags", theirs).unwrap();
+    for team in ["red", "blue"] {
+        stack.deploy(&with(&program, json!({"tags": {"Name": "default", "team": team}})));
+        assert_eq!(json!(template(&stack).tags), json!({"Name": "theirs", "team": team}));
+    }
+    stack.deploy(&with(&program, json!({"tags": null})));
+    assert_eq!(json!(template(&stack).tags), json!({"Name": "theirs"}));
+}
+
+#[test]
 fn another_system_starts_from_the_inputs_and_says_so() {
     let (mut stack, _) = imported("eksctl");
     stack.deploy(&json!({}));

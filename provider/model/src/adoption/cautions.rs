@@ -1,0 +1,65 @@
+//! What the user should know before an adopted group is deployed.
+
+use super::baseline::bootstrap_inputs;
+use crate::ami::Image;
+use crate::state::Shape;
+use crate::words::listed;
+use crate::{Problems, Subject, check};
+
+/// For a group that goes from `old` to `new`.
+pub fn cautions(old: &Subject, new: &Subject) -> Problems {
+    let mut problems = Problems::default();
+    let Ok(Some(shape)) = old.existing() else { return problems };
+    what_is_lost(old, new, &mut problems);
+    // Check has seen the program without the image that it keeps.
+    if shape.adoption.as_ref().is_some_and(|adoption| adoption.left.contains_key("amiId")) {
+        let _skipped_if_unknown = check::custom_image_has_no_type(new, &mut problems);
+    }
+    if old.draft.is_imported() {
+        what_is_taken_on_trust(old, &mut problems);
+        release_is_the_running_one(shape, new, &mut problems);
+    }
+    problems
+}
+
+fn what_is_lost(old: &Subject, new: &Subject, problems: &mut Problems) {
+    let is_edited = |input: &&str| old.draft.json(*input) != new.draft.json(*input);
+    if matches!((old.source(), new.source()), (Ok(Some(_)), Ok(None))) {
+        let causes = ["launchTemplate", "clusterName", "operatingSystem", "amiType"];
+        problems.warn(
+            causes.into_iter().find(is_edited).unwrap_or("amiId"),
+            "leaves behind the imported launch template, with its user data and the fields that have no input",
+            "See that the inputs say all that the new nodes need",
+        );
+    } else if old.keeps_user_data() == Ok(true) && new.keeps_user_data() == Ok(false) {
+        problems.warn(
+            bootstrap_inputs().chain(["taints"]).find(is_edited).unwrap_or("amiId"),
+            "replaces the imported user data with one that is written from the inputs alone",
+            "See that they say all that it did",
+        );
+    }
+}
+
+fn what_is_taken_on_trust(as_found: &Subject, problems: &mut Problems) {
+    let trusted: Vec<_> = bootstrap_inputs().filter(|input| as_found.draft.is_set(*input)).collect();
+    if let Some(first) = trusted.first() {
+        problems.warn(
+            *first,
+            format!("the imported user data is left as it is, and is taken to match {}", listed(&trusted, "and")),
+            "If it does not, run `pulumi up` with the inputs that it does match, and make the edit afterwards",
+        );
+    }
+}
+
+fn release_is_the_running_one(shape: &Shape, first: &Subject, problems: &mut Problems) {
+    if let (Image::Pinned(_), Some(live), Some(given)) =
+        (shape.image, &shape.release, first.draft.known_part::<String>("releaseVersion"))
+        && given != *live
+    {
+        problems.fail(
+            "releaseVersion",
+            format!("is {given}, but the nodes run {live}: pulumi-eks ignores that input beside user data"),
+            format!("Remove it or set it to {live}, and move to another release in a later deployment"),
+        );
+    }
+}
