@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Minor;
 use crate::ami::{Accelerator, Architecture};
+use crate::inputs::VolumeType;
 use crate::observed::TemplateVersion;
 
 /// Whatever has been looked up. What has not counts as unknown.
@@ -25,6 +26,8 @@ pub struct Facts {
     pub placement_strategy: Option<Option<String>>,
     /// The version of the user's own launch template that the inputs name.
     pub borrowed_template: Option<TemplateVersion>,
+    /// Whether another group uses the template that this one was imported with.
+    pub template_is_shared: bool,
     /// The published image that [`crate::Subject::image_wanted`] asked for, or `Some(None)` if there is none.
     pub stock_image: Option<Option<StockImage>>,
 }
@@ -124,9 +127,11 @@ pub struct StockImage {
 #[derive(Clone, Debug, Default)]
 pub struct MachineImage {
     pub name: String,
+    pub description: String,
     pub is_windows: bool,
     pub architecture: Option<Architecture>,
     pub root_device: String,
     /// GiB by device.
     pub disks: BTreeMap<String, i32>,
+    pub disk_types: BTreeMap<String, VolumeType>,
 }

@@ -12,6 +12,9 @@ pub struct Options {
     /// Whether the first `DescribeNodegroup` after an update call still shows the earlier status,
     /// as it sometimes does on AWS.
     pub stale_reads: bool,
+    /// Whether EKS refuses a volume that has a size but no type, on an image whose own is gp3. One
+    /// user has reported that, while pulumi-eks sends every disk so.
+    pub refuses_untyped_volumes: bool,
     /// The most node groups in one cluster. The default is AWS's, which an account can have raised.
     pub group_quota: usize,
     /// How long each call waits before it is carried out or refused.
@@ -27,6 +30,7 @@ impl Default for Options {
             pace: Pace::Polls(1),
             page_size: 100,
             stale_reads: false,
+            refuses_untyped_volumes: true,
             group_quota: 30,
             latency: Duration::ZERO,
             calls_per_second: None,

@@ -20,19 +20,26 @@ pub(super) const RULES: &[Rule] = &[
     windows_needs_ipv4,
 ];
 
-fn custom_image_has_no_type(subject: &Subject, problems: &mut Problems) -> Known<()> {
+pub(crate) fn custom_image_has_no_type(subject: &Subject, problems: &mut Problems) -> Known<()> {
     if !subject.has_custom_image()? {
         return Ok(());
     }
     let what = "has no effect, because the launch template names the image";
+    let adoption = subject.forebear().ok().flatten().and_then(|shape| shape.adoption.as_ref());
+    let fix = match adoption.and_then(|adoption| adoption.left.get("amiId")) {
+        Some(id) => {
+            format!("Remove it. To leave that imported image, deploy amiId as {id}, and then remove amiId")
+        }
+        None => "Remove it".into(),
+    };
     for input in ["amiType", "releaseVersion"].into_iter().filter(|input| subject.draft.is_set(*input)) {
-        problems.fail(input, what, "Remove it");
+        problems.fail(input, what, &fix);
     }
     for input in ["gpu", "followLatestRelease"]
         .into_iter()
         .filter(|input| subject.draft.known_part(*input) == Some(true))
     {
-        problems.fail(input, what, "Remove it");
+        problems.fail(input, what, &fix);
     }
     // Programs commonly pass the cluster's version to all of their groups alike.
     if subject.draft.is_set("version") {
@@ -50,6 +57,9 @@ fn custom_image_suits_the_group(subject: &Subject, problems: &mut Problems) -> K
             format!("is an {own} image, which does not run on {}", subject.instance_types()?.join(", "));
         problems.fail("amiId", what, "Set instanceTypes to match");
     }
+    // A hook has no meaning apart from a system, not even to tell whether it has changed.
+    let writes_user_data =
+        || Ok(subject.certain_template_needs().contains(&"hooks") || !subject.keeps_user_data()?);
     match (subject.custom_os()?, image.os) {
         (Some(given), Some(shown)) if given != shown => {
             problems.fail(
@@ -58,7 +68,7 @@ fn custom_image_suits_the_group(subject: &Subject, problems: &mut Problems) -> K
                 "Remove it",
             );
         }
-        (None, _) if subject.draft.is_unset("userData") => problems.fail(
+        (None, _) if subject.draft.is_unset("userData") && writes_user_data()? => problems.fail(
             "operatingSystem",
             "is needed, because the image in amiId does not show which system it is built on",
             "Set it, so that the right user data is written, or write your own in userData",

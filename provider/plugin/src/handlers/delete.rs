@@ -1,13 +1,14 @@
 //! Delete: by the stored id, since a group and its replacement share a URN. It starts from the
 //! top every time, and what is already gone is no error.
 
+use eksnodes_model::hidden;
 use eksnodes_model::ownership::Marks;
-use eksnodes_model::state::StateError;
-use eksnodes_rpc::{DeleteRequest, Error, Log};
+use eksnodes_model::state::{State, StateError};
+use eksnodes_rpc::{DeleteRequest, Error, Log, Stored};
 
+use super::comparison::last_deployed;
 use super::family;
 use crate::failure::Failure;
-use crate::outputs;
 use crate::run::{DEFAULT_DELETE_TIMEOUT, Run};
 use crate::session::Session;
 
@@ -17,7 +18,7 @@ pub async fn delete(session: &Session, request: DeleteRequest, log: &Log) -> Res
 
 async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result<(), Failure> {
     let urn = &request.old.urn;
-    let state = outputs::state_in(&request.old.outputs)?.ok_or(StateError::Damaged)?;
+    let state = last_deployed(&request.old)?.ok_or(StateError::Damaged)?;
     if let Some(obstacle) =
         session.memory.predecessor(urn).filter(|old| old.state.arn == state.arn).and_then(|old| old.obstacle)
     {
@@ -26,11 +27,24 @@ async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result
             "kept node group {id}, since its replacement could not be created:\n{obstacle}"
         )));
     }
+    if let Some(template) = state.shape.template.as_ref().filter(|template| !template.built) {
+        session.memory.note_named_template(&template.id);
+    }
+    let reason_to_keep = reason_to_keep_the_template(session, &request.old, &state, log);
     let mut run = Run::of(session, state, log).await?;
     run.allow(request.timeout.unwrap_or(DEFAULT_DELETE_TIMEOUT));
     run.observe().await?;
     // If this is a replacement that deletes first, the Create that follows starts from here.
     session.memory.note_last_sight(urn, run.state.clone());
+    if let Err(failure @ Failure::Aws { .. }) = run.lookups.source(run.state.shape.source_version()).await {
+        return Err(failure);
+    }
+    if let Some(reason) = reason_to_keep
+        && let Some(template) = run.state.shape.template.as_mut()
+    {
+        template.built = false;
+        log.warn(&format!("kept launch template {}: {reason}", template.id)).await;
+    }
     run.remove().await?;
 
     // With the resource gone from the program, no Create will come to finish an interrupted
@@ -43,4 +57,21 @@ async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result
         family::sweep_templates(&run, &marks).await?;
     }
     Ok(())
+}
+
+/// Until its first update, little is known of whose an imported template is, or of who still needs it.
+fn reason_to_keep_the_template(
+    session: &Session,
+    old: &Stored,
+    state: &State,
+    log: &Log,
+) -> Option<&'static str> {
+    state.shape.foreign_template().filter(|_| state.owner.is_none())?;
+    if session.memory.is_in_the_program(&old.urn) {
+        let is_unannounced = session.memory.predecessor(&old.urn).is_none();
+        return is_unannounced
+            .then_some("a replacement that Pulumi orders before the first update may not have copied it");
+    }
+    let may_be_named = old.inputs.contains_key(hidden::IMPORTED) && !log.engine_updates_after_import();
+    may_be_named.then_some("the state holds no program yet, to say whose it is")
 }

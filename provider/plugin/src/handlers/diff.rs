@@ -2,7 +2,7 @@
 
 use eksnodes_model::diff::Change;
 use eksnodes_model::inputs::Disruption;
-use eksnodes_model::{Prior, Subject, check, preview};
+use eksnodes_model::{Prior, Subject, adoption, check, preview};
 use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
 
 use super::comparison::Comparison;
@@ -39,6 +39,9 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         comparison.look_up(session).await?;
         obstacle = vet(session, &request, &comparison, log).await?;
     }
+    if caller == Caller::Deployment && comparison.state.shape.adoption.is_some() {
+        session.warn_once(urn, comparison.cautions().into_result().map_err(Error::Plain)?, log).await;
+    }
     if caller == Caller::DeleteFirstProbe
         && comparison.changes.replaces()
         && let Ok(limit) = session.max_disruption(&comparison.new)
@@ -47,21 +50,26 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         return Err(Error::Plain(refusal));
     }
 
+    // Such an engine stores the program that it has imported with only if that leads to an update.
+    let must_be_stored = session.memory.has_imported(urn)
+        && log.engine_updates_after_import()
+        && adoption::says_more_than_an_import(&comparison.new);
     let Comparison { state, changes, ignored, .. } = comparison;
     let mut diff = Diff {
         changes: changes.list.iter().map(property_change).collect(),
         delete_first: changes.disruption() == Disruption::Outage,
     };
     let is_renamed = state.is_renamed_to(urn.as_str());
-    let untold = secrecy_changes(&request).chain((state.unfinished || is_renamed).then_some("status"));
+    let untold = secrecy_changes(&request)
+        .chain((state.unfinished || is_renamed || must_be_stored).then_some("status"));
     diff.changes.extend(untold.filter(|property| !changes.touches(property)).map(in_place));
     if caller != Caller::Refresh {
         // Under `replaceOnChanges`, the engine replaces a group that we would have updated.
         session.memory.note_ignored(urn, ignored);
-        if changes.replaces() {
-            session
-                .memory
-                .note_predecessor(urn, Predecessor { state, reason: Some((changes, log.clone())), obstacle });
+        // AWS alone cannot tell Create all that an adopted group has to hand down.
+        if changes.replaces() || state.shape.adoption.is_some() {
+            let reason = changes.replaces().then(|| (changes, log.clone()));
+            session.memory.note_predecessor(urn, Predecessor { state, reason, obstacle });
         }
     }
     Ok(diff)
@@ -85,12 +93,15 @@ async fn vet(
     log: &Log,
 ) -> Result<Option<String>, Failure> {
     let Comparison { state, new, changes, .. } = comparison;
+    let lookups = session.lookups().await?;
     let (problems, obstacle) = if changes.replaces() {
         let prior = Prior::Predecessor(&state.shape);
-        let facts = &session.lookups().await?.facts_for_writing(new, prior).await?;
+        let facts = &lookups.facts_for_writing(new, prior).await?;
         let successor = Subject { draft: new, facts, prior };
+        lookups.source(successor.source_version()).await?;
         (check::check(&successor), check::before_creating(&successor).into_result().err())
     } else {
+        lookups.source(comparison.subject().source_version().filter(|_| changes.touches_template())).await?;
         (check::check(&comparison.subject()), None)
     };
     session.warn_once(&request.old.urn, problems.into_result().map_err(Failure::Refused)?, log).await;

@@ -6,6 +6,7 @@
 #![cfg(unix)]
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
+mod adoption;
 mod demo;
 mod disruption;
 mod drift;
@@ -16,6 +17,8 @@ mod mid_roll;
 mod moto;
 mod opentofu;
 mod packaging;
+#[path = "../peers/mod.rs"]
+mod peers;
 mod permissions;
 mod replacements;
 mod schema;

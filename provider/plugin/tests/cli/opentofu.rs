@@ -4,7 +4,7 @@
 use eksnodes_sim::{Options, Simulator, Status, seed};
 use serde_json::{Value, json};
 
-use crate::harness::{OpenTofu, disk_sizes};
+use crate::harness::{OpenTofu, Stack, disk_sizes};
 
 /// What terraform-aws-eks makes of a group named `workers` with a disk, a label and a tag.
 fn module_resources() -> Value {
@@ -49,7 +49,7 @@ fn module_resources() -> Value {
 
 #[test]
 #[ignore = "`make test-opentofu` installs what it needs, and runs it"]
-fn makes_a_group_and_then_plans_nothing() {
+fn makes_a_group_plans_nothing_and_hands_it_over() {
     let aws = Simulator::start(Options::default()).unwrap();
     let tofu = OpenTofu::of(module_resources(), aws.endpoint());
 
@@ -60,4 +60,20 @@ fn makes_a_group_and_then_plans_nothing() {
     tofu.assert_empty_plan();
     let refused: Vec<_> = aws.journal().into_iter().filter(|call| call.error_code().is_some()).collect();
     assert_eq!(refused, []);
+
+    tofu.run(&["state", "rm", "aws_eks_node_group.workers", "aws_launch_template.workers"]);
+    aws.clear_journal();
+    let (stack, id) = (Stack::of_yaml("", aws.endpoint()), format!("{}:{}", group.cluster, group.name));
+    stack.run(&["import", "--yes", "--out", "printed", "eksnodes:index:ManagedNodeGroup", "workers", &id]);
+    let code = stack.read_file("printed");
+    stack.write_yaml(&code);
+    stack.run(&["up", "--yes", "--expect-no-changes"]);
+    assert_eq!(aws.writes(), []);
+
+    stack.write_yaml(&code.replace("diskSize: 80", "diskSize: 100"));
+    stack.up().printed("rolls 1 node because diskSize changes from 80 to 100");
+    let versions = aws.launch_templates().remove(0).versions;
+    let mut resized = versions[&1].data.clone();
+    resized["BlockDeviceMapping"][0]["Ebs"]["VolumeSize"] = 100.into();
+    assert_eq!((&versions[&2].data, disk_sizes(&aws.node_groups()[0])), (&resized, vec![100]));
 }

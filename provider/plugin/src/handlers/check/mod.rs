@@ -5,9 +5,9 @@
 mod hidden;
 
 use eksnodes_model::facts::Facts;
-use eksnodes_model::hidden::{DEFAULT_TAGS, ORIGINS, ZONE};
+use eksnodes_model::hidden::{DEFAULT_TAGS, IMPORTED, LAUNCH_TEMPLATE, ORIGINS, ZONE};
 use eksnodes_model::observed::TemplateVersion;
-use eksnodes_model::{Draft, Prior, Problems, Subject};
+use eksnodes_model::{BorrowedTemplate, Draft, Prior, Problems, Subject};
 use eksnodes_rpc::{CheckRequest, Checked, Error, Log, Properties, Value};
 use serde_json::Value as Json;
 
@@ -17,7 +17,7 @@ use crate::session::Session;
 
 pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Result<Checked, Error> {
     let mut inputs = request.inputs.clone();
-    inputs.retain(|name, _| !name.starts_with("__") || [ZONE, ORIGINS].contains(&name.as_str()));
+    inputs.retain(|name, _| !name.starts_with("__") || [ZONE, ORIGINS, IMPORTED].contains(&name.as_str()));
     let (draft, problems) = Draft::parse(&Value::reveal_all(&inputs));
     let old = Draft::checked(&Value::reveal_all(&request.old_inputs));
     let mut checking = Checking { session, request: &request, inputs, draft, old, problems };
@@ -44,6 +44,9 @@ pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Resul
     let mut problems = problems.located_in(&draft);
     problems.append(found);
     session.warn_once(&request.urn, problems.warnings, log).await;
+    if let Some(template) = draft.known_part::<BorrowedTemplate>(LAUNCH_TEMPLATE) {
+        session.memory.note_named_template(&template.id);
+    }
     session.memory.note_checked(&request.urn, &Value::reveal_all(&inputs));
     Ok(Checked { inputs, failures: problems.failures.iter().map(ToString::to_string).collect() })
 }
