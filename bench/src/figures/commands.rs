@@ -12,7 +12,7 @@ use crate::report::Row;
 use crate::workload::{self, GROUPS};
 
 const UPS: usize = 5;
-const PREVIEWS_AFTER_EACH_UP: usize = 3;
+const PREVIEWS_AFTER_EACH_UP: usize = 5;
 const UP_TARGET: f64 = 1.5;
 const PREVIEW_TARGET: f64 = 1.1;
 
