@@ -27,6 +27,8 @@ pub struct Desired {
     pub size_wish: ScalingConfig,
     pub force: bool,
     pub marks: Marks,
+    /// What the resource owns once this is deployed.
+    pub owned: Owned,
     /// What earlier deployments set, and so what may be taken away.
     pub previously_owned: Owned,
     /// Unset when the user was not told of a roll. Whatever needs one is then left as it is.
@@ -140,30 +142,19 @@ impl Desired {
             warm_pool_config: inputs.warm_pool_config.as_ref().map(WarmPoolConfig::spelt_out),
             tags: subject.tags()?,
         };
+        let auto_scaling = AutoScaling::of(subject)?;
         Ok(Self {
+            owned: Owned { auto_scaling: !auto_scaling.is_empty(), ..Owned::set_by(subject.draft) },
             group,
             launch,
             node: NodeProfile::of(subject)?,
-            auto_scaling: AutoScaling::of(subject)?,
+            auto_scaling,
             size_wish: subject.size_wish()?,
             force: inputs.force_update_version == Some(true),
             marks,
             previously_owned: Owned::default(),
             may_roll: false,
         })
-    }
-
-    /// What the resource owns once this is deployed.
-    pub fn owned(&self) -> Owned {
-        Owned {
-            labels: self.group.labels.keys().cloned().collect(),
-            taints: self.group.taints.iter().map(Taint::identity).collect(),
-            tags: self.group.tags.keys().cloned().collect(),
-            update_config: self.group.update_config.is_some(),
-            node_repair_config: self.group.node_repair_config.is_some(),
-            warm_pool_config: self.group.warm_pool_config.is_some(),
-            auto_scaling: !self.auto_scaling.is_empty(),
-        }
     }
 
     /// Makes this the plan for the group of this `shape`, which [`Desired::can_resume`]. An

@@ -19,13 +19,13 @@ impl Run<'_> {
     pub async fn converge(&mut self, desired: &Desired) -> Result<(), Failure> {
         let desired = &Desired { may_roll: desired.may_roll && !self.has_rolled, ..desired.clone() };
         self.built = desired.builds_template();
-        self.state.owned = desired.previously_owned.union(&desired.owned());
+        self.state.owned = desired.previously_owned.union(&desired.owned);
         self.state.claim = desired.marks.claim.clone();
         for step in plan::plan(desired, &self.observed) {
             self.has_written = true;
             self.take(step, desired).await?;
         }
-        self.state.owned = desired.owned();
+        self.state.owned = desired.owned.clone();
         self.state.derived_labels = desired.node.derived_labels();
         self.state.owner = Some(desired.marks.owner.clone());
         Ok(())
