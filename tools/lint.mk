@@ -47,7 +47,7 @@ lint-typescript: $(NODE_WORKSPACE) $(call installed,$(NODEJS_EXAMPLES))
 lint-go: $(call installed,$(GO_EXAMPLES))
 	unformatted=$$(gofmt -d tools $(addprefix examples/,$(GO_EXAMPLES)) $(call programs,*/*.go)) \
 		&& [[ -z $$unformatted ]] || { echo "$$unformatted"; exit 1; }
-	go -C tools/pulumi vet ./...
+	go -C tools/pulumi vet $(GO_TOOL_FLAGS) ./...
 	rm -rf build/lint/go
 	mkdir -p build/lint/go
 	cp --parents examples/go/*.go $(call programs,*/*.go) build/lint/go

@@ -40,18 +40,22 @@ WITH_PULUMI := PATH="$(PULUMI_DIR):$(CURDIR)/build/go-tools/java-host:$$PATH"
 PULUMI_SDK := github.com/pulumi/pulumi/sdk/v3
 sdk_module = $$(go list -m -f '{{.$(1)}}' $(PULUMI_SDK))
 
+# Nobody debugs these, and their debug information is a good part of the time that they take to build.
+GO_TOOL_FLAGS := -gcflags=all=-dwarf=false
+go_build = go build $(GO_TOOL_FLAGS) -ldflags "-s -w $(1)"
+
 # Three Go modules, because the CLI and the two sets of hosts need different versions of Pulumi's own.
 build/go-tools/cli.done: $(wildcard tools/pulumi/go.*) FORCE
 	$(call cached,echo "Building the Pulumi CLI: about five minutes the first time." && cd tools/pulumi \
-		&& go build -o "$$out/" -ldflags "-X $(PULUMI_SDK)/go/common/version.Version=$(call sdk_module,Version)" tool)
+		&& $(call go_build,-X $(PULUMI_SDK)/go/common/version.Version=$(call sdk_module,Version)) -o "$$out/" tool)
 
 build/go-tools/language-hosts.done: $(wildcard tools/language-hosts/go.*) FORCE
-	$(call cached,cd tools/language-hosts && go build -o "$$out/" tool \
+	$(call cached,cd tools/language-hosts && $(call go_build) -o "$$out/" tool \
 		&& install -m 755 "$(call sdk_module,Dir)/python/cmd/pulumi-language-python-exec" "$$out/")
 
 $(NEWER_HOSTS:%=build/go-tools/%-host.done): build/go-tools/%-host.done: $(wildcard tools/newer-hosts/go.*) FORCE
 	$(call cached,cd tools/newer-hosts \
-		&& go build -o "$$out/pulumi-language-$*" $$(go list tool | grep pulumi-language-$*))
+		&& $(call go_build) -o "$$out/pulumi-language-$*" $$(go list tool | grep pulumi-language-$*))
 
 # Copies, because the CLI follows links to itself and then looks for hosts in that folder.
 build/pulumi/.done: build/go-tools/cli.done build/go-tools/language-hosts.done
@@ -66,7 +70,7 @@ build/pulumi/pulumi-language-%: build/go-tools/%-host.done build/pulumi/.done
 GEN_SDKS := build/go-tools/gen-sdks.done
 
 $(GEN_SDKS): $(wildcard tools/pulumi/go.* tools/pulumi/gen-sdks/*.go) FORCE
-	$(call cached,go -C tools/pulumi build -o "$$out/" ./gen-sdks)
+	$(call cached,cd tools/pulumi && $(call go_build) -o "$$out/" ./gen-sdks)
 
 # --- From PyPI
 
