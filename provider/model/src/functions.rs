@@ -161,10 +161,16 @@ impl InstanceTypeQuery {
         };
         let instance_types: Vec<String> =
             candidates.iter().filter(is_offered).take(MOST_TYPES).cloned().collect();
-        if candidates.is_empty() {
+        if let Some(whole_type) = self.families.iter().flatten().find(|family| family.contains('.')) {
+            let what = format!("has {whole_type}, which is an instance type");
+            Err(Problem::new("families", what, "Give only the part before the dot"))
+        } else if candidates.is_empty() {
             let what = format!(
-                "no instance type with {} vCPUs and {} GiB fits in this region",
-                self.vcpus, self.memory_gib
+                "no instance type with {} vCPUs and {} GiB, {} GPUs and the architecture {} fits in this region",
+                self.vcpus,
+                self.memory_gib,
+                self.gpus.unwrap_or(0),
+                self.architecture.unwrap_or(Architecture::X86)
             );
             Err(Problem::new("vcpus", what, "Check the size, the architecture, the GPUs and the families"))
         } else if instance_types.is_empty() {

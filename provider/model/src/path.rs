@@ -18,7 +18,7 @@ pub(crate) enum Segment {
 }
 
 impl Path {
-    pub(crate) fn key(&self, key: &str) -> Self {
+    pub fn key(&self, key: &str) -> Self {
         self.then(Segment::Key(key.into()))
     }
 

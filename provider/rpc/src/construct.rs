@@ -139,7 +139,6 @@ fn shared_options(request: &pb::ConstructRequest) -> pb::RegisterResourceRequest
         accept_secrets: true,
         accept_resources: true,
         supports_partial_values: true,
-        supports_result_reporting: true,
         alias_specs: true,
         ..Default::default()
     }

@@ -14,6 +14,8 @@ pub type Steps = [String];
 pub struct Traced {
     pub properties: Properties,
     pub(crate) dependencies: Vec<(Vec<String>, Dependencies)>,
+    /// The places that held a null, which decoding leaves out.
+    pub(crate) nulls: Vec<Vec<String>>,
 }
 
 impl Traced {
@@ -32,6 +34,12 @@ impl Traced {
         }
         let (property, rest) = place.split_first()?;
         descend(self.properties.get(property)?, rest)
+    }
+
+    /// The keys of the map at `place` that were there, but null.
+    pub fn null_keys_in(&self, place: &Steps) -> Vec<&str> {
+        let within = self.nulls.iter().filter_map(|null| null.split_last()).filter(|(_, map)| *map == place);
+        within.map(|(key, _)| key.as_str()).collect()
     }
 
     /// What the value at `place`, any part of it, or anything that it is a part of came from.

@@ -3,7 +3,7 @@
 use prost_types::value::Kind;
 use prost_types::{ListValue, Struct};
 
-use crate::{Dependencies, Properties, Traced, Value};
+use crate::{Properties, Traced, Value};
 
 /// A struct with this key is not a map; the key's value says what it is.
 const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
@@ -50,16 +50,16 @@ pub fn decode(wire: Option<Struct>) -> Result<Properties, DecodeError> {
     Ok(properties)
 }
 
-/// [`decode`], keeping the dependencies that output values carry.
+/// [`decode`], keeping the dependencies that output values carry, and the places of nulls.
 pub(crate) fn decode_traced(wire: Option<Struct>) -> Result<Traced, DecodeError> {
-    let mut dependencies = Vec::new();
+    let mut traced = Traced::default();
     for (property, value) in wire.iter().flat_map(|wire| &wire.fields) {
-        trace(value, vec![property.clone()], &mut dependencies);
+        trace(value, vec![property.clone()], &mut traced);
     }
-    Ok(Traced { properties: decode(wire)?, dependencies })
+    Ok(Traced { properties: decode(wire)?, ..traced })
 }
 
-fn trace(value: &prost_types::Value, place: Vec<String>, found: &mut Vec<(Vec<String>, Dependencies)>) {
+fn trace(value: &prost_types::Value, place: Vec<String>, found: &mut Traced) {
     let below = |step: String| [place.as_slice(), &[step]].concat();
     match &value.kind {
         Some(Kind::StructValue(Struct { fields })) if fields.contains_key(SIGNATURE) => {
@@ -70,7 +70,7 @@ fn trace(value: &prost_types::Value, place: Vec<String>, found: &mut Vec<(Vec<St
                     Some(Kind::StringValue(urn)) => Some(urn.clone()),
                     _ => None,
                 };
-                found.push((place.clone(), urns.values.iter().filter_map(text).collect()));
+                found.dependencies.push((place.clone(), urns.values.iter().filter_map(text).collect()));
             }
             fields.get("value").into_iter().for_each(|inner| trace(inner, place.clone(), found));
         }
@@ -82,6 +82,7 @@ fn trace(value: &prost_types::Value, place: Vec<String>, found: &mut Vec<(Vec<St
             let items = list.values.iter().filter(|item| decode_value((*item).clone()) != Ok(None));
             items.enumerate().for_each(|(index, item)| trace(item, below(index.to_string()), found));
         }
+        Some(Kind::NullValue(_)) => found.nulls.push(place),
         _ => {}
     }
 }

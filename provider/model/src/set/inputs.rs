@@ -24,6 +24,7 @@ pub struct SetInputs {
     #[schemars(extend("x-plain" = true))]
     pub defaults: Option<NodeGroupSettings>,
     /// The groups by name. The name is a group's identity: removing or changing it deletes the group.
+    /// One with no settings of its own is an empty object, and not null.
     #[schemars(extend("x-plain" = true))]
     pub groups: BTreeMap<String, NodeGroupSettings>,
 }

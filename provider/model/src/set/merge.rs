@@ -12,23 +12,22 @@ use crate::resolve::{DEFAULT_ROLE, is_among};
 use crate::words::fold;
 use crate::{Known, Path, Unknown, json};
 
-/// Inputs that cannot stand together. A group that sets one of a pair does not inherit the other.
-const RIVALS: [(&str, &str); 14] = [
+/// Two ways to say one thing. A group that sets either does not inherit the other.
+const RIVALS: [(&str, &str); 9] = [
     ("instanceTypes", "instanceType"),
     ("nodeGroupName", "nodeGroupNamePrefix"),
     ("releaseVersion", "followLatestRelease"),
     ("amiType", "operatingSystem"),
-    ("amiType", "gpu"),
     ("amiId", "amiType"),
-    ("amiId", "gpu"),
-    ("amiId", "releaseVersion"),
-    ("amiId", "followLatestRelease"),
-    ("zones", "placementGroupAvailabilityZone"),
     ("maxUnavailable", "maxUnavailablePercentage"),
     ("maxUnhealthyNodeThresholdCount", "maxUnhealthyNodeThresholdPercentage"),
     ("maxParallelNodesRepairedCount", "maxParallelNodesRepairedPercentage"),
     ("id", "name"),
 ];
+
+/// The first settles the second. The other way round, a detail would silently cost a group its image.
+const OUTRANKING: [(&str, &str); 4] =
+    [("amiType", "gpu"), ("amiId", "gpu"), ("amiId", "releaseVersion"), ("amiId", "followLatestRelease")];
 
 /// Where one of a member's values comes from.
 #[derive(Clone, Debug, PartialEq)]
@@ -87,8 +86,8 @@ impl<'a> Layers<'a> {
     fn inherited(&self, key: &str) -> Option<Placed<'a>> {
         let asks_for =
             |rival| self.own.json.get(rival).is_some_and(|value| value != false && !json::is_empty(value));
-        let is_displaced =
-            RIVALS.iter().any(|&(a, b)| (a == key && asks_for(b)) || (b == key && asks_for(a)));
+        let mut pairs = RIVALS.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).chain(OUTRANKING);
+        let is_displaced = pairs.any(|(own, shared)| shared == key && asks_for(own));
         self.shared.get(key).filter(|_| !is_displaced)
     }
 

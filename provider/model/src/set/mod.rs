@@ -5,6 +5,7 @@
 
 mod inputs;
 mod merge;
+mod options;
 mod origins;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,10 +15,11 @@ use serde_json::Value as Json;
 pub use self::inputs::SetInputs;
 pub use self::merge::Source;
 use self::merge::{Layers, Placed};
+pub use self::options::check_option;
 pub(crate) use self::origins::Origins;
-pub use self::origins::flaw_in_option;
+use crate::bootstrap::hooks::unit_name;
 use crate::types::Type;
-use crate::words::listed;
+use crate::words::{listed, nearest};
 use crate::{Object, Path, Problems, hidden, json, parse};
 
 /// The set's one output.
@@ -61,6 +63,7 @@ pub fn members(set: &Object) -> (BTreeMap<String, Member>, Problems) {
     let mut members = BTreeMap::new();
     for (name, layers) in &groups {
         check_group(name, layers, &mut problems);
+        warn_of_misspelt_disabling(layers, &mut problems);
         for (key, member) in members_of(name, layers) {
             if let Some(other) =
                 members.insert(key.clone(), member).filter(|other| other.group != layers.own.path)
@@ -145,6 +148,23 @@ fn check_group(name: &str, layers: &Layers, problems: &mut Problems) {
             "Use nodeGroupNamePrefix",
         );
     }
+}
+
+/// A disabled hook that matches no shared one is taken for a unit of the image, and the shared one runs.
+fn warn_of_misspelt_disabling(layers: &Layers, problems: &mut Problems) {
+    let shared: Vec<_> = named_hooks(&layers.shared).map(|(name, _)| name).collect();
+    for (name, hook) in named_hooks(&layers.own).filter(|(_, hook)| hook.json["disabled"] == true) {
+        if shared.iter().all(|known| unit_name(known) != unit_name(name))
+            && let Some(meant) = nearest(name, shared.iter().copied())
+        {
+            problems.warn(hook.path.key("name"), "matches no shared hook", format!("Did you mean {meant}?"));
+        }
+    }
+}
+
+fn named_hooks<'a>(settings: &Placed<'a>) -> impl Iterator<Item = (&'a str, Placed<'a>)> + use<'a> {
+    let hooks = settings.get("hooks").into_iter().flat_map(|list| list.items());
+    hooks.filter_map(|hook| Some((hook.json.get("name")?.as_str()?, hook)))
 }
 
 /// Such a hook or file is most likely meant for a role that is misspelt.

@@ -81,7 +81,6 @@ impl Member {
             }
             _ => Inputs::record().field(path.property()).map(|_| path.clone()),
         }
-        .filter(|own| own.property() != "zones")
     }
 
     fn sets_for_itself(&self, own: &Path) -> bool {
@@ -92,20 +91,5 @@ impl Member {
             }
         }
         matches!(source, Some(Source::Taken(in_set)) if self.group.covers(in_set))
-    }
-}
-
-/// Why a member could make nothing of this path in one of the set's options, if it could not.
-pub fn flaw_in_option(path: &str) -> Option<&'static str> {
-    let path = Path::from(path);
-    let is_merged_item = |pair: &[Segment]| matches!(pair, [Segment::Key(list), Segment::Index(_)] if ["hooks", "fileAssets", "taints"].contains(&&**list));
-    match path.segments() {
-        all if all.windows(2).any(is_merged_item) => {
-            Some("names an item of a list that the set merges. Name the whole list.")
-        }
-        [Segment::Key(root)] | [Segment::Key(root), Segment::Any] if root == "defaults" => {
-            Some("names all the defaults. Name each input, as in defaults.version.")
-        }
-        _ => None,
     }
 }

@@ -10,12 +10,16 @@ pub fn construct(request: &ConstructRequest) -> Result<Component, Error> {
         return Err(Error::Plain(format!("eksnodes has no component \"{token}\". Use {NODE_GROUP_SET}.")));
     }
     let PathOptions { ignore_changes, replace_on_changes } = &request.path_options;
+    let inputs = Value::reveal_all(&request.inputs.properties);
+    let (members, mut problems) = set::members(&inputs);
     for path in ignore_changes.iter().chain(replace_on_changes) {
-        if let Some(flaw) = set::flaw_in_option(path) {
-            return Err(Error::Plain(format!("the path {path} in the resource's options {flaw}")));
-        }
+        set::check_option(&inputs, path, &mut problems);
     }
-    let (members, problems) = set::members(&Value::reveal_all(&request.inputs.properties));
+    // It would pass for a group that was removed.
+    for name in request.inputs.null_keys_in(&["groups".into()]) {
+        let fix = "Write {} for a group that has only the defaults, or remove it";
+        problems.fail(Path::from("groups").key(name), "is null", fix);
+    }
     Ok(Component {
         warnings: problems.into_result().map_err(Error::Plain)?.iter().map(ToString::to_string).collect(),
         children: members.into_iter().map(|(key, member)| (key, child(&member, request))).collect(),

@@ -119,3 +119,21 @@ fn on_the_oldest_cli() {
     let options = |member: &Value| json!([member["protect"], member["retainOnDelete"]]);
     assert_eq!(Value::from_iter(members(&stack).iter().map(options)), json!([[true, true], [true, true]]));
 }
+
+#[test]
+fn nothing_that_waits_for_the_set_goes_on_after_a_group_has_failed() {
+    let aws = Simulator::start(Options::default()).unwrap();
+    let (cluster, role, bad_role) = (seed::CLUSTER, seed::NODE_ROLE, seed::UNTRUSTED_ROLE);
+    let members = json!({"api": {"nodeRoleArn": role}, "web": {"nodeRoleArn": bad_role}});
+    let resources = json!({
+        "nodes": {"type": "eksnodes:NodeGroupSet", "properties": {"clusterName": cluster, "groups": members}},
+        "later": {
+            "type": "eksnodes:ManagedNodeGroup",
+            "properties": {"clusterName": cluster, "nodeRoleArn": role},
+            "options": {"dependsOn": ["${nodes}"]},
+        },
+    });
+    let stack = Stack::of_yaml(&format!("resources: {resources}"), aws.endpoint());
+    stack.spawn(&["up", "--yes", "--skip-preview", "--continue-on-error"]).finish().failed();
+    assert_eq!(Vec::from_iter(groups(&aws).into_keys()), ["nodes-api"]);
+}

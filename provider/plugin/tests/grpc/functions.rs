@@ -79,6 +79,11 @@ fn bad_arguments_and_empty_results_are_errors() {
             json!({"vcpus": 2, "memoryGib": 8, "zones": ["nowhere"]}),
             "zones: do not all offer m5.large",
         ),
+        (
+            "getInstanceTypes",
+            json!({"vcpus": 2, "memoryGib": 8, "families": ["m6i", "m5.large"]}),
+            "families: has m5.large",
+        ),
         ("getNothing", json!({}), "has no function"),
     ] {
         invoke(&mut stack, function, &arguments).failed_with(&[message]);

@@ -154,6 +154,53 @@ fn a_groups_value_wins_and_collections_merge() {
 }
 
 #[test]
+fn a_detail_never_displaces_the_default_image_or_zones() {
+    let image = json!({"amiType": "BOTTLEROCKET_x86_64"});
+    let gpu = Set::of(image.clone(), json!({"a": {"gpu": true}})).inputs_of("a");
+    Stack::new().assert_refused(&gpu, &["groups.a.gpu: is true, but amiType BOTTLEROCKET_x86_64"]);
+    assert_eq!(Set::of(json!({"gpu": true}), json!({"a": image})).inputs_of("a")["gpu"], Json::Null);
+
+    let [a, b, _] = seed::ZONES;
+    let set = Set::of(json!({"zones": [a, b]}), json!({"efa": {"placementGroupAvailabilityZone": a}}));
+    Stack::new()
+        .assert_refused(&set.inputs_of(&format!("efa-{b}")), &["but the group is kept to us-west-2b"]);
+}
+
+#[test]
+fn a_misspelt_disabling_earns_a_warning() {
+    let warnings = |name| {
+        let groups = json!({"a": {"hooks": [{"name": name, "disabled": true}]}});
+        Set::of(json!({"hooks": [hook("drivers", "x")]}), groups).outcome.succeeded().warnings
+    };
+    assert_mentions(&warnings("driver"), &["groups.a.hooks[0].name: ", "Did you mean drivers?"]);
+    assert_eq!([warnings("drivers.service"), warnings("chronyd")], ["", ""]);
+}
+
+#[test]
+fn a_path_in_an_option_that_reaches_no_member_is_reported() {
+    let ignoring = |path: &str| {
+        let options = pb::ConstructRequest { ignore_changes: vec![path.into()], ..Default::default() };
+        Set::construct(&inputs(json!({}), json!({"web": {}})), options, Monitor::default()).outcome
+    };
+    for (path, message) in [
+        ("groups.web.zones", "decides which groups there are"),
+        ("groups.web.disk_size", "Did you mean diskSize?"),
+        ("disksize", "Did you mean diskSize?"),
+        ("defaults.hooks[0].script", "Name the whole list"),
+        ("defaults", "Name each input"),
+    ] {
+        ignoring(path).failed_with(&[path, message]);
+    }
+    assert_mentions(
+        &ignoring("groups.wbe.diskSize").succeeded().warnings,
+        &["groups.wbe.diskSize: ", "names no group"],
+    );
+    for path in ["*", "groups", "groups.web", "groups.*.labels", "clusterName"] {
+        assert_eq!(ignoring(path).succeeded().warnings, "", "{path}");
+    }
+}
+
+#[test]
 fn a_shared_hook_disturbs_only_the_groups_that_it_applies_to() {
     let groups = json!({
         "gpu": {"groupRole": "Gpu"},
@@ -247,6 +294,7 @@ fn a_set_of_the_wrong_shape_registers_nothing() {
         (json!({}), json!({"a": UNKNOWN}), "groups.a: is not known yet"),
         (json!({}), json!({"a": {"zones": [UNKNOWN]}}), "groups.a.zones: is not known yet"),
         (json!({}), json!({"a": 7}), "groups.a: is not an object"),
+        (json!({}), json!({"a": null, "b": {}}), "groups.a: is null. Write {}"),
         (json!({}), json!([]), "groups: is a list"),
         (json!({}), json!({"x": zonal(json!({"nodeGroupName": "n"}))}), "Use nodeGroupNamePrefix"),
         (
