@@ -1,7 +1,7 @@
 //! The groups that every contender makes, and the AWS that it makes them in.
 
 use anyhow::{Result, ensure};
-use eksnodes_sim::{Options, Pace, Simulator, Status, seed};
+use eksnodes_sim::{NodeGroup, Options, Pace, Simulator, Status, seed};
 use serde_json::{Value, json};
 
 /// How many groups a figure is about, unless it says otherwise.
@@ -57,7 +57,9 @@ pub fn instant_aws() -> Options {
 
 /// A figure counts only if the work behind it was done.
 pub fn verify(aws: &Simulator, groups: usize) -> Result<()> {
-    let active = aws.node_groups().iter().filter(|group| group.status == Status::Active).count();
+    let is_done =
+        |group: &&NodeGroup| group.status == Status::Active && !group.tags.contains_key("eksnodes:pending");
+    let active = aws.node_groups().iter().filter(is_done).count();
     let templates = aws.launch_templates().len();
     ensure!([active, templates] == [groups; 2], "{active} groups and {templates} templates, not {groups}");
     Ok(())

@@ -4,13 +4,11 @@ mod config;
 mod failure;
 mod handlers;
 mod lookups;
-mod memo;
 mod memory;
 mod outputs;
 mod provider;
 mod run;
 mod session;
-mod survey;
 
 use std::error::Error;
 use std::io::Write;

@@ -16,7 +16,7 @@ const BOOKKEEPING: &str = "__state";
 pub fn state_in(outputs: &Properties) -> Result<Option<State>, StateError> {
     let decode = |stored: &Value| match stored.reveal() {
         Json::String(text) => State::decode(&text.parse().map_err(|_| StateError::Damaged)?),
-        // As the first release wrote it.
+        // As some stored states have it.
         object => State::decode(&object),
     };
     outputs.get(BOOKKEEPING).map(decode).transpose()

@@ -13,7 +13,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(14);
 const REPORT_AT_MOST_EVERY: Duration = Duration::from_secs(1);
 const REPORT_AT_LEAST_EVERY: Duration = Duration::from_secs(45);
 /// An hour's wait should outlive a spell of bad network.
-pub(super) const MOST_FAILED_POLLS: u32 = 10;
+const MOST_FAILED_POLLS: u32 = 10;
 
 /// Calls `report` whenever the user is due to hear of the wait.
 pub(super) async fn until_answered<T, A, R>(

@@ -1,13 +1,16 @@
 //! Deleting a group, and after it its placement group and its template.
 
+use std::time::Duration;
+
 use eksnodes_model::observed::{Status, Template};
 use eksnodes_model::ownership;
+use tokio::time::Instant;
 
 use super::Run;
 use crate::failure::{Failure, Trying};
 
-/// For a few polls after a second attempt starts, a group may still show the first one's failure.
-const POLLS_OF_STALE_FAILURE: u32 = 5;
+/// For a moment after a second attempt starts, a group may still show the first one's failure.
+const TIME_OF_STALE_FAILURE: Duration = Duration::from_secs(5);
 
 impl Run<'_> {
     /// Deletes what was last observed, unless another Create has claimed it since.
@@ -69,10 +72,10 @@ impl Run<'_> {
             accepted.await?.trying("delete the group")?;
         }
 
-        let mut stale_polls = if group.status == Status::DeleteFailed { POLLS_OF_STALE_FAILURE } else { 0 };
+        let started = Instant::now();
         let remains = self.poll("deleting the group", || {
-            stale_polls = stale_polls.saturating_sub(1);
-            let failure_is_new = stale_polls == 0;
+            let failure_is_new =
+                group.status != Status::DeleteFailed || started.elapsed() > TIME_OF_STALE_FAILURE;
             async move {
                 Ok(match aws.group(id).await?.filter(|found| found.arn == group.arn) {
                     Some(found) => {

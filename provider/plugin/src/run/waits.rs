@@ -5,10 +5,14 @@ use std::time::Duration;
 use eksnodes_model::facts::Cluster;
 use eksnodes_model::observed::{Progress, Status, Update};
 use eksnodes_model::plan::{self, Wait};
+use tokio::time::Instant;
 
 use super::Run;
-use super::polling::{self, MOST_FAILED_POLLS};
+use super::polling;
 use crate::failure::{Failure, Trying};
+
+/// A group that was made a moment ago may not show yet.
+const TIME_TO_SHOW: Duration = Duration::from_secs(10);
 
 impl Run<'_> {
     /// Observes the group once nothing is under way in it.
@@ -56,12 +60,10 @@ impl Run<'_> {
     }
 
     async fn await_active(&mut self) -> Result<(), Failure> {
-        let mut misses = 0;
+        let started = Instant::now();
         let group = self
             .poll("waiting for the nodes to join", || {
-                // A group that was made a moment ago may not show yet.
-                misses += 1;
-                let (aws, id, give_up) = (self.aws(), &self.id, misses > MOST_FAILED_POLLS);
+                let (aws, id, give_up) = (self.aws(), &self.id, started.elapsed() > TIME_TO_SHOW);
                 async move {
                     Ok(match aws.group(id).await? {
                         Some(group) => (group.status != Status::Creating).then_some(Some(group)),

@@ -46,6 +46,16 @@ fn they_open_whole_and_with_no_diff() {
 }
 
 #[test]
+fn a_state_opens_as_text_too_unless_that_is_damaged() {
+    let mut group = groups().next().unwrap();
+    let text = group["outputs"]["__state"].to_string();
+    group["outputs"]["__state"] = text.as_str().into();
+    assert_eq!(stack_with(&group).deploy(&group["program"]).op, Op::Same);
+    group["outputs"]["__state"] = text[1..].into();
+    stack_with(&group).preview(&group["program"]).failed_with(&["state is damaged"]);
+}
+
+#[test]
 fn a_state_from_a_later_format_is_refused_and_not_misread() {
     let mut group = groups().next().unwrap();
     group["outputs"]["__state"] = with(&group["outputs"]["__state"], serde_json::json!({"format": 2}));

@@ -1,0 +1,82 @@
+//! Gathering the facts that one group's inputs call for.
+
+use eksnodes_aws::Result;
+use eksnodes_model::facts::{Cluster, Facts};
+use eksnodes_model::{Draft, Prior, Subject, naming};
+
+use super::{LOOKING_UP, Lookups};
+use crate::failure::{Failure, Trying};
+
+impl Lookups {
+    /// Everything that the known inputs refer to.
+    pub async fn facts(&self, draft: &Draft, prior: Prior<'_>) -> std::result::Result<Facts, Failure> {
+        Box::pin(self.gather(draft, prior)).await.trying(LOOKING_UP)
+    }
+
+    async fn gather(&self, draft: &Draft, prior: Prior<'_>) -> Result<Facts> {
+        let mut facts = Facts { region: self.aws.region().into(), ..Facts::default() };
+        let subject = Subject { draft, facts: &Facts::default(), prior };
+        if let Some(name) = subject.cluster_name().ok().filter(|name| naming::is_cluster(name)) {
+            facts.cluster = self.cluster(&name).await?;
+        }
+        if let Some(vpc) = facts
+            .cluster
+            .as_ref()
+            .and_then(|cluster| cluster.vpc.clone())
+            .filter(|_| draft.is_set("egressProxy"))
+        {
+            facts.vpc_cidrs = self.memos.vpc_cidrs.get(vpc.clone(), self.aws.vpc_cidrs(&vpc)).await?;
+        }
+        let subject = Subject { draft, facts: &facts, prior };
+        let types =
+            subject.instance_types().ok().or_else(|| draft.known_part("instanceTypes")).unwrap_or_default();
+        let placed_types = if subject.is_particular_about_zones() { types.clone() } else { Vec::new() };
+        (facts.instance_types, facts.offerings, facts.subnets) = tokio::try_join!(
+            self.memos
+                .instance_types
+                .get(types, |names| async move { self.aws.instance_types(&names).await }),
+            self.offerings(placed_types),
+            self.subnets(subject.subnets_in_question()),
+        )?;
+        if let Some(name) = draft.known_part::<String>("placementGroupName") {
+            let strategy = self
+                .memos
+                .placement_strategies
+                .get_if_found(name.clone(), self.aws.placement_strategy(&name));
+            facts.placement_strategy = Some(strategy.await?);
+        }
+        if let Some((ami_type, version, release)) = (Subject { draft, facts: &facts, prior }).image_wanted() {
+            let mut image = self.stock_image(ami_type, version, release.clone()).await?;
+            // A replacement keeps its predecessor's release only while AWS still publishes it.
+            if image.is_none() && release.is_some() && draft.is_unset("releaseVersion") {
+                image = self.stock_image(ami_type, version, None).await?;
+            }
+            facts.stock_image = Some(image);
+        }
+        if let Prior::Existing(shape) = prior
+            && let Some(template) = shape.foreign_template()
+        {
+            facts.template_is_shared = self.other_user(&template.id, &shape.id()).await?.is_some();
+        }
+        Ok(facts)
+    }
+
+    /// [`Lookups::facts`], with a second look at a cluster that is missing, busy or behind the inputs.
+    pub async fn facts_for_writing(
+        &self,
+        draft: &Draft,
+        prior: Prior<'_>,
+    ) -> std::result::Result<Facts, Failure> {
+        let facts = self.facts(draft, prior).await?;
+        let is_ready = |cluster: &Cluster| {
+            cluster.status == "ACTIVE" && Some(cluster.version) >= draft.known_part("version")
+        };
+        match draft.known_part::<String>("clusterName").filter(|name| naming::is_cluster(name)) {
+            Some(name) if !facts.cluster.as_ref().is_some_and(is_ready) => {
+                self.cluster_afresh(&name).await.trying(LOOKING_UP)?;
+                self.facts(draft, prior).await
+            }
+            _ => Ok(facts),
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Answers that are fetched once, however many ask at the same moment.
+//!
+//! An error goes to all who were waiting, and is not kept. Otherwise each in turn would sit through
+//! all the retries again.
+//!
+//! Fetches are boxed. The SDK's futures are large, and every operation under way would otherwise
+//! hold room for several that it hardly ever runs.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use eksnodes_aws::{Error, Result};
+use futures::TryFutureExt;
+use tokio::sync::OnceCell;
+
+type Cells<K, V> = BTreeMap<K, Arc<OnceCell<Result<V>>>>;
+
+pub struct Memo<K, V>(Mutex<Cells<K, V>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Ord, V: Clone> Memo<K, V> {
+    pub fn get(&self, key: K, fetch: impl Future<Output = Result<V>>) -> impl Future<Output = Result<V>> {
+        let mut cells = self.cells();
+        let cell = cells.entry(key).or_default();
+        if cell.get().is_some_and(Result::is_err) {
+            *cell = Arc::default();
+        }
+        let (cell, fetch) = (cell.clone(), Box::pin(fetch));
+        async move { cell.get_or_init(|| fetch).await.clone() }
+    }
+
+    /// A fetch that is under way is fresh enough, and stays for the next to join.
+    pub fn forget(&self, key: &K) {
+        let mut cells = self.cells();
+        if cells.get(key).is_some_and(|cell| cell.initialized()) {
+            cells.remove(key);
+        }
+    }
+
+    fn cells(&self) -> MutexGuard<'_, Cells<K, V>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<K: Clone + Ord, V: Clone> Memo<K, Option<V>> {
+    /// For what this very deployment may yet make: that it is missing is not kept.
+    pub fn get_if_found(
+        &self,
+        key: K,
+        fetch: impl Future<Output = Result<Option<V>>>,
+    ) -> impl Future<Output = Result<Option<V>>> {
+        self.get(key.clone(), fetch).inspect_ok(move |found| {
+            if found.is_none() {
+                self.forget(&key);
+            }
+        })
+    }
+}
+
+/// For what AWS describes many of in one call. `None` stands for a name that it does not know.
+pub struct BatchMemo<V> {
+    batches: tokio::sync::Mutex<Batches<V>>,
+    failures: AtomicUsize,
+}
+
+struct Batches<V> {
+    known: BTreeMap<String, Option<V>>,
+    last_failure: Option<Error>,
+}
+
+impl<V> Default for BatchMemo<V> {
+    fn default() -> Self {
+        Self { batches: Batches { known: BTreeMap::new(), last_failure: None }.into(), failures: 0.into() }
+    }
+}
+
+impl<V: Clone> BatchMemo<V> {
+    pub async fn get<F>(
+        &self,
+        names: Vec<String>,
+        fetch: impl FnOnce(Vec<String>) -> F,
+    ) -> Result<BTreeMap<String, Option<V>>>
+    where
+        F: Future<Output = Result<BTreeMap<String, V>>>,
+    {
+        let failures_before = self.failures.load(Ordering::Relaxed);
+        let Batches { known, last_failure } = &mut *self.batches.lock().await;
+        let missing: Vec<String> = names.iter().filter(|name| !known.contains_key(*name)).cloned().collect();
+        if !missing.is_empty() {
+            if let Some(error) =
+                last_failure.as_ref().filter(|_| self.failures.load(Ordering::Relaxed) > failures_before)
+            {
+                return Err(error.clone());
+            }
+            let found = Box::pin(fetch(missing.clone())).await.inspect_err(|error| {
+                *last_failure = Some(error.clone());
+                self.failures.fetch_add(1, Ordering::Relaxed);
+            })?;
+            known.extend(missing.into_iter().map(|name| (name.clone(), found.get(&name).cloned())));
+        }
+        Ok(names.into_iter().map(|name| (name.clone(), known.get(&name).cloned().flatten())).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_failure_reaches_all_who_wait_and_no_later_caller() {
+        let fetches = &AtomicUsize::new(0);
+        let failing = async || {
+            fetches.fetch_add(1, Ordering::Relaxed);
+            tokio::task::yield_now().await;
+            Err(Error::NoRegion)
+        };
+        let (single, batch) = (Memo::<(), BTreeMap<String, ()>>::default(), BatchMemo::<()>::default());
+        let names = || vec!["a".to_owned()];
+        for round in [1, 2] {
+            let singles = tokio::join!(single.get((), failing()), single.get((), failing()));
+            let batches = tokio::join!(batch.get(names(), |_| failing()), batch.get(names(), |_| failing()));
+            assert!(matches!((singles, batches), ((Err(_), Err(_)), (Err(_), Err(_)))));
+            assert_eq!(fetches.load(Ordering::Relaxed), 2 * round);
+        }
+    }
+}
