@@ -32,6 +32,13 @@ pub struct Facts {
     pub stock_image: Option<Option<StockImage>>,
 }
 
+impl Facts {
+    /// The value of [`crate::hidden::SUBNET_ZONES`].
+    pub fn subnet_zones(&self) -> serde_json::Value {
+        self.subnets.iter().filter_map(|(id, zone)| Some((id, zone.as_ref()?.name.as_str()))).collect()
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Cluster {
     pub version: Minor,

@@ -12,7 +12,7 @@ pub struct TemplateData {
     pub image_id: Option<String>,
     pub instance_type: Option<String>,
     pub key_name: Option<String>,
-    /// Empty, and so not sent, unless the inputs define a disk size.
+    /// Empty, and so not sent, unless the inputs define a disk size or an import found encryption.
     pub disks: Vec<Disk>,
     pub metadata: Option<MetadataOptions>,
     pub security_group_ids: Vec<String>,

@@ -53,11 +53,11 @@ fn echo(inputs: &Properties) -> impl Iterator<Item = (String, Value)> {
 
 fn without_echo(inputs: &Properties, state: &State, log: &Log) -> impl Iterator<Item = (String, Value)> {
     // It holds keys, names and a digest of the inputs.
-    let stored = Value::from(state.encode());
+    let stored = state.encode();
+    let text = Value::String(stored.to_string());
     let is_secret = inputs.values().any(Value::has_secret)
         || state.shape.adoption.as_ref().is_some_and(|adoption| adoption.has_secrets)
-        || log.would_leak(&stored);
-    let text = Value::String(stored.reveal().to_string());
+        || log.would_leak(&stored.into());
     marked(outputs::live(state), inputs, log).chain([(BOOKKEEPING.into(), text.concealed_if(is_secret))])
 }
 

@@ -87,9 +87,7 @@ impl Recovery {
     /// Notes the adoption in `shape`, and gives the inputs that Pulumi is to print.
     pub fn finish(mut self, shape: &mut Shape, facts: &Facts) -> Object {
         if self.draft.is_set(hidden::RESERVATION) {
-            let zones =
-                facts.subnets.iter().filter_map(|(id, zone)| Some((id, zone.as_ref()?.name.as_str())));
-            self.draft.set_hidden(hidden::SUBNET_ZONES, zones.collect());
+            self.draft.set_hidden(hidden::SUBNET_ZONES, facts.subnet_zones());
         }
         shape.custom_os =
             shape.custom_os.or(self.draft.known_part::<CustomImage>(hidden::IMAGE).and_then(|it| it.os));

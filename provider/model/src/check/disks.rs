@@ -37,7 +37,7 @@ fn limits(kind: VolumeType) -> Limits {
 fn main_volume(subject: &Subject, problems: &mut Problems) -> Known<()> {
     if subject.draft.is_unset("diskSize") {
         // An imported template's kind of volume is kept for when it gets a size.
-        let is_inherited = subject.forebear().is_ok_and(|old| old.is_some_and(|old| old.adoption.is_some()));
+        let is_inherited = subject.adoption().is_some();
         if subject.draft.is_set("volume") && subject.template_needs().contains(&"volume") && !is_inherited {
             problems.fail("volume", "describes a disk whose size is not set", "Set diskSize as well");
         }

@@ -25,8 +25,7 @@ pub(crate) fn custom_image_has_no_type(subject: &Subject, problems: &mut Problem
         return Ok(());
     }
     let what = "has no effect, because the launch template names the image";
-    let adoption = subject.forebear().ok().flatten().and_then(|shape| shape.adoption.as_ref());
-    let fix = match adoption.and_then(|adoption| adoption.left.get("amiId")) {
+    let fix = match subject.adoption().and_then(|adoption| adoption.left.get("amiId")) {
         Some(id) => {
             format!("Remove it. To leave that imported image, deploy amiId as {id}, and then remove amiId")
         }

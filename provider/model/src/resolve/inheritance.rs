@@ -1,6 +1,6 @@
 //! What a template that we write takes over from one that was imported.
 
-use crate::adoption::{FoundUserData, MACHINE_INPUTS, Source};
+use crate::adoption::{Adoption, FoundUserData, MACHINE_INPUTS, Source};
 use crate::ami::Image;
 use crate::effects::Aspect;
 use crate::observed::TemplateRef;
@@ -20,6 +20,11 @@ pub struct Inheritance {
 }
 
 impl<'a> Subject<'a> {
+    /// What the group or its predecessor keeps of an import, where that is in sight.
+    pub(crate) fn adoption(&self) -> Option<&'a Adoption> {
+        self.forebear().ok()??.adoption.as_ref()
+    }
+
     /// The version to derive from, and the group that it belongs to. Its user data, disks and
     /// security groups are of no use on another system or in another cluster.
     pub(crate) fn source(&self) -> Known<Option<(&'a Shape, &'a Source)>> {

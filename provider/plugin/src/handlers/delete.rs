@@ -36,6 +36,7 @@ async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result
     run.observe().await?;
     // If this is a replacement that deletes first, the Create that follows starts from here.
     session.memory.note_last_sight(urn, run.state.clone());
+    // That Create also derives its template from this version, which must be read while it exists.
     if let Err(failure @ Failure::Aws { .. }) = run.lookups.source(run.state.shape.source_version()).await {
         return Err(failure);
     }

@@ -4,9 +4,7 @@ use eksnodes_aws::TemplateKey;
 use eksnodes_model::inputs::LaunchTemplate;
 use eksnodes_model::observed::TemplateVersion;
 use eksnodes_model::state::State;
-use eksnodes_model::{
-    BorrowedTemplate, CustomImage, LatestRelease, Object, Prior, Subject, check, hidden, naming,
-};
+use eksnodes_model::{BorrowedTemplate, CustomImage, LatestRelease, Prior, Subject, check, hidden, naming};
 use eksnodes_rpc::{Autonaming, CheckRequest, Log};
 use serde_json::{Value as Json, json};
 
@@ -148,10 +146,8 @@ impl Checking<'_> {
         {
             return Ok(());
         }
-        let subnets = self.session.lookups().await?.facts(&self.draft, Prior::Nothing).await?.subnets;
-        let zones: Object =
-            subnets.into_iter().filter_map(|(id, zone)| Some((id, zone?.name.into()))).collect();
-        self.hide(hidden::SUBNET_ZONES, zones.into(), "subnetIds");
+        let facts = self.session.lookups().await?.facts(&self.draft, Prior::Nothing).await?;
+        self.hide(hidden::SUBNET_ZONES, facts.subnet_zones(), "subnetIds");
         Ok(())
     }
 
@@ -159,7 +155,9 @@ impl Checking<'_> {
     fn keep(&mut self, key: &'static str, sources: &[&str]) -> bool {
         let is_same = |input: &&str| self.draft.get::<Json>(*input) == self.old.get(*input);
         let earlier = self.old.known_part(key).filter(|_| sources.iter().all(is_same));
-        earlier.zip(sources.first()).map(|(earlier, source)| self.hide(key, earlier, source)).is_some()
+        let Some((earlier, source)) = earlier.zip(sources.first()) else { return false };
+        self.hide(key, earlier, source);
+        true
     }
 
     pub(super) async fn resolve_latest_release(&mut self, log: &Log) -> Result<(), Failure> {
