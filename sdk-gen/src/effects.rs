@@ -1,16 +1,16 @@
 //! The table of effects, for the docs.
 
-use eksnodes_model::effects::ASPECTS;
+use eksnodes_model::resolve::effects::SETTINGS;
 
 /// In Markdown, with the inputs of equal effect in one row.
 pub fn table() -> String {
     let mut rows: Vec<(&str, Vec<String>)> = Vec::new();
-    // An aspect of a part of an input is described with the whole.
-    for aspect in ASPECTS.iter().filter(|aspect| !aspect.name().contains('.')) {
-        let inputs = aspect.inputs.iter().map(|input| format!("`{input}`"));
-        match rows.iter_mut().find(|(effect, _)| *effect == aspect.on_change()) {
+    // A setting of a part of an input is described with the whole.
+    for setting in SETTINGS.iter().filter(|setting| !setting.name().contains('.')) {
+        let inputs = setting.inputs.iter().map(|input| format!("`{input}`"));
+        match rows.iter_mut().find(|(effect, _)| *effect == setting.on_change()) {
             Some((_, row)) => row.extend(inputs),
-            None => rows.push((aspect.on_change(), inputs.collect())),
+            None => rows.push((setting.on_change(), inputs.collect())),
         }
     }
     let rows = rows.iter().map(|(effect, inputs)| format!("| {} | {effect} |\n", inputs.join(", ")));

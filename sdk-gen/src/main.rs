@@ -12,7 +12,7 @@ mod types;
 
 use std::io::Write;
 
-use eksnodes_model::types::Inexpressible;
+use eksnodes_model::value::types::Inexpressible;
 use serde_json::Value as Json;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -1,12 +1,12 @@
 //! The package as a whole: its resources, its functions, its configuration and its SDKs' settings.
 
+use eksnodes_model::change::outputs::Outputs;
 use eksnodes_model::config::Config;
-use eksnodes_model::effects::{Aspect, Place};
 use eksnodes_model::functions::{InstanceTypeQuery, InstanceTypes, NodeImage, NodeImageQuery};
 use eksnodes_model::inputs::Inputs;
-use eksnodes_model::outputs::Outputs;
+use eksnodes_model::resolve::effects::{HeldIn, Setting};
 use eksnodes_model::set::{NODE_GROUPS, SetInputs};
-use eksnodes_model::types::{Inexpressible, Record};
+use eksnodes_model::value::types::{Inexpressible, Record};
 use eksnodes_model::{GET_INSTANCE_TYPES, GET_NODE_IMAGE, MANAGED_NODE_GROUP, NODE_GROUP_SET, PACKAGE};
 use serde_json::{Value as Json, json};
 
@@ -46,11 +46,11 @@ fn managed_node_group(types: &mut Types) -> Result<Json, Inexpressible> {
 
     let mut input_properties = types.properties(&inputs, Direction::Input);
     for (name, property) in &mut input_properties {
-        let Some(aspect) = Aspect::decided_by(name) else { continue };
+        let Some(setting) = Setting::decided_by(name) else { continue };
         let description = property["description"].as_str().unwrap_or_default();
-        property["description"] = format!("{description}\n\n{}", aspect.on_change()).into();
+        property["description"] = format!("{description}\n\n{}", setting.on_change()).into();
         // Unlike `replaceOnChanges`, this only informs: it leaves the decision to Diff.
-        if aspect.place == Place::Fixed && aspect.inputs.len() == 1 && name != "launchTemplate" {
+        if setting.held_in == HeldIn::Fixed && setting.inputs.len() == 1 && name != "launchTemplate" {
             property["willReplaceOnChanges"] = true.into();
         }
     }

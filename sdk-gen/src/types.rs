@@ -1,7 +1,8 @@
 //! The model's types in the dialect of Pulumi's schema.
 
-use eksnodes_model::types::{Field, Record, Type, Vocabulary};
-use eksnodes_model::{Object, PACKAGE};
+use eksnodes_model::PACKAGE;
+use eksnodes_model::value::Object;
+use eksnodes_model::value::types::{Field, Record, Type, Vocabulary};
 use serde_json::{Value as Json, json};
 
 /// Python's SDK throws on an output outside its enum, so only inputs refer to enums.

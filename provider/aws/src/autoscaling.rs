@@ -2,8 +2,7 @@
 
 use aws_sdk_autoscaling::types::builders::TagBuilder;
 use aws_sdk_autoscaling::types::{LifecycleState, Tag};
-use eksnodes_model::observed::AutoScalingGroup;
-use eksnodes_model::plan::MapChange;
+use eksnodes_model::cloud::{AutoScalingGroup, MapChange};
 
 use crate::error::{During, Result};
 use crate::{Aws, unless_empty};

@@ -14,7 +14,7 @@ mod ssm;
 mod transport;
 
 pub use client::Aws;
-pub use ec2::{TemplateKey, TemplateSource, VersionMade};
+pub use ec2::{SourceData, TemplateKey, VersionMade};
 pub use error::{Error, Result};
 
 /// AWS refuses many an empty list or map that it would have been glad to do without.

@@ -1,8 +1,8 @@
 //! The public parameters under which AWS publishes its images.
 
-use eksnodes_model::Minor;
-use eksnodes_model::ami::{AmiType, OperatingSystem};
-use eksnodes_model::facts::StockImage;
+use eksnodes_model::cloud::StockImage;
+use eksnodes_model::eks::Minor;
+use eksnodes_model::eks::ami::{AmiType, OperatingSystem};
 
 use crate::Aws;
 use crate::error::{During, Result};

@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::check;
 use crate::inputs::Disruption;
-use crate::types::Record;
-use crate::{Object, Problems, TextMap, check, json, parse};
+use crate::value::types::Record;
+use crate::value::{Object, Problems, TextMap, json, parse};
 
 /// Keys that the engine keeps in every provider's configuration.
 const ENGINE_KEYS: [&str; 3] = ["version", "pluginDownloadURL", "pluginChecksums"];

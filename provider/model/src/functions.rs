@@ -6,11 +6,12 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::ami::{AmiType, Architecture, OperatingSystem};
-use crate::facts::{InstanceType, StockImage};
-use crate::types::Record;
-use crate::words::listed;
-use crate::{Minor, Object, Problem, Problems, json, parse};
+use crate::cloud::{InstanceType, StockImage};
+use crate::eks::Minor;
+use crate::eks::ami::{AmiType, Architecture, OperatingSystem};
+use crate::value::types::Record;
+use crate::value::words::listed;
+use crate::value::{Object, Problem, Problems, json, parse};
 
 /// As many as one group takes.
 const MOST_TYPES: usize = 20;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use eksnodes_model::Problems;
 use eksnodes_model::config::Config;
-use eksnodes_model::types::Type;
+use eksnodes_model::value::Problems;
+use eksnodes_model::value::types::Type;
 use eksnodes_rpc::{ChangeKind, Diff, Properties, PropertyChange, Value, wire};
 
 pub fn parse(properties: &Properties) -> (Config, Problems) {

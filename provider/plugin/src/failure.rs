@@ -3,9 +3,9 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use eksnodes_model::observed::{Group, HealthIssue, Status, TemplateRef};
+use eksnodes_model::cloud::{Group, HealthIssue, Status, TemplateRef};
 use eksnodes_model::state::StateError;
-use eksnodes_model::{Problem, Unknown};
+use eksnodes_model::value::{Problem, Unknown};
 
 use crate::run::Elapsed;
 

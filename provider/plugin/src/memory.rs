@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Mutex, PoisonError};
 
-use eksnodes_model::diff::Changes;
+use eksnodes_model::change::Changes;
+use eksnodes_model::inputs::Ignored;
 use eksnodes_model::state::State;
-use eksnodes_model::{Ignored, Object};
+use eksnodes_model::value::Object;
 use eksnodes_rpc::{Log, Urn};
 
 #[derive(Default)]

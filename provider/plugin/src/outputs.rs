@@ -1,8 +1,8 @@
 //! A group's outputs as the engine stores them. We accept secrets, so marking them is our job.
 
-use eksnodes_model::Object;
-use eksnodes_model::outputs::{self, LIVE_INPUTS};
+use eksnodes_model::change::outputs::{self, LIVE_INPUTS};
 use eksnodes_model::state::{State, StateError};
+use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Properties, Resource, Value};
 use serde_json::Value as Json;
 
@@ -41,7 +41,7 @@ pub fn partial(reason: String, inputs: &Properties, state: &State, log: &Log) ->
 /// repeat the inputs.
 pub fn unfinished(inputs: &Properties, state: &State, log: &Log) -> Resource {
     let outputs = without_echo(inputs, &State { unfinished: true, ..state.clone() }, log).collect();
-    Resource { id: state.shape.id().to_string(), outputs, inputs: None }
+    Resource { id: state.retained.id().to_string(), outputs, inputs: None }
 }
 
 fn echo(inputs: &Properties) -> impl Iterator<Item = (String, Value)> {
@@ -56,7 +56,7 @@ fn without_echo(inputs: &Properties, state: &State, log: &Log) -> impl Iterator<
     let stored = state.encode();
     let text = Value::String(stored.to_string());
     let is_secret = inputs.values().any(Value::has_secret)
-        || state.shape.adoption.as_ref().is_some_and(|adoption| adoption.has_secrets)
+        || state.retained.adoption.as_ref().is_some_and(|adoption| adoption.has_secrets)
         || log.would_leak(&stored.into());
     marked(outputs::live(state), inputs, log).chain([(BOOKKEEPING.into(), text.concealed_if(is_secret))])
 }

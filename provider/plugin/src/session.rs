@@ -1,10 +1,9 @@
 //! What one run of the engine shares between its resources.
 
 use eksnodes_aws::Aws;
-use eksnodes_model::Problem;
 use eksnodes_model::config::Config;
-use eksnodes_model::inputs::Disruption;
-use eksnodes_model::{Draft, Known};
+use eksnodes_model::inputs::{Disruption, Draft};
+use eksnodes_model::value::{Known, Problem};
 use eksnodes_rpc::{Log, Urn, Value};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;

@@ -7,8 +7,7 @@ use prost_types::Struct;
 use tonic::Status;
 use tonic::transport::Channel;
 
-use crate::engine::channel_to;
-use crate::launch::MAX_MESSAGE_BYTES;
+use crate::engine::{MAX_MESSAGE_BYTES, channel_to};
 use crate::pb::construct_response::PropertyDependencies as StateDependencies;
 use crate::pb::register_resource_request::{CustomTimeouts, PropertyDependencies, ResourceHooksBinding};
 use crate::pb::resource_monitor_client::ResourceMonitorClient;

@@ -14,6 +14,8 @@ use crate::pb::{LogRequest, LogSeverity};
 use crate::redact::Redactor;
 use crate::{Urn, Value};
 
+/// What the engine itself accepts. tonic's default is 4 MiB.
+pub(crate) const MAX_MESSAGE_BYTES: usize = 400 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// `address` is `host:port`. Nothing is dialled before the first call.

@@ -9,12 +9,10 @@ use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 
 use crate::Provider;
-use crate::engine::Engine;
+use crate::engine::{Engine, MAX_MESSAGE_BYTES};
 use crate::pb::resource_provider_server::ResourceProviderServer;
 use crate::service::Service;
 
-/// What the engine itself accepts. tonic's default is 4 MiB.
-pub(crate) const MAX_MESSAGE_BYTES: usize = 400 << 20;
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 const MISSES_BEFORE_LEAVING: u32 = 2;
 

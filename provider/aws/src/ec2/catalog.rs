@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::ami::Architecture;
-use eksnodes_model::facts::{MachineImage, Zone};
+use eksnodes_model::cloud::{MachineImage, Zone};
+use eksnodes_model::eks::ami::Architecture;
 use eksnodes_model::inputs::VolumeType;
 
 use super::filter;

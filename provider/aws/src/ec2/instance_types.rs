@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::ami::Architecture;
-use eksnodes_model::facts::{InstanceType, Processor};
+use eksnodes_model::cloud::{InstanceType, Processor};
+use eksnodes_model::eks::ami::Architecture;
 
 use super::filter;
 use crate::Aws;

@@ -6,8 +6,8 @@ mod placement;
 mod template;
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::TextMap;
-pub use template::{TemplateKey, TemplateSource, VersionMade};
+use eksnodes_model::value::TextMap;
+pub use template::{SourceData, TemplateKey, VersionMade};
 
 use crate::unless_empty;
 

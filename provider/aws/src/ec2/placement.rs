@@ -1,8 +1,8 @@
 //! Placement groups and Capacity Reservations.
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::TextMap;
-use eksnodes_model::facts::Reservation;
+use eksnodes_model::cloud::Reservation;
+use eksnodes_model::value::TextMap;
 
 use super::tags_on_creation;
 use crate::Aws;

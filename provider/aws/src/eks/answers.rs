@@ -1,15 +1,13 @@
 //! EKS's answers as the model's values.
 
 use aws_sdk_eks::types as eks;
-use eksnodes_model::Minor;
-use eksnodes_model::facts::Cluster;
+use eksnodes_model::cloud::{Cluster, Group, HealthIssue, Progress, Size, Status, TemplateRef, Update};
+use eksnodes_model::eks::Minor;
+use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::inputs::{
     CapacityType, NodeRepairConfig, NodeRepairOverride, RemoteAccess, RepairAction, Taint, TaintEffect,
     UpdateConfig, UpdateStrategy, WarmPoolConfig, WarmPoolState,
 };
-use eksnodes_model::naming::GroupId;
-use eksnodes_model::observed::{Group, HealthIssue, Progress, Status, TemplateRef, Update};
-use eksnodes_model::size::Size;
 
 use crate::error::{Result, present};
 use crate::unless_empty;

@@ -3,11 +3,10 @@
 mod answers;
 mod requests;
 
-use eksnodes_model::facts::Cluster;
-use eksnodes_model::naming::GroupId;
-use eksnodes_model::observed::{Group, Progress, TemplateRef, Update};
-use eksnodes_model::plan::{ConfigChange, MapChange};
-use eksnodes_model::{GroupSpec, ManagedImage};
+use eksnodes_model::cloud::{
+    Cluster, ConfigChange, Group, GroupSpec, ManagedImage, MapChange, Progress, TemplateRef, Update,
+};
+use eksnodes_model::eks::naming::GroupId;
 
 use crate::error::{During, Result, found};
 use crate::{Aws, unless_empty};

@@ -1,11 +1,10 @@
 //! The model's values as parts of EKS's requests.
 
 use aws_sdk_eks::types as eks;
+use eksnodes_model::cloud::{MapChange, TemplateRef};
 use eksnodes_model::inputs::{
     NodeRepairConfig, NodeRepairOverride, RemoteAccess, Taint, UpdateConfig, WarmPoolConfig,
 };
-use eksnodes_model::observed::TemplateRef;
-use eksnodes_model::plan::MapChange;
 
 use crate::unless_empty;
 

@@ -5,59 +5,60 @@
 
 use serde_json::Value as Json;
 
-use super::{Adoption, filled, forget_the_template};
-use crate::ami::Image;
-use crate::effects::{self, ASPECTS, Place};
-use crate::facts::Facts;
-use crate::inputs::{ScalingConfig, Taint};
-use crate::resolve::RENDERED_INPUTS;
-use crate::state::{Owned, Shape, State};
-use crate::{BorrowedTemplate, Draft, Object, Prior, Subject, TextMap, hidden, json};
+use super::{filled, forget_the_template};
+use crate::cloud::Facts;
+use crate::eks::ami::Image;
+use crate::inputs::{Draft, ScalingConfig, Taint, hidden};
+use crate::resolve::effects::{self, HeldIn, SETTINGS};
+use crate::resolve::{Prior, RENDERED_INPUTS, Resolver, UserTemplate};
+use crate::state::{Adoption, Owned, Retained, State};
+use crate::value::{Object, TextMap, json};
 
 /// Takes the `stored` inputs and the `program` into the state of an adopted group, and gives the
 /// two as they are to be compared. For any other group they come back as they are.
 pub fn reconcile(state: &mut State, stored: Draft, program: Draft) -> (Draft, Draft) {
-    let Some(mut adoption) = state.shape.adoption.take() else { return (stored, program) };
-    let shape = &mut state.shape;
+    let Some(mut adoption) = state.retained.adoption.take() else { return (stored, program) };
+    let retained = &mut state.retained;
     let first = if stored.is_imported() { &program } else { &stored };
     if !adoption.has_baseline && !first.is_unset("amiId") {
-        take_the_image_for_custom(shape, &mut adoption);
+        take_the_image_for_custom(retained, &mut adoption);
     }
     let mut old = match stored.is_imported() {
-        true => as_found(&stored, &program, shape, &adoption),
+        true => as_found(&stored, &program, retained, &adoption),
         false => adoption.complete(&stored),
     };
-    if [&stored, &program].into_iter().any(|draft| names_the_template(draft, shape)) {
-        old = hand_back(shape, &mut adoption, &old);
+    if [&stored, &program].into_iter().any(|draft| names_the_template(draft, retained)) {
+        old = hand_back(retained, &mut adoption, &old);
     }
     let new = adoption.complete(&program);
 
     let has_baseline = std::mem::replace(&mut adoption.has_baseline, true);
-    shape.adoption = Some(adoption);
+    retained.adoption = Some(adoption);
     if !has_baseline {
         state.owned = state.owned.union(&Owned::set_by(&old));
-        note_digests(&mut state.shape, &old);
+        note_digests(&mut state.retained, &old);
     }
     (old, new)
 }
 
 /// One of EKS's images stays under our care only for a program that does not name it by its id.
-fn take_the_image_for_custom(shape: &mut Shape, adoption: &mut Adoption) {
-    if let Some(id) = shape.unpin() {
-        adoption.found.insert("amiId".into(), id.into());
+fn take_the_image_for_custom(retained: &mut Retained, adoption: &mut Adoption) {
+    if let Some(id) = retained.unpin() {
+        adoption.imported_inputs.insert("amiId".into(), id.into());
     }
 }
 
 /// The group as `program` would describe it if it asked for no change.
-fn as_found(imported: &Draft, program: &Draft, shape: &Shape, adoption: &Adoption) -> Draft {
-    let mut inputs = filled(imported, &adoption.found).as_object().clone();
+fn as_found(imported: &Draft, program: &Draft, retained: &Retained, adoption: &Adoption) -> Draft {
+    let mut inputs = filled(imported, &adoption.imported_inputs).as_object().clone();
 
     // What AWS cannot tell, the program has the last word on.
     let has_user_data = adoption.source.as_ref().is_some_and(|source| source.user_data.is_some());
     let bootstrap = bootstrap_inputs().filter(|_| has_user_data);
-    let local = ASPECTS.iter().filter(|aspect| aspect.place == Place::Provider).map(|aspect| aspect.name());
-    let system = (shape.image == Image::Custom).then_some("operatingSystem");
-    inputs.extend(shape.custom_os.map(|os| ("operatingSystem".into(), json::to_json(&os))));
+    let local =
+        SETTINGS.iter().filter(|setting| setting.held_in == HeldIn::Provider).map(|setting| setting.name());
+    let system = (retained.image == Image::Custom).then_some("operatingSystem");
+    inputs.extend(retained.custom_os.map(|os| ("operatingSystem".into(), json::to_json(&os))));
     for input in bootstrap.chain(local).chain(system) {
         inputs.extend(program.json(input).map(|given| (input.into(), given.clone())));
     }
@@ -74,7 +75,7 @@ fn as_found(imported: &Draft, program: &Draft, shape: &Shape, adoption: &Adoptio
     inputs.insert("tags".into(), shared_entries(&["tags", hidden::DEFAULT_TAGS], imported, program));
     inputs.insert("taints".into(), shared_taints(imported, program));
     let given: ScalingConfig = program.known_part("scalingConfig").unwrap_or_default();
-    inputs.insert("scalingConfig".into(), json::to_json(&shape.size.narrowed_to(given)));
+    inputs.insert("scalingConfig".into(), json::to_json(&retained.size.narrowed_to(given)));
     Draft::checked(&inputs)
 }
 
@@ -102,30 +103,33 @@ fn shared_taints(imported: &Draft, program: &Draft) -> Json {
     json::to_json(&taints)
 }
 
-fn names_the_template(draft: &Draft, shape: &Shape) -> bool {
-    let named = draft.known_part::<BorrowedTemplate>(hidden::LAUNCH_TEMPLATE);
-    named.zip(shape.template.as_ref()).is_some_and(|(named, in_use)| named.id == in_use.id)
+fn names_the_template(draft: &Draft, retained: &Retained) -> bool {
+    let named = draft.known_part::<UserTemplate>(hidden::LAUNCH_TEMPLATE);
+    named.zip(retained.template.as_ref()).is_some_and(|(named, in_use)| named.id == in_use.id)
 }
 
 /// A template that the program names is the user's own, to be read and never changed.
-fn hand_back(shape: &mut Shape, adoption: &mut Adoption, old: &Draft) -> Draft {
+fn hand_back(retained: &mut Retained, adoption: &mut Adoption, old: &Draft) -> Draft {
     let mut inputs: Object = old.as_object().clone();
     if adoption.source.take_if(|source| source.is_foreign).is_some() {
-        shape.unpin();
-        shape.template.iter_mut().for_each(|template| template.built = false);
-        [&mut inputs, &mut adoption.found, &mut adoption.left].into_iter().for_each(forget_the_template);
+        retained.unpin();
+        retained.template.iter_mut().for_each(|template| template.built = false);
+        [&mut inputs, &mut adoption.imported_inputs, &mut adoption.unclaimed_inputs]
+            .into_iter()
+            .for_each(forget_the_template);
     }
     Draft::checked(&inputs)
 }
 
 /// From here on, the source version counts as made from the inputs in `baseline`.
-fn note_digests(shape: &mut Shape, baseline: &Draft) {
-    let subject = Subject { draft: baseline, facts: &Facts::default(), prior: Prior::Existing(shape) };
-    let (whole, bootstrap) = (effects::digest(&subject).ok(), subject.bootstrap_digest().ok());
-    let source = shape.adoption.as_mut().and_then(|adoption| adoption.source.as_mut());
+fn note_digests(retained: &mut Retained, baseline: &Draft) {
+    let resolver = Resolver { draft: baseline, facts: &Facts::default(), prior: Prior::Updating(retained) };
+    let (whole, bootstrap) = (effects::digest(&resolver).ok(), resolver.bootstrap_digest().ok());
+    let source = retained.adoption.as_mut().and_then(|adoption| adoption.source.as_mut());
     // A version that had been deleted before the import is no source, but the nodes run it still.
     let is_imported = |version| source.as_ref().is_none_or(|source| source.version == version);
-    if let Some(in_use) = shape.template.as_mut().filter(|in_use| in_use.built && is_imported(in_use.version))
+    if let Some(in_use) =
+        retained.template.as_mut().filter(|in_use| in_use.built && is_imported(in_use.version))
     {
         in_use.digest = whole.clone();
     }

@@ -1,28 +1,30 @@
 //! What the user should know before an adopted group is deployed.
 
 use super::baseline::bootstrap_inputs;
-use crate::ami::Image;
-use crate::state::Shape;
-use crate::words::listed;
-use crate::{Problems, Subject, check};
+use crate::check;
+use crate::eks::ami::Image;
+use crate::resolve::Resolver;
+use crate::state::Retained;
+use crate::value::Problems;
+use crate::value::words::listed;
 
 /// For a group that goes from `old` to `new`.
-pub fn cautions(old: &Subject, new: &Subject) -> Problems {
+pub fn cautions(old: &Resolver, new: &Resolver) -> Problems {
     let mut problems = Problems::default();
-    let Ok(Some(shape)) = old.existing() else { return problems };
+    let Ok(Some(retained)) = old.existing() else { return problems };
     what_is_lost(old, new, &mut problems);
     // Check has seen the program without the image that it keeps.
-    if shape.adoption.as_ref().is_some_and(|adoption| adoption.left.contains_key("amiId")) {
+    if retained.adoption.as_ref().is_some_and(|adoption| adoption.unclaimed_inputs.contains_key("amiId")) {
         let _skipped_if_unknown = check::custom_image_has_no_type(new, &mut problems);
     }
     if old.draft.is_imported() {
         what_is_taken_on_trust(old, &mut problems);
-        release_is_the_running_one(shape, new, &mut problems);
+        release_is_the_running_one(retained, new, &mut problems);
     }
     problems
 }
 
-fn what_is_lost(old: &Subject, new: &Subject, problems: &mut Problems) {
+fn what_is_lost(old: &Resolver, new: &Resolver, problems: &mut Problems) {
     let is_edited = |input: &&str| old.draft.json(*input) != new.draft.json(*input);
     if matches!((old.source(), new.source()), (Ok(Some(_)), Ok(None))) {
         let causes = ["launchTemplate", "clusterName", "operatingSystem", "amiType"];
@@ -40,7 +42,7 @@ fn what_is_lost(old: &Subject, new: &Subject, problems: &mut Problems) {
     }
 }
 
-fn what_is_taken_on_trust(as_found: &Subject, problems: &mut Problems) {
+fn what_is_taken_on_trust(as_found: &Resolver, problems: &mut Problems) {
     let trusted: Vec<_> = bootstrap_inputs().filter(|input| as_found.draft.is_set(*input)).collect();
     if let Some(first) = trusted.first() {
         problems.warn(
@@ -51,9 +53,9 @@ fn what_is_taken_on_trust(as_found: &Subject, problems: &mut Problems) {
     }
 }
 
-fn release_is_the_running_one(shape: &Shape, first: &Subject, problems: &mut Problems) {
+fn release_is_the_running_one(retained: &Retained, first: &Resolver, problems: &mut Problems) {
     if let (Image::Pinned(_), Some(live), Some(given)) =
-        (shape.image, &shape.release, first.draft.known_part::<String>("releaseVersion"))
+        (retained.image, &retained.release, first.draft.known_part::<String>("releaseVersion"))
         && given != *live
     {
         problems.fail(

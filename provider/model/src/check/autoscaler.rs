@@ -3,18 +3,19 @@
 use std::collections::BTreeSet;
 
 use super::Rule;
-use crate::autoscaler::{AutoScaling, MAX_ASG_TAGS, NodeProfile, OptionKind, TAGS_OF_EKS, option_kind};
+use crate::cloud::TemplateRef;
 use crate::inputs::Taint;
-use crate::observed::TemplateRef;
-use crate::words::{listed, nearest};
-use crate::{Known, Path, Problems, Subject};
+use crate::resolve::Resolver;
+use crate::resolve::hints::{AutoScaling, MAX_ASG_TAGS, NodeProfile, OptionKind, TAGS_OF_EKS, option_kind};
+use crate::value::words::{listed, nearest};
+use crate::value::{Known, Path, Problems};
 
 pub(super) const RULES: &[Rule] =
     &[resources, options, labels, taints, keys_from_the_bootstrap, room, same_shape];
 
-fn resources(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn resources(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let longest = AutoScaling::longest_name("resources");
-    for (name, quantity) in subject.draft.entries("autoscalerHints.resources") {
+    for (name, quantity) in resolver.draft.entries("autoscalerHints.resources") {
         let path = Path::from("autoscalerHints.resources").key(name);
         if !super::kubernetes::is_qualified_name(name) || name.len() > longest {
             problems.fail(
@@ -34,8 +35,8 @@ fn resources(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn options(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    for (name, value) in subject.draft.entries("autoscalerHints.options") {
+fn options(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    for (name, value) in resolver.draft.entries("autoscalerHints.options") {
         let path = Path::from("autoscalerHints.options").key(name);
         let expected = match (option_kind(name), value) {
             (Err(names), _) => {
@@ -61,11 +62,11 @@ fn options(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn labels(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn labels(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     for (key, _) in
-        subject.draft.entries("labels").filter(|(key, _)| matches!(*key, "cluster-name" | "nodegroup-name"))
+        resolver.draft.entries("labels").filter(|(key, _)| matches!(*key, "cluster-name" | "nodegroup-name"))
     {
-        if subject.hints_are_on()? {
+        if resolver.hints_are_on()? {
             let what = "the autoscaler would take this label's hint for the name of another cluster or group";
             problems.fail(Path::from("labels").key(key), what, "Give it a prefix, such as example.com/");
         }
@@ -73,12 +74,12 @@ fn labels(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn taints(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if !subject.hints_are_on()? {
+fn taints(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if !resolver.hints_are_on()? {
         return Ok(());
     }
     let (longest, mut keys) = (AutoScaling::longest_name("taint"), BTreeSet::new());
-    for (path, taint) in subject.draft.items::<Taint>("taints") {
+    for (path, taint) in resolver.draft.items::<Taint>("taints") {
         if taint.key.len() > longest {
             let what = format!("is longer than the {longest} characters that fit in the autoscaler's hint");
             problems.fail(path.key("key"), what, "Shorten it, or set autoscalerHints.enabled to false");
@@ -91,11 +92,11 @@ fn taints(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn keys_from_the_bootstrap(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if !subject.hints_are_on()? {
+fn keys_from_the_bootstrap(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if !resolver.hints_are_on()? {
         return Ok(());
     }
-    let (node, own) = (NodeProfile::of(subject)?, subject.draft.get_or_default("taints")?);
+    let (node, own) = (NodeProfile::of(resolver)?, resolver.draft.get_or_default("taints")?);
     let longest = AutoScaling::longest_name("label");
     if node
         .taints
@@ -112,20 +113,20 @@ fn keys_from_the_bootstrap(subject: &Subject, problems: &mut Problems) -> Known<
     Ok(())
 }
 
-fn room(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn room(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     const ROOM: usize = MAX_ASG_TAGS - TAGS_OF_EKS;
     // Before the machines and subnets are known, what the user states can be counted all the same.
     let stated_only = |_| {
         let (own_labels, taints) =
-            (subject.draft.get_or_default("labels")?, subject.draft.get_or_default("taints")?);
+            (resolver.draft.get_or_default("labels")?, resolver.draft.get_or_default("taints")?);
         Ok(NodeProfile { own_labels, taints, ..NodeProfile::default() })
     };
-    let node = NodeProfile::of(subject).or_else(stated_only)?;
-    let has_template = subject.builds_template().unwrap_or(true) || subject.draft.is_set("launchTemplate");
+    let node = NodeProfile::of(resolver).or_else(stated_only)?;
+    let has_template = resolver.builds_template().unwrap_or(true) || resolver.draft.is_set("launchTemplate");
     let template = (has_template && !node.built_in_labels.is_empty()).then(TemplateRef::default);
 
-    let wanted = AutoScaling::of(subject)?.tags(&node, template.as_ref(), ROOM);
-    let path = if subject.hints_are_on()? { "autoscalerHints" } else { "tags" };
+    let wanted = AutoScaling::of(resolver)?.tags(&node, template.as_ref(), ROOM);
+    let path = if resolver.hints_are_on()? { "autoscalerHints" } else { "tags" };
     if wanted.tags.len() > ROOM {
         let what = format!(
             "the Auto Scaling group would get {} tags from tags, labels and taints, and has room for {ROOM}",
@@ -142,11 +143,11 @@ fn room(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn same_shape(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let machines = subject.machines()?;
+fn same_shape(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let machines = resolver.machines()?;
     let shapes: BTreeSet<_> =
         machines.iter().map(|(_, machine)| (machine.vcpus, machine.memory_mib)).collect();
-    if shapes.len() > 1 && subject.draft.is_set("instanceTypes") {
+    if shapes.len() > 1 && resolver.draft.is_set("instanceTypes") {
         let each = machines.iter().map(|(name, machine)| {
             format!("{name} has {} vCPUs and {} MiB", machine.vcpus, machine.memory_mib)
         });

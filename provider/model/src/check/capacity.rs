@@ -3,27 +3,28 @@
 use std::collections::BTreeSet;
 
 use super::{Rule, exclusive};
-use crate::ami::OperatingSystem;
+use crate::eks::ami::OperatingSystem;
 use crate::inputs::{ScalingConfig, WarmPoolConfig, WarmPoolState};
-use crate::words::listed;
-use crate::{Known, Path, Prior, Problems, Subject};
+use crate::resolve::{Prior, Resolver};
+use crate::value::words::listed;
+use crate::value::{Known, Path, Problems};
 
 pub(super) const RULES: &[Rule] =
     &[one_list_of_types, types_exist, one_architecture, bounds, desired_size, warm_pool];
 
-fn one_list_of_types(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    exclusive(subject, problems, "instanceTypes", "instanceType");
-    if !subject.draft.is_unset("instanceType") {
+fn one_list_of_types(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    exclusive(resolver, problems, "instanceTypes", "instanceType");
+    if !resolver.draft.is_unset("instanceType") {
         problems.warn("instanceType", "is deprecated", "Use instanceTypes, with a list of one");
     }
     Ok(())
 }
 
-fn types_exist(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let single = subject.draft.known_part("instanceType").map(|name| (Path::from("instanceType"), name));
+fn types_exist(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let single = resolver.draft.known_part("instanceType").map(|name| (Path::from("instanceType"), name));
     let mut seen = BTreeSet::new();
-    for (path, name) in subject.draft.items::<String>("instanceTypes").into_iter().chain(single) {
-        match subject.facts.instance_types.get(&name) {
+    for (path, name) in resolver.draft.items::<String>("instanceTypes").into_iter().chain(single) {
+        match resolver.facts.instance_types.get(&name) {
             Some(None) => problems.fail(
                 path,
                 format!("EC2 has no instance type \"{name}\" in this region"),
@@ -45,9 +46,9 @@ fn types_exist(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn one_architecture(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let names = subject.instance_types()?;
-    let architecture = |name: &String| subject.facts.instance_types.get(name)?.as_ref()?.architecture;
+fn one_architecture(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let names = resolver.instance_types()?;
+    let architecture = |name: &String| resolver.facts.instance_types.get(name)?.as_ref()?.architecture;
     let known: Vec<_> = names.iter().filter_map(|name| Some((name, architecture(name)?))).collect();
     if known.windows(2).any(|pair| pair[0].1 != pair[1].1) {
         let each = known.iter().map(|(name, architecture)| format!("{name} is {architecture}"));
@@ -57,9 +58,9 @@ fn one_architecture(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn bounds(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn bounds(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if let Some(ScalingConfig { min_size: Some(min), max_size: Some(max), .. }) =
-        subject.draft.known_part("scalingConfig")
+        resolver.draft.known_part("scalingConfig")
         && min > max
     {
         problems.fail(
@@ -71,12 +72,12 @@ fn bounds(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn desired_size(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn desired_size(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     // Under `ignoreChanges` the engine passes an old size, and only Diff is told of that.
-    if matches!(subject.prior, Prior::Unseen) || subject.draft.get_or_default("ignoreScalingChanges")? {
+    if matches!(resolver.prior, Prior::Unseen) || resolver.draft.get_or_default("ignoreScalingChanges")? {
         return Ok(());
     }
-    let sizes: ScalingConfig = subject.draft.known_part("scalingConfig").unwrap_or_default();
+    let sizes: ScalingConfig = resolver.draft.known_part("scalingConfig").unwrap_or_default();
     let beyond = match (sizes.desired_size, sizes.min_size, sizes.max_size) {
         (Some(desired), Some(min), _) if desired < min => format!("is {desired}, below minSize {min}"),
         (Some(desired), _, Some(max)) if desired > max => format!("is {desired}, above maxSize {max}"),
@@ -90,8 +91,8 @@ fn desired_size(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn warm_pool(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(pool) = subject.draft.get::<WarmPoolConfig>("warmPoolConfig")? else { return Ok(()) };
+fn warm_pool(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(pool) = resolver.draft.get::<WarmPoolConfig>("warmPoolConfig")? else { return Ok(()) };
     if pool.enabled.is_none() {
         problems.fail(
             "warmPoolConfig.enabled",
@@ -102,17 +103,19 @@ fn warm_pool(subject: &Subject, problems: &mut Problems) -> Known<()> {
     if pool.enabled != Some(true) {
         return Ok(());
     }
-    if pool.pool_state == Some(WarmPoolState::Hibernated) && subject.draft.get_or_default("enableEnclaves")? {
+    if pool.pool_state == Some(WarmPoolState::Hibernated)
+        && resolver.draft.get_or_default("enableEnclaves")?
+    {
         problems.fail(
             "warmPoolConfig.poolState",
             "an instance with enclaves cannot hibernate",
             "Use STOPPED or RUNNING",
         );
     }
-    if subject.names_image() == Ok(true) {
+    if resolver.names_image() == Ok(true) {
         let what = "EKS has no warm pools for a launch template that names an image";
         problems.fail("warmPoolConfig", what, "Remove the pool, or let EKS choose the image");
-    } else if subject.os()? == OperatingSystem::Bottlerocket {
+    } else if resolver.os()? == OperatingSystem::Bottlerocket {
         if pool.pool_state == Some(WarmPoolState::Hibernated) {
             problems.fail(
                 "warmPoolConfig.poolState",

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use super::Rule;
 use crate::inputs::{ExtraVolume, Volume, VolumeType};
-use crate::{Known, Path, Problems, Subject};
+use crate::resolve::Resolver;
+use crate::value::{Known, Path, Problems};
 
 pub(super) const RULES: &[Rule] =
     &[main_volume, holds_the_image, extra_volumes, extra_volumes_spare_the_system];
@@ -34,27 +35,27 @@ fn limits(kind: VolumeType) -> Limits {
     }
 }
 
-fn main_volume(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if subject.draft.is_unset("diskSize") {
+fn main_volume(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver.draft.is_unset("diskSize") {
         // An imported template's kind of volume is kept for when it gets a size.
-        let is_inherited = subject.adoption().is_some();
-        if subject.draft.is_set("volume") && subject.template_needs().contains(&"volume") && !is_inherited {
+        let is_inherited = resolver.adoption().is_some();
+        if resolver.draft.is_set("volume") && resolver.template_needs().contains(&"volume") && !is_inherited {
             problems.fail("volume", "describes a disk whose size is not set", "Set diskSize as well");
         }
         return Ok(());
     }
-    volume(subject, &"volume".into(), &"diskSize".into(), problems)?;
-    if let Some(kind @ (VolumeType::St1 | VolumeType::Sc1)) = subject.draft.get("volume.type")?
-        && subject.image_disks().is_ok_and(|image| image.for_pods == image.root)
+    volume(resolver, &"volume".into(), &"diskSize".into(), problems)?;
+    if let Some(kind @ (VolumeType::St1 | VolumeType::Sc1)) = resolver.draft.get("volume.type")?
+        && resolver.image_disks().is_ok_and(|image| image.for_pods == image.root)
     {
         problems.fail("volume.type", format!("is {kind}, from which an instance cannot boot"), "Use gp3");
     }
     Ok(())
 }
 
-fn holds_the_image(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(size) = subject.draft.get::<i32>("diskSize")? else { return Ok(()) };
-    let least = subject.image_disks()?.size;
+fn holds_the_image(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(size) = resolver.draft.get::<i32>("diskSize")? else { return Ok(()) };
+    let least = resolver.image_disks()?.size;
     if size < least {
         let what = format!("is {size} GiB, smaller than the image's own disk");
         problems.fail("diskSize", what, format!("Use {least} or more"));
@@ -62,10 +63,10 @@ fn holds_the_image(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn extra_volumes(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let all_encrypted = subject.draft.known_part::<Volume>("volume").is_some_and(|main| main.is_encrypted());
+fn extra_volumes(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let all_encrypted = resolver.draft.known_part::<Volume>("volume").is_some_and(|main| main.is_encrypted());
     let mut seen = BTreeSet::new();
-    for (path, extra) in subject.draft.items::<ExtraVolume>("extraVolumes") {
+    for (path, extra) in resolver.draft.items::<ExtraVolume>("extraVolumes") {
         let name = &extra.device_name;
         if !is_device(name) {
             problems.fail(
@@ -87,14 +88,14 @@ fn extra_volumes(subject: &Subject, problems: &mut Problems) -> Known<()> {
                 "Remove it",
             );
         }
-        let _skipped_if_unknown = volume(subject, &path, &path.key("size"), problems);
+        let _skipped_if_unknown = volume(resolver, &path, &path.key("size"), problems);
     }
     Ok(())
 }
 
-fn extra_volumes_spare_the_system(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    for (path, extra) in subject.draft.items::<ExtraVolume>("extraVolumes") {
-        if subject.image_disks()?.all.iter().any(|device| slot(device) == slot(&extra.device_name)) {
+fn extra_volumes_spare_the_system(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    for (path, extra) in resolver.draft.items::<ExtraVolume>("extraVolumes") {
+        if resolver.image_disks()?.all.iter().any(|device| slot(device) == slot(&extra.device_name)) {
             let what = format!("{} is a disk of the image itself", extra.device_name);
             problems.fail(path.key("deviceName"), what, "Use another device, or size that one with diskSize");
         }
@@ -103,8 +104,8 @@ fn extra_volumes_spare_the_system(subject: &Subject, problems: &mut Problems) ->
 }
 
 /// Holds the volume described at `path`, whose size is at `size_path`, against EBS's limits.
-fn volume(subject: &Subject, path: &Path, size_path: &Path, problems: &mut Problems) -> Known<()> {
-    let draft = subject.draft;
+fn volume(resolver: &Resolver, path: &Path, size_path: &Path, problems: &mut Problems) -> Known<()> {
+    let draft = resolver.draft;
     if draft.is_set(path.key("kmsKeyId")) && draft.known_part(path.key("encrypted")) == Some(false) {
         problems.fail(path.key("encrypted"), "is false, but kmsKeyId is set", "Remove one of the two");
     }

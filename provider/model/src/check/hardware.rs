@@ -1,33 +1,34 @@
 //! Rules for what only some instance types can do.
 
 use super::Rule;
-use crate::ami::OperatingSystem;
-use crate::facts::{InstanceType, Processor};
+use crate::cloud::{InstanceType, Processor};
+use crate::eks::ami::OperatingSystem;
 use crate::inputs::CpuOptions;
-use crate::words::listed;
-use crate::{Known, Problems, Subject};
+use crate::resolve::Resolver;
+use crate::value::words::listed;
+use crate::value::{Known, Problems};
 
 pub(super) const RULES: &[Rule] = &[efa, efa_needs_linux, enclaves, cpu_options];
 
 /// The group's instance types that fail `test`, for a message.
 pub(super) fn types_failing(
-    subject: &Subject,
+    resolver: &Resolver,
     test: impl Fn(&InstanceType) -> bool,
 ) -> Known<Option<String>> {
-    let mut machines = subject.machines()?;
+    let mut machines = resolver.machines()?;
     machines.retain(|(_, machine)| !test(machine));
     Ok((!machines.is_empty()).then(|| listed(machines.iter().map(|(name, _)| name), "and")))
 }
 
-fn efa(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if !subject.has_efa()? || subject.draft.is_set("launchTemplate") {
+fn efa(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if !resolver.has_efa()? || resolver.draft.is_set("launchTemplate") {
         return Ok(());
     }
-    let fewest = subject.efa_interfaces()?;
-    if let Some(types) = types_failing(subject, |machine| machine.efa_cards > 0)? {
+    let fewest = resolver.efa_interfaces()?;
+    if let Some(types) = types_failing(resolver, |machine| machine.efa_cards > 0)? {
         let fix = "Set instanceTypes to ones that have it, such as c5n.18xlarge or p5.48xlarge";
         problems.fail("enableEfaSupport", format!("there is no EFA on {types}"), fix);
-    } else if let Some(types) = types_failing(subject, |machine| machine.efa_cards == fewest)? {
+    } else if let Some(types) = types_failing(resolver, |machine| machine.efa_cards == fewest)? {
         let what =
             format!("one template serves all the types, so {types} would get only {fewest} of its adapters");
         problems.warn("enableEfaSupport", what, "Make a group for each number of network cards");
@@ -35,16 +36,16 @@ fn efa(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn efa_needs_linux(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if subject.has_efa()? && subject.os()? == OperatingSystem::Windows {
+fn efa_needs_linux(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver.has_efa()? && resolver.os()? == OperatingSystem::Windows {
         problems.fail("enableEfaSupport", "pods on Windows cannot use EFA", "Use Linux nodes");
     }
     Ok(())
 }
 
-fn enclaves(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if subject.draft.get_or_default("enableEnclaves")?
-        && let Some(types) = types_failing(subject, |machine| machine.runs_enclaves)?
+fn enclaves(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver.draft.get_or_default("enableEnclaves")?
+        && let Some(types) = types_failing(resolver, |machine| machine.runs_enclaves)?
     {
         let fix = "Set instanceTypes to ones that can, such as m6i.xlarge";
         problems.fail("enableEnclaves", format!("{types} cannot run enclaves"), fix);
@@ -52,29 +53,29 @@ fn enclaves(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn cpu_options(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(given) = subject.draft.get::<CpuOptions>("cpuOptions")? else { return Ok(()) };
-    if let Some(types) = types_failing(subject, |machine| !machine.processor.valid_cores.is_empty())? {
+fn cpu_options(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(given) = resolver.draft.get::<CpuOptions>("cpuOptions")? else { return Ok(()) };
+    if let Some(types) = types_failing(resolver, |machine| !machine.processor.valid_cores.is_empty())? {
         problems.fail("cpuOptions", format!("cannot be set for {types}"), "Remove it, or use other types");
         return Ok(());
     }
-    cpu_number(subject, problems, "cpuOptions.coreCount", given.core_count, |cpu| {
+    cpu_number(resolver, problems, "cpuOptions.coreCount", given.core_count, |cpu| {
         (cpu.cores, &cpu.valid_cores)
     })?;
-    cpu_number(subject, problems, "cpuOptions.threadsPerCore", given.threads_per_core, |cpu| {
+    cpu_number(resolver, problems, "cpuOptions.threadsPerCore", given.threads_per_core, |cpu| {
         (cpu.threads_per_core, &cpu.valid_threads_per_core)
     })
 }
 
 /// `choices` gives a processor's default for the number, and its valid values.
 fn cpu_number(
-    subject: &Subject,
+    resolver: &Resolver,
     problems: &mut Problems,
     path: &str,
     given: Option<i32>,
     choices: fn(&Processor) -> (i32, &[i32]),
 ) -> Known<()> {
-    let machines = subject.machines()?;
+    let machines = resolver.machines()?;
     let each: Vec<_> = machines.iter().map(|(name, machine)| (name, choices(&machine.processor))).collect();
     match given {
         Some(number) => {

@@ -1,19 +1,20 @@
 //! Rules for the cluster, the role, the subnets and the name.
 
 use super::{Rule, exclusive, ids, is_id};
-use crate::naming::{self, MAX_CLUSTER_NAME, MAX_NAME, MAX_PREFIX};
-use crate::{Known, Problems, Subject};
+use crate::eks::naming::{self, MAX_CLUSTER_NAME, MAX_NAME, MAX_PREFIX};
+use crate::resolve::Resolver;
+use crate::value::{Known, Problems};
 
 pub(super) const RULES: &[Rule] = &[names, role, subnets];
 
 pub(crate) const ROLE_ARN_FIX: &str = "Pass the role's ARN, as in arn:aws:iam::123456789012:role/nodes";
 
-fn names(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    exclusive(subject, problems, "nodeGroupName", "nodeGroupNamePrefix");
+fn names(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    exclusive(resolver, problems, "nodeGroupName", "nodeGroupNamePrefix");
     for (input, max) in
         [("clusterName", MAX_CLUSTER_NAME), ("nodeGroupName", MAX_NAME), ("nodeGroupNamePrefix", MAX_PREFIX)]
     {
-        if let Some(name) = subject.draft.known_part::<String>(input)
+        if let Some(name) = resolver.draft.known_part::<String>(input)
             && !naming::is_valid(&name, max)
         {
             let fix = format!("Use up to {max} letters, digits, - and _, and start with a letter or a digit");
@@ -23,17 +24,17 @@ fn names(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn role(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if let Some(arn) = subject.draft.get::<String>("nodeRoleArn")?.filter(|arn| !is_role_arn(arn)) {
+fn role(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if let Some(arn) = resolver.draft.get::<String>("nodeRoleArn")?.filter(|arn| !is_role_arn(arn)) {
         problems.fail("nodeRoleArn", format!("\"{arn}\" is not the ARN of an IAM role"), ROLE_ARN_FIX);
     }
     Ok(())
 }
 
-fn subnets(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    ids(subject, problems, "subnetIds", "subnet-");
-    for (path, id) in subject.draft.items::<String>("subnetIds") {
-        if subject.facts.subnets.get(&id) == Some(&None) && is_id(&id, "subnet-") {
+fn subnets(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    ids(resolver, problems, "subnetIds", "subnet-");
+    for (path, id) in resolver.draft.items::<String>("subnetIds") {
+        if resolver.facts.subnets.get(&id) == Some(&None) && is_id(&id, "subnet-") {
             problems.fail(
                 path,
                 format!("there is no subnet {id} in this region"),

@@ -1,8 +1,10 @@
 //! Rules for the operating system, the AMI type, the version and the release.
 
 use super::{Rule, exclusive};
-use crate::ami::{Accelerator, AmiType, OperatingSystem};
-use crate::{Known, Minor, Problems, Subject};
+use crate::eks::Minor;
+use crate::eks::ami::{Accelerator, AmiType, OperatingSystem};
+use crate::resolve::Resolver;
+use crate::value::{Known, Problems};
 
 pub(super) const RULES: &[Rule] = &[
     custom_image_has_no_type,
@@ -20,46 +22,46 @@ pub(super) const RULES: &[Rule] = &[
     windows_needs_ipv4,
 ];
 
-pub(crate) fn custom_image_has_no_type(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if !subject.has_custom_image()? {
+pub(crate) fn custom_image_has_no_type(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if !resolver.has_custom_image()? {
         return Ok(());
     }
     let what = "has no effect, because the launch template names the image";
-    let fix = match subject.adoption().and_then(|adoption| adoption.left.get("amiId")) {
+    let fix = match resolver.adoption().and_then(|adoption| adoption.unclaimed_inputs.get("amiId")) {
         Some(id) => {
             format!("Remove it. To leave that imported image, deploy amiId as {id}, and then remove amiId")
         }
         None => "Remove it".into(),
     };
-    for input in ["amiType", "releaseVersion"].into_iter().filter(|input| subject.draft.is_set(*input)) {
+    for input in ["amiType", "releaseVersion"].into_iter().filter(|input| resolver.draft.is_set(*input)) {
         problems.fail(input, what, &fix);
     }
     for input in ["gpu", "followLatestRelease"]
         .into_iter()
-        .filter(|input| subject.draft.known_part(*input) == Some(true))
+        .filter(|input| resolver.draft.known_part(*input) == Some(true))
     {
         problems.fail(input, what, &fix);
     }
     // Programs commonly pass the cluster's version to all of their groups alike.
-    if subject.draft.is_set("version") {
+    if resolver.draft.is_set("version") {
         problems.warn("version", what, "Change the image to change it");
     }
     Ok(())
 }
 
-fn custom_image_suits_the_group(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(image) = subject.custom_image()? else { return Ok(()) };
-    if let (Some(own), Ok(needed)) = (image.architecture, subject.architecture())
+fn custom_image_suits_the_group(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(image) = resolver.custom_image()? else { return Ok(()) };
+    if let (Some(own), Ok(needed)) = (image.architecture, resolver.architecture())
         && own != needed
     {
         let what =
-            format!("is an {own} image, which does not run on {}", subject.instance_types()?.join(", "));
+            format!("is an {own} image, which does not run on {}", resolver.instance_types()?.join(", "));
         problems.fail("amiId", what, "Set instanceTypes to match");
     }
     // A hook has no meaning apart from a system, not even to tell whether it has changed.
     let writes_user_data =
-        || Ok(subject.certain_template_needs().contains(&"hooks") || !subject.keeps_user_data()?);
-    match (subject.custom_os()?, image.os) {
+        || Ok(resolver.certain_template_needs().contains(&"hooks") || !resolver.keeps_user_data()?);
+    match (resolver.custom_os()?, image.os) {
         (Some(given), Some(shown)) if given != shown => {
             problems.fail(
                 "operatingSystem",
@@ -67,7 +69,7 @@ fn custom_image_suits_the_group(subject: &Subject, problems: &mut Problems) -> K
                 "Remove it",
             );
         }
-        (None, _) if subject.draft.is_unset("userData") && writes_user_data()? => problems.fail(
+        (None, _) if resolver.draft.is_unset("userData") && writes_user_data()? => problems.fail(
             "operatingSystem",
             "is needed, because the image in amiId does not show which system it is built on",
             "Set it, so that the right user data is written, or write your own in userData",
@@ -77,18 +79,18 @@ fn custom_image_suits_the_group(subject: &Subject, problems: &mut Problems) -> K
     Ok(())
 }
 
-fn following_excludes_a_pin(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if subject.draft.get_or_default("followLatestRelease")? {
-        exclusive(subject, problems, "releaseVersion", "followLatestRelease");
+fn following_excludes_a_pin(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver.draft.get_or_default("followLatestRelease")? {
+        exclusive(resolver, problems, "releaseVersion", "followLatestRelease");
     }
     Ok(())
 }
 
-fn type_agrees_with_other_inputs(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(ami_type) = subject.draft.get::<AmiType>("amiType")? else { return Ok(()) };
+fn type_agrees_with_other_inputs(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(ami_type) = resolver.draft.get::<AmiType>("amiType")? else { return Ok(()) };
     let fix = "Remove one of the two";
     if let Some(os) =
-        subject.draft.known_part::<OperatingSystem>("operatingSystem").filter(|os| *os != ami_type.os())
+        resolver.draft.known_part::<OperatingSystem>("operatingSystem").filter(|os| *os != ami_type.os())
     {
         problems.fail(
             "operatingSystem",
@@ -96,7 +98,7 @@ fn type_agrees_with_other_inputs(subject: &Subject, problems: &mut Problems) -> 
             fix,
         );
     }
-    match (subject.draft.get("gpu")?, ami_type.suits(Some(Accelerator::Nvidia))) {
+    match (resolver.draft.get("gpu")?, ami_type.suits(Some(Accelerator::Nvidia))) {
         (Some(true), false) => {
             problems.fail("gpu", format!("is true, but amiType {ami_type} has no NVIDIA drivers"), fix)
         }
@@ -108,28 +110,28 @@ fn type_agrees_with_other_inputs(subject: &Subject, problems: &mut Problems) -> 
     Ok(())
 }
 
-fn type_suits_the_machines(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(ami_type) = subject.draft.get::<AmiType>("amiType")? else { return Ok(()) };
-    let architecture = subject.architecture()?;
+fn type_suits_the_machines(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(ami_type) = resolver.draft.get::<AmiType>("amiType")? else { return Ok(()) };
+    let architecture = resolver.architecture()?;
     if architecture != ami_type.architecture() {
-        let types = subject.instance_types()?.join(", ");
+        let types = resolver.instance_types()?.join(", ");
         let what = format!("{ami_type} does not run on {types}, whose architecture is {architecture}");
         problems.fail("amiType", what, "Remove it to have it worked out, or set instanceTypes to match");
     }
     Ok(())
 }
 
-fn one_accelerator(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let left_to_us = ["amiType", "gpu"].into_iter().all(|input| subject.draft.is_unset(input))
-        && subject.draft.is_set("instanceTypes")
-        && !subject.has_custom_image()?
-        && subject.os()? != OperatingSystem::Windows;
-    let machines = subject.machines()?;
+fn one_accelerator(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let left_to_us = ["amiType", "gpu"].into_iter().all(|input| resolver.draft.is_unset(input))
+        && resolver.draft.is_set("instanceTypes")
+        && !resolver.has_custom_image()?
+        && resolver.os()? != OperatingSystem::Windows;
+    let machines = resolver.machines()?;
     // An existing group of such a mix has its image already.
     let is_new = || {
-        Ok(subject
+        Ok(resolver
             .existing()?
-            .is_none_or(|shape| subject.instance_types() != Ok(shape.instance_types.clone())))
+            .is_none_or(|retained| resolver.instance_types() != Ok(retained.instance_types.clone())))
     };
     if left_to_us
         && machines.windows(2).any(|pair| pair[0].1.accelerator() != pair[1].1.accelerator())
@@ -144,23 +146,23 @@ fn one_accelerator(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn an_image_exists(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if subject.has_custom_image()? || subject.ami_type()?.is_some() {
+fn an_image_exists(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver.has_custom_image()? || resolver.ami_type()?.is_some() {
         return Ok(());
     }
-    let drivers = match subject.accelerator()? {
+    let drivers = match resolver.accelerator()? {
         Some(Accelerator::Nvidia) => " with NVIDIA drivers",
         Some(Accelerator::Neuron) => " with Neuron drivers",
         None => "",
     };
-    let what = format!("EKS has no {} image for {}{drivers}", subject.os()?, subject.architecture()?);
-    let input = if subject.draft.known_part("gpu") == Some(true) { "gpu" } else { "operatingSystem" };
+    let what = format!("EKS has no {} image for {}{drivers}", resolver.os()?, resolver.architecture()?);
+    let input = if resolver.draft.known_part("gpu") == Some(true) { "gpu" } else { "operatingSystem" };
     problems.fail(input, what, "Choose another operating system or other instance types, or name an amiType");
     Ok(())
 }
 
-fn version_is_well_formed(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if let Some(text) = subject.draft.get::<String>("version")?.filter(|text| Minor::parse(text).is_none()) {
+fn version_is_well_formed(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if let Some(text) = resolver.draft.get::<String>("version")?.filter(|text| Minor::parse(text).is_none()) {
         let what = format!("\"{text}\" is not a Kubernetes minor version");
         problems.fail("version", what, "Write it like \"1.33\", with no patch number");
     }
@@ -168,19 +170,20 @@ fn version_is_well_formed(subject: &Subject, problems: &mut Problems) -> Known<(
 }
 
 /// The version that the inputs ask EKS to move to or to create, and the cluster's.
-fn requested_version(subject: &Subject) -> Known<Option<(Minor, Minor)>> {
-    let Some(version) = subject.draft.get::<Minor>("version")? else { return Ok(None) };
-    let has_it =
-        subject.existing().is_ok_and(|group| group.is_some_and(|shape| shape.version == Some(version)));
-    Ok((!has_it && !subject.has_custom_image()?).then_some((version, subject.cluster()?.version)))
+fn requested_version(resolver: &Resolver) -> Known<Option<(Minor, Minor)>> {
+    let Some(version) = resolver.draft.get::<Minor>("version")? else { return Ok(None) };
+    let has_it = resolver
+        .existing()
+        .is_ok_and(|group| group.is_some_and(|retained| retained.version == Some(version)));
+    Ok((!has_it && !resolver.has_custom_image()?).then_some((version, resolver.cluster()?.version)))
 }
 
 fn too_new(version: Minor, cluster: Minor) -> String {
     format!("is {version}, newer than the cluster's {cluster}")
 }
 
-fn version_suits_the_cluster(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some((version, cluster)) = requested_version(subject)? else { return Ok(()) };
+fn version_suits_the_cluster(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some((version, cluster)) = requested_version(resolver)? else { return Ok(()) };
     match version.ahead_of(cluster) {
         // A cluster moves one minor at a time, and a preview shows `cluster.version` before it has.
         1 => problems.warn(
@@ -189,12 +192,12 @@ fn version_suits_the_cluster(subject: &Subject, problems: &mut Problems) -> Know
             "The deployment will fail, before any change to this group, unless it upgrades the cluster first",
         ),
         2.. => problems.fail("version", too_new(version, cluster), "Upgrade the cluster first"),
-        0 if cluster.ahead_of(version) > Minor::MAX_SKEW && subject.existing()?.is_none() => problems.fail(
+        0 if cluster.ahead_of(version) > Minor::MAX_SKEW && resolver.existing()?.is_none() => problems.fail(
             "version",
             format!("is {version}, more than {} minors behind the cluster's {cluster}", Minor::MAX_SKEW),
             format!("Use {} or later", Minor(cluster.0 - Minor::MAX_SKEW)),
         ),
-        0 if subject.existing()?.is_some_and(|shape| shape.version > Some(version)) => problems.warn(
+        0 if resolver.existing()?.is_some_and(|retained| retained.version > Some(version)) => problems.warn(
             "version",
             format!("is {version}, older than the group's"),
             "EKS refuses that, except just after the cluster was rolled back",
@@ -204,18 +207,18 @@ fn version_suits_the_cluster(subject: &Subject, problems: &mut Problems) -> Know
     Ok(())
 }
 
-pub(super) fn version_is_available_now(subject: &Subject, problems: &mut Problems) -> Known<()> {
+pub(super) fn version_is_available_now(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if let Some((version, cluster)) =
-        requested_version(subject)?.filter(|(v, cluster)| v.ahead_of(*cluster) == 1)
+        requested_version(resolver)?.filter(|(v, cluster)| v.ahead_of(*cluster) == 1)
     {
         problems.fail("version", too_new(version, cluster), "Upgrade the cluster first");
     }
     Ok(())
 }
 
-fn version_has_the_image(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(ami_type) = subject.stock_type()? else { return Ok(()) };
-    let (version, published) = (subject.version()?, ami_type.versions());
+fn version_has_the_image(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(ami_type) = resolver.stock_type()? else { return Ok(()) };
+    let (version, published) = (resolver.version()?, ami_type.versions());
     if !published.contains(&version) {
         let fix = match version > *published.end() {
             true => format!("It ends with {}, so move to AL2023 or Bottlerocket", published.end()),
@@ -223,7 +226,7 @@ fn version_has_the_image(subject: &Subject, problems: &mut Problems) -> Known<()
                 format!("It starts with {}, so use a later version or another edition", published.start())
             }
         };
-        let input = ["amiType", "operatingSystem"].into_iter().find(|input| subject.draft.is_set(*input));
+        let input = ["amiType", "operatingSystem"].into_iter().find(|input| resolver.draft.is_set(*input));
         problems.fail(
             input.unwrap_or("version"),
             format!("EKS has no {ami_type} for Kubernetes {version}"),
@@ -233,19 +236,19 @@ fn version_has_the_image(subject: &Subject, problems: &mut Problems) -> Known<()
     Ok(())
 }
 
-fn release_suits_the_version(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(name) = subject.draft.get::<String>("releaseVersion")? else { return Ok(()) };
-    if subject.has_custom_image()? {
+fn release_suits_the_version(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(name) = resolver.draft.get::<String>("releaseVersion")? else { return Ok(()) };
+    if resolver.has_custom_image()? {
         return Ok(());
     }
-    let os = subject.os()?;
+    let os = resolver.os()?;
     let Some(release) = os.parse_release(&name) else {
         let fix = format!("Releases of {os} look like {}", os.example_release());
         problems.fail("releaseVersion", format!("\"{name}\" is not a release of {os}"), fix);
         return Ok(());
     };
     if let Some(own) = release.kubernetes
-        && let version = subject.version()?
+        && let version = resolver.version()?
         && own != version
     {
         let what = format!("{name} is a release of Kubernetes {own}, but the group's version is {version}");
@@ -258,13 +261,13 @@ fn release_suits_the_version(subject: &Subject, problems: &mut Problems) -> Know
     Ok(())
 }
 
-fn a_release_is_published(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn a_release_is_published(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let (Some((ami_type, version, release)), Some(None)) =
-        (subject.image_wanted(), &subject.facts.stock_image)
+        (resolver.image_wanted(), &resolver.facts.stock_image)
     else {
         return Ok(());
     };
-    if let Some(release) = release.filter(|_| subject.draft.is_set("releaseVersion")) {
+    if let Some(release) = release.filter(|_| resolver.draft.is_set("releaseVersion")) {
         // Another rule explains a release of another version.
         if ami_type
             .os()
@@ -282,9 +285,9 @@ fn a_release_is_published(subject: &Subject, problems: &mut Problems) -> Known<(
     Ok(())
 }
 
-fn windows_needs_ipv4(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if subject.os()? == OperatingSystem::Windows && subject.cluster()?.ipv6 {
-        let input = if subject.draft.is_set("amiType") { "amiType" } else { "operatingSystem" };
+fn windows_needs_ipv4(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver.os()? == OperatingSystem::Windows && resolver.cluster()?.ipv6 {
+        let input = if resolver.draft.is_set("amiType") { "amiType" } else { "operatingSystem" };
         problems.fail(
             input,
             "Windows nodes cannot join an IPv6 cluster",

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::Rule;
 use crate::inputs::Taint;
-use crate::{Known, Path, Problems, Subject};
+use crate::resolve::Resolver;
+use crate::value::{Known, Path, Problems};
 
 pub(super) const RULES: &[Rule] = &[labels, taints];
 
@@ -30,8 +31,8 @@ const KUBELET_KEYS: [&str; 10] = [
     "topology.kubernetes.io/zone",
 ];
 
-fn labels(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    for (key, value) in subject.draft.entries("labels") {
+fn labels(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    for (key, value) in resolver.draft.entries("labels") {
         let path = Path::from("labels").key(key);
         let domain = key.split_once('/').map_or("", |(domain, _)| domain);
         let other_prefix = "Use a prefix of your own, such as example.com/, or node.kubernetes.io/";
@@ -65,9 +66,9 @@ fn labels(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn taints(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn taints(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let mut seen = BTreeSet::new();
-    for (path, taint) in subject.draft.items::<Taint>("taints") {
+    for (path, taint) in resolver.draft.items::<Taint>("taints") {
         if !is_qualified_name(&taint.key) {
             problems.fail(path.key("key"), format!("\"{}\" is not a valid taint key", taint.key), KEY_FIX);
         }

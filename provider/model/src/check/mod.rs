@@ -20,9 +20,10 @@ mod updates;
 pub(crate) use self::identity::{ROLE_ARN_FIX, is_role_arn};
 pub(crate) use self::image::custom_image_has_no_type;
 pub(crate) use self::tags::tag;
-use crate::{Known, Problems, Subject};
+use crate::resolve::Resolver;
+use crate::value::{Known, Problems};
 
-type Rule = fn(&Subject, &mut Problems) -> Known<()>;
+type Rule = fn(&Resolver, &mut Problems) -> Known<()>;
 
 const RULES: &[&[Rule]] = &[
     identity::RULES,
@@ -44,35 +45,35 @@ const RULES: &[&[Rule]] = &[
     autoscaler::RULES,
 ];
 
-/// All that is wrong with `subject`, as far as it is known.
-pub fn check(subject: &Subject) -> Problems {
+/// All that is wrong with `resolver`, as far as it is known.
+pub fn check(resolver: &Resolver) -> Problems {
     let mut problems = Problems::default();
     for rule in RULES.iter().copied().flatten() {
-        let _skipped_if_unknown = rule(subject, &mut problems);
+        let _skipped_if_unknown = rule(resolver, &mut problems);
     }
-    problems.located_in(subject.draft)
+    problems.located_in(resolver.draft)
 }
 
 /// [`check`], and what a preview must let pass because the same deployment may yet make it true.
-pub fn before_updating(subject: &Subject) -> Problems {
-    let mut problems = check(subject);
-    let _skipped_if_unknown = image::version_is_available_now(subject, &mut problems);
-    placement::placement_group_exists_now(subject, &mut problems);
-    if subject.draft.is_set("launchTemplate") && subject.borrowed_template().is_err() {
+pub fn before_updating(resolver: &Resolver) -> Problems {
+    let mut problems = check(resolver);
+    let _skipped_if_unknown = image::version_is_available_now(resolver, &mut problems);
+    placement::placement_group_exists_now(resolver, &mut problems);
+    if resolver.draft.is_set("launchTemplate") && resolver.user_template().is_err() {
         problems.fail(
             "launchTemplate",
             "there is no such template",
             "Check the name, the version and the region",
         );
     }
-    problems.located_in(subject.draft)
+    problems.located_in(resolver.draft)
 }
 
 /// [`before_updating`], and that the cluster can take a new group.
-pub fn before_creating(subject: &Subject) -> Problems {
-    let mut problems = before_updating(subject);
-    let name = subject.cluster_name().unwrap_or_default();
-    match subject.cluster() {
+pub fn before_creating(resolver: &Resolver) -> Problems {
+    let mut problems = before_updating(resolver);
+    let name = resolver.cluster_name().unwrap_or_default();
+    match resolver.cluster() {
         Ok(cluster) if cluster.status == "ACTIVE" || cluster.is_busy() => {}
         Ok(cluster) => problems.fail(
             "clusterName",
@@ -88,15 +89,15 @@ pub fn before_creating(subject: &Subject) -> Problems {
 }
 
 /// Reports `second` if it is set beside `first`.
-fn exclusive(subject: &Subject, problems: &mut Problems, first: &str, second: &str) {
-    if subject.draft.is_set(first) && subject.draft.is_set(second) {
+fn exclusive(resolver: &Resolver, problems: &mut Problems, first: &str, second: &str) {
+    if resolver.draft.is_set(first) && resolver.draft.is_set(second) {
         problems.fail(second, format!("cannot be set together with {first}"), "Keep one of them");
     }
 }
 
 /// Reports each entry of the list at `path` that is not an id with that `prefix`.
-fn ids(subject: &Subject, problems: &mut Problems, path: &str, prefix: &str) {
-    for (path, id) in subject.draft.items::<String>(path) {
+fn ids(resolver: &Resolver, problems: &mut Problems, path: &str, prefix: &str) {
+    for (path, id) in resolver.draft.items::<String>(path) {
         if !is_id(&id, prefix) {
             problems.fail(
                 path,

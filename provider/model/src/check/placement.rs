@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 
 use super::hardware::types_failing;
 use super::{Rule, is_id};
-use crate::facts::InstanceType;
+use crate::cloud::InstanceType;
 use crate::inputs::CapacityType;
-use crate::words::listed;
-use crate::{Confinement, Known, Problems, Subject};
+use crate::resolve::{Resolver, ZoneLimit};
+use crate::value::words::listed;
+use crate::value::{Known, Problems};
 
 pub(super) const RULES: &[Rule] = &[
     zone_has_a_use,
@@ -26,19 +27,19 @@ const ZONE: &str = "placementGroupAvailabilityZone";
 const RESERVATION: &str = "capacityReservationId";
 const CLUSTER_STRATEGY: &str = "cluster";
 
-fn zone_has_a_use(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let draft = subject.draft;
+fn zone_has_a_use(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let draft = resolver.draft;
     let is_placed = ["placementGroupName", "launchTemplate"].into_iter().any(|input| !draft.is_unset(input));
-    if draft.is_set(ZONE) && !is_placed && !subject.has_efa()? {
+    if draft.is_set(ZONE) && !is_placed && !resolver.has_efa()? {
         let fix = "Remove it. To keep a group in one zone, give it subnetIds in that zone";
         problems.fail(ZONE, "has no effect without enableEfaSupport or placementGroupName", fix);
     }
     Ok(())
 }
 
-fn zones_agree(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if let [first, others @ ..] = &subject.confinements()?[..] {
-        for Confinement { zone, input } in others.iter().filter(|other| other.zone != first.zone) {
+fn zones_agree(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if let [first, others @ ..] = &resolver.zone_limits()?[..] {
+        for ZoneLimit { zone, input } in others.iter().filter(|other| other.zone != first.zone) {
             let what = format!("needs the zone {zone}, but the group is kept to {}", first.zone);
             problems.fail(*input, what, "Make the zones the same");
         }
@@ -46,31 +47,31 @@ fn zones_agree(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn zone_has_subnets(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(Confinement { zone, input }) = subject.confinement()? else { return Ok(()) };
-    if subject.subnets()?.is_empty() {
-        let whose = if subject.draft.is_set("subnetIds") { "subnetIds" } else { "the cluster's subnets" };
-        let zones = listed(zones_of(subject, subject.subnets_in_question())?, "and");
+fn zone_has_subnets(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(ZoneLimit { zone, input }) = resolver.zone_limit()? else { return Ok(()) };
+    if resolver.subnets()?.is_empty() {
+        let whose = if resolver.draft.is_set("subnetIds") { "subnetIds" } else { "the cluster's subnets" };
+        let zones = listed(zones_of(resolver, resolver.subnets_in_question())?, "and");
         let what = format!("needs a subnet in {zone}, but {whose} are in {zones}");
         problems.fail(input, what, "Check the zone, or put a subnet of that zone in subnetIds");
     }
     Ok(())
 }
 
-fn zones_of(subject: &Subject, subnets: BTreeSet<String>) -> Known<BTreeSet<String>> {
-    subnets.iter().map(|id| subject.zone_of(id)).collect()
+fn zones_of(resolver: &Resolver, subnets: BTreeSet<String>) -> Known<BTreeSet<String>> {
+    subnets.iter().map(|id| resolver.zone_of(id)).collect()
 }
 
-fn one_zone(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let strategy = subject.facts.placement_strategy.as_ref().and_then(Option::as_deref);
-    let (input, what) = match subject.has_efa()? {
+fn one_zone(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let strategy = resolver.facts.placement_strategy.as_ref().and_then(Option::as_deref);
+    let (input, what) = match resolver.has_efa()? {
         true => ("enableEfaSupport", "EFA traffic stays within a zone"),
         false if strategy == Some(CLUSTER_STRATEGY) => {
             ("placementGroupName", "a cluster placement group lies in one zone")
         }
         false => return Ok(()),
     };
-    let zones = zones_of(subject, subject.subnets()?)?;
+    let zones = zones_of(resolver, resolver.subnets()?)?;
     if zones.len() > 1 {
         let what = format!("{what}, but the subnets are in {}", listed(zones, "and"));
         problems.fail(input, what, format!("Set {ZONE}"));
@@ -78,11 +79,11 @@ fn one_zone(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn types_are_offered(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let (zones, mut types) = (zones_of(subject, subject.subnets()?)?, subject.instance_types()?);
-    let count = subject.machines()?.len();
+fn types_are_offered(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let (zones, mut types) = (zones_of(resolver, resolver.subnets()?)?, resolver.instance_types()?);
+    let count = resolver.machines()?.len();
     let offered_in =
-        |name: &String| subject.facts.offerings.get(name).map(|it| it.clone().unwrap_or_default());
+        |name: &String| resolver.facts.offerings.get(name).map(|it| it.clone().unwrap_or_default());
     types.retain(|name| offered_in(name).is_some_and(|offered| offered.is_disjoint(&zones)));
     let Some(first) = types.first().filter(|_| !zones.is_empty()) else { return Ok(()) };
 
@@ -93,12 +94,12 @@ fn types_are_offered(subject: &Subject, problems: &mut Problems) -> Known<()> {
     });
     // With other types to fall back on, the group still comes up.
     let report = if types.len() == count { Problems::fail } else { Problems::warn };
-    report(problems, subject.instance_types_input(), what, fix);
+    report(problems, resolver.instance_types_input(), what, fix);
     Ok(())
 }
 
-fn placement_group(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let (input, strategy) = match &subject.facts.placement_strategy {
+fn placement_group(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let (input, strategy) = match &resolver.facts.placement_strategy {
         Some(Some(strategy)) => ("placementGroupName", strategy.as_str()),
         // A name can be known before its group exists.
         Some(None) => {
@@ -106,7 +107,7 @@ fn placement_group(subject: &Subject, problems: &mut Problems) -> Known<()> {
             problems.warn("placementGroupName", "there is no such placement group", fix);
             return Ok(());
         }
-        None if subject.builds_placement_group()? => ("enableEfaSupport", CLUSTER_STRATEGY),
+        None if resolver.builds_placement_group()? => ("enableEfaSupport", CLUSTER_STRATEGY),
         None => return Ok(()),
     };
     // A type without EFA has been reported for that.
@@ -114,15 +115,15 @@ fn placement_group(subject: &Subject, problems: &mut Problems) -> Known<()> {
         machine.placement_strategies.iter().any(|own| own == strategy)
             || (input == "enableEfaSupport" && machine.efa_cards == 0)
     };
-    if let Some(types) = types_failing(subject, fits)? {
+    if let Some(types) = types_failing(resolver, fits)? {
         let what = format!("{types} cannot go in a {strategy} placement group");
         problems.fail(input, what, "Use other instance types, or a placement group of another strategy");
     }
     Ok(())
 }
 
-pub(super) fn placement_group_exists_now(subject: &Subject, problems: &mut Problems) {
-    if subject.facts.placement_strategy == Some(None) {
+pub(super) fn placement_group_exists_now(resolver: &Resolver, problems: &mut Problems) {
+    if resolver.facts.placement_strategy == Some(None) {
         problems.fail(
             "placementGroupName",
             "there is no such placement group",
@@ -131,20 +132,20 @@ pub(super) fn placement_group_exists_now(subject: &Subject, problems: &mut Probl
     }
 }
 
-fn reservation_id(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if let Some(id) = subject.draft.get::<String>(RESERVATION)?.filter(|id| !is_id(id, "cr-")) {
+fn reservation_id(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if let Some(id) = resolver.draft.get::<String>(RESERVATION)?.filter(|id| !is_id(id, "cr-")) {
         problems.fail(RESERVATION, format!("\"{id}\" is not an id"), "Pass the id, which starts with cr-");
     }
     Ok(())
 }
 
-fn reservation_suits_the_group(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(reserved) = subject.reservation()? else { return Ok(()) };
+fn reservation_suits_the_group(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(reserved) = resolver.reservation()? else { return Ok(()) };
     let (kind, needed) = match reserved.is_capacity_block {
         true => ("a Capacity Block", CapacityType::CapacityBlock),
         false => ("an On-Demand reservation", CapacityType::OnDemand),
     };
-    if let Ok(given) = subject.capacity_type()
+    if let Ok(given) = resolver.capacity_type()
         && given != needed
     {
         problems.fail(
@@ -153,7 +154,7 @@ fn reservation_suits_the_group(subject: &Subject, problems: &mut Problems) -> Kn
             format!("Use {needed}"),
         );
     }
-    let (types, only) = (subject.instance_types()?, reserved.instance_type);
+    let (types, only) = (resolver.instance_types()?, reserved.instance_type);
     if types != [only.as_str()] {
         let what = format!("reserves {only}, but the group runs {}", listed(types, "and"));
         problems.fail(RESERVATION, what, format!("Set instanceTypes to {only} alone"));
@@ -161,9 +162,9 @@ fn reservation_suits_the_group(subject: &Subject, problems: &mut Problems) -> Kn
     Ok(())
 }
 
-fn capacity_block(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let wanted = subject.capacity_type()? == CapacityType::CapacityBlock;
-    match &subject.facts.borrowed_template {
+fn capacity_block(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let wanted = resolver.capacity_type()? == CapacityType::CapacityBlock;
+    match &resolver.facts.user_template {
         Some(template) if wanted && !template.data.capacity_block => problems.fail(
             "capacityType",
             "is CAPACITY_BLOCK, but launchTemplate targets no Capacity Block",
@@ -172,7 +173,10 @@ fn capacity_block(subject: &Subject, problems: &mut Problems) -> Known<()> {
         Some(template) if !wanted && template.data.capacity_block => {
             problems.fail("launchTemplate", "targets a Capacity Block", "Set capacityType to CAPACITY_BLOCK");
         }
-        None if wanted && subject.draft.is_unset("launchTemplate") && subject.draft.is_unset(RESERVATION) => {
+        None if wanted
+            && resolver.draft.is_unset("launchTemplate")
+            && resolver.draft.is_unset(RESERVATION) =>
+        {
             problems.fail(
                 "capacityType",
                 "is CAPACITY_BLOCK, but names no block",

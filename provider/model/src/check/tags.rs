@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::Rule;
-use crate::autoscaler::TAGS_OF_EKS;
-use crate::{Known, Path, Problems, Subject, hidden, ownership};
+use crate::eks::ownership;
+use crate::inputs::hidden;
+use crate::resolve::Resolver;
+use crate::resolve::hints::TAGS_OF_EKS;
+use crate::value::{Known, Path, Problems};
 
 pub(super) const RULES: &[Rule] = &[tags, instance_tags];
 
@@ -12,14 +15,14 @@ const MAX_TAGS: usize = 50;
 const MAX_KEY: usize = 128;
 const MAX_VALUE: usize = 256;
 
-fn tags(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    for (key, value) in subject.draft.entries("tags") {
+fn tags(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    for (key, value) in resolver.draft.entries("tags") {
         tag(&"tags".into(), key, value, problems);
     }
-    let layers = subject.draft.entries("tags").chain(subject.draft.entries(hidden::DEFAULT_TAGS));
+    let layers = resolver.draft.entries("tags").chain(resolver.draft.entries(hidden::DEFAULT_TAGS));
     let count = layers.map(|(key, _)| key).collect::<BTreeSet<_>>().len();
     let room =
-        MAX_TAGS - ownership::RESERVED_TAGS - usize::from(subject.builds_placement_group() == Ok(true));
+        MAX_TAGS - ownership::RESERVED_TAGS - usize::from(resolver.builds_placement_group() == Ok(true));
     if count > room {
         let what =
             format!("makes {count} tags with the provider's defaultTags, and there is room for {room}");
@@ -28,13 +31,13 @@ fn tags(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn instance_tags(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn instance_tags(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     // EKS's tags on the Auto Scaling group spread to the instances, and count there too.
     const ROOM: usize = MAX_TAGS - TAGS_OF_EKS;
-    for (key, value) in subject.draft.entries("instanceTags") {
+    for (key, value) in resolver.draft.entries("instanceTags") {
         ec2_tag(&Path::from("instanceTags").key(key), key, value, problems);
     }
-    let count = subject.draft.entries("instanceTags").count();
+    let count = resolver.draft.entries("instanceTags").count();
     if count > ROOM {
         problems.fail(
             "instanceTags",

@@ -2,8 +2,9 @@
 
 use super::{Rule, exclusive, ids, is_id};
 use crate::inputs::{HttpEndpoint, HttpTokens, LaunchTemplate};
-use crate::words::listed;
-use crate::{Known, Problems, Subject};
+use crate::resolve::Resolver;
+use crate::value::words::listed;
+use crate::value::{Known, Problems};
 
 pub(super) const RULES: &[Rule] = &[
     reference,
@@ -16,9 +17,9 @@ pub(super) const RULES: &[Rule] = &[
     security_groups,
 ];
 
-fn reference(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let draft = subject.draft;
-    exclusive(subject, problems, "launchTemplate.id", "launchTemplate.name");
+fn reference(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let draft = resolver.draft;
+    exclusive(resolver, problems, "launchTemplate.id", "launchTemplate.name");
     if draft.is_set("launchTemplate")
         && draft.is_unset("launchTemplate.id")
         && draft.is_unset("launchTemplate.name")
@@ -41,13 +42,13 @@ fn reference(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn nothing_to_build(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if !subject.draft.is_set("launchTemplate") {
+fn nothing_to_build(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if !resolver.draft.is_set("launchTemplate") {
         return Ok(());
     }
-    for input in subject.certain_template_needs().into_iter().chain(["diskSize", "remoteAccess"]) {
+    for input in resolver.certain_template_needs().into_iter().chain(["diskSize", "remoteAccess"]) {
         // A group that has a template is what the policy asks for.
-        if subject.draft.is_set(input) && input != "launchTemplatePolicy" {
+        if resolver.draft.is_set(input) && input != "launchTemplatePolicy" {
             let what = "belongs in a launch template, and the one in launchTemplate is never changed";
             problems.fail(input, what, "Put the setting in that template, or remove launchTemplate");
         }
@@ -55,31 +56,31 @@ fn nothing_to_build(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn contents_suit_eks(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn contents_suit_eks(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if let Some(found) =
-        subject.facts.borrowed_template.as_ref().filter(|found| !found.refused_by_eks.is_empty())
+        resolver.facts.user_template.as_ref().filter(|found| !found.refused_by_eks.is_empty())
     {
         let settings = listed(&found.refused_by_eks, "and");
         let what = format!("version {} sets {settings}, which EKS refuses", found.number);
         problems.fail("launchTemplate", what, "Make a version without that");
     }
-    if let Some(single) = subject.borrowed_template()?.and_then(|template| template.instance_type)
-        && subject.given_instance_types()?.is_some()
+    if let Some(single) = resolver.user_template()?.and_then(|template| template.instance_type)
+        && resolver.given_instance_types()?.is_some()
     {
         let what = format!("is set, but the launch template names {single}, and EKS refuses both at once");
-        problems.fail(subject.instance_types_input(), what, "Keep one of them");
+        problems.fail(resolver.instance_types_input(), what, "Keep one of them");
     }
     Ok(())
 }
 
 /// Deleting the old group would take the template from under its replacement.
-fn not_our_own(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if let Some(borrowed) = subject.borrowed_template()?
-        && subject
-            .forebear()?
-            .filter(|shape| shape.foreign_template().is_none())
-            .and_then(|shape| shape.built_template())
-            .is_some_and(|built| built.id == borrowed.id)
+fn not_our_own(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if let Some(users) = resolver.user_template()?
+        && resolver
+            .retained()?
+            .filter(|retained| retained.foreign_template().is_none())
+            .and_then(|retained| retained.built_template())
+            .is_some_and(|built| built.id == users.id)
     {
         problems.fail(
             "launchTemplate",
@@ -90,26 +91,26 @@ fn not_our_own(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn remote_access(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn remote_access(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     const SOURCES: &str = "remoteAccess.sourceSecurityGroupIds";
-    if !subject.draft.is_set("remoteAccess") || !subject.draft.is_unset("launchTemplate") {
+    if !resolver.draft.is_set("remoteAccess") || !resolver.draft.is_unset("launchTemplate") {
         return Ok(());
     }
-    ids(subject, problems, SOURCES, "sg-");
-    if subject.draft.is_unset("remoteAccess.ec2SshKey") {
+    ids(resolver, problems, SOURCES, "sg-");
+    if resolver.draft.is_unset("remoteAccess.ec2SshKey") {
         problems.fail(
             "remoteAccess.ec2SshKey",
             "is required",
             "Name an EC2 key pair, or remove remoteAccess",
         );
     }
-    match subject.builds_template()? {
-        true if subject.draft.is_set(SOURCES) => problems.fail(
+    match resolver.builds_template()? {
+        true if resolver.draft.is_set(SOURCES) => problems.fail(
             SOURCES,
             "has no place in a launch template, which this group has",
             "Allow those groups into a security group of your own, and put that in securityGroupIds",
         ),
-        false if subject.draft.is_unset(SOURCES) => {
+        false if resolver.draft.is_unset(SOURCES) => {
             problems.warn(
                 "remoteAccess",
                 "makes EKS open the port to every address",
@@ -121,9 +122,9 @@ fn remote_access(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn metadata_inputs_agree(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if let Some(required) = subject.draft.get::<bool>("enableIMDSv2")?
-        && let Some(tokens) = subject.draft.get::<HttpTokens>("metadataOptions.httpTokens")?
+fn metadata_inputs_agree(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if let Some(required) = resolver.draft.get::<bool>("enableIMDSv2")?
+        && let Some(tokens) = resolver.draft.get::<HttpTokens>("metadataOptions.httpTokens")?
         && required != (tokens == HttpTokens::Required)
     {
         let what = format!("is {tokens}, but enableIMDSv2 is {required}");
@@ -132,8 +133,8 @@ fn metadata_inputs_agree(subject: &Subject, problems: &mut Problems) -> Known<()
     Ok(())
 }
 
-fn metadata_is_reachable(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if subject.draft.get("metadataOptions.httpEndpoint")? == Some(HttpEndpoint::Disabled) {
+fn metadata_is_reachable(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver.draft.get("metadataOptions.httpEndpoint")? == Some(HttpEndpoint::Disabled) {
         problems.fail(
             "metadataOptions.httpEndpoint",
             "is disabled, but a node gets its user data and credentials there, and would never join",
@@ -143,10 +144,10 @@ fn metadata_is_reachable(subject: &Subject, problems: &mut Problems) -> Known<()
     Ok(())
 }
 
-fn security_groups(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    ids(subject, problems, "securityGroupIds", "sg-");
-    if subject.draft.get("attachClusterSecurityGroup")? == Some(false)
-        && subject.draft.is_unset("securityGroupIds")
+fn security_groups(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    ids(resolver, problems, "securityGroupIds", "sg-");
+    if resolver.draft.get("attachClusterSecurityGroup")? == Some(false)
+        && resolver.draft.is_unset("securityGroupIds")
     {
         let what = "is false, but EKS attaches that group to nodes that have no other";
         problems.fail("attachClusterSecurityGroup", what, "Set securityGroupIds as well");

@@ -2,23 +2,24 @@
 
 use super::{Rule, exclusive};
 use crate::inputs::NodeRepairConfig;
-use crate::{Known, Problems, Subject};
+use crate::resolve::Resolver;
+use crate::value::{Known, Problems};
 
 pub(super) const RULES: &[Rule] = &[count_or_percentage, unavailable_within_size, repair_is_switched];
 
-fn count_or_percentage(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    exclusive(subject, problems, "updateConfig.maxUnavailable", "updateConfig.maxUnavailablePercentage");
+fn count_or_percentage(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    exclusive(resolver, problems, "updateConfig.maxUnavailable", "updateConfig.maxUnavailablePercentage");
     for limit in ["nodeRepairConfig.maxUnhealthyNodeThreshold", "nodeRepairConfig.maxParallelNodesRepaired"] {
-        exclusive(subject, problems, &format!("{limit}Count"), &format!("{limit}Percentage"));
+        exclusive(resolver, problems, &format!("{limit}Count"), &format!("{limit}Percentage"));
     }
     Ok(())
 }
 
-fn unavailable_within_size(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(unavailable) = subject.draft.get::<i32>("updateConfig.maxUnavailable")? else { return Ok(()) };
-    let max = match subject.draft.get("scalingConfig.maxSize")? {
+fn unavailable_within_size(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(unavailable) = resolver.draft.get::<i32>("updateConfig.maxUnavailable")? else { return Ok(()) };
+    let max = match resolver.draft.get("scalingConfig.maxSize")? {
         Some(given) => given,
-        None => subject.size()?.max,
+        None => resolver.size()?.max,
     };
     if unavailable > max {
         let what = format!("is {unavailable}, but scalingConfig.maxSize is only {max}");
@@ -27,8 +28,8 @@ fn unavailable_within_size(subject: &Subject, problems: &mut Problems) -> Known<
     Ok(())
 }
 
-fn repair_is_switched(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if subject
+fn repair_is_switched(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver
         .draft
         .get::<NodeRepairConfig>("nodeRepairConfig")?
         .is_some_and(|repair| repair.enabled.is_none())

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::TextMap;
-use crate::words::words;
+use crate::value::TextMap;
+use crate::value::words::words;
 
 /// Tags on the Auto Scaling group that tell the cluster autoscaler what a node of an empty group
 /// would look like: its labels, taints and allocatable resources.

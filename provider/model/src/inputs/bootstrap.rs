@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::TextMap;
+use crate::value::TextMap;
 
 /// Something that each node runs at every boot: a script, a container or a systemd unit. The
 /// fields that kops has mean what they do there.

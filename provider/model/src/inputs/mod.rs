@@ -6,8 +6,12 @@
 mod autoscaling;
 mod bootstrap;
 mod capacity;
+mod draft;
+pub mod hidden;
+mod ignored;
 mod kubernetes;
 mod machine;
+mod origins;
 mod template;
 mod updates;
 
@@ -17,13 +21,15 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::draft::Draft;
+pub use self::ignored::Ignored;
+pub(crate) use self::origins::Origins;
 pub use self::{
     autoscaling::*, bootstrap::*, capacity::*, kubernetes::*, machine::*, template::*, updates::*,
 };
-use crate::ami::{AmiType, OperatingSystem};
-use crate::path::Segment;
-use crate::types::{Record, Type};
-use crate::{Object, Path, TextMap};
+use crate::eks::ami::{AmiType, OperatingSystem};
+use crate::value::types::{Record, Type};
+use crate::value::{Object, Path, Segment, TextMap};
 
 /// An Amazon EKS managed node group, with the launch template that its inputs call for.
 ///
@@ -35,9 +41,13 @@ use crate::{Object, Path, TextMap};
 pub struct Inputs {
     /// The name of the EKS cluster that the nodes join. In place of pulumi-eks's `cluster`, pass
     /// `cluster.eksCluster.name`.
+    #[schemars(extend("x-foreign" = {
+        "name": "cluster", "value": "the cluster's name, which for an eks.Cluster is cluster.eksCluster.name"
+    }))]
     pub cluster_name: String,
     /// The ARN of the IAM role that the nodes run as. In place of pulumi-eks's `nodeRole`, pass
     /// `role.arn`.
+    #[schemars(extend("x-foreign" = {"name": "nodeRole", "value": "the role's ARN, as in role.arn"}))]
     pub node_role_arn: String,
     /// The subnets to launch nodes in. Defaults to the cluster's at creation; removing the input
     /// keeps the group's subnets.

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::MapChange;
-use crate::Desired;
-use crate::autoscaler::{MAX_ASG_TAGS, WantedTags};
-use crate::observed::{AutoScalingGroup, TemplateRef};
+use crate::cloud::{AutoScalingGroup, MapChange, TemplateRef};
+use crate::plan::Desired;
+use crate::resolve::hints::{MAX_ASG_TAGS, WantedTags};
 use crate::state::AutoScalingRecord;
 
 #[derive(Debug)]

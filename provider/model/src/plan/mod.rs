@@ -4,15 +4,18 @@
 //! what an earlier run meant to do.
 
 mod auto_scaling;
+mod desired;
 mod settings;
 mod template;
 
 pub use self::auto_scaling::AutoScalingChange;
-pub use self::settings::{ConfigChange, MapChange, ScalingChange};
-use self::template::Upkeep;
-use crate::observed::{Group, Observed, Status, TemplateRef, Update};
-use crate::template::TemplateData;
-use crate::{Desired, GroupSpec, Inheritance, Launch, ManagedImage, TextMap};
+pub use self::desired::{BuiltTemplate, Desired, Launch, TemplateOrigin};
+use self::template::TemplateSteps;
+use crate::cloud::{
+    ConfigChange, Group, GroupSpec, ManagedImage, MapChange, NewVersion, Observed, Status, TemplateRef,
+    Update,
+};
+use crate::value::TextMap;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
@@ -60,20 +63,6 @@ pub enum Wait {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct NewVersion {
-    pub description: String,
-    pub data: Box<TemplateData>,
-    pub inheritance: Option<Box<Inheritance>>,
-}
-
-impl NewVersion {
-    /// The version that this one is derived from.
-    pub fn source(&self) -> Option<TemplateRef> {
-        self.inheritance.as_ref().map(|inheritance| inheritance.source.clone())
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
 pub enum TemplateChoice {
     /// The newest version of our template, which an earlier step may be about to make.
     Latest,
@@ -107,7 +96,7 @@ pub fn needs_roll(desired: &Desired, observed: &Observed) -> bool {
 fn template_moves(desired: &Desired, group: &Group, observed: &Observed) -> bool {
     match &desired.launch {
         Launch::WithoutTemplate => false,
-        Launch::Borrowed(template) => group.template.as_ref() != Some(template),
+        Launch::User(template) => group.template.as_ref() != Some(template),
         Launch::Built(built) => {
             observed.version_in_use.as_ref().is_none_or(|version| !built.is_met_by(version))
         }
@@ -118,7 +107,7 @@ fn creation(desired: &Desired) -> Vec<Step> {
     let mut steps = Vec::new();
     let template = match &desired.launch {
         Launch::WithoutTemplate => None,
-        Launch::Borrowed(template) => Some(TemplateChoice::Exactly(template.clone())),
+        Launch::User(template) => Some(TemplateChoice::Exactly(template.clone())),
         Launch::Built(built) => {
             steps.extend(template::creation(desired, built));
             Some(TemplateChoice::Latest)
@@ -136,21 +125,21 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
     let template_moves = rolls && template_moves(desired, group, observed);
     let target = match &desired.launch {
         Launch::Built(_) if template_moves => Some(TemplateChoice::Latest),
-        Launch::Borrowed(template) if rolls => Some(TemplateChoice::Exactly(template.clone())),
+        Launch::User(template) if rolls => Some(TemplateChoice::Exactly(template.clone())),
         _ => group.template.clone().map(TemplateChoice::Exactly),
     };
-    let upkeep = match (&desired.launch, &observed.template) {
+    let of_template = match (&desired.launch, &observed.template) {
         (Launch::Built(built), Some(template)) => {
-            Upkeep::of(desired, built, template, observed, template_moves)
+            TemplateSteps::of(desired, built, template, observed, template_moves)
         }
-        _ => Upkeep::default(),
+        _ => TemplateSteps::default(),
     };
 
     let tags = MapChange::between(&group.tags, &group_tags(desired), &desired.previously_owned.tags);
     let mut steps = Vec::from_iter(tags.map(Step::TagGroup));
-    steps.extend(upkeep.tags.map(Step::TagTemplate));
+    steps.extend(of_template.tags.map(Step::TagTemplate));
     steps.extend(settings::changes(desired, group, observed).into_iter().map(Box::new).map(Step::Configure));
-    steps.extend(upkeep.before_the_roll);
+    steps.extend(of_template.before_the_roll);
     if rolls {
         steps.push(Step::Roll {
             image: desired.group.image.clone(),
@@ -158,11 +147,11 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
             force: desired.force,
         });
     }
-    steps.extend(target.clone().filter(|_| upkeep.default_moves).map(Step::FollowWithDefault));
+    steps.extend(target.clone().filter(|_| of_template.default_moves).map(Step::FollowWithDefault));
     if desired.previously_owned.auto_scaling || !desired.auto_scaling.is_empty() {
         steps.push(Step::AlignAutoScaling(target));
     }
-    steps.extend(upkeep.vacated_placement_group.map(Step::DeletePlacementGroup));
+    steps.extend(of_template.vacated_placement_group.map(Step::DeletePlacementGroup));
     steps
 }
 

@@ -1,49 +1,8 @@
 //! What EKS changes on a running group. Only what this resource has set is ever taken away.
 
-use std::collections::BTreeSet;
-
+use crate::cloud::{ConfigChange, Group, MapChange, Observed, ScalingChange};
 use crate::inputs::{NodeRepairConfig, ScalingConfig, Taint, UpdateConfig, WarmPoolConfig};
-use crate::observed::{Group, Observed};
-use crate::{Desired, TextMap};
-
-/// One call's worth of changes. EKS refuses empty parts, so each is present only if it has content.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ConfigChange {
-    pub scaling: Option<ScalingChange>,
-    pub labels: Option<MapChange>,
-    pub taints_to_set: Vec<Taint>,
-    pub taints_to_remove: Vec<Taint>,
-    pub update_config: Option<UpdateConfig>,
-    pub node_repair_config: Option<NodeRepairConfig>,
-    pub warm_pool_config: Option<WarmPoolConfig>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct ScalingChange {
-    pub min: i32,
-    pub max: i32,
-    /// Left out where possible, since an autoscaler may have moved on since we looked.
-    pub desired: Option<i32>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct MapChange {
-    pub set: TextMap,
-    pub remove: Vec<String>,
-}
-
-impl MapChange {
-    pub fn removing(key: &str) -> Self {
-        Self { remove: vec![key.into()], ..Self::default() }
-    }
-
-    pub fn between(live: &TextMap, wanted: &TextMap, removable: &BTreeSet<String>) -> Option<Self> {
-        let mut set = wanted.clone();
-        set.retain(|key, value| live.get(key) != Some(value));
-        let remove = live.keys().filter(|key| removable.contains(*key) && !wanted.contains_key(*key));
-        Some(Self { set, remove: remove.cloned().collect() }).filter(|change| *change != Self::default())
-    }
-}
+use crate::plan::Desired;
 
 pub(super) fn changes(desired: &Desired, live: &Group, observed: &Observed) -> Vec<ConfigChange> {
     let (want, owned) = (&desired.group, &desired.previously_owned);

@@ -1,8 +1,10 @@
 //! What becomes of our launch template, its versions and its placement group.
 
-use super::{MapChange, NewVersion, Step, group_tags};
-use crate::observed::{Observed, Template};
-use crate::{BuiltTemplate, Desired, Tenure, TextMap, naming, ownership};
+use super::{Step, group_tags};
+use crate::cloud::{MapChange, NewVersion, Observed, Template};
+use crate::eks::{naming, ownership};
+use crate::plan::{BuiltTemplate, Desired, TemplateOrigin};
+use crate::value::TextMap;
 
 pub(super) fn creation(desired: &Desired, built: &BuiltTemplate) -> impl Iterator<Item = Step> {
     let name = companion_name(desired);
@@ -14,14 +16,14 @@ pub(super) fn creation(desired: &Desired, built: &BuiltTemplate) -> impl Iterato
 
 /// The template's part in an update.
 #[derive(Default)]
-pub(super) struct Upkeep {
+pub(super) struct TemplateSteps {
     pub tags: Option<MapChange>,
     pub before_the_roll: Vec<Step>,
     pub default_moves: bool,
     pub vacated_placement_group: Option<String>,
 }
 
-impl Upkeep {
+impl TemplateSteps {
     /// `moves` says whether the group is about to roll to a new version.
     pub(super) fn of(
         desired: &Desired,
@@ -31,12 +33,12 @@ impl Upkeep {
         moves: bool,
     ) -> Self {
         let in_use = observed.version_in_use.as_ref();
-        if matches!(built.tenure, Tenure::Adopted { is_shared: true, .. }) {
+        if matches!(built.origin, TemplateOrigin::Adopted { is_shared: true, .. }) {
             return Self::default();
         }
         // An adopted template's versions are left as the other tool had them until we add one.
         let tidies = moves
-            || built.tenure == Tenure::Made
+            || built.origin == TemplateOrigin::Made
             || in_use.is_some_and(|version| !built.is_source(version.number));
         let occupied = in_use.and_then(|version| version.data.placement_group.as_ref());
         let (made, fresh) = (template.tags.get(ownership::PLACEMENT_GROUP), companion_name(desired));
@@ -92,7 +94,8 @@ fn tag_change(
     // Other tools give a template tags of its own, under keys that the group has too.
     let is_theirs = |key: &String| {
         let on_group = observed.group.as_ref().and_then(|group| group.tags.get(key));
-        built.tenure != Tenure::Made && template.tags.get(key).is_some_and(|value| Some(value) != on_group)
+        built.origin != TemplateOrigin::Made
+            && template.tags.get(key).is_some_and(|value| Some(value) != on_group)
     };
     let mut wanted = template_tags(desired, built, placement_group);
     wanted.retain(|key, _| !is_theirs(key));
@@ -103,9 +106,9 @@ fn tag_change(
 /// A template with our marks is deleted once its group is gone, whoever else may use it.
 fn template_tags(desired: &Desired, built: &BuiltTemplate, placement_group: Option<&String>) -> TextMap {
     let placement = placement_group.map(|name| (ownership::PLACEMENT_GROUP.into(), name.clone()));
-    let tags = match built.tenure {
-        Tenure::Made => group_tags(desired).into_iter().chain([group_mark(desired)]).collect(),
-        Tenure::Adopted { .. } => desired.group.tags.clone(),
+    let tags = match built.origin {
+        TemplateOrigin::Made => group_tags(desired).into_iter().chain([group_mark(desired)]).collect(),
+        TemplateOrigin::Adopted { .. } => desired.group.tags.clone(),
     };
     tags.into_iter().chain(placement).collect()
 }

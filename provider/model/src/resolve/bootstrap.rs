@@ -6,12 +6,13 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use crate::ami::{Image, OperatingSystem};
-use crate::bootstrap::hooks::unit_name;
-use crate::bootstrap::{Bootstrap, File, Join, MAX_USER_DATA, Proxy, UserData, flags, mime, text};
-use crate::facts::Cluster;
+use crate::cloud::{Cluster, MAX_USER_DATA, UserData};
+use crate::eks::ami::{Image, OperatingSystem};
 use crate::inputs::{EgressProxy, FileAsset, Hook, NodeadmOptions};
-use crate::{Known, Path, Subject, Unknown};
+use crate::resolve::Resolver;
+use crate::user_data::hooks::unit_name;
+use crate::user_data::{Bootstrap, File, Join, Proxy, flags, mime, text};
+use crate::value::{Known, Path, Unknown};
 
 pub(crate) const DEFAULT_ROLE: &str = "Node";
 const DEFAULT_FILE_MODE: u32 = 0o440;
@@ -34,7 +35,7 @@ pub(crate) fn is_among<'r>(role: &str, roles: impl IntoIterator<Item = &'r Strin
     roles.into_iter().any(|named| named.eq_ignore_ascii_case(role))
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Resolver<'a> {
     fn group_role(&self) -> Known<String> {
         Ok(self.draft.get("groupRole")?.unwrap_or_else(|| DEFAULT_ROLE.into()))
     }

@@ -3,9 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::ami::{Architecture, OperatingSystem};
-use crate::facts::MachineImage;
-use crate::{Known, Subject, Unknown, hidden, json};
+use crate::cloud::MachineImage;
+use crate::eks::ami::{Architecture, OperatingSystem};
+use crate::inputs::hidden;
+use crate::resolve::Resolver;
+use crate::value::{Known, Unknown, json};
 
 /// What Check found out about `amiId`. An image never changes, so this is kept with the inputs,
 /// and outlives the image's deregistration.
@@ -51,7 +53,7 @@ pub(crate) struct ImageDisks {
     pub all: Vec<String>,
 }
 
-impl Subject<'_> {
+impl Resolver<'_> {
     pub(crate) fn custom_image(&self) -> Known<Option<CustomImage>> {
         match self.draft.get::<String>("amiId")? {
             Some(_) => self.required(hidden::IMAGE).map(Some),
@@ -67,7 +69,7 @@ impl Subject<'_> {
         }
         match self.custom_image()?.ok_or(Unknown)?.os {
             Some(shown) => Ok(Some(shown)),
-            None => Ok(self.forebear()?.and_then(|shape| shape.custom_os)),
+            None => Ok(self.retained()?.and_then(|retained| retained.custom_os)),
         }
     }
 

@@ -1,17 +1,18 @@
 //! Which image a group runs, and who names it.
 
-use crate::ami::{Accelerator, AmiType, Architecture, Image, OperatingSystem};
-use crate::state::Shape;
-use crate::{Known, Subject, Unknown};
+use crate::eks::ami::{Accelerator, AmiType, Architecture, Image, OperatingSystem};
+use crate::resolve::Resolver;
+use crate::state::Retained;
+use crate::value::{Known, Unknown};
 
 /// On these systems only the bootstrap script takes such settings, and EKS calls that itself
 /// unless the template names the image.
 const UNMERGEABLE: ([&str; 3], [OperatingSystem; 2]) =
     (["kubeletExtraArgs", "bootstrapExtraArgs", "maxPods"], [OperatingSystem::AL2, OperatingSystem::Windows]);
 
-impl Subject<'_> {
+impl Resolver<'_> {
     fn kept_ami_type(&self) -> Known<Option<AmiType>> {
-        Ok(self.forebear()?.and_then(|shape| shape.image.stock_type()))
+        Ok(self.retained()?.and_then(|retained| retained.image.stock_type()))
     }
 
     pub fn os(&self) -> Known<OperatingSystem> {
@@ -23,7 +24,7 @@ impl Subject<'_> {
         }
         match self.draft.get("operatingSystem")? {
             Some(os) => Ok(os),
-            None => Ok(self.forebear()?.and_then(Shape::os).unwrap_or(OperatingSystem::AL2023)),
+            None => Ok(self.retained()?.and_then(Retained::os).unwrap_or(OperatingSystem::AL2023)),
         }
     }
 
@@ -39,7 +40,7 @@ impl Subject<'_> {
     /// Whether the image is the user's, and not one of EKS's. An unknown `amiId` counts as set.
     pub(crate) fn has_custom_image(&self) -> Known<bool> {
         Ok(!self.draft.is_unset("amiId")
-            || self.borrowed_template()?.is_some_and(|template| template.image_id.is_some()))
+            || self.user_template()?.is_some_and(|template| template.image_id.is_some()))
     }
 
     /// The inputs that work only if the template names the image, unknown ones included.
@@ -62,7 +63,7 @@ impl Subject<'_> {
         if needs.iter().any(|input| self.draft.is_set(*input)) || self.keeps_whole_user_data()? {
             return Ok(true);
         }
-        match self.existing()?.is_some_and(|shape| matches!(shape.image, Image::Pinned(_))) {
+        match self.existing()?.is_some_and(|retained| matches!(retained.image, Image::Pinned(_))) {
             false if !needs.is_empty() => Err(Unknown),
             kept => Ok(kept),
         }
@@ -113,7 +114,7 @@ impl Subject<'_> {
         }
         let mut types = self.instance_types()?;
         types.retain(|name| {
-            !self.forebear().is_ok_and(|old| old.is_some_and(|old| old.instance_types.contains(name)))
+            !self.retained().is_ok_and(|old| old.is_some_and(|old| old.instance_types.contains(name)))
         });
         Ok(types.is_empty()
             || (self.architecture()? == kept.architecture() && kept.suits(self.accelerator()?)))

@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::inputs::{HttpTokens, LaunchTemplatePolicy, MetadataOptions};
-use crate::observed::TemplateVersion;
-use crate::{Known, Subject, Unknown, effects, hidden, json};
+use crate::cloud::TemplateVersion;
+use crate::inputs::{HttpTokens, LaunchTemplatePolicy, MetadataOptions, hidden};
+use crate::resolve::{Resolver, effects};
+use crate::value::{Known, Unknown, json};
 
 /// The user's own launch template as Check found it, with `$Latest` or `$Default` resolved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct BorrowedTemplate {
+pub struct UserTemplate {
     pub id: String,
     /// `None` while the version is unknown. The rest is then as it was on the last run.
     pub version: Option<i64>,
@@ -25,7 +26,7 @@ pub struct BorrowedTemplate {
     pub efa_interfaces: i32,
 }
 
-impl BorrowedTemplate {
+impl UserTemplate {
     /// The value of [`hidden::LAUNCH_TEMPLATE`].
     pub fn summarise(found: &TemplateVersion) -> Json {
         json::to_json(&Self {
@@ -44,8 +45,8 @@ impl BorrowedTemplate {
     }
 }
 
-impl Subject<'_> {
-    pub fn borrowed_template(&self) -> Known<Option<BorrowedTemplate>> {
+impl Resolver<'_> {
+    pub fn user_template(&self) -> Known<Option<UserTemplate>> {
         if self.draft.is_unset("launchTemplate") {
             return Ok(None);
         }
@@ -61,7 +62,7 @@ impl Subject<'_> {
         effects::inputs_needing_a_template(self).chain(always.then_some("launchTemplatePolicy")).collect()
     }
 
-    /// [`Subject::template_needs`], without the inputs that may yet turn out to ask for nothing.
+    /// [`Resolver::template_needs`], without the inputs that may yet turn out to ask for nothing.
     pub(crate) fn certain_template_needs(&self) -> Vec<&'static str> {
         let is_certain = |input: &&str| match *input {
             "hooks" => self.each_hook().any(|found| found.is_ok()),
@@ -79,7 +80,7 @@ impl Subject<'_> {
         if !self.certain_template_needs().is_empty() || self.source()?.is_some() {
             return Ok(true);
         }
-        match self.existing()?.is_some_and(|shape| shape.built_template().is_some()) {
+        match self.existing()?.is_some_and(|retained| retained.built_template().is_some()) {
             false if !self.template_needs().is_empty() => Err(Unknown),
             kept => Ok(kept),
         }
@@ -88,11 +89,11 @@ impl Subject<'_> {
     /// A single type goes in our template, where changing it is a roll. Once created, a group
     /// cannot move its type between there and its own settings.
     pub fn type_in_template(&self) -> Known<bool> {
-        if let Some(borrowed) = self.borrowed_template()? {
-            return Ok(borrowed.instance_type.is_some());
+        if let Some(users) = self.user_template()? {
+            return Ok(users.instance_type.is_some());
         }
         match self.existing()? {
-            Some(shape) => Ok(shape.type_in_template),
+            Some(retained) => Ok(retained.type_in_template),
             None => Ok(self.builds_template()? && self.instance_types()?.len() == 1),
         }
     }

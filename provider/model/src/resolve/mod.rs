@@ -1,34 +1,36 @@
 //! What follows from a group's inputs, from AWS's facts and from the group's past.
 //!
-//! Check, Diff and the plan all ask the same [`Subject`], so they cannot disagree.
+//! Check, Diff and the plan all ask the same [`Resolver`], so they cannot disagree.
 
 mod bootstrap;
 mod custom_image;
+pub mod effects;
+pub mod hints;
 mod image;
 mod inheritance;
 mod launch;
 mod placement;
 mod release;
+mod template;
 
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::bootstrap::{DEFAULT_ROLE, RENDERED_INPUTS, is_among};
 pub use self::custom_image::CustomImage;
 pub(crate) use self::custom_image::ImageDisks;
-pub use self::inheritance::Inheritance;
-pub use self::launch::BorrowedTemplate;
-pub use self::placement::Confinement;
+pub(crate) use self::inheritance::MACHINE_INPUTS;
+pub use self::launch::UserTemplate;
+pub use self::placement::ZoneLimit;
 pub use self::release::LatestRelease;
-use crate::facts::{Cluster, Facts, InstanceType};
-use crate::inputs::{CapacityType, ScalingConfig};
-use crate::size::Size;
-use crate::state::Shape;
-use crate::{Draft, Known, TextMap, Unknown, hidden};
+use crate::cloud::{Cluster, Facts, InstanceType, Size};
+use crate::inputs::{CapacityType, Draft, ScalingConfig, hidden};
+use crate::state::Retained;
+use crate::value::{Known, TextMap, Unknown};
 
 const DEFAULT_INSTANCE_TYPE: &str = "t3.medium";
 
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct Resolver<'a> {
     pub draft: &'a Draft,
     pub facts: &'a Facts,
     pub prior: Prior<'a>,
@@ -38,38 +40,38 @@ pub struct Subject<'a> {
 #[derive(Clone, Copy)]
 pub enum Prior<'a> {
     /// A new group: from the defaults.
-    Nothing,
+    New,
     /// An update: from the group itself.
-    Existing(&'a Shape),
+    Updating(&'a Retained),
     /// A replacement: from the group that it takes over from.
-    Predecessor(&'a Shape),
+    Replacing(&'a Retained),
     /// Check, which is shown the old inputs but not the old state.
     Unseen,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Resolver<'a> {
     /// The group that kept values come from, if there is one.
-    pub(crate) fn forebear(&self) -> Known<Option<&'a Shape>> {
+    pub(crate) fn retained(&self) -> Known<Option<&'a Retained>> {
         match self.prior {
-            Prior::Nothing => Ok(None),
-            Prior::Existing(shape) | Prior::Predecessor(shape) => Ok(Some(shape)),
+            Prior::New => Ok(None),
+            Prior::Updating(retained) | Prior::Replacing(retained) => Ok(Some(retained)),
             Prior::Unseen => Err(Unknown),
         }
     }
 
-    /// The forebear, for what makes sense only within one cluster.
-    fn forebear_in_cluster(&self) -> Known<Option<&'a Shape>> {
+    /// [`Resolver::retained`], for what makes sense only within one cluster.
+    fn retained_in_cluster(&self) -> Known<Option<&'a Retained>> {
         match self.prior {
-            Prior::Predecessor(shape) => Ok((shape.cluster == self.cluster_name()?).then_some(shape)),
-            _ => self.forebear(),
+            Prior::Replacing(retained) => Ok((retained.cluster == self.cluster_name()?).then_some(retained)),
+            _ => self.retained(),
         }
     }
 
     /// The group itself, for what a replacement works out afresh.
-    pub(crate) fn existing(&self) -> Known<Option<&'a Shape>> {
+    pub(crate) fn existing(&self) -> Known<Option<&'a Retained>> {
         match self.prior {
-            Prior::Predecessor(_) => Ok(None),
-            _ => self.forebear(),
+            Prior::Replacing(_) => Ok(None),
+            _ => self.retained(),
         }
     }
 
@@ -92,7 +94,7 @@ impl<'a> Subject<'a> {
         // A generated name is not compared: any name that starts with the prefix will do.
         let prefix: String = self.draft.get_or_default("nodeGroupNamePrefix")?;
         match self.existing()? {
-            Some(shape) if shape.name.starts_with(&prefix) => Ok(shape.name.clone()),
+            Some(retained) if retained.name.starts_with(&prefix) => Ok(retained.name.clone()),
             _ => self.required(hidden::GENERATED_NAME),
         }
     }
@@ -118,11 +120,13 @@ impl<'a> Subject<'a> {
         if let Some(given) = self.given_instance_types()? {
             return Ok(given);
         }
-        if let Some(single) = self.borrowed_template()?.and_then(|template| template.instance_type) {
+        if let Some(single) = self.user_template()?.and_then(|template| template.instance_type) {
             return Ok(vec![single]);
         }
-        let kept =
-            self.forebear()?.map(|shape| shape.instance_types.clone()).filter(|types| !types.is_empty());
+        let kept = self
+            .retained()?
+            .map(|retained| retained.instance_types.clone())
+            .filter(|types| !types.is_empty());
         Ok(kept.unwrap_or_else(|| vec![DEFAULT_INSTANCE_TYPE.into()]))
     }
 
@@ -138,12 +142,12 @@ impl<'a> Subject<'a> {
     /// The sizes that the program has a say in.
     pub fn size_wish(&self) -> Known<ScalingConfig> {
         let given: ScalingConfig = self.draft.get_or_default("scalingConfig")?;
-        let autoscaled = self.draft.get_or_default("ignoreScalingChanges")? && self.forebear()?.is_some();
+        let autoscaled = self.draft.get_or_default("ignoreScalingChanges")? && self.retained()?.is_some();
         Ok(ScalingConfig { desired_size: given.desired_size.filter(|_| !autoscaled), ..given })
     }
 
     pub fn size(&self) -> Known<Size> {
-        Ok(self.forebear()?.map(|shape| shape.size).unwrap_or_default().fitted_to(self.size_wish()?))
+        Ok(self.retained()?.map(|retained| retained.size).unwrap_or_default().fitted_to(self.size_wish()?))
     }
 
     /// The provider's default tags, overlaid with the group's own.

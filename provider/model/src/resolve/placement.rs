@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use crate::facts::Reservation;
-use crate::inputs::CpuOptions;
-use crate::{Known, Path, Subject, Unknown, hidden};
+use crate::cloud::Reservation;
+use crate::inputs::{CpuOptions, hidden};
+use crate::resolve::Resolver;
+use crate::value::{Known, Path, Unknown};
 
 /// The one zone that a group is kept to.
-pub struct Confinement {
+pub struct ZoneLimit {
     pub zone: String,
     /// The input that says so.
     pub input: &'static str,
 }
 
-impl Subject<'_> {
+impl Resolver<'_> {
     pub(crate) fn reservation(&self) -> Known<Option<Reservation>> {
         match self.draft.get::<String>("capacityReservationId")? {
             Some(_) => self.required(hidden::RESERVATION).map(Some),
@@ -22,17 +23,17 @@ impl Subject<'_> {
     }
 
     /// Every input that names a zone. Check sees to it that they agree.
-    pub(crate) fn confinements(&self) -> Known<Vec<Confinement>> {
+    pub(crate) fn zone_limits(&self) -> Known<Vec<ZoneLimit>> {
         let zones = [
             (hidden::ZONE, self.draft.get(hidden::ZONE)?),
             ("placementGroupAvailabilityZone", self.draft.get("placementGroupAvailabilityZone")?),
             ("capacityReservationId", self.reservation()?.map(|reserved| reserved.zone)),
         ];
-        Ok(zones.into_iter().filter_map(|(input, zone)| Some(Confinement { zone: zone?, input })).collect())
+        Ok(zones.into_iter().filter_map(|(input, zone)| Some(ZoneLimit { zone: zone?, input })).collect())
     }
 
-    pub fn confinement(&self) -> Known<Option<Confinement>> {
-        Ok(self.confinements()?.into_iter().next())
+    pub fn zone_limit(&self) -> Known<Option<ZoneLimit>> {
+        Ok(self.zone_limits()?.into_iter().next())
     }
 
     pub(crate) fn zone_of(&self, subnet: &str) -> Known<String> {
@@ -42,16 +43,18 @@ impl Subject<'_> {
 
     /// The given subnets, or else the group's own, or else the cluster's; of each, those in its zone.
     pub fn subnets(&self) -> Known<BTreeSet<String>> {
-        let confinement = self.confinement()?;
+        let zone_limit = self.zone_limit()?;
         let narrowed = |subnets: BTreeSet<String>| {
-            let Some(Confinement { zone, .. }) = &confinement else { return Ok(subnets) };
+            let Some(ZoneLimit { zone, .. }) = &zone_limit else { return Ok(subnets) };
             let in_zone = |id: String| self.zone_of(&id).map(|own| (own == *zone).then_some(id)).transpose();
             subnets.into_iter().filter_map(in_zone).collect::<Known<BTreeSet<_>>>()
         };
         if let Some(given) = self.draft.get("subnetIds")? {
             return narrowed(given);
         }
-        match narrowed(self.forebear_in_cluster()?.map(|shape| shape.subnets.clone()).unwrap_or_default())? {
+        match narrowed(
+            self.retained_in_cluster()?.map(|retained| retained.subnets.clone()).unwrap_or_default(),
+        )? {
             kept if !kept.is_empty() => Ok(kept),
             _ => narrowed(self.cluster()?.subnets.iter().cloned().collect()),
         }
@@ -62,16 +65,16 @@ impl Subject<'_> {
         if !self.draft.is_unset("subnetIds") {
             return self.draft.known_part("subnetIds").unwrap_or_default();
         }
-        if matches!(self.confinement(), Ok(None)) {
+        if matches!(self.zone_limit(), Ok(None)) {
             return self.subnets().unwrap_or_default();
         }
-        let kept = self.forebear().ok().flatten().into_iter().flat_map(|shape| &shape.subnets);
+        let kept = self.retained().ok().flatten().into_iter().flat_map(|retained| &retained.subnets);
         kept.chain(self.cluster().into_iter().flat_map(|cluster| &cluster.subnets)).cloned().collect()
     }
 
     /// Whether it matters which zones offer the instance types.
     pub fn is_particular_about_zones(&self) -> bool {
-        !matches!(self.confinement(), Ok(None))
+        !matches!(self.zone_limit(), Ok(None))
             || self.has_efa() != Ok(false)
             || !self.draft.is_unset("placementGroupName")
     }
@@ -82,7 +85,7 @@ impl Subject<'_> {
 
     /// As many as every one of the instance types takes.
     pub(crate) fn efa_interfaces(&self) -> Known<i32> {
-        match self.borrowed_template()? {
+        match self.user_template()? {
             Some(template) => Ok(template.efa_interfaces),
             None if self.has_efa()? => {
                 Ok(self.machines()?.iter().map(|(_, machine)| machine.efa_cards).min().unwrap_or_default())

@@ -3,9 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::ami::{AmiType, Image, OperatingSystem};
-use crate::facts::StockImage;
-use crate::{Known, Minor, Prior, Subject, Unknown, hidden, json};
+use crate::cloud::StockImage;
+use crate::eks::Minor;
+use crate::eks::ami::{AmiType, Image, OperatingSystem};
+use crate::inputs::hidden;
+use crate::resolve::{Prior, Resolver};
+use crate::value::{Known, Unknown, json};
 
 /// The newest release as Check found it, for `followLatestRelease`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,13 +27,13 @@ impl LatestRelease {
     }
 }
 
-impl Subject<'_> {
+impl Resolver<'_> {
     pub fn version(&self) -> Known<Minor> {
         if let Some(given) = self.draft.get("version")? {
             return Ok(given);
         }
-        match (self.forebear_in_cluster()?.and_then(|shape| shape.version), self.prior) {
-            (Some(kept), Prior::Existing(_)) => Ok(kept),
+        match (self.retained_in_cluster()?.and_then(|retained| retained.version), self.prior) {
+            (Some(kept), Prior::Updating(_)) => Ok(kept),
             // EKS creates no group that trails its cluster by more than the skew.
             (Some(kept), _) if self.cluster()?.version.ahead_of(kept) <= Minor::MAX_SKEW => Ok(kept),
             _ => Ok(self.cluster()?.version),
@@ -49,10 +52,10 @@ impl Subject<'_> {
     }
 
     fn kept_release(&self) -> Known<Option<String>> {
-        let Some(shape) = self.forebear()? else { return Ok(None) };
+        let Some(retained) = self.retained()? else { return Ok(None) };
         let unchanged =
-            shape.version == Some(self.version()?) && shape.image.stock_type() == self.stock_type()?;
-        Ok(shape.release.clone().filter(|_| unchanged))
+            retained.version == Some(self.version()?) && retained.image.stock_type() == self.stock_type()?;
+        Ok(retained.release.clone().filter(|_| unchanged))
     }
 
     /// The release that following moves to. AWS has taken releases back, and we never go backwards.
@@ -83,7 +86,7 @@ impl Subject<'_> {
             return Ok(Some(StockImage { id: latest.image_id, release: latest.release }));
         }
         let (kept, id) =
-            (self.kept_release()?, self.forebear()?.and_then(|shape| shape.pinned_image.clone()));
+            (self.kept_release()?, self.retained()?.and_then(|retained| retained.pinned_image.clone()));
         let is_wanted = kept == self.release()?;
         Ok(id.zip(kept).filter(|_| is_wanted).map(|(id, release)| StockImage { id, release }))
     }
@@ -100,7 +103,7 @@ impl Subject<'_> {
             Image::Pinned(ami_type) if self.pinned_image_at_hand().ok()?.is_none() => {
                 Some((ami_type, version, release))
             }
-            Image::Managed(ami_type) if matches!(self.prior, Prior::Existing(_)) && release.is_none() => {
+            Image::Managed(ami_type) if matches!(self.prior, Prior::Updating(_)) && release.is_none() => {
                 Some((ami_type, version, None))
             }
             // A mistyped pin should fail the preview. Old Windows releases are not published.

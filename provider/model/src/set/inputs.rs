@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema};
 use serde_json::Value as Json;
 
 use crate::inputs::Inputs;
-use crate::types::Record;
+use crate::value::types::Record;
 
 /// Many managed node groups of one cluster, from shared defaults and hooks.
 ///

@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-use crate::bootstrap::hooks::unit_name;
 use crate::resolve::{DEFAULT_ROLE, is_among};
-use crate::words::fold;
-use crate::{Known, Path, Unknown, json};
+use crate::user_data::hooks::unit_name;
+use crate::value::words::fold;
+use crate::value::{Known, Path, Unknown, json};
 
 /// Two ways to say one thing. A group that sets either does not inherit the other.
 const RIVALS: [(&str, &str); 9] = [
@@ -31,15 +31,15 @@ const OUTRANKING: [(&str, &str); 4] =
 
 /// Where one of a member's values comes from.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Source {
+pub enum Selection {
     /// From this place in the set, as it is.
     Taken(Path),
     /// The same, but it is for another role: the member does not depend on it.
     Idle(Path),
     /// Put together from the maps at these places.
-    Map(Vec<Path>, BTreeMap<String, Source>),
+    Map(Vec<Path>, BTreeMap<String, Selection>),
     /// Put together from the lists at these places.
-    List(Vec<Path>, Vec<Source>),
+    List(Vec<Path>, Vec<Selection>),
     /// What is at these places is not known well enough to be put together.
     Unknown(Vec<Path>),
 }
@@ -103,7 +103,7 @@ impl<'a> Layers<'a> {
         }
     }
 
-    pub(super) fn inputs(&self) -> BTreeMap<String, Source> {
+    pub(super) fn inputs(&self) -> BTreeMap<String, Selection> {
         let mut inputs = self.entries(
             |key| self.inherited(key),
             |key, shared, own| match key {
@@ -119,23 +119,23 @@ impl<'a> Layers<'a> {
     fn entries(
         &self,
         shared: impl Fn(&str) -> Option<Placed<'a>>,
-        merge: impl Fn(&str, Option<Placed<'a>>, Option<Placed<'a>>) -> Option<Source>,
-    ) -> BTreeMap<String, Source> {
+        merge: impl Fn(&str, Option<Placed<'a>>, Option<Placed<'a>>) -> Option<Selection>,
+    ) -> BTreeMap<String, Selection> {
         let keys = self.shared.keys().chain(self.own.keys());
         keys.filter_map(|key| Some((key.clone(), merge(key, shared(key), self.own.get(key))?))).collect()
     }
 
     /// The shared items in their order, each giving way to the group's own of the same identity,
     /// and then the rest of the group's.
-    fn list(&self, input: &str, shared: Option<Placed<'a>>, own: Option<Placed<'a>>) -> Source {
+    fn list(&self, input: &str, shared: Option<Placed<'a>>, own: Option<Placed<'a>>) -> Selection {
         let sides: Vec<&Placed> = shared.iter().chain(&own).collect();
         let places = sides.iter().map(|side| side.path.clone()).collect();
         let identity = |item: &Placed| identity(input, item.json);
         let is_obscure =
             |side: &&Placed| side.json.is_null() || side.items().any(|item| identity(&item).is_err());
         match sides[..] {
-            [only] if only.json.is_null() => return Source::Taken(only.path.clone()),
-            [_, _] if sides.iter().any(is_obscure) => return Source::Unknown(places),
+            [only] if only.json.is_null() => return Selection::Taken(only.path.clone()),
+            [_, _] if sides.iter().any(is_obscure) => return Selection::Unknown(places),
             _ => {}
         }
 
@@ -156,14 +156,15 @@ impl<'a> Layers<'a> {
             items.extend(mine.filter(|mine| !is_off(mine) || is_off(&theirs)));
         }
         items.extend(rest.into_iter().flatten());
-        let source =
-            |item: Placed| if is_idle(&item) { Source::Idle(item.path) } else { Source::Taken(item.path) };
-        Source::List(places, items.into_iter().map(source).collect())
+        let selection = |item: Placed| {
+            if is_idle(&item) { Selection::Idle(item.path) } else { Selection::Taken(item.path) }
+        };
+        Selection::List(places, items.into_iter().map(selection).collect())
     }
 }
 
 /// Maps merge by key at every depth. Of anything else, the group's value wins.
-fn combine(shared: Option<Placed>, own: Option<Placed>, has_rivals: bool) -> Option<Source> {
+fn combine(shared: Option<Placed>, own: Option<Placed>, has_rivals: bool) -> Option<Selection> {
     let may_be_a_map = |side: &Placed| side.json.is_object() || side.json.is_null();
     Some(match (shared, own) {
         (Some(shared), Some(own)) if shared.json.is_object() && own.json.is_object() => {
@@ -171,12 +172,12 @@ fn combine(shared: Option<Placed>, own: Option<Placed>, has_rivals: bool) -> Opt
             let layers = Layers { shared, own };
             let inherited =
                 |key: &str| if has_rivals { layers.inherited(key) } else { layers.shared.get(key) };
-            Source::Map(places, layers.entries(inherited, |_, shared, own| combine(shared, own, false)))
+            Selection::Map(places, layers.entries(inherited, |_, shared, own| combine(shared, own, false)))
         }
         (Some(shared), Some(own)) if may_be_a_map(&shared) && may_be_a_map(&own) => {
-            Source::Unknown(vec![shared.path, own.path])
+            Selection::Unknown(vec![shared.path, own.path])
         }
-        (shared, own) => Source::Taken(own.or(shared)?.path),
+        (shared, own) => Selection::Taken(own.or(shared)?.path),
     })
 }
 

@@ -13,14 +13,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value as Json;
 
 pub use self::inputs::SetInputs;
-pub use self::merge::Source;
+pub use self::merge::Selection;
 use self::merge::{Layers, Placed};
 pub use self::options::check_option;
-pub(crate) use self::origins::Origins;
-use crate::bootstrap::hooks::unit_name;
-use crate::types::Type;
-use crate::words::{listed, nearest};
-use crate::{Object, Path, Problems, hidden, json, parse};
+use crate::inputs::hidden;
+use crate::user_data::hooks::unit_name;
+use crate::value::types::Type;
+use crate::value::words::{listed, nearest};
+use crate::value::{Object, Path, Problems, json, parse};
 
 /// The set's one output.
 pub const NODE_GROUPS: &str = "nodeGroups";
@@ -30,7 +30,7 @@ pub const NODE_GROUPS: &str = "nodeGroups";
 pub struct Member {
     /// The place of its settings in the set.
     group: Path,
-    pub inputs: BTreeMap<String, Source>,
+    pub inputs: BTreeMap<String, Selection>,
 }
 
 /// The members by key, which is `GROUP` or `GROUP-ZONE`. There are none if there is a failure:
@@ -80,10 +80,10 @@ pub fn members(set: &Object) -> (BTreeMap<String, Member>, Problems) {
 
 fn members_of(name: &str, layers: &Layers) -> Vec<(String, Member)> {
     let mut whole = Member { group: layers.own.path.clone(), inputs: layers.inputs() };
-    whole.inputs.insert("clusterName".into(), Source::Taken("clusterName".into()));
+    whole.inputs.insert("clusterName".into(), Selection::Taken("clusterName".into()));
     let in_zone = |zone: Placed| {
         let mut member = whole.clone();
-        member.inputs.insert(hidden::ZONE.into(), Source::Taken(zone.path));
+        member.inputs.insert(hidden::ZONE.into(), Selection::Taken(zone.path));
         (format!("{name}-{}", zone.json.as_str().unwrap_or_default()), member)
     };
     let zonal: Vec<_> = layers.winner("zones").iter().flat_map(Placed::items).map(in_zone).collect();

@@ -4,9 +4,8 @@
 use serde_json::Value as Json;
 
 use crate::inputs::Inputs;
-use crate::path::Segment;
-use crate::words::nearest;
-use crate::{Object, Path, Problems};
+use crate::value::words::nearest;
+use crate::value::{Object, Path, Problems, Segment};
 
 const MERGED_LISTS: [&str; 3] = ["hooks", "fileAssets", "taints"];
 

@@ -1,54 +1,26 @@
 //! Translating paths between a set and its members.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
-use super::{Member, Source};
-use crate::inputs::Inputs;
-use crate::path::Segment;
-use crate::{Path, json};
-
-/// The value of [`crate::hidden::ORIGINS`], with which a member reports a problem where it was written.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Origins {
-    group: String,
-    /// The member's paths that are not simply the same ones under `group`.
-    #[serde(default)]
-    elsewhere: BTreeMap<String, String>,
-}
-
-impl Origins {
-    pub(crate) fn locate(&self, path: &Path) -> Path {
-        if matches!(path.property(), "groups" | "defaults") {
-            return path.clone();
-        }
-        let moved = |(own, in_set): (&String, &String)| {
-            Some((Path::from(&**own).remainder(path)?, Path::from(&**in_set)))
-        };
-        let nearest = self.elsewhere.iter().filter_map(moved).min_by_key(|(rest, _)| rest.len());
-        let (rest, base) = nearest.unwrap_or((path.segments(), self.group.as_str().into()));
-        base.join(rest)
-    }
-}
+use super::{Member, Selection};
+use crate::inputs::{Inputs, Origins};
+use crate::value::{Path, Segment, json};
 
 impl Member {
     /// The keys of a map that `is_secret` are left out, since the result is stored in the clear.
     pub fn origins(&self, is_secret: &impl Fn(&Path) -> bool) -> serde_json::Value {
         let mut origins = Origins { group: self.group.to_string(), ..Origins::default() };
-        let inputs = self.inputs.iter().map(|(input, source)| (Path::default().key(input), source));
-        let mut pending: Vec<(Path, &Source)> = inputs.collect();
-        while let Some((own, source)) = pending.pop() {
-            match source {
-                Source::Taken(in_set) | Source::Idle(in_set)
+        let inputs = self.inputs.iter().map(|(input, selection)| (Path::default().key(input), selection));
+        let mut pending: Vec<(Path, &Selection)> = inputs.collect();
+        while let Some((own, selection)) = pending.pop() {
+            match selection {
+                Selection::Taken(in_set) | Selection::Idle(in_set)
                     if *in_set != self.group.join(own.segments()) =>
                 {
                     origins.elsewhere.insert(own.to_string(), in_set.to_string());
                 }
-                Source::Map(places, entries) if !places.iter().any(is_secret) => {
+                Selection::Map(places, entries) if !places.iter().any(is_secret) => {
                     pending.extend(entries.iter().map(|(key, entry)| (own.key(key), entry)));
                 }
-                Source::List(_, items) => {
+                Selection::List(_, items) => {
                     pending.extend(items.iter().enumerate().map(|(index, item)| (own.index(index), item)));
                 }
                 _ => {}
@@ -84,12 +56,12 @@ impl Member {
     }
 
     fn sets_for_itself(&self, own: &Path) -> bool {
-        let mut source = self.inputs.get(own.property());
+        let mut selection = self.inputs.get(own.property());
         for key in own.steps().iter().skip(1) {
-            if let Some(Source::Map(_, entries)) = source {
-                source = entries.get(key);
+            if let Some(Selection::Map(_, entries)) = selection {
+                selection = entries.get(key);
             }
         }
-        matches!(source, Some(Source::Taken(in_set)) if self.group.covers(in_set))
+        matches!(selection, Some(Selection::Taken(in_set)) if self.group.covers(in_set))
     }
 }

@@ -3,18 +3,21 @@
 //! Every field may be missing when it is read back, and fields from later releases are ignored.
 //! [`FORMAT`] goes up only when that is not enough.
 
-mod shape;
+mod adoption;
+mod retained;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-pub use self::shape::{Shape, TemplateInUse};
-use crate::autoscaler::template_labels;
-use crate::inputs::Taint;
-use crate::observed::{Group, HealthIssue, Observed, Status, TemplateRef};
-use crate::{Draft, TextMap, hidden, json, ownership};
+pub(crate) use self::adoption::NO_BASELINE;
+pub use self::adoption::{Adoption, ImportedUserData, SourceVersion};
+pub use self::retained::{Retained, TemplateInUse};
+use crate::cloud::{Group, HealthIssue, Observed, Status, TemplateRef};
+use crate::eks::ownership;
+use crate::inputs::{Draft, Taint, hidden};
+use crate::value::{TextMap, json};
 
 pub const FORMAT: u64 = 1;
 
@@ -27,7 +30,8 @@ pub struct State {
     pub auto_scaling_group: Option<String>,
     pub image_id: Option<String>,
     pub placement_group: Option<String>,
-    pub shape: Shape,
+    #[serde(rename = "shape")]
+    pub retained: Retained,
     /// An imported group has no owner until its first update, and never a claim.
     pub owner: Option<String>,
     pub claim: Option<String>,
@@ -98,14 +102,15 @@ impl State {
     /// Takes in what was just seen in AWS. `built` says whether the launch template is ours.
     pub fn record(&mut self, observed: &Observed, built: bool) {
         let Some(group) = &observed.group else { return };
-        let shape = self.shape.updated(group, observed, built);
+        let retained = self.retained.updated(group, observed, built);
         let named_image = observed.version_in_use.as_ref().and_then(|version| version.data.image_id.clone());
-        let same_release = (shape.version, &shape.release) == (self.shape.version, &self.shape.release);
+        let same_release =
+            (retained.version, &retained.release) == (self.retained.version, &self.retained.release);
         self.image_id = named_image.or(self.image_id.take().filter(|_| same_release));
         if let Some(version) = &observed.version_in_use {
             self.placement_group = version.data.placement_group.clone();
         }
-        self.shape = shape;
+        self.retained = retained;
         self.arn = group.arn.clone();
         self.status = Some(group.status);
         self.health_issues = group.issues.clone();
@@ -131,11 +136,12 @@ impl State {
     /// The labels that every node of the group has.
     pub fn node_labels(&self) -> TextMap {
         let in_use = self
-            .shape
+            .retained
             .template
             .as_ref()
             .map(|in_use| TemplateRef { id: in_use.id.clone(), version: in_use.version });
-        let of_template = in_use.iter().flat_map(template_labels).map(|(key, value)| (key.into(), value));
+        let of_template =
+            in_use.iter().flat_map(TemplateRef::node_labels).map(|(key, value)| (key.into(), value));
         self.derived_labels.clone().into_iter().chain(self.labels.clone()).chain(of_template).collect()
     }
 }

@@ -242,7 +242,7 @@ fn own_user_data_starts_with_its_mark_and_has_unix_line_endings() {
 fn what_means_nothing_on_a_system_changes_nothing_there() {
     for os in ["Bottlerocket", "Windows"] {
         let disabled = on(os, hook(json!({"name": "x", "disabled": true})));
-        assert!(matches!(desired(&disabled, &facts()).launch, eksnodes_model::Launch::WithoutTemplate));
+        assert!(matches!(desired(&disabled, &facts()).launch, eksnodes_model::plan::Launch::WithoutTemplate));
         let ordered = on(os, hook(json!({"script": "x", "before": ["kubelet"]})));
         assert_eq!(stamp(&ordered), stamp(&on(os, hook(json!({"script": "x"})))));
     }

@@ -1,8 +1,8 @@
 //! The table of effects, and the digest that decides whether nodes roll.
 
-use eksnodes_model::Launch;
-use eksnodes_model::effects::Aspect;
 use eksnodes_model::inputs::Inputs;
+use eksnodes_model::plan::Launch;
+use eksnodes_model::resolve::effects::Setting;
 use serde_json::{Value as Json, json};
 
 use crate::fixtures::{desired, elaborate, facts};
@@ -19,7 +19,7 @@ fn every_input_is_in_the_table_of_effects() {
     let fields = &Inputs::record().fields;
     assert!(fields.len() > 30);
     for field in fields {
-        assert!(Aspect::decided_by(&field.name).is_some(), "{} has no effect in the table", field.name);
+        assert!(Setting::decided_by(&field.name).is_some(), "{} has no effect in the table", field.name);
     }
 }
 

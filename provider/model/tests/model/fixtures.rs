@@ -1,9 +1,14 @@
 //! A cluster, some machines, and inputs that use everything.
 
-use eksnodes_model::ami::Architecture::{Arm, X86};
-use eksnodes_model::facts::{Cluster, Facts, InstanceType, StockImage, Zone};
-use eksnodes_model::ownership::Marks;
-use eksnodes_model::{Desired, Draft, Launch, Minor, Prior, Problems, Subject, check};
+use eksnodes_model::check;
+use eksnodes_model::cloud::{Cluster, Facts, InstanceType, StockImage, Zone};
+use eksnodes_model::eks::Minor;
+use eksnodes_model::eks::ami::Architecture::{Arm, X86};
+use eksnodes_model::eks::ownership::Marks;
+use eksnodes_model::inputs::Draft;
+use eksnodes_model::plan::{Desired, Launch};
+use eksnodes_model::resolve::{Prior, Resolver};
+use eksnodes_model::value::Problems;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value as Json, json};
 
@@ -70,17 +75,17 @@ pub fn parse(inputs: &Json) -> (Draft, Problems) {
 /// What Check says of a new group.
 pub fn failures(inputs: &Json) -> Vec<String> {
     let (draft, mut problems) = parse(inputs);
-    problems.append(check::check(&Subject { draft: &draft, facts: &facts(), prior: Prior::Nothing }));
+    problems.append(check::check(&Resolver { draft: &draft, facts: &facts(), prior: Prior::New }));
     problems.failures.iter().map(ToString::to_string).collect()
 }
 
 /// A new group from `inputs`, which must pass Check.
 pub fn desired(inputs: &Json, facts: &Facts) -> Desired {
     let (draft, mut problems) = parse(inputs);
-    let subject = Subject { draft: &draft, facts, prior: Prior::Nothing };
-    problems.append(check::check(&subject));
+    let resolver = Resolver { draft: &draft, facts, prior: Prior::New };
+    problems.append(check::check(&resolver));
     assert_eq!(problems.failures, []);
-    Desired::of(&subject, Marks::default()).unwrap()
+    Desired::of(&resolver, Marks::default()).unwrap()
 }
 
 /// The user data of a new group, or nothing if it has none.

@@ -3,8 +3,9 @@
 use std::fs;
 
 use eksnodes_model::check::check;
-use eksnodes_model::facts::{Cluster, Facts};
-use eksnodes_model::{Minor, Prior, Subject};
+use eksnodes_model::cloud::{Cluster, Facts};
+use eksnodes_model::eks::Minor;
+use eksnodes_model::resolve::{Prior, Resolver};
 use serde_json::{Value as Json, json};
 
 use crate::fixtures;
@@ -83,7 +84,7 @@ impl Group {
         };
         let fits = |script: &String| {
             let (draft, _) = fixtures::parse(&self.complete(&long_hook(script)));
-            check(&Subject { draft: &draft, facts: &self.facts(), prior: Prior::Nothing }).failures.is_empty()
+            check(&Resolver { draft: &draft, facts: &self.facts(), prior: Prior::New }).failures.is_empty()
         };
         (30..=40).rev().map(script).find(fits).expect("not even 30 KB fit")
     }

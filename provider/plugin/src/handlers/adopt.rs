@@ -1,10 +1,12 @@
 //! Reading a group that no state describes into inputs and a state of its own.
 
-use eksnodes_model::adoption::{Recovery, Surroundings};
-use eksnodes_model::ami::{AmiType, Image};
-use eksnodes_model::autoscaler::NodeProfile;
-use eksnodes_model::facts::MachineImage;
-use eksnodes_model::{Draft, Object, Prior, Subject};
+use eksnodes_model::adoption::{ImportFacts, ImportReader};
+use eksnodes_model::cloud::MachineImage;
+use eksnodes_model::eks::ami::{AmiType, Image};
+use eksnodes_model::inputs::Draft;
+use eksnodes_model::resolve::hints::NodeProfile;
+use eksnodes_model::resolve::{Prior, Resolver};
+use eksnodes_model::value::Object;
 use eksnodes_rpc::Value;
 
 use crate::failure::{Failure, Trying};
@@ -28,37 +30,37 @@ pub(super) async fn adopt(session: &Session, run: &mut Run<'_>) -> Result<Object
         None => None,
     };
     let default_tags = session.default_tags.as_ref().map(Value::reveal).unwrap_or_default();
-    let surroundings = Surroundings {
+    let import_facts = ImportFacts {
         cluster: lookups.cluster(&run.id.cluster).await.trying(LOOKING_UP)?,
         image,
         reservation,
         default_tags: serde_json::from_value(default_tags).unwrap_or_default(),
     };
 
-    let recovery = Recovery::begin(&run.state.shape, run.group()?, in_use, &surroundings);
-    let facts = &lookups.facts(recovery.draft(), Prior::Existing(&run.state.shape)).await?;
-    let inputs = recovery.finish(&mut run.state.shape, facts);
-    let subject =
-        Subject { draft: &Draft::checked(&inputs), facts, prior: Prior::Existing(&run.state.shape) };
-    run.state.derived_labels = NodeProfile::of(&subject).unwrap_or_default().derived_labels();
+    let reader = ImportReader::begin(&run.state.retained, run.group()?, in_use, &import_facts);
+    let facts = &lookups.facts(reader.draft(), Prior::Updating(&run.state.retained)).await?;
+    let inputs = reader.finish(&mut run.state.retained, facts);
+    let resolver =
+        Resolver { draft: &Draft::checked(&inputs), facts, prior: Prior::Updating(&run.state.retained) };
+    run.state.derived_labels = NodeProfile::of(&resolver).unwrap_or_default().derived_labels();
     Ok(inputs)
 }
 
 /// EKS calls every image that a template names `CUSTOM`, its own ones too. Notes it if this is one
 /// of those, and gives what EC2 knows of it.
 pub(super) async fn recognise_image(run: &mut Run<'_>) -> Result<Option<MachineImage>, Failure> {
-    let (shape, lookups) = (&mut run.state.shape, run.lookups);
-    let Some(id) = run.state.image_id.as_ref().filter(|_| shape.image == Image::Custom) else {
+    let (retained, lookups) = (&mut run.state.retained, run.lookups);
+    let Some(id) = run.state.image_id.as_ref().filter(|_| retained.image == Image::Custom) else {
         return Ok(None);
     };
     let image = lookups.image(id).await.trying("look up the image")?;
     if let Some((ami_type, version, release)) =
-        image.as_ref().and_then(AmiType::claimed_by).filter(|_| shape.custom_os.is_none())
+        image.as_ref().and_then(MachineImage::claimed_release).filter(|_| retained.custom_os.is_none())
         && let Some(published) =
             lookups.stock_image(ami_type, version, Some(release)).await.trying(LOOKING_UP)?
         && published.id == *id
     {
-        shape.pin(ami_type, version, published);
+        retained.pin(ami_type, version, published);
     }
     Ok(image)
 }

@@ -1,9 +1,12 @@
 //! Old against new, worked out the same way for Diff and for Update.
 
-use eksnodes_model::diff::Changes;
-use eksnodes_model::facts::Facts;
+use eksnodes_model::adoption;
+use eksnodes_model::change::Changes;
+use eksnodes_model::cloud::Facts;
+use eksnodes_model::inputs::{Draft, Ignored};
+use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::state::{State, StateError};
-use eksnodes_model::{Draft, Ignored, Prior, Problems, Subject, adoption};
+use eksnodes_model::value::Problems;
 use eksnodes_rpc::{DiffRequest, Stored, Value};
 
 use crate::failure::Failure;
@@ -13,7 +16,7 @@ use crate::session::Session;
 /// The stored state, for the calls that are shown no new inputs. A group being imported has none.
 pub(super) fn last_deployed(stored: &Stored) -> Result<Option<State>, StateError> {
     let mut state = outputs::state_in(&stored.outputs)?;
-    if let Some(state) = state.as_mut().filter(|state| state.shape.adoption.is_some()) {
+    if let Some(state) = state.as_mut().filter(|state| state.retained.adoption.is_some()) {
         let inputs = Draft::checked(&Value::reveal_all(&stored.inputs));
         if !inputs.is_imported() && !stored.inputs.is_empty() {
             adoption::reconcile(state, inputs.clone(), inputs);
@@ -47,21 +50,21 @@ impl Comparison {
 
     /// Compares again, knowing what the new inputs refer to.
     pub async fn look_up(&mut self, session: &Session) -> Result<(), Failure> {
-        self.facts = session.lookups().await?.facts(&self.new, Prior::Existing(&self.state.shape)).await?;
+        self.facts = session.lookups().await?.facts(&self.new, Prior::Updating(&self.state.retained)).await?;
         self.changes = Changes::between(&self.old, &self.new, &self.state, &self.facts);
         Ok(())
     }
 
     /// The new inputs, as they apply to the existing group.
-    pub fn subject(&self) -> Subject<'_> {
-        Subject { draft: &self.new, facts: &self.facts, prior: Prior::Existing(&self.state.shape) }
+    pub fn resolver(&self) -> Resolver<'_> {
+        Resolver { draft: &self.new, facts: &self.facts, prior: Prior::Updating(&self.state.retained) }
     }
 
     /// What the change means for that which an import found.
     pub fn cautions(&self) -> Problems {
-        let (existing, shape) = (self.subject(), &self.state.shape);
-        let prior = if self.changes.replaces() { Prior::Predecessor(shape) } else { existing.prior };
-        adoption::cautions(&Subject { draft: &self.old, ..existing }, &Subject { prior, ..existing })
+        let (existing, retained) = (self.resolver(), &self.state.retained);
+        let prior = if self.changes.replaces() { Prior::Replacing(retained) } else { existing.prior };
+        adoption::cautions(&Resolver { draft: &self.old, ..existing }, &Resolver { prior, ..existing })
             .located_in(&self.new)
     }
 }

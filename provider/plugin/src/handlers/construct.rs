@@ -1,7 +1,9 @@
 //! Construct: a `NodeGroupSet`'s members, each with its own secrets and dependencies.
 
-use eksnodes_model::set::{self, Member, Source};
-use eksnodes_model::{MANAGED_NODE_GROUP, NODE_GROUP_SET, Path, hidden};
+use eksnodes_model::inputs::hidden;
+use eksnodes_model::set::{self, Member, Selection};
+use eksnodes_model::value::Path;
+use eksnodes_model::{MANAGED_NODE_GROUP, NODE_GROUP_SET};
 use eksnodes_rpc::{Child, Component, ConstructRequest, Dependencies, Error, PathOptions, Traced, Value};
 
 pub fn construct(request: &ConstructRequest) -> Result<Component, Error> {
@@ -29,11 +31,14 @@ pub fn construct(request: &ConstructRequest) -> Result<Component, Error> {
 
 fn child(member: &Member, ConstructRequest { inputs: set, path_options, .. }: &ConstructRequest) -> Child {
     let origins = (hidden::ORIGINS.into(), member.origins(&|path| is_secret(set, path)).into());
-    let sources = || member.inputs.iter().map(|(input, source)| (input.clone(), source));
+    let selections = || member.inputs.iter().map(|(input, selection)| (input.clone(), selection));
     Child {
         type_token: MANAGED_NODE_GROUP,
-        inputs: sources().map(|(input, source)| (input, value(set, source))).chain([origins]).collect(),
-        dependencies: sources().map(|(input, source)| (input, dependencies(set, source))).collect(),
+        inputs: selections()
+            .map(|(input, selection)| (input, value(set, selection)))
+            .chain([origins])
+            .collect(),
+        dependencies: selections().map(|(input, selection)| (input, dependencies(set, selection))).collect(),
         path_options: PathOptions {
             ignore_changes: member.own_paths(&path_options.ignore_changes),
             replace_on_changes: member.own_paths(&path_options.replace_on_changes),
@@ -45,30 +50,30 @@ fn is_secret(set: &Traced, path: &Path) -> bool {
     matches!(set.value_at(&path.steps()), Some(Value::Secret(_)))
 }
 
-fn value(set: &Traced, source: &Source) -> Value {
-    let (merged, places) = match source {
-        Source::Taken(path) | Source::Idle(path) => {
+fn value(set: &Traced, selection: &Selection) -> Value {
+    let (merged, places) = match selection {
+        Selection::Taken(path) | Selection::Idle(path) => {
             return set.value_at(&path.steps()).unwrap_or(Value::Unknown);
         }
-        Source::Map(places, entries) => (
+        Selection::Map(places, entries) => (
             Value::Map(entries.iter().map(|(key, entry)| (key.clone(), value(set, entry))).collect()),
             places,
         ),
-        Source::List(places, items) => {
+        Selection::List(places, items) => {
             (Value::List(items.iter().map(|item| value(set, item)).collect()), places)
         }
-        Source::Unknown(places) => (Value::Unknown, places),
+        Selection::Unknown(places) => (Value::Unknown, places),
     };
     merged.concealed_if(places.iter().any(|path| is_secret(set, path)))
 }
 
-fn dependencies(set: &Traced, source: &Source) -> Dependencies {
-    match source {
-        Source::Taken(path) => set.dependencies_at(&path.steps()),
-        Source::Idle(_) => Dependencies::new(),
-        Source::Map(_, entries) => entries.values().flat_map(|entry| dependencies(set, entry)).collect(),
-        Source::List(_, items) => items.iter().flat_map(|item| dependencies(set, item)).collect(),
-        Source::Unknown(places) => {
+fn dependencies(set: &Traced, selection: &Selection) -> Dependencies {
+    match selection {
+        Selection::Taken(path) => set.dependencies_at(&path.steps()),
+        Selection::Idle(_) => Dependencies::new(),
+        Selection::Map(_, entries) => entries.values().flat_map(|entry| dependencies(set, entry)).collect(),
+        Selection::List(_, items) => items.iter().flat_map(|item| dependencies(set, item)).collect(),
+        Selection::Unknown(places) => {
             places.iter().flat_map(|path| set.dependencies_at(&path.steps())).collect()
         }
     }

@@ -1,8 +1,8 @@
 //! Delete: by the stored id, since a group and its replacement share a URN. It starts from the
 //! top every time, and what is already gone is no error.
 
-use eksnodes_model::hidden;
-use eksnodes_model::ownership::Marks;
+use eksnodes_model::eks::ownership::Marks;
+use eksnodes_model::inputs::hidden;
 use eksnodes_model::state::{State, StateError};
 use eksnodes_rpc::{DeleteRequest, Error, Log, Stored};
 
@@ -27,7 +27,7 @@ async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result
             "kept node group {id}, since its replacement could not be created:\n{obstacle}"
         )));
     }
-    if let Some(template) = state.shape.template.as_ref().filter(|template| !template.built) {
+    if let Some(template) = state.retained.template.as_ref().filter(|template| !template.built) {
         session.memory.note_named_template(&template.id);
     }
     let reason_to_keep = reason_to_keep_the_template(session, &request.old, &state, log);
@@ -37,11 +37,12 @@ async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result
     // If this is a replacement that deletes first, the Create that follows starts from here.
     session.memory.note_last_sight(urn, run.state.clone());
     // That Create also derives its template from this version, which must be read while it exists.
-    if let Err(failure @ Failure::Aws { .. }) = run.lookups.source(run.state.shape.source_version()).await {
+    if let Err(failure @ Failure::Aws { .. }) = run.lookups.source(run.state.retained.source_version()).await
+    {
         return Err(failure);
     }
     if let Some(reason) = reason_to_keep
-        && let Some(template) = run.state.shape.template.as_mut()
+        && let Some(template) = run.state.retained.template.as_mut()
     {
         template.built = false;
         log.warn(&format!("kept launch template {}: {reason}", template.id)).await;
@@ -67,7 +68,7 @@ fn reason_to_keep_the_template(
     state: &State,
     log: &Log,
 ) -> Option<&'static str> {
-    state.shape.foreign_template().filter(|_| state.owner.is_none())?;
+    state.retained.foreign_template().filter(|_| state.owner.is_none())?;
     if session.memory.is_in_the_program(&old.urn) {
         let is_unannounced = session.memory.predecessor(&old.urn).is_none();
         return is_unannounced

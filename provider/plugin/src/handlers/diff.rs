@@ -1,8 +1,9 @@
 //! Diff: says what a change does, and stops one that would do more than `maxDisruption` allows.
 
-use eksnodes_model::diff::Change;
+use eksnodes_model::change::{Change, limit, preview};
 use eksnodes_model::inputs::Disruption;
-use eksnodes_model::{Prior, Subject, adoption, check, preview};
+use eksnodes_model::resolve::{Prior, Resolver};
+use eksnodes_model::{adoption, check};
 use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
 
 use super::comparison::Comparison;
@@ -39,13 +40,13 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         comparison.look_up(session).await?;
         obstacle = vet(session, &request, &comparison, log).await?;
     }
-    if caller == Caller::Deployment && comparison.state.shape.adoption.is_some() {
+    if caller == Caller::Deployment && comparison.state.retained.adoption.is_some() {
         session.warn_once(urn, comparison.cautions().into_result().map_err(Error::Plain)?, log).await;
     }
     if caller == Caller::DeleteFirstProbe
         && comparison.changes.replaces()
         && let Ok(limit) = session.max_disruption(&comparison.new)
-        && let Some(refusal) = preview::refusal(&comparison.changes, Disruption::Outage, limit)
+        && let Some(refusal) = limit::refusal(&comparison.changes, Disruption::Outage, limit)
     {
         return Err(Error::Plain(refusal));
     }
@@ -67,7 +68,7 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         // Under `replaceOnChanges`, the engine replaces a group that we would have updated.
         session.memory.note_ignored(urn, ignored);
         // AWS alone cannot tell Create all that an adopted group has to hand down.
-        if changes.replaces() || state.shape.adoption.is_some() {
+        if changes.replaces() || state.retained.adoption.is_some() {
             let reason = changes.replaces().then(|| (changes, log.clone()));
             session.memory.note_predecessor(urn, Predecessor { state, reason, obstacle });
         }
@@ -95,14 +96,14 @@ async fn vet(
     let Comparison { state, new, changes, .. } = comparison;
     let lookups = session.lookups().await?;
     let (problems, obstacle) = if changes.replaces() {
-        let prior = Prior::Predecessor(&state.shape);
+        let prior = Prior::Replacing(&state.retained);
         let facts = &lookups.facts_for_writing(new, prior).await?;
-        let successor = Subject { draft: new, facts, prior };
+        let successor = Resolver { draft: new, facts, prior };
         lookups.source(successor.source_version()).await?;
         (check::check(&successor), check::before_creating(&successor).into_result().err())
     } else {
-        lookups.source(comparison.subject().source_version().filter(|_| changes.touches_template())).await?;
-        (check::check(&comparison.subject()), None)
+        lookups.source(comparison.resolver().source_version().filter(|_| changes.touches_template())).await?;
+        (check::check(&comparison.resolver()), None)
     };
     session.warn_once(&request.old.urn, problems.into_result().map_err(Failure::Refused)?, log).await;
     enforce_limit(session, comparison, log).await.map(|()| obstacle)
@@ -115,10 +116,10 @@ async fn enforce_limit(
 ) -> Result<(), Failure> {
     let Ok(limit) = session.max_disruption(new) else { return Ok(()) };
     let certain = changes.certain();
-    if let Some(refusal) = preview::refusal(&certain, certain.disruption(), limit) {
+    if let Some(refusal) = limit::refusal(&certain, certain.disruption(), limit) {
         return Err(Failure::Refused(refusal));
     }
-    if let Some(refusal) = preview::refusal(changes, changes.disruption(), limit) {
+    if let Some(refusal) = limit::refusal(changes, changes.disruption(), limit) {
         log.warn(&format!("the deployment may be refused once all inputs are known: {refusal}")).await;
     }
     Ok(())

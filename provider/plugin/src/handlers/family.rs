@@ -1,11 +1,12 @@
 //! What earlier runs left of a resource: the group that it replaces, and groups and templates
 //! that never reached the stack's state.
 
-use eksnodes_model::naming::GroupId;
-use eksnodes_model::observed::Group;
-use eksnodes_model::ownership::{self, Kinship, Marks};
+use eksnodes_model::adoption;
+use eksnodes_model::cloud::Group;
+use eksnodes_model::eks::naming::{self, GroupId};
+use eksnodes_model::eks::ownership::{self, Marks, Relation};
+use eksnodes_model::inputs::Draft;
 use eksnodes_model::state::State;
-use eksnodes_model::{Draft, adoption, naming};
 use eksnodes_rpc::{Log, Urn};
 
 use super::adopt::adopt;
@@ -28,7 +29,7 @@ pub(super) async fn predecessor_by_tag(
         return Ok(None);
     };
     let marks = Marks { owner: ownership::owner(urn.as_str()), ..Marks::default() };
-    let kin = kin(session, &cluster, &marks, Kinship::Predecessor).await?;
+    let kin = kin(session, &cluster, &marks, Relation::Finished).await?;
     let Some(newest) = kin.into_iter().max_by_key(|group| (!group.status.is_beyond_repair(), group.created))
     else {
         return Ok(None);
@@ -52,9 +53,9 @@ pub(super) async fn unfinished<'a>(
     log: &'a Log,
 ) -> Result<Vec<Run<'a>>, Failure> {
     let mut runs = Vec::new();
-    for group in kin(session, cluster, marks, Kinship::Unfinished).await? {
+    for group in kin(session, cluster, marks, Relation::Unfinished).await? {
         let run = observed(session, &group, log).await?;
-        if run.observed.group.as_ref().is_some_and(|now| marks.kinship(&now.tags) == Kinship::Unfinished) {
+        if run.observed.group.as_ref().is_some_and(|now| marks.relation(&now.tags) == Relation::Unfinished) {
             runs.push(run);
         }
     }
@@ -67,9 +68,9 @@ pub(super) async fn sweep_templates(run: &Run<'_>, marks: &Marks) -> Result<(), 
     let templates = lookups.built_templates().await.trying(SEARCHING)?;
     for template in templates.owned_by(&marks.owner) {
         // The run sees to its own group's template, and may have deleted it since the survey.
-        let is_the_runs = run.state.shape.built_template().is_some_and(|own| own.id == template.id)
+        let is_the_runs = run.state.retained.built_template().is_some_and(|own| own.id == template.id)
             && !ownership::claimed_by_another(&template.tags, run.state.claim.as_deref());
-        if is_the_runs || marks.kinship(&template.tags) == Kinship::Foreign {
+        if is_the_runs || marks.relation(&template.tags) == Relation::Foreign {
             continue;
         }
         let Some(id) = template.tags.get(ownership::GROUP).and_then(|id| GroupId::parse(id)) else {
@@ -95,13 +96,13 @@ async fn kin(
     session: &Session,
     cluster: &str,
     marks: &Marks,
-    kinship: Kinship,
+    relation: Relation,
 ) -> Result<Vec<Group>, Failure> {
     let groups = session.lookups().await?.groups(cluster).await.trying(SEARCHING)?;
     Ok(groups
         .owned_by(&marks.owner)
         .into_iter()
-        .filter(|group| marks.kinship(&group.tags) == kinship)
+        .filter(|group| marks.relation(&group.tags) == relation)
         .cloned()
         .collect())
 }

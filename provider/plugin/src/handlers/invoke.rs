@@ -1,7 +1,8 @@
 //! Invoke: `getNodeImage` and `getInstanceTypes`.
 
 use eksnodes_model::functions::{self, InstanceTypeQuery, NodeImageQuery};
-use eksnodes_model::{GET_INSTANCE_TYPES, GET_NODE_IMAGE, Object};
+use eksnodes_model::value::Object;
+use eksnodes_model::{GET_INSTANCE_TYPES, GET_NODE_IMAGE};
 use eksnodes_rpc::{Error, Properties, Value};
 
 use crate::failure::{Failure, Trying};

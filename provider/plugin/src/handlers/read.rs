@@ -1,9 +1,10 @@
 //! Read: a refresh, an import, or `get`.
 
-use eksnodes_model::naming::GroupId;
-use eksnodes_model::observed::Status;
+use eksnodes_model::change::refresh;
+use eksnodes_model::cloud::Status;
+use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::state::State;
-use eksnodes_model::{Object, refresh};
+use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Properties, Resource, Stored, Value};
 
 use super::adopt::adopt;
@@ -35,7 +36,7 @@ pub async fn read(session: &Session, stored: Stored, log: &Log) -> Result<Option
         return Err(Error::Partial { reason, resource });
     }
     let outputs = outputs::complete(&inputs, &state, log);
-    Ok(Some(Resource { id: state.shape.id().to_string(), outputs, inputs: Some(inputs) }))
+    Ok(Some(Resource { id: state.retained.id().to_string(), outputs, inputs: Some(inputs) }))
 }
 
 async fn refreshed(
@@ -46,7 +47,7 @@ async fn refreshed(
 ) -> Result<Option<(Object, State)>, Failure> {
     let mut run = Run::of(session, state, log).await?;
     run.observe().await?;
-    let template = run.state.shape.built_template();
+    let template = run.state.retained.built_template();
     let Some(group) = &run.observed.group else {
         if let Some(template) = template {
             let id = &template.id;
@@ -69,7 +70,7 @@ async fn refreshed(
     }
     if let Some(id) = template
         .filter(|in_use| !in_use.missing && !run.state.owned.tags.is_empty())
-        .filter(|_| run.state.shape.foreign_template().is_none())
+        .filter(|_| run.state.retained.foreign_template().is_none())
         .map(|in_use| in_use.id.clone())
     {
         let all = run.lookups.built_templates().await.trying("read the launch template")?;
@@ -84,7 +85,7 @@ async fn refreshed(
     run.state.rolling &= group.status == Status::Updating;
     run.identify_image().await;
     Ok(Some((
-        refresh::drifted(&Value::reveal_all(&stored.inputs), &run.state.shape, &run.observed),
+        refresh::drifted(&Value::reveal_all(&stored.inputs), &run.state.retained, &run.observed),
         run.state,
     )))
 }

@@ -1,12 +1,13 @@
 //! Update: plans from the live group, never from the difference between two sets of inputs.
 
-use eksnodes_model::adoption::Adoption;
-use eksnodes_model::diff::Changes;
-use eksnodes_model::inputs::{Disruption, ScalingConfig, UpdateConfig};
-use eksnodes_model::observed::Status;
-use eksnodes_model::ownership::{self, Marks};
-use eksnodes_model::state::State;
-use eksnodes_model::{Desired, Draft, Prior, Subject, check, plan, preview, refresh};
+use eksnodes_model::change::{Changes, limit, preview, refresh};
+use eksnodes_model::check;
+use eksnodes_model::cloud::Status;
+use eksnodes_model::eks::ownership::{self, Marks};
+use eksnodes_model::inputs::{Disruption, Draft, ScalingConfig, UpdateConfig};
+use eksnodes_model::plan::{self, Desired};
+use eksnodes_model::resolve::{Prior, Resolver};
+use eksnodes_model::state::{Adoption, State};
 use eksnodes_rpc::{Error, Log, Properties, UpdateRequest};
 
 use super::comparison::Comparison;
@@ -27,7 +28,7 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
         return Ok(outputs::complete(inputs, &comparison.state, log));
     }
 
-    let id = comparison.state.shape.id();
+    let id = comparison.state.retained.id();
     let plain = |failure: Failure| Error::Plain(failure.about(&id));
     comparison.look_up(session).await.map_err(plain)?;
     let mut run = Run::of(session, comparison.state.clone(), log).await.map_err(plain)?;
@@ -71,18 +72,18 @@ impl Update<'_> {
         self.changes().touches("scalingConfig") || self.comparison.state.resizing
     }
 
-    async fn preview(&self, run: &mut Run<'_>) -> Result<eksnodes_model::Object, Failure> {
-        let subject = self.comparison.subject();
+    async fn preview(&self, run: &mut Run<'_>) -> Result<eksnodes_model::value::Object, Failure> {
+        let resolver = self.comparison.resolver();
         if self.changes().disruption() == Disruption::Roll || self.sets_the_size() {
             run.observe().await?;
-            let (group, live) = (run.group()?, run.state.shape.size);
-            let wish = subject.size_wish().ok().filter(|_| self.sets_the_size()).unwrap_or_default();
+            let (group, live) = (run.group()?, run.state.retained.size);
+            let wish = resolver.size_wish().ok().filter(|_| self.sets_the_size()).unwrap_or_default();
             let nodes = live.fitted_to(wish).desired;
             self.check_sizes(live.desired, nodes)?;
 
             let resize = preview::resize(live.desired, nodes, wish.desired_size.is_some());
             let roll = (self.changes().disruption() == Disruption::Roll).then(|| {
-                let pace: Option<UpdateConfig> = subject.draft.known_part("updateConfig");
+                let pace: Option<UpdateConfig> = resolver.draft.known_part("updateConfig");
                 let kept = group.update_config.clone().filter(|_| !run.state.owned.update_config);
                 preview::roll(self.changes(), nodes, &pace.or(kept).unwrap_or_default())
             });
@@ -90,12 +91,12 @@ impl Update<'_> {
                 self.log.warn(&resize.into_iter().chain(roll).collect::<Vec<_>>().join("; then ")).await;
             }
         }
-        Ok(eksnodes_model::outputs::before_update(&self.comparison.state, &subject, self.changes()))
+        Ok(eksnodes_model::change::outputs::before_update(&self.comparison.state, &resolver, self.changes()))
     }
 
     fn check_limit(&self) -> Result<(), Failure> {
         let (changes, limit) = (self.changes(), self.session.max_disruption(&self.comparison.new)?);
-        if let Some(refusal) = preview::refusal(changes, changes.disruption(), limit) {
+        if let Some(refusal) = limit::refusal(changes, changes.disruption(), limit) {
             return Err(Failure::Refused(refusal));
         }
         match changes.replaces() {
@@ -111,13 +112,13 @@ impl Update<'_> {
         let limit = self.session.max_disruption(&self.comparison.new).ok();
         let rolled = self
             .comparison
-            .subject()
+            .resolver()
             .capacity_type()
             .ok()
             .filter(|_| self.changes().disruption() == Disruption::Roll);
         let refusal = limit
-            .and_then(|limit| preview::refusal_to_shrink(from, to, limit))
-            .or_else(|| preview::refusal_to_roll(rolled?, to));
+            .and_then(|limit| limit::refusal_to_shrink(from, to, limit))
+            .or_else(|| limit::refusal_to_roll(rolled?, to));
         refusal.map_or(Ok(()), |why| Err(Failure::Refused(why)))
     }
 
@@ -141,7 +142,8 @@ impl Update<'_> {
         run.observe().await?;
         run.identify_image().await;
         run.state.hint_basis =
-            Subject { prior: Prior::Existing(&run.state.shape), ..self.comparison.subject() }.hint_basis()?;
+            Resolver { prior: Prior::Updating(&run.state.retained), ..self.comparison.resolver() }
+                .hint_basis()?;
         let group = run.group()?;
         if group.tags.contains_key(ownership::PENDING) {
             run.clear_pending().await;
@@ -154,29 +156,29 @@ impl Update<'_> {
 
     /// The desired group, given the live one, or the reason not to write anything.
     async fn desired(&self, run: &Run<'_>) -> Result<Desired, Failure> {
-        let (group, shape) = (run.group()?, &run.state.shape);
+        let (group, retained) = (run.group()?, &run.state.retained);
         if group.status.is_beyond_repair() {
             return Err(Failure::unhealthy(group));
         }
         let Comparison { new, ignored, .. } = &self.comparison;
-        let live = Draft::checked(&refresh::drifted(new.as_object(), shape, &run.observed));
-        let (draft, prior) = (&ignored.frozen(new, &live), Prior::Existing(shape));
+        let live = Draft::checked(&refresh::drifted(new.as_object(), retained, &run.observed));
+        let (draft, prior) = (&ignored.frozen(new, &live), Prior::Updating(retained));
 
         let facts = run.lookups.facts_for_writing(draft, prior).await?;
-        let subject = Subject { draft, facts: &facts, prior };
-        check::before_updating(&subject).into_result().map_err(Failure::Refused)?;
+        let resolver = Resolver { draft, facts: &facts, prior };
+        check::before_updating(&resolver).into_result().map_err(Failure::Refused)?;
 
         let claim = run.state.claim.clone();
-        let imported = shape.adoption.as_ref().filter(|_| claim.is_none()).map(Adoption::mark);
+        let imported = retained.adoption.as_ref().filter(|_| claim.is_none()).map(Adoption::mark);
         let marks = Marks { owner: self.owner.clone(), claim, pending: None, imported };
-        let mut desired = Desired::of(&subject, marks)?;
+        let mut desired = Desired::of(&resolver, marks)?;
         desired.previously_owned = run.state.owned.clone();
         desired.may_roll = self.changes().disruption() == Disruption::Roll;
         if !self.sets_the_size() {
             desired.size_wish = ScalingConfig::default();
         }
-        self.check_sizes(shape.size.desired, shape.size.fitted_to(desired.size_wish).desired)?;
-        if desired.may_roll && shape.built_template().is_some_and(|in_use| in_use.missing) {
+        self.check_sizes(retained.size.desired, retained.size.fitted_to(desired.size_wish).desired)?;
+        if desired.may_roll && retained.built_template().is_some_and(|in_use| in_use.missing) {
             return Err(Failure::TemplateVanished);
         }
         Ok(desired)

@@ -1,8 +1,10 @@
 //! Gathering the facts that one group's inputs call for.
 
 use eksnodes_aws::Result;
-use eksnodes_model::facts::{Cluster, Facts};
-use eksnodes_model::{Draft, Prior, Subject, naming};
+use eksnodes_model::cloud::{Cluster, Facts};
+use eksnodes_model::eks::naming;
+use eksnodes_model::inputs::Draft;
+use eksnodes_model::resolve::{Prior, Resolver};
 
 use super::{LOOKING_UP, Lookups};
 use crate::failure::{Failure, Trying};
@@ -15,8 +17,8 @@ impl Lookups {
 
     async fn gather(&self, draft: &Draft, prior: Prior<'_>) -> Result<Facts> {
         let mut facts = Facts { region: self.aws.region().into(), ..Facts::default() };
-        let subject = Subject { draft, facts: &Facts::default(), prior };
-        if let Some(name) = subject.cluster_name().ok().filter(|name| naming::is_cluster(name)) {
+        let resolver = Resolver { draft, facts: &Facts::default(), prior };
+        if let Some(name) = resolver.cluster_name().ok().filter(|name| naming::is_cluster(name)) {
             facts.cluster = self.cluster(&name).await?;
         }
         if let Some(vpc) = facts
@@ -27,16 +29,16 @@ impl Lookups {
         {
             facts.vpc_cidrs = self.memos.vpc_cidrs.get(vpc.clone(), self.aws.vpc_cidrs(&vpc)).await?;
         }
-        let subject = Subject { draft, facts: &facts, prior };
+        let resolver = Resolver { draft, facts: &facts, prior };
         let types =
-            subject.instance_types().ok().or_else(|| draft.known_part("instanceTypes")).unwrap_or_default();
-        let placed_types = if subject.is_particular_about_zones() { types.clone() } else { Vec::new() };
+            resolver.instance_types().ok().or_else(|| draft.known_part("instanceTypes")).unwrap_or_default();
+        let placed_types = if resolver.is_particular_about_zones() { types.clone() } else { Vec::new() };
         (facts.instance_types, facts.offerings, facts.subnets) = tokio::try_join!(
             self.memos
                 .instance_types
                 .get(types, |names| async move { self.aws.instance_types(&names).await }),
             self.offerings(placed_types),
-            self.subnets(subject.subnets_in_question()),
+            self.subnets(resolver.subnets_in_question()),
         )?;
         if let Some(name) = draft.known_part::<String>("placementGroupName") {
             let strategy = self
@@ -45,7 +47,8 @@ impl Lookups {
                 .get_if_found(name.clone(), self.aws.placement_strategy(&name));
             facts.placement_strategy = Some(strategy.await?);
         }
-        if let Some((ami_type, version, release)) = (Subject { draft, facts: &facts, prior }).image_wanted() {
+        if let Some((ami_type, version, release)) = (Resolver { draft, facts: &facts, prior }).image_wanted()
+        {
             let mut image = self.stock_image(ami_type, version, release.clone()).await?;
             // A replacement keeps its predecessor's release only while AWS still publishes it.
             if image.is_none() && release.is_some() && draft.is_unset("releaseVersion") {
@@ -53,10 +56,10 @@ impl Lookups {
             }
             facts.stock_image = Some(image);
         }
-        if let Prior::Existing(shape) = prior
-            && let Some(template) = shape.foreign_template()
+        if let Prior::Updating(retained) = prior
+            && let Some(template) = retained.foreign_template()
         {
-            facts.template_is_shared = self.other_user(&template.id, &shape.id()).await?.is_some();
+            facts.template_is_shared = self.other_user(&template.id, &retained.id()).await?.is_some();
         }
         Ok(facts)
     }

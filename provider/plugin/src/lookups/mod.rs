@@ -1,26 +1,28 @@
 //! Look-ups that groups share. Each is made once a run, also when many ask at the same moment.
 
 mod facts;
+mod listing;
 mod memo;
-mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use eksnodes_aws::{Aws, Result, TemplateKey, TemplateSource};
-use eksnodes_model::ami::AmiType;
-use eksnodes_model::facts::{Cluster, InstanceType, MachineImage, Reservation, StockImage, Zone};
-use eksnodes_model::naming::GroupId;
-use eksnodes_model::observed::{Group, Template, TemplateRef, TemplateVersion};
-use eksnodes_model::{Minor, ownership};
+use eksnodes_aws::{Aws, Result, SourceData, TemplateKey};
+use eksnodes_model::cloud::{
+    Cluster, Group, InstanceType, MachineImage, Reservation, StockImage, Template, TemplateRef,
+    TemplateVersion, Zone,
+};
+use eksnodes_model::eks::ami::AmiType;
+use eksnodes_model::eks::naming::GroupId;
+use eksnodes_model::eks::{Minor, ownership};
 use futures::{StreamExt, TryStreamExt};
 
+use self::listing::Listing;
 use self::memo::{BatchMemo, Memo};
-use self::survey::Survey;
 use crate::failure::{Failure, Trying};
 
 pub const LOOKING_UP: &str = "look up what the inputs refer to";
-const SURVEY_CONCURRENCY: usize = 8;
+const LISTING_CONCURRENCY: usize = 8;
 
 pub struct Lookups {
     pub aws: Aws,
@@ -40,10 +42,10 @@ struct Memos {
     placement_strategies: Memo<String, Option<String>>,
     reservations: Memo<String, Option<(Reservation, String)>>,
     stock_images: Memo<(AmiType, Minor, Option<String>), Option<StockImage>>,
-    borrowed_templates: Memo<(TemplateKey, String), Option<TemplateVersion>>,
-    sources: Memo<TemplateRef, Option<TemplateSource>>,
-    groups: Memo<String, Arc<Survey<Group>>>,
-    built_templates: Memo<(), Arc<Survey<Template>>>,
+    user_templates: Memo<(TemplateKey, String), Option<TemplateVersion>>,
+    sources: Memo<TemplateRef, Option<SourceData>>,
+    groups: Memo<String, Arc<Listing<Group>>>,
+    built_templates: Memo<(), Arc<Listing<Template>>>,
 }
 
 impl Lookups {
@@ -103,13 +105,9 @@ impl Lookups {
             .await
     }
 
-    pub async fn borrowed_template(
-        &self,
-        key: TemplateKey,
-        version: &str,
-    ) -> Result<Option<TemplateVersion>> {
+    pub async fn user_template(&self, key: TemplateKey, version: &str) -> Result<Option<TemplateVersion>> {
         let fetch = self.aws.template_version(&key, version);
-        self.memos.borrowed_templates.get_if_found((key.clone(), version.into()), fetch).await
+        self.memos.user_templates.get_if_found((key.clone(), version.into()), fetch).await
     }
 
     /// The version that another is to be derived from. Once read, it outlives its template, which a
@@ -117,7 +115,7 @@ impl Lookups {
     pub async fn source(
         &self,
         wanted: Option<TemplateRef>,
-    ) -> std::result::Result<Option<TemplateSource>, Failure> {
+    ) -> std::result::Result<Option<SourceData>, Failure> {
         let Some(wanted) = wanted else { return Ok(None) };
         let found = self.memos.sources.get(wanted.clone(), self.aws.template_source(&wanted)).await;
         found.trying("read the imported template version")?.map(Some).ok_or(Failure::SourceVanished(wanted))
@@ -126,10 +124,10 @@ impl Lookups {
     /// A group in the region, other than `own`, that uses the `template` right now.
     pub async fn other_user(&self, template: &str, own: &GroupId) -> Result<Option<GroupId>> {
         for cluster in self.aws.cluster_names().await? {
-            let surveyed = self.groups(&cluster).await?;
+            let listed = self.groups(&cluster).await?;
             for name in self.aws.group_names(&cluster).await? {
                 // A group never changes its template.
-                let is_cleared = surveyed.get(&name).is_some_and(|group| !group.uses_template(template));
+                let is_cleared = listed.get(&name).is_some_and(|group| !group.uses_template(template));
                 let id = GroupId { cluster: cluster.clone(), name };
                 if !is_cleared
                     && id != *own
@@ -143,8 +141,8 @@ impl Lookups {
     }
 
     /// The cluster's groups as they were before this run made any. EKS cannot search by tag.
-    pub async fn groups(&self, cluster: &str) -> Result<Arc<Survey<Group>>> {
-        let survey = async {
+    pub async fn groups(&self, cluster: &str) -> Result<Arc<Listing<Group>>> {
+        let listing = async {
             let describe = |name: String| async move {
                 match self.aws.group(&GroupId::new(cluster, &name)).await {
                     // A group that we may not read is not one that we made.
@@ -153,16 +151,16 @@ impl Lookups {
                 }
             };
             let described = futures::stream::iter(self.aws.group_names(cluster).await?).map(describe);
-            let groups: Vec<Option<Group>> = described.buffered(SURVEY_CONCURRENCY).try_collect().await?;
+            let groups: Vec<Option<Group>> = described.buffered(LISTING_CONCURRENCY).try_collect().await?;
             Ok(Arc::new(groups.into_iter().flatten().collect()))
         };
-        self.memos.groups.get(cluster.into(), survey).await
+        self.memos.groups.get(cluster.into(), listing).await
     }
 
     /// The region's templates that earlier runs built.
-    pub async fn built_templates(&self) -> Result<Arc<Survey<Template>>> {
-        let survey =
-            async { Ok(Arc::new(Survey::from_iter(self.aws.templates_tagged(ownership::OWNER).await?))) };
-        self.memos.built_templates.get((), survey).await
+    pub async fn built_templates(&self) -> Result<Arc<Listing<Template>>> {
+        let listing =
+            async { Ok(Arc::new(Listing::from_iter(self.aws.templates_tagged(ownership::OWNER).await?))) };
+        self.memos.built_templates.get((), listing).await
     }
 }

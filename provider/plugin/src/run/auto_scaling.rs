@@ -1,8 +1,7 @@
 //! Keeping the Auto Scaling group's tags and processes in step with the group.
 
-use eksnodes_model::Desired;
-use eksnodes_model::observed::TemplateRef;
-use eksnodes_model::plan::AutoScalingChange;
+use eksnodes_model::cloud::TemplateRef;
+use eksnodes_model::plan::{AutoScalingChange, Desired};
 
 use super::Run;
 use crate::failure::{Failure, Trying};

@@ -11,8 +11,8 @@ mod waits;
 use std::time::Duration;
 
 use eksnodes_aws::Aws;
-use eksnodes_model::naming::GroupId;
-use eksnodes_model::observed::{Group, Observed};
+use eksnodes_model::cloud::{Group, Observed};
+use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::state::State;
 use eksnodes_rpc::Log;
 
@@ -49,9 +49,9 @@ impl<'a> Run<'a> {
     pub async fn of(session: &'a Session, state: State, log: &'a Log) -> Result<Self, Failure> {
         Ok(Self {
             lookups: session.lookups().await?,
-            id: state.shape.id(),
+            id: state.retained.id(),
             observed: Observed::default(),
-            built: state.shape.built_template().is_some(),
+            built: state.retained.built_template().is_some(),
             state,
             has_rolled: false,
             has_written: false,

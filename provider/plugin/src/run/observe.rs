@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use eksnodes_aws::TemplateKey;
-use eksnodes_model::ami::Image;
-use eksnodes_model::observed::{Group, Observed};
+use eksnodes_model::cloud::{Group, Observed};
+use eksnodes_model::eks::ami::Image;
 use eksnodes_model::state::region_and_account;
 
 use super::Run;
@@ -33,7 +33,7 @@ impl Run<'_> {
 
     /// Adds our template with all its versions, which only a plan needs.
     pub async fn observe_template(&mut self) -> Result<(), Failure> {
-        let Some(id) = self.state.shape.built_template().map(|in_use| &in_use.id) else { return Ok(()) };
+        let Some(id) = self.state.retained.built_template().map(|in_use| &in_use.id) else { return Ok(()) };
         let both = async { tokio::try_join!(self.aws().template(id), self.aws().template_versions(id)) };
         let (mut template, versions) =
             self.clock.race(READING, both).await?.trying("read the launch template")?;
@@ -47,12 +47,12 @@ impl Run<'_> {
 
     /// Fills in `imageId`, which EKS does not tell. It is not worth failing for.
     pub async fn identify_image(&mut self) {
-        let shape = &self.state.shape;
+        let retained = &self.state.retained;
         if let (None, Image::Managed(ami_type), Some(version)) =
-            (&self.state.image_id, shape.image, shape.version)
-            && shape.release.is_some()
+            (&self.state.image_id, retained.image, retained.version)
+            && retained.release.is_some()
         {
-            let lookup = self.lookups.stock_image(ami_type, version, shape.release.clone());
+            let lookup = self.lookups.stock_image(ami_type, version, retained.release.clone());
             let image = self.clock.race(READING, lookup).await;
             self.state.image_id = image.ok().and_then(Result::ok).flatten().map(|image| image.id);
         }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use eksnodes_model::observed::{Status, Template};
-use eksnodes_model::ownership;
+use eksnodes_model::cloud::{Status, Template};
+use eksnodes_model::eks::ownership;
 use tokio::time::Instant;
 
 use super::Run;
@@ -25,7 +25,7 @@ impl Run<'_> {
             Some(_) => self.delete_group().await?,
             None => {}
         }
-        let Some(in_use) = self.state.shape.built_template() else { return Ok(()) };
+        let Some(in_use) = self.state.retained.built_template() else { return Ok(()) };
         if let Some(reason) = self.other_use_of_the_template().await? {
             self.log.warn(&format!("kept launch template {}, which {reason}", in_use.id)).await;
             return Ok(());
@@ -39,7 +39,7 @@ impl Run<'_> {
 
     /// A group that names the template is noted before it is deleted, so one of the two finds it.
     async fn other_use_of_the_template(&self) -> Result<Option<String>, Failure> {
-        let Some(template) = self.state.shape.foreign_template() else { return Ok(None) };
+        let Some(template) = self.state.retained.foreign_template() else { return Ok(None) };
         let other = self.lookups.other_user(&template.id, &self.id).await;
         Ok(match other.trying("see who else uses the launch template")? {
             Some(group) => Some(format!("{group} uses too")),

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use eksnodes_aws::{TemplateKey, VersionMade};
-use eksnodes_model::observed::{Group, Template, TemplateRef, TemplateVersion};
-use eksnodes_model::plan::{self, MapChange, NewVersion, Step, TemplateChoice};
-use eksnodes_model::{Desired, GroupSpec, ownership};
+use eksnodes_model::cloud::{
+    Group, GroupSpec, MapChange, NewVersion, Template, TemplateRef, TemplateVersion,
+};
+use eksnodes_model::eks::ownership;
+use eksnodes_model::plan::{self, Desired, Step, TemplateChoice};
 
 use super::Run;
 use crate::failure::{Failure, Trying};
@@ -81,9 +83,9 @@ impl Run<'_> {
                 .trying("set the template's default version"),
             Step::CreateGroup { group, template } => {
                 let template = template.map(|choice| self.resolve(choice)).transpose()?;
-                if let (Some(borrowed), None) = (&template, &self.observed.version_in_use) {
-                    let (key, version) = (TemplateKey::Id(borrowed.id.clone()), borrowed.version.to_string());
-                    let found = self.lookups.borrowed_template(key, &version).await;
+                if let (Some(users), None) = (&template, &self.observed.version_in_use) {
+                    let (key, version) = (TemplateKey::Id(users.id.clone()), users.version.to_string());
+                    let found = self.lookups.user_template(key, &version).await;
                     self.observed.version_in_use = found.trying("read the launch template")?;
                 }
                 self.log.status(&format!("creating {}", group.id)).await;
@@ -125,7 +127,7 @@ impl Run<'_> {
     pub async fn clear_pending(&self) {
         let change = MapChange::removing(ownership::PENDING);
         let clearing = async {
-            if let Some(template) = self.state.shape.built_template() {
+            if let Some(template) = self.state.retained.built_template() {
                 self.aws().tag_template(&template.id, &change).await.trying("untag the template")?;
             }
             self.aws().tag_group(&self.group()?.arn, &change).await.trying("untag the group")

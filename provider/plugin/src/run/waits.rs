@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use eksnodes_model::facts::Cluster;
-use eksnodes_model::observed::{Progress, Status, Update};
+use eksnodes_model::cloud::{Cluster, Progress, Status, Update};
 use eksnodes_model::plan::{self, Wait};
 use tokio::time::Instant;
 

@@ -1,6 +1,6 @@
 //! Bootstrap inputs on EKS's own images: what reaches the nodes, and what rolls them.
 
-use eksnodes_model::ami::{AmiType, OperatingSystem};
+use eksnodes_model::eks::ami::{AmiType, OperatingSystem};
 use eksnodes_sim::seed;
 use serde_json::{Value as Json, json};
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use eksnodes_model::config::Config;
 use eksnodes_model::inputs::Inputs;
-use eksnodes_model::types::{Record, Type};
+use eksnodes_model::value::types::{Record, Type};
 use eksnodes_rpc::pb;
 use eksnodes_sim::{Options, Pace};
 use fastrand::Rng;

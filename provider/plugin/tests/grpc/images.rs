@@ -1,6 +1,6 @@
 //! AMI types, Kubernetes versions and releases.
 
-use eksnodes_model::ami::{AmiType, Architecture, OperatingSystem};
+use eksnodes_model::eks::ami::{AmiType, Architecture, OperatingSystem};
 use eksnodes_sim::Operation;
 use serde_json::{Value as Json, json};
 

@@ -4,8 +4,8 @@
 //! the source has its way, be that silence or a setting that no input can express.
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::template::TemplateData;
-use eksnodes_model::{Inheritance, TextMap};
+use eksnodes_model::cloud::{Inheritance, TemplateData};
+use eksnodes_model::value::TextMap;
 
 use super::write;
 use crate::ec2::{tag_list, tag_map};

@@ -6,9 +6,8 @@ mod read;
 mod write;
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::TextMap;
-use eksnodes_model::observed::{Template, TemplateRef, TemplateVersion};
-use eksnodes_model::plan::{MapChange, NewVersion};
+use eksnodes_model::cloud::{MapChange, NewVersion, Template, TemplateRef, TemplateVersion};
+use eksnodes_model::value::TextMap;
 
 use super::{filter, tag_list, tag_map, tags_on_creation};
 use crate::error::{During, Result, found, present};
@@ -26,7 +25,7 @@ pub enum TemplateKey {
 
 /// All that a version holds, for deriving others from it. It may hold secrets, so it has no `Debug`.
 #[derive(Clone)]
-pub struct TemplateSource(ec2::RequestLaunchTemplateData);
+pub struct SourceData(ec2::RequestLaunchTemplateData);
 
 pub struct VersionMade {
     pub made: TemplateRef,
@@ -74,12 +73,11 @@ impl Aws {
         Ok(self.describe_version(key, version).await?.and_then(read::version))
     }
 
-    pub async fn template_source(&self, source: &TemplateRef) -> Result<Option<TemplateSource>> {
+    pub async fn template_source(&self, source: &TemplateRef) -> Result<Option<SourceData>> {
         let found =
             self.describe_version(&TemplateKey::Id(source.id.clone()), &source.version.to_string()).await?;
         let blank = || ec2::ResponseLaunchTemplateData::builder().build();
-        Ok(found
-            .map(|version| TemplateSource(copy::request(version.launch_template_data.unwrap_or_else(blank)))))
+        Ok(found.map(|version| SourceData(copy::request(version.launch_template_data.unwrap_or_else(blank)))))
     }
 
     async fn describe_version(
@@ -100,7 +98,7 @@ impl Aws {
         &self,
         name: &str,
         first: &NewVersion,
-        source: Option<TemplateSource>,
+        source: Option<SourceData>,
         tags: &TextMap,
     ) -> Result<VersionMade> {
         const CALL: &str = "ec2:CreateLaunchTemplate";
@@ -122,7 +120,7 @@ impl Aws {
         &self,
         id: &str,
         version: &NewVersion,
-        source: Option<TemplateSource>,
+        source: Option<SourceData>,
     ) -> Result<VersionMade> {
         const CALL: &str = "ec2:CreateLaunchTemplateVersion";
         let request = self
@@ -191,9 +189,9 @@ impl Aws {
     }
 }
 
-fn contents(version: &NewVersion, source: Option<TemplateSource>) -> ec2::RequestLaunchTemplateData {
+fn contents(version: &NewVersion, source: Option<SourceData>) -> ec2::RequestLaunchTemplateData {
     match version.inheritance.as_ref().zip(source) {
-        Some((inheritance, TemplateSource(source))) => merge::derive(source, inheritance, &version.data),
+        Some((inheritance, SourceData(source))) => merge::derive(source, inheritance, &version.data),
         None => write::request(&version.data),
     }
 }

@@ -1,10 +1,8 @@
 //! A launch template version as EC2 describes it, as far as inputs can shape it.
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::bootstrap::UserData;
+use eksnodes_model::cloud::{Disk, TemplateData, TemplateVersion, UserData};
 use eksnodes_model::inputs::{CpuOptions, HttpEndpoint, HttpTokens, MetadataOptions, Volume, VolumeType};
-use eksnodes_model::observed::TemplateVersion;
-use eksnodes_model::template::{Disk, TemplateData};
 
 use crate::ec2::tag_map;
 

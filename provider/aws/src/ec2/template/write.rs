@@ -1,10 +1,9 @@
 //! A launch template version's contents, as EC2 takes them.
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::TextMap;
-use eksnodes_model::bootstrap::UserData;
+use eksnodes_model::cloud::{Disk, TemplateData, UserData};
 use eksnodes_model::inputs::MetadataOptions;
-use eksnodes_model::template::{Disk, TemplateData};
+use eksnodes_model::value::TextMap;
 
 use crate::ec2::tag_list;
 use crate::unless_empty;

@@ -3,13 +3,14 @@
 
 use serde_json::Value as Json;
 
-use crate::ami::OperatingSystem;
-use crate::bootstrap::{self, mime, text};
 use crate::check::{Rule, kubernetes};
-use crate::facts::Cluster;
+use crate::cloud::Cluster;
+use crate::eks::ami::OperatingSystem;
 use crate::inputs::NodeadmOptions;
-use crate::words::nearest;
-use crate::{Known, Object, Path, Problems, Subject};
+use crate::resolve::Resolver;
+use crate::user_data::{self, mime, text};
+use crate::value::words::nearest;
+use crate::value::{Known, Object, Path, Problems};
 
 pub(in crate::check) const RULES: &[Rule] = &[nodeadm_parts, setting_names, settings_merge, own_user_data];
 
@@ -58,8 +59,8 @@ fn unlisted(path: &Path, name: &str, known: &'static str, place: &str, problems:
     }
 }
 
-fn nodeadm_parts(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    for (path, part) in subject.draft.items::<NodeadmOptions>("nodeadmExtraOptions") {
+fn nodeadm_parts(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    for (path, part) in resolver.draft.items::<NodeadmOptions>("nodeadmExtraOptions") {
         let kind = mime::base_type(&part.content_type);
         if !CONTENT_TYPES.contains(&&*kind) || !part.content_type.chars().all(|c| matches!(c, ' '..='~')) {
             let meant = nearest(&kind, CONTENT_TYPES.into_iter()).unwrap_or(mime::SHELL_SCRIPT);
@@ -109,9 +110,9 @@ fn node_config(path: &Path, yaml: &str, problems: &mut Problems) {
     }
 }
 
-fn setting_names(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn setting_names(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let root = Path::from("bottlerocketSettings");
-    for (key, _) in subject.draft.entries(&root).filter(|(key, _)| *key != "settings") {
+    for (key, _) in resolver.draft.entries(&root).filter(|(key, _)| *key != "settings") {
         problems.fail(
             root.key(key),
             "is outside the table settings",
@@ -119,14 +120,14 @@ fn setting_names(subject: &Subject, problems: &mut Problems) -> Known<()> {
         );
     }
     let settings = root.key("settings");
-    if subject.draft.json(&settings).is_some_and(|table| !table.is_object() && !table.is_null()) {
+    if resolver.draft.json(&settings).is_some_and(|table| !table.is_object() && !table.is_null()) {
         problems.fail(&settings, "is not a table", "Pass an object");
     }
-    for (name, _) in subject.draft.entries(&settings) {
+    for (name, _) in resolver.draft.entries(&settings) {
         unlisted(&settings.key(name), name, BOTTLEROCKET_SETTINGS, "under settings", problems);
     }
     let kubernetes = settings.key("kubernetes");
-    for (name, _) in subject
+    for (name, _) in resolver
         .draft
         .entries(&kubernetes)
         .filter(|(name, _)| name.contains(|c: char| c.is_uppercase() || c == '_'))
@@ -138,10 +139,10 @@ fn setting_names(subject: &Subject, problems: &mut Problems) -> Known<()> {
         );
     }
     let sysctl = settings.key("kernel").key("sysctl");
-    for (name, _) in subject
+    for (name, _) in resolver
         .draft
         .entries(&sysctl)
-        .filter(|(name, text)| text.is_none() && subject.draft.is_set(sysctl.key(name)))
+        .filter(|(name, text)| text.is_none() && resolver.draft.is_set(sysctl.key(name)))
     {
         problems.fail(
             sysctl.key(name),
@@ -150,7 +151,7 @@ fn setting_names(subject: &Subject, problems: &mut Problems) -> Known<()> {
         );
     }
     let labels = kubernetes.key("node-labels");
-    for (key, _) in subject
+    for (key, _) in resolver
         .draft
         .entries(&labels)
         .filter(|(key, value)| !kubernetes::kubelet_accepts(key, value.unwrap_or_default()))
@@ -161,12 +162,12 @@ fn setting_names(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn settings_merge(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(given) = subject.draft.get::<Object>("bottlerocketSettings")? else { return Ok(()) };
+fn settings_merge(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(given) = resolver.draft.get::<Object>("bottlerocketSettings")? else { return Ok(()) };
     let blank = Cluster::default();
-    let node = subject.bootstrap(subject.cluster().unwrap_or(&blank))?;
-    let taken = bootstrap::settings_from_inputs(&node);
-    for (keys, value) in bootstrap::leaves(&given) {
+    let node = resolver.bootstrap(resolver.cluster().unwrap_or(&blank))?;
+    let taken = user_data::settings_from_inputs(&node);
+    for (keys, value) in user_data::leaves(&given) {
         let path = keys.iter().fold(Path::from("bottlerocketSettings"), |path, key| path.key(key));
         if taken.iter().any(|ours| ours.starts_with(&keys) || keys.starts_with(ours)) {
             problems.fail(path, "is also set by maxPods, egressProxy or a hook", "Keep one of them");
@@ -191,17 +192,17 @@ fn eks_can_merge(value: &Json) -> bool {
         Json::Object(table) => {
             table.iter().all(|(key, value)| !key.contains(['"', '\'']) && eks_can_merge(value))
         }
-        scalar => !bootstrap::toml_value(scalar).replace(r"\\", "").contains(r#"\""#),
+        scalar => !user_data::toml_value(scalar).replace(r"\\", "").contains(r#"\""#),
     }
 }
 
-fn own_user_data(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let Some(text) = subject.own_user_data()? else { return Ok(()) };
+fn own_user_data(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(text) = resolver.own_user_data()? else { return Ok(()) };
     if text.split_whitespace().flat_map(str::chars).all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c)) {
         problems.fail("userData", "is blank, or looks like base64", "Pass the text itself");
         return Ok(());
     }
-    let (what, fix) = match subject.os()? {
+    let (what, fix) = match resolver.os()? {
         OperatingSystem::AL2023 if text.contains("/etc/eks/bootstrap.sh") && !text.contains("NodeConfig") => {
             (
                 "calls bootstrap.sh, which only fails on AL2023",
@@ -229,7 +230,7 @@ fn own_user_data(subject: &Subject, problems: &mut Problems) -> Known<()> {
                 OperatingSystem::Bottlerocket => &["api-server"],
                 OperatingSystem::Windows => &["Start-EKSBootstrap"],
             };
-            if !signs.iter().any(|sign| text.contains(sign)) && subject.draft.is_unset("amiId") {
+            if !signs.iter().any(|sign| text.contains(sign)) && resolver.draft.is_unset("amiId") {
                 let what = "does not seem to join the cluster, and EKS adds nothing to it";
                 problems.warn("userData", what, "For a script that runs beside EKS's bootstrap, use hooks");
             }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use crate::ami::OperatingSystem;
 use crate::check::Rule;
-use crate::{Known, Problems, Subject};
+use crate::eks::ami::OperatingSystem;
+use crate::resolve::Resolver;
+use crate::value::{Known, Problems};
 
 pub(in crate::check) const RULES: &[Rule] = &[contents, paths];
 
-fn contents(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    for (path, file) in subject.each_file().into_iter().flatten() {
+fn contents(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    for (path, file) in resolver.each_file().into_iter().flatten() {
         if file.bytes().is_none() {
             problems.fail(
                 path.key("content"),
@@ -24,11 +25,11 @@ fn contents(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn paths(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let files: Vec<_> = subject.each_file().into_iter().flatten().collect();
+fn paths(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let files: Vec<_> = resolver.each_file().into_iter().flatten().collect();
     let mut seen = BTreeSet::new();
     for (path, file) in &files {
-        let is_windows = subject.os()? == OperatingSystem::Windows;
+        let is_windows = resolver.os()? == OperatingSystem::Windows;
         let (is_absolute, example) = match is_windows {
             true => (
                 matches!(file.path.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\' | b'/', ..]),

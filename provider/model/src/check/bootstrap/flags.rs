@@ -1,9 +1,10 @@
 //! Rules for `kubeletExtraArgs` and `bootstrapExtraArgs`.
 
-use crate::ami::OperatingSystem;
-use crate::bootstrap::flags::{self, TAINTS};
 use crate::check::{Rule, kubernetes};
-use crate::{Known, Path, Problems, Subject};
+use crate::eks::ami::OperatingSystem;
+use crate::resolve::Resolver;
+use crate::user_data::flags::{self, TAINTS};
+use crate::value::{Known, Path, Problems};
 
 pub(in crate::check) const RULES: &[Rule] =
     &[quotes_are_closed, kubelet_words, kubelet_values, bootstrap_words];
@@ -11,10 +12,10 @@ pub(in crate::check) const RULES: &[Rule] =
 const KUBELET: &str = "kubeletExtraArgs";
 const BOOTSTRAP: &str = "bootstrapExtraArgs";
 
-fn quotes_are_closed(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn quotes_are_closed(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     for input in [KUBELET, BOOTSTRAP] {
-        if let Some(line) = subject.draft.known_part::<String>(input)
-            && flags::split(&line, subject.backslash_escapes(&line)?).is_none()
+        if let Some(line) = resolver.draft.known_part::<String>(input)
+            && flags::split(&line, resolver.backslash_escapes(&line)?).is_none()
         {
             problems.fail(
                 input,
@@ -26,10 +27,10 @@ fn quotes_are_closed(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn kubelet_words(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let words = subject.arguments(KUBELET)?;
+fn kubelet_words(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let words = resolver.arguments(KUBELET)?;
     for (word, number) in words.iter().zip(1..) {
-        let has_backslash = word.contains('\\') && subject.os()? != OperatingSystem::Windows;
+        let has_backslash = word.contains('\\') && resolver.os()? != OperatingSystem::Windows;
         if has_backslash
             || word.is_empty()
             || !word.chars().all(|c| c.is_ascii_graphic() && c != '\'' && c != '"')
@@ -44,16 +45,18 @@ fn kubelet_words(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn kubelet_values(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let given = subject.arguments(KUBELET).ok().map(|words| (Path::from(KUBELET), words));
-    for (path, words) in given.into_iter().chain(subject.node_config_flags()) {
+fn kubelet_values(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let given = resolver.arguments(KUBELET).ok().map(|words| (Path::from(KUBELET), words));
+    for (path, words) in given.into_iter().chain(resolver.node_config_flags()) {
         what_the_kubelet_refuses(&path, &words, problems);
-        if subject.draft.is_set("maxPods") && !flags::values(&words, "--max-pods").is_empty() {
+        if resolver.draft.is_set("maxPods") && !flags::values(&words, "--max-pods").is_empty() {
             problems.fail("maxPods", format!("is set, and so is --max-pods in {path}"), "Keep one of them");
         }
     }
-    for (path, _) in
-        subject.bottlerocket_taints().into_iter().filter(|(_, text)| !kubernetes::kubelet_accepts_taint(text))
+    for (path, _) in resolver
+        .bottlerocket_taints()
+        .into_iter()
+        .filter(|(_, text)| !kubernetes::kubelet_accepts_taint(text))
     {
         problems.fail(
             path,
@@ -91,8 +94,8 @@ fn what_the_kubelet_refuses(path: &Path, words: &[String], problems: &mut Proble
     }
 }
 
-fn bootstrap_words(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let words = subject.arguments(BOOTSTRAP)?;
+fn bootstrap_words(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let words = resolver.arguments(BOOTSTRAP)?;
     if words.iter().any(|word| ["--kubelet-extra-args", "-kubeletextraargs"].contains(&&*word.to_lowercase()))
     {
         problems.fail(

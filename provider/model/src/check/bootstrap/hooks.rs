@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::order::EARLIER_THAN_ANY_HOOK;
-use crate::ami::OperatingSystem;
-use crate::bootstrap::hooks::{CONTAINERD, KUBELET};
 use crate::check::Rule;
+use crate::eks::ami::OperatingSystem;
 use crate::inputs::{ExecContainer, Hook};
-use crate::{Known, Path, Problems, Subject};
+use crate::resolve::Resolver;
+use crate::user_data::hooks::{CONTAINERD, KUBELET};
+use crate::value::{Known, Path, Problems};
 
 pub(in crate::check) const RULES: &[Rule] = &[names, one_thing_to_run, suits_the_system, no_docker];
 
@@ -18,8 +19,8 @@ const VITAL_UNITS: [&str; 5] =
 const FIRST_BOTTLEROCKET_WITH_SCRIPTS: [u32; 3] = [1, 35, 0];
 const LONGEST_NAME: usize = 76;
 
-pub(super) fn active(subject: &Subject) -> Vec<(Path, Hook)> {
-    subject.each_hook().flatten().filter(|(_, hook)| !hook.is_disabled()).collect()
+pub(super) fn active(resolver: &Resolver) -> Vec<(Path, Hook)> {
+    resolver.each_hook().flatten().filter(|(_, hook)| !hook.is_disabled()).collect()
 }
 
 fn is_unit_name(name: &str) -> bool {
@@ -27,9 +28,9 @@ fn is_unit_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.@".contains(c))
 }
 
-fn names(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn names(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let mut seen = BTreeSet::new();
-    for (path, hook) in subject.each_hook().flatten() {
+    for (path, hook) in resolver.each_hook().flatten() {
         let unit = hook.unit();
         if !is_unit_name(unit) || hook.short_name().len() > LONGEST_NAME || unit.contains("@.") {
             let fix = format!(
@@ -59,8 +60,8 @@ fn names(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn one_thing_to_run(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    for (path, hook) in active(subject) {
+fn one_thing_to_run(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    for (path, hook) in active(resolver) {
         match [hook.script.is_some(), hook.manifest.is_some(), hook.exec_container.is_some()]
             .iter()
             .filter(|set| **set)
@@ -167,9 +168,9 @@ fn container(path: &Path, run: &ExecContainer, problems: &mut Problems) {
     }
 }
 
-fn suits_the_system(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    for (path, hook) in active(subject) {
-        let os = subject.os()?;
+fn suits_the_system(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    for (path, hook) in active(resolver) {
+        let os = resolver.os()?;
         if !matches!(os, OperatingSystem::Bottlerocket | OperatingSystem::Windows) {
             break;
         }
@@ -188,7 +189,7 @@ fn suits_the_system(subject: &Subject, problems: &mut Problems) -> Known<()> {
             );
         }
         if os == OperatingSystem::Bottlerocket {
-            let _skipped_if_unknown = bootstrap_container(subject, &path, &hook, problems);
+            let _skipped_if_unknown = bootstrap_container(resolver, &path, &hook, problems);
         } else if hook.exec_container.is_some() {
             problems.fail(path.key("execContainer"), "Windows has no container hooks", "Use script");
         } else if hook
@@ -206,7 +207,7 @@ fn suits_the_system(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn bootstrap_container(subject: &Subject, path: &Path, hook: &Hook, problems: &mut Problems) -> Known<()> {
+fn bootstrap_container(resolver: &Resolver, path: &Path, hook: &Hook, problems: &mut Problems) -> Known<()> {
     if hook.short_name().contains(['_', '.', '@']) {
         problems.fail(
             path.key("name"),
@@ -227,7 +228,7 @@ fn bootstrap_container(subject: &Subject, path: &Path, hook: &Hook, problems: &m
             );
         }
     }
-    if hook.script.is_some() && subject.release_is_older_than(&FIRST_BOTTLEROCKET_WITH_SCRIPTS)? {
+    if hook.script.is_some() && resolver.release_is_older_than(&FIRST_BOTTLEROCKET_WITH_SCRIPTS)? {
         let fix = "Set a newer releaseVersion or followLatestRelease, or use execContainer";
         problems.fail(
             path.key("script"),
@@ -238,13 +239,13 @@ fn bootstrap_container(subject: &Subject, path: &Path, hook: &Hook, problems: &m
     Ok(())
 }
 
-fn no_docker(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn no_docker(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let is_docker = |word: &str| {
         ["docker", "docker.service", "docker.socket"].contains(&word.rsplit('/').next().unwrap_or(word))
     };
     let (what, fix) =
         ("needs Docker, which EKS's images do not have", "Use execContainer, which runs on containerd");
-    for (path, hook) in active(subject) {
+    for (path, hook) in active(resolver) {
         let commands = ["ExecStart", "ExecStartPre"].into_iter().filter_map(|key| hook.directive(key).next());
         let mut units_and_programs =
             hook.prerequisites().chain(commands.map(|word| word.trim_start_matches('-')));
@@ -255,7 +256,7 @@ fn no_docker(subject: &Subject, problems: &mut Problems) -> Known<()> {
             .iter()
             .flat_map(|script| script.lines())
             .filter_map(|line| line.split_whitespace().find(|word| *word != "sudo"));
-        if needs_it && subject.draft.is_unset("amiId") {
+        if needs_it && resolver.draft.is_unset("amiId") {
             problems.fail(&path, what, fix);
         } else if needs_it || hook.successors().any(is_docker) || first_words.any(is_docker) {
             problems.warn(&path, what, fix);

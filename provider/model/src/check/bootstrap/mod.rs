@@ -9,13 +9,13 @@ pub(super) mod hooks;
 pub(super) mod order;
 
 use super::Rule;
-use crate::ami::{Image, OperatingSystem};
-use crate::bootstrap::{MAX_USER_DATA, packed_size};
-use crate::facts::Cluster;
+use crate::cloud::{Cluster, MAX_USER_DATA};
+use crate::eks::ami::{Image, OperatingSystem};
 use crate::inputs::EgressProxy;
-use crate::resolve::RENDERED_INPUTS;
-use crate::words::listed;
-use crate::{Known, Path, Problems, Subject};
+use crate::resolve::{RENDERED_INPUTS, Resolver};
+use crate::user_data::packed_size;
+use crate::value::words::listed;
+use crate::value::{Known, Path, Problems};
 
 pub(super) const RULES: &[Rule] =
     &[system_can_do_it, user_data_stands_alone, proxy, proxy_on_this_image, windows_access, size];
@@ -24,7 +24,7 @@ const CONTRIBUTORS_SHOWN: usize = 3;
 /// The first AL2023 release whose nodeadm uses a proxy properly. Older ones ignore it silently.
 const FIRST_AL2023_WITH_PROXY: u32 = 20_251_023;
 
-fn system_can_do_it(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn system_can_do_it(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     use OperatingSystem::{AL2, AL2023, Bottlerocket, Windows};
     let limited: [(&str, &[OperatingSystem]); 5] = [
         ("kubeletExtraArgs", &[AL2023, AL2, Windows]),
@@ -33,7 +33,7 @@ fn system_can_do_it(subject: &Subject, problems: &mut Problems) -> Known<()> {
         ("bottlerocketSettings", &[Bottlerocket]),
         ("fileAssets", &[AL2023, AL2, Windows]),
     ];
-    let (os, asked_for) = (subject.os()?, subject.certain_template_needs());
+    let (os, asked_for) = (resolver.os()?, resolver.certain_template_needs());
     for (input, systems) in
         limited.into_iter().filter(|(input, systems)| asked_for.contains(input) && !systems.contains(&os))
     {
@@ -48,10 +48,10 @@ fn system_can_do_it(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn user_data_stands_alone(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if subject.draft.is_set("userData") {
+fn user_data_stands_alone(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver.draft.is_set("userData") {
         for input in
-            subject.certain_template_needs().into_iter().filter(|input| RENDERED_INPUTS.contains(input))
+            resolver.certain_template_needs().into_iter().filter(|input| RENDERED_INPUTS.contains(input))
         {
             let what = "would not reach the nodes, because userData is their whole bootstrap";
             problems.fail(input, what, "Move it into userData, or remove userData");
@@ -60,18 +60,18 @@ fn user_data_stands_alone(subject: &Subject, problems: &mut Problems) -> Known<(
     Ok(())
 }
 
-fn proxy(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn proxy(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let is_plain = |text: &str| text.chars().all(|c| c.is_ascii_graphic() && !"'\"\\`$".contains(c));
-    for (path, entry) in subject.draft.items::<String>("egressProxy.noProxy") {
+    for (path, entry) in resolver.draft.items::<String>("egressProxy.noProxy") {
         let host = entry.strip_prefix('*').unwrap_or(&entry);
         if host.is_empty() || !host.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:/".contains(c)) {
             problems.fail(path, "is not a host, a .domain or a CIDR", "Give each its own entry in the list");
         }
     }
-    let Some(given) = subject.draft.get::<String>("egressProxy.url")? else { return Ok(()) };
+    let Some(given) = resolver.draft.get::<String>("egressProxy.url")? else { return Ok(()) };
     match url::Url::parse(&given) {
         Ok(url) if matches!(url.scheme(), "http" | "https") && is_plain(&given) => {
-            if url.password().is_some() && subject.os()? == OperatingSystem::AL2023 {
+            if url.password().is_some() && resolver.os()? == OperatingSystem::AL2023 {
                 let what = "holds a password, which nodeadm prints to the journal and the instance's console";
                 problems.warn("egressProxy.url", what, "Admit the nodes to the proxy by address, if you can");
             }
@@ -85,22 +85,22 @@ fn proxy(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn proxy_on_this_image(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if subject.draft.known_part::<EgressProxy>("egressProxy").is_none() {
+fn proxy_on_this_image(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver.draft.known_part::<EgressProxy>("egressProxy").is_none() {
         return Ok(());
     }
-    match subject.os()? {
-        OperatingSystem::AL2023 if subject.release_is_older_than(&[FIRST_AL2023_WITH_PROXY])? => problems.fail(
+    match resolver.os()? {
+        OperatingSystem::AL2023 if resolver.release_is_older_than(&[FIRST_AL2023_WITH_PROXY])? => problems.fail(
             "egressProxy",
             format!("needs an AL2023 release from {FIRST_AL2023_WITH_PROXY} on, and the group's is older"),
             "Set a newer releaseVersion, or followLatestRelease",
         ),
-        OperatingSystem::Bottlerocket if !subject.cluster()?.private_endpoint => problems.warn(
+        OperatingSystem::Bottlerocket if !resolver.cluster()?.private_endpoint => problems.warn(
             "egressProxy",
             "Bottlerocket never sends the API server's traffic through a proxy, and the cluster has no private endpoint",
             "Turn that on, unless the nodes can reach the public one directly",
         ),
-        OperatingSystem::Windows if subject.existing()?.is_none() => problems.warn(
+        OperatingSystem::Windows if resolver.existing()?.is_none() => problems.warn(
             "egressProxy",
             "AWS documents no way to put Windows nodes behind a proxy, so this one is unconfirmed",
             "Try it on a small group first",
@@ -110,16 +110,19 @@ fn proxy_on_this_image(subject: &Subject, problems: &mut Problems) -> Known<()> 
     Ok(())
 }
 
-fn windows_access(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if subject.os()? == OperatingSystem::Windows && subject.existing()?.is_none() && subject.names_image()? {
+fn windows_access(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver.os()? == OperatingSystem::Windows
+        && resolver.existing()?.is_none()
+        && resolver.names_image()?
+    {
         let what = "EKS does not know the nodes for Windows ones when their launch template names the image";
         problems.warn("nodeRoleArn", what, "Give the role an access entry of type EC2_WINDOWS first");
     }
     Ok(())
 }
 
-fn size(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    if !subject
+fn size(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if !resolver
         .certain_template_needs()
         .iter()
         .any(|input| *input == "userData" || RENDERED_INPUTS.contains(input))
@@ -127,18 +130,18 @@ fn size(subject: &Subject, problems: &mut Problems) -> Known<()> {
         return Ok(());
     }
     // What is too large without the cluster's details, or the unknown hooks, will be too large with them.
-    let known = subject.draft.without_unknown_items(&["hooks", "fileAssets", "nodeadmExtraOptions"]);
-    let user_data =
-        Subject { draft: &known, ..*subject }.user_data(subject.cluster().unwrap_or(&Cluster::default()))?;
+    let known = resolver.draft.without_unknown_items(&["hooks", "fileAssets", "nodeadmExtraOptions"]);
+    let user_data = Resolver { draft: &known, ..*resolver }
+        .user_data(resolver.cluster().unwrap_or(&Cluster::default()))?;
     let (size, room) =
-        (user_data.map_or(0, |rendered| rendered.as_bytes().len()), subject.room_for_user_data()?);
+        (user_data.map_or(0, |rendered| rendered.as_bytes().len()), resolver.room_for_user_data()?);
     if size <= room {
         return Ok(());
     }
-    let mut largest = contributors(subject);
+    let mut largest = contributors(resolver);
     largest.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
     largest.truncate(CONTRIBUTORS_SHOWN);
-    let limit = match subject.image()? {
+    let limit = match resolver.image()? {
         Image::Managed(_) => format!("{room} (EC2's {MAX_USER_DATA}, less room for EKS's own part)"),
         _ => MAX_USER_DATA.to_string(),
     };
@@ -152,16 +155,16 @@ fn size(subject: &Subject, problems: &mut Problems) -> Known<()> {
 }
 
 /// Each hook, file and other input, with about how many bytes it takes.
-fn contributors(subject: &Subject) -> Vec<(Path, usize)> {
-    let hooks = subject.each_hook().flatten().map(|(path, _)| path);
-    let files = subject.each_file().into_iter().flatten().map(|(path, _)| path);
+fn contributors(resolver: &Resolver) -> Vec<(Path, usize)> {
+    let hooks = resolver.each_hook().flatten().map(|(path, _)| path);
+    let files = resolver.each_file().into_iter().flatten().map(|(path, _)| path);
     let others = RENDERED_INPUTS
         .into_iter()
         .chain(["userData"])
         .filter(|input| !["hooks", "fileAssets"].contains(input));
     let paths = hooks.chain(files).chain(others.map(Path::from));
     let weighed = |path: Path| {
-        subject
+        resolver
             .draft
             .json(&path)
             .map(|json| packed_size(json.to_string().as_bytes()))

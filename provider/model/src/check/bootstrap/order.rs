@@ -1,11 +1,12 @@
 //! Rules for where hooks fall in the boot.
 
 use super::hooks::active;
-use crate::ami::OperatingSystem;
-use crate::bootstrap::hooks::{BootOrder, CONTAINERD, KUBELET};
 use crate::check::Rule;
+use crate::eks::ami::OperatingSystem;
 use crate::inputs::Hook;
-use crate::{Known, Problems, Subject};
+use crate::resolve::Resolver;
+use crate::user_data::hooks::{BootOrder, CONTAINERD, KUBELET};
+use crate::value::{Known, Problems};
 
 pub(in crate::check) const RULES: &[Rule] =
     &[no_deadlock, requirements_exist, no_slips, the_kubelet_really_waits];
@@ -26,8 +27,8 @@ pub(super) const EARLIER_THAN_ANY_HOOK: [&str; 12] = [
     "sysinit.target",
 ];
 
-fn no_deadlock(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let hooks = active(subject);
+fn no_deadlock(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let hooks = active(resolver);
     let order = BootOrder::of(hooks.iter().map(|(_, hook)| hook));
     for (path, hook) in &hooks {
         // Any other service starts after the early targets, and those after the local mounts.
@@ -60,11 +61,11 @@ fn no_deadlock(subject: &Subject, problems: &mut Problems) -> Known<()> {
 }
 
 /// systemd does not start a unit that requires a missing one.
-fn requirements_exist(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    let hooks = active(subject);
-    let disabled = subject.each_hook().flatten().filter(|(_, hook)| hook.is_disabled());
+fn requirements_exist(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let hooks = active(resolver);
+    let disabled = resolver.each_hook().flatten().filter(|(_, hook)| hook.is_disabled());
     let mut absent: Vec<String> =
-        disabled.map(|(_, hook)| hook.unit().into()).chain(subject.hooks_left_out()).collect();
+        disabled.map(|(_, hook)| hook.unit().into()).chain(resolver.hooks_left_out()).collect();
     absent.retain(|unit| hooks.iter().all(|(_, hook)| hook.unit() != unit));
     for (path, hook) in &hooks {
         let required =
@@ -76,7 +77,7 @@ fn requirements_exist(subject: &Subject, problems: &mut Problems) -> Known<()> {
                 "Give the two the same roles, or drop the requirement",
             );
         }
-        let of_the_other_system = match subject.os() {
+        let of_the_other_system = match resolver.os() {
             Ok(OperatingSystem::AL2023) => "sandbox-image.",
             Ok(OperatingSystem::AL2) => "nodeadm-",
             _ => continue,
@@ -93,8 +94,8 @@ fn requirements_exist(subject: &Subject, problems: &mut Problems) -> Known<()> {
 }
 
 /// systemd takes an order before a missing unit without a word.
-fn no_slips(subject: &Subject, problems: &mut Problems) -> Known<()> {
-    for (path, hook) in active(subject) {
+fn no_slips(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    for (path, hook) in active(resolver) {
         for meant in [KUBELET, CONTAINERD] {
             let is_slip =
                 |unit: &str| unit.len() < 100 && (1..=2).contains(&strsim::damerau_levenshtein(unit, meant));
@@ -106,13 +107,13 @@ fn no_slips(subject: &Subject, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn the_kubelet_really_waits(subject: &Subject, problems: &mut Problems) -> Known<()> {
+fn the_kubelet_really_waits(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let is_daemon_without_readiness = |hook: &Hook| {
         hook.short_name() != hook.unit()
             && !hook.runs_to_an_end()
             && !hook.directive("Type").any(|kind| matches!(kind, "notify" | "forking"))
     };
-    for (path, hook) in active(subject) {
+    for (path, hook) in active(resolver) {
         if hook.successors().any(|later| later == KUBELET) && is_daemon_without_readiness(&hook) {
             let what =
                 "is a daemon, so the kubelet waits only for it to start, and does not learn if it fails";

@@ -1,10 +1,12 @@
 //! The hidden inputs: what can move without an edit, and what need be looked up only once.
 
 use eksnodes_aws::TemplateKey;
-use eksnodes_model::inputs::LaunchTemplate;
-use eksnodes_model::observed::TemplateVersion;
+use eksnodes_model::check;
+use eksnodes_model::cloud::TemplateVersion;
+use eksnodes_model::eks::naming;
+use eksnodes_model::inputs::{LaunchTemplate, hidden};
+use eksnodes_model::resolve::{CustomImage, LatestRelease, Prior, Resolver, UserTemplate};
 use eksnodes_model::state::State;
-use eksnodes_model::{BorrowedTemplate, CustomImage, LatestRelease, Prior, Subject, check, hidden, naming};
 use eksnodes_rpc::{Autonaming, CheckRequest, Log};
 use serde_json::{Value as Json, json};
 
@@ -80,11 +82,10 @@ impl Checking<'_> {
         }
 
         let lookups = self.session.lookups().await?;
-        let found =
-            lookups.borrowed_template(key, given.version()).await.trying("read the launch template")?;
+        let found = lookups.user_template(key, given.version()).await.trying("read the launch template")?;
         let what = format!("there is no such template with a version {}", given.version());
         match &found {
-            Some(found) => self.hide(hidden::LAUNCH_TEMPLATE, BorrowedTemplate::summarise(found), INPUT),
+            Some(found) => self.hide(hidden::LAUNCH_TEMPLATE, UserTemplate::summarise(found), INPUT),
             // A name, unlike an id, can be known before its template exists.
             None if given.name.is_some() && self.is_for_creation() => {
                 self.problems.warn(INPUT, what, "The deployment will fail unless it makes one first");
@@ -140,13 +141,13 @@ impl Checking<'_> {
 
     /// With these at hand, Diff can tell which subnets are in the group's zone without asking AWS.
     pub(super) async fn resolve_subnet_zones(&mut self) -> Result<(), Failure> {
-        let subject = Subject { draft: &self.draft, facts: &Default::default(), prior: Prior::Nothing };
-        if !matches!(subject.confinement(), Ok(Some(_)))
+        let resolver = Resolver { draft: &self.draft, facts: &Default::default(), prior: Prior::New };
+        if !matches!(resolver.zone_limit(), Ok(Some(_)))
             || self.keep(hidden::SUBNET_ZONES, &["subnetIds", "clusterName"])
         {
             return Ok(());
         }
-        let facts = self.session.lookups().await?.facts(&self.draft, Prior::Nothing).await?;
+        let facts = self.session.lookups().await?.facts(&self.draft, Prior::New).await?;
         self.hide(hidden::SUBNET_ZONES, facts.subnet_zones(), "subnetIds");
         Ok(())
     }
@@ -166,15 +167,16 @@ impl Checking<'_> {
             return Ok(());
         }
         // Unless the inputs name them, the AMI type and the version are the live group's.
-        let forebear = self.forebear(log).await?;
-        let prior = match &forebear {
-            Some(state) if self.is_for_creation() => Prior::Predecessor(&state.shape),
-            Some(state) => Prior::Existing(&state.shape),
-            None => Prior::Nothing,
+        let retained = self.retained(log).await?;
+        let prior = match &retained {
+            Some(state) if self.is_for_creation() => Prior::Replacing(&state.retained),
+            Some(state) => Prior::Updating(&state.retained),
+            None => Prior::New,
         };
         let lookups = self.session.lookups().await?;
-        let subject = Subject { draft: &self.draft, facts: &lookups.facts(&self.draft, prior).await?, prior };
-        if let (Ok(Some(ami_type)), Ok(version)) = (subject.stock_type(), subject.version())
+        let resolver =
+            Resolver { draft: &self.draft, facts: &lookups.facts(&self.draft, prior).await?, prior };
+        if let (Ok(Some(ami_type)), Ok(version)) = (resolver.stock_type(), resolver.version())
             && let Some(newest) =
                 lookups.stock_image(ami_type, version, None).await.trying("look up the newest release")?
         {
@@ -184,11 +186,11 @@ impl Checking<'_> {
     }
 
     /// The group that this resource has, or is replacing. Check is not shown the state.
-    async fn forebear(&self, log: &Log) -> Result<Option<State>, Failure> {
+    async fn retained(&self, log: &Log) -> Result<Option<State>, Failure> {
         if let Some(remembered) = self.session.memory.predecessor(&self.request.urn) {
             return Ok(Some(remembered.state));
         }
-        let old = Subject { draft: &self.old, facts: &Default::default(), prior: Prior::Nothing };
+        let old = Resolver { draft: &self.old, facts: &Default::default(), prior: Prior::New };
         if let (Ok(cluster), Ok(name)) = (old.cluster_name(), old.name()) {
             let mut run = Run::at(self.session, naming::GroupId { cluster, name }, true, log).await?;
             run.observe().await?;

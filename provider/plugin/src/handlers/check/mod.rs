@@ -4,10 +4,11 @@
 
 mod hidden;
 
-use eksnodes_model::facts::Facts;
-use eksnodes_model::hidden::{DEFAULT_TAGS, IMPORTED, LAUNCH_TEMPLATE, ORIGINS, ZONE};
-use eksnodes_model::observed::TemplateVersion;
-use eksnodes_model::{BorrowedTemplate, Draft, Prior, Problems, Subject};
+use eksnodes_model::cloud::{Facts, TemplateVersion};
+use eksnodes_model::inputs::Draft;
+use eksnodes_model::inputs::hidden::{DEFAULT_TAGS, IMPORTED, LAUNCH_TEMPLATE, ORIGINS, ZONE};
+use eksnodes_model::resolve::{Prior, Resolver, UserTemplate};
+use eksnodes_model::value::Problems;
 use eksnodes_rpc::{CheckRequest, Checked, Error, Log, Properties, Value};
 use serde_json::Value as Json;
 
@@ -28,23 +29,23 @@ pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Resul
     }
     checking.generate_name();
     checking.warn_of_secrets_in_the_id();
-    let borrowed_template = checking.resolve_template().await?;
+    let user_template = checking.resolve_template().await?;
     checking.resolve_image().await?;
     checking.resolve_reservation().await?;
     checking.resolve_subnet_zones().await?;
     checking.resolve_latest_release(log).await?;
-    for line in (Subject { draft: &checking.draft, facts: &Facts::default(), prior: Prior::Unseen })
+    for line in (Resolver { draft: &checking.draft, facts: &Facts::default(), prior: Prior::Unseen })
         .selection_report()
     {
         log.debug(&line).await;
     }
-    let found = checking.apply_rules(borrowed_template, log).await?;
+    let found = checking.apply_rules(user_template, log).await?;
 
     let Checking { inputs, draft, problems, .. } = checking;
     let mut problems = problems.located_in(&draft);
     problems.append(found);
     session.warn_once(&request.urn, problems.warnings, log).await;
-    if let Some(template) = draft.known_part::<BorrowedTemplate>(LAUNCH_TEMPLATE) {
+    if let Some(template) = draft.known_part::<UserTemplate>(LAUNCH_TEMPLATE) {
         session.memory.note_named_template(&template.id);
     }
     session.memory.note_checked(&request.urn, &Value::reveal_all(&inputs));
@@ -86,12 +87,12 @@ impl Checking<'_> {
 
     async fn apply_rules(
         &self,
-        borrowed_template: Option<TemplateVersion>,
+        user_template: Option<TemplateVersion>,
         log: &Log,
     ) -> Result<Problems, Failure> {
         let apply = |facts: Facts, prior| {
-            let facts = &Facts { borrowed_template: borrowed_template.clone(), ..facts };
-            eksnodes_model::check::check(&Subject { draft: &self.draft, facts, prior })
+            let facts = &Facts { user_template: user_template.clone(), ..facts };
+            eksnodes_model::check::check(&Resolver { draft: &self.draft, facts, prior })
         };
         if self.draft.is_equivalent_to(&self.old) {
             return Ok(apply(Facts::default(), Prior::Unseen));
@@ -100,8 +101,8 @@ impl Checking<'_> {
         let remembered = self.session.memory.predecessor(&self.request.urn);
         let prior = match &remembered {
             _ if !self.is_for_creation() => Prior::Unseen,
-            Some(predecessor) => Prior::Predecessor(&predecessor.state.shape),
-            None => Prior::Nothing,
+            Some(predecessor) => Prior::Replacing(&predecessor.state.retained),
+            None => Prior::New,
         };
         let facts = async |prior| self.session.lookups().await?.facts(&self.draft, prior).await;
         let problems = match facts(prior).await {
@@ -118,13 +119,13 @@ impl Checking<'_> {
         };
 
         // Under `--replace` nobody tells us of the old group, which may supply what seems amiss.
-        if matches!(prior, Prior::Nothing)
+        if matches!(prior, Prior::New)
             && !problems.failures.is_empty()
             && let Ok(Some(state)) =
                 family::predecessor_by_tag(self.session, &self.request.urn, &self.draft, log).await
-            && let Ok(facts) = facts(Prior::Predecessor(&state.shape)).await
+            && let Ok(facts) = facts(Prior::Replacing(&state.retained)).await
         {
-            return Ok(apply(facts, Prior::Predecessor(&state.shape)));
+            return Ok(apply(facts, Prior::Replacing(&state.retained)));
         }
         Ok(problems)
     }

@@ -3,12 +3,14 @@
 mod outcome;
 mod preview;
 
-use eksnodes_model::adoption::Adoption;
-use eksnodes_model::facts::Cluster;
-use eksnodes_model::naming::GroupId;
-use eksnodes_model::observed::{Group, Status};
-use eksnodes_model::ownership::{self, Kinship, Marks};
-use eksnodes_model::{Desired, Draft, Prior, Subject, check};
+use eksnodes_model::check;
+use eksnodes_model::cloud::{Cluster, Group, Status};
+use eksnodes_model::eks::naming::GroupId;
+use eksnodes_model::eks::ownership::{self, Marks, Relation};
+use eksnodes_model::inputs::Draft;
+use eksnodes_model::plan::Desired;
+use eksnodes_model::resolve::{Prior, Resolver};
+use eksnodes_model::state::Adoption;
 use eksnodes_rpc::{CreateRequest, Error, Log, Resource, Value};
 
 use super::family;
@@ -72,7 +74,7 @@ impl<'a> Creation<'a> {
         self.is_replacing = exists && !predecessor.state.status.is_some_and(Status::is_beyond_repair);
         self.draft =
             session.memory.ignored(&self.request.urn).unwrap_or_default().left_to_the_live_group(&self.draft);
-        if let Some(adoption) = &mut predecessor.state.shape.adoption {
+        if let Some(adoption) = &mut predecessor.state.retained.adoption {
             self.draft = adoption.complete(&self.draft);
         }
         self.predecessor = Some(predecessor);
@@ -82,12 +84,12 @@ impl<'a> Creation<'a> {
     fn prior(&self) -> Prior<'_> {
         self.predecessor
             .as_ref()
-            .map_or(Prior::Nothing, |predecessor| Prior::Predecessor(&predecessor.state.shape))
+            .map_or(Prior::New, |predecessor| Prior::Replacing(&predecessor.state.retained))
     }
 
     fn id(&self) -> Result<GroupId, Failure> {
-        let subject = Subject { draft: &self.draft, facts: &Default::default(), prior: self.prior() };
-        Ok(GroupId { cluster: subject.cluster_name()?, name: subject.name()? })
+        let resolver = Resolver { draft: &self.draft, facts: &Default::default(), prior: self.prior() };
+        Ok(GroupId { cluster: resolver.cluster_name()?, name: resolver.name()? })
     }
 
     fn blame(&self, failure: &Failure) -> String {
@@ -113,16 +115,16 @@ impl<'a> Creation<'a> {
         if let Some(position) = resumable {
             run = unfinished.swap_remove(position);
             run.allow(self.request.timeout.unwrap_or(DEFAULT_CREATE_TIMEOUT));
-            desired.take_over(&run.state.shape);
+            desired.take_over(&run.state.retained);
         } else if let Some(holder) = family::namesake(run.lookups, &run.id).await?
             && unfinished.iter().all(|left| left.id != run.id)
         {
             return Err(self.name_is_taken(&holder));
         }
-        let subject = Subject { draft: &self.draft, facts: &Default::default(), prior: self.prior() };
-        run.state.hint_basis = subject.hint_basis()?;
-        run.state.shape.adoption =
-            Adoption::of_successor(&subject, self.request.inputs.values().any(Value::has_secret))?;
+        let resolver = Resolver { draft: &self.draft, facts: &Default::default(), prior: self.prior() };
+        run.state.hint_basis = resolver.hint_basis()?;
+        run.state.retained.adoption =
+            Adoption::of_successor(&resolver, self.request.inputs.values().any(Value::has_secret))?;
         Ok((run, desired, unfinished))
     }
 
@@ -133,14 +135,14 @@ impl<'a> Creation<'a> {
             run.await_cluster().await?;
             facts = look_up().await?;
         }
-        let subject = Subject { draft: &self.draft, facts: &facts, prior: self.prior() };
-        check::before_creating(&subject).into_result().map_err(Failure::Refused)?;
-        Ok(Desired::of(&subject, self.marks.clone())?)
+        let resolver = Resolver { draft: &self.draft, facts: &facts, prior: self.prior() };
+        check::before_creating(&resolver).into_result().map_err(Failure::Refused)?;
+        Ok(Desired::of(&resolver, self.marks.clone())?)
     }
 
     fn name_is_taken(&self, holder: &Group) -> Failure {
-        let fix = match self.marks.kinship(&holder.tags) {
-            Kinship::Predecessor => {
+        let fix = match self.marks.relation(&holder.tags) {
+            Relation::Finished => {
                 "That is the group which this one is to replace, or one from another stack of the same name. Use \
                  nodeGroupNamePrefix to run both side by side, or the option deleteBeforeReplace to accept an outage."
             }

@@ -1,7 +1,7 @@
 //! How a Create ends. Whatever it made is either in the state that it returns, removed, or still
 //! marked as pending for the next run to find.
 
-use eksnodes_model::ownership::{self, Kinship};
+use eksnodes_model::eks::ownership::{self, Relation};
 use eksnodes_rpc::{Error, Resource};
 
 use super::Creation;
@@ -58,7 +58,7 @@ impl Creation<'_> {
 
     async fn remove_what_was_made(&self, run: &mut Run<'_>) -> Result<(), Failure> {
         let aws = &run.lookups.aws;
-        let is_pending = |tags: &_| self.marks.kinship(tags) == Kinship::Unfinished;
+        let is_pending = |tags: &_| self.marks.relation(tags) == Relation::Unfinished;
         run.allow(DEFAULT_DELETE_TIMEOUT);
         run.state.claim = None;
         // Answers may have been lost, so AWS is asked what there is.

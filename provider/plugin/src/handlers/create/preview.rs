@@ -1,7 +1,9 @@
 //! The preview of a Create, which is also where a replacement tells its damage.
 
-use eksnodes_model::ownership::Kinship;
-use eksnodes_model::{Subject, check, preview};
+use eksnodes_model::change::preview;
+use eksnodes_model::check;
+use eksnodes_model::eks::ownership::Relation;
+use eksnodes_model::resolve::Resolver;
 use eksnodes_rpc::Resource;
 
 use super::Creation;
@@ -15,10 +17,10 @@ impl Creation<'_> {
     pub(super) async fn preview(&self) -> Result<Resource, Failure> {
         let lookups = self.session.lookups().await?;
         let facts = lookups.facts(&self.draft, self.prior()).await?;
-        let subject = Subject { draft: &self.draft, facts: &facts, prior: self.prior() };
+        let resolver = Resolver { draft: &self.draft, facts: &facts, prior: self.prior() };
 
-        let mut problems = check::check(&subject);
-        if let (Ok(name), None) = (subject.cluster_name(), &facts.cluster) {
+        let mut problems = check::check(&resolver);
+        if let (Ok(name), None) = (resolver.cluster_name(), &facts.cluster) {
             let what = format!("there is no cluster named {name} in {}", lookups.aws.region());
             problems.warn(
                 "clusterName",
@@ -33,14 +35,14 @@ impl Creation<'_> {
         self.foresee_collision(lookups).await?;
         match &self.predecessor {
             Some(Predecessor { state, reason: Some((changes, log)), .. }) => {
-                log.warn(&preview::replacement(changes, &state.shape, &subject)).await;
+                log.warn(&preview::replacement(changes, &state.retained, &resolver)).await;
             }
             Some(Predecessor { state, .. }) if self.is_replacing => {
-                self.log.warn(&preview::ordered_replacement(&state.shape, &subject)).await;
+                self.log.warn(&preview::ordered_replacement(&state.retained, &resolver)).await;
             }
             _ => {}
         }
-        let live = eksnodes_model::outputs::before_create(&subject);
+        let live = eksnodes_model::change::outputs::before_create(&resolver);
         Ok(Resource {
             outputs: outputs::foreseen(&self.request.inputs, live, self.log),
             ..Resource::default()
@@ -54,7 +56,7 @@ impl Creation<'_> {
             Some(Predecessor { reason: Some(_), .. }) => {}
             // It may be deleted first, by an option that we are not told of.
             Some(_) => self.log.warn(&self.name_is_taken(&holder).to_string()).await,
-            None if self.marks.kinship(&holder.tags) == Kinship::Unfinished => {}
+            None if self.marks.relation(&holder.tags) == Relation::Unfinished => {}
             None => return Err(self.name_is_taken(&holder)),
         }
         Ok(())

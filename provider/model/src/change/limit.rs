@@ -1,0 +1,52 @@
+//! Stopping a change that does more than `maxDisruption` allows, or that EKS cannot make.
+
+use super::preview::{count, reasons};
+use crate::change::{Cause, Changes};
+use crate::cloud::Status;
+use crate::inputs::{CapacityType, Disruption};
+
+/// Why `changes` may not go ahead under `limit`, if they may not. `needed` is what they amount to.
+pub fn refusal(changes: &Changes, needed: Disruption, limit: Disruption) -> Option<String> {
+    // There is nothing in such a group to protect, and no other way out of it.
+    let failed = changes.list.iter().any(|c| c.cause == Cause::BeyondRepair(Status::CreateFailed));
+    if needed <= limit || failed {
+        return None;
+    }
+    let damage = match needed {
+        Disruption::InPlace | Disruption::Roll => "roll the nodes",
+        Disruption::Replace => "replace the group",
+        Disruption::Outage => "delete the group before its replacement exists",
+    };
+    let side_by_side = match changes.name_is_taken && needed == Disruption::Outage {
+        true => {
+            " To have both groups run side by side, use nodeGroupNamePrefix or a generated name in place of a fixed one."
+        }
+        false => "",
+    };
+    Some(format!(
+        "maxDisruption is {limit}, but this would {damage}, because {}. Undo the edit, or set maxDisruption to {needed}.{side_by_side}",
+        reasons(changes)
+    ))
+}
+
+/// Why the group may not shrink under `limit`, if it may not.
+pub fn refusal_to_shrink(from: i32, to: i32, limit: Disruption) -> Option<String> {
+    (to < from && limit < Disruption::Roll).then(|| {
+        format!(
+            "maxDisruption is {limit}, but scalingConfig would shrink the group from {} to {to}. \
+             Undo the edit, or set maxDisruption to Roll.",
+            count(from)
+        )
+    })
+}
+
+/// Why a group of this many `nodes` cannot roll, if it cannot.
+pub fn refusal_to_roll(capacity: CapacityType, nodes: i32) -> Option<String> {
+    (capacity == CapacityType::CapacityBlock && nodes > 0).then(|| {
+        format!(
+            "EKS updates the nodes of a Capacity Block only while there are none, and this group has {}. \
+             Set scalingConfig's minSize and desiredSize to 0 along with this edit, and raise them afterwards.",
+            count(nodes)
+        )
+    })
+}

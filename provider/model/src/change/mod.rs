@@ -1,0 +1,9 @@
+//! Old against new: what a change does to the nodes, whether it may, and what is said and given back.
+
+mod diff;
+pub mod limit;
+pub mod outputs;
+pub mod preview;
+pub mod refresh;
+
+pub use self::diff::{Cause, Change, Changes};

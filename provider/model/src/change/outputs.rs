@@ -1,0 +1,134 @@
+//! What a group gives back besides its inputs.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use crate::change::Changes;
+use crate::cloud::HealthIssue;
+use crate::eks::ami::Image;
+use crate::inputs::Disruption;
+use crate::resolve::Resolver;
+use crate::state::State;
+use crate::value::{Known, Object, TextMap, json};
+
+/// The live values. Where one has an input's name, it takes that input's place.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Outputs {
+    /// The group's ARN.
+    arn: String,
+    /// The group's name, given or generated.
+    node_group_name: String,
+    /// EKS's status of the group, such as `ACTIVE` or `DEGRADED`.
+    status: String,
+    /// The nodes' Kubernetes version.
+    version: String,
+    /// The release of the image, unless the image is a custom one.
+    release_version: Option<String>,
+    /// The AMI type, or `CUSTOM` for an image that is not one of EKS's.
+    ami_type: String,
+    /// The id of the AMI. It is absent where AWS no longer publishes that of the release in use.
+    image_id: Option<String>,
+    /// The id of the launch template, built or your own, if there is one.
+    launch_template_id: Option<String>,
+    /// The version of the launch template that the nodes run.
+    launch_template_version: Option<String>,
+    /// The name of the Auto Scaling group that EKS made for the group.
+    auto_scaling_group_name: Option<String>,
+    /// The placement group that the nodes are in, built or your own, if there is one.
+    placement_group_name: Option<String>,
+    /// The Kubernetes labels that every node of the group has: its own, and those that EKS and
+    /// Kubernetes add.
+    node_labels: TextMap,
+    /// What EKS finds wrong with the group.
+    health_issues: Vec<HealthIssue>,
+}
+
+/// Inputs whose echo gives way to a live value, even an absent one.
+pub const LIVE_INPUTS: [&str; 5] =
+    ["nodeGroupName", "version", "releaseVersion", "amiType", "placementGroupName"];
+
+/// The inputs that the live `output` follows from, and whose secrecy it so shares.
+pub fn sources(output: &str) -> impl Iterator<Item = &str> {
+    let labelling = ["labels", "kubeletExtraArgs", "bottlerocketSettings"];
+    labelling.into_iter().filter(move |_| output == "nodeLabels").chain([output])
+}
+
+pub fn live(state: &State) -> Object {
+    let retained = &state.retained;
+    json::to_object(&Outputs {
+        arn: state.arn.clone(),
+        node_group_name: retained.name.clone(),
+        status: state.status.map(|status| status.to_string()).unwrap_or_default(),
+        version: retained.version.map(String::from).unwrap_or_default(),
+        release_version: retained.release.clone(),
+        ami_type: retained.image.type_name().into(),
+        image_id: state.image_id.clone(),
+        launch_template_id: retained.template.as_ref().map(|template| template.id.clone()),
+        launch_template_version: retained.template.as_ref().map(|template| template.version.to_string()),
+        auto_scaling_group_name: state.auto_scaling_group.clone(),
+        placement_group_name: state.placement_group.clone(),
+        node_labels: state.node_labels(),
+        health_issues: state.health_issues.clone(),
+    })
+}
+
+/// What a preview can tell of a group that is yet to be created.
+pub fn before_create(resolver: &Resolver) -> Object {
+    let unknown = ["arn", "status", "imageId", "autoScalingGroupName", "nodeLabels", "healthIssues"];
+    let mut outputs: Object = unknown.into_iter().map(|name| (name.into(), Json::Null)).collect();
+    // A generated name is drawn again for the deployment itself.
+    outputs.insert("nodeGroupName".into(), known(resolver.draft.get::<String>("nodeGroupName")));
+    outputs.insert("amiType".into(), known(resolver.image_type_name()));
+    // An unset version follows a cluster that this very deployment may upgrade.
+    let is_stock = resolver.has_custom_image() == Ok(false);
+    outputs.insert(
+        "version".into(),
+        known(resolver.draft.get::<String>("version").map(|v| v.filter(|_| is_stock))),
+    );
+    outputs.insert("releaseVersion".into(), known(resolver.draft.get::<String>("releaseVersion")));
+    outputs.insert("placementGroupName".into(), known(resolver.draft.get::<String>("placementGroupName")));
+    let users = resolver.user_template().ok().flatten();
+    outputs.insert("launchTemplateId".into(), users.as_ref().map(|template| template.id.clone()).into());
+    outputs
+        .insert("launchTemplateVersion".into(), users.and_then(|t| t.version).map(|v| v.to_string()).into());
+    outputs
+}
+
+/// The live values as they will be after an update. A needless unknown would show false changes
+/// in every resource that reads it.
+pub fn before_update(state: &State, resolver: &Resolver, changes: &Changes) -> Object {
+    let mut outputs = live(state);
+    if state.unfinished {
+        outputs
+            .extend(["status", "healthIssues", "autoScalingGroupName"].map(|name| (name.into(), Json::Null)));
+    }
+    if state.unfinished || changes.touches("labels") || changes.disruption() == Disruption::Roll {
+        outputs.insert("nodeLabels".into(), Json::Null);
+    }
+    if changes.disruption() != Disruption::Roll {
+        return outputs;
+    }
+    let is_custom = state.retained.image.stock_type().is_none();
+    if changes.touches_template() || matches!(state.retained.image, Image::Pinned(_)) {
+        outputs.insert("launchTemplateVersion".into(), Json::Null);
+    }
+    let placing = ["placementGroupName", "enableEfaSupport", "capacityReservationId", "launchTemplate"];
+    if placing.into_iter().chain(["launchTemplateVersion"]).any(|name| changes.touches(name)) || state.rolling
+    {
+        outputs.insert("placementGroupName".into(), Json::Null);
+    }
+    if is_custom {
+        outputs.extend(["version", "imageId"].map(|name| (name.into(), Json::Null)));
+    } else if changes.touches("version") || changes.touches("releaseVersion") || state.rolling {
+        outputs.insert("version".into(), known(resolver.version()));
+        outputs.insert("releaseVersion".into(), known(resolver.release()));
+        outputs.insert("imageId".into(), Json::Null);
+    }
+    outputs
+}
+
+fn known(value: Known<impl Serialize>) -> Json {
+    value.map_or(Json::Null, |value| json::to_json(&value))
+}

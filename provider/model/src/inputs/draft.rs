@@ -1,0 +1,157 @@
+//! A group's inputs while parts of them may still be unknown.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
+
+use crate::inputs::{Inputs, hidden};
+use crate::value::{Known, Object, Path, Problems, Segment, Unknown, json, parse};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Draft(Object);
+
+impl Draft {
+    /// Parses a program's inputs, reporting whatever does not fit their types.
+    pub fn parse(inputs: &Object) -> (Self, Problems) {
+        let mut problems = Problems::default();
+        (Self(parse::parse(inputs, Inputs::record(), &mut problems)), problems)
+    }
+
+    /// Parses inputs that have been through Check.
+    pub fn checked(inputs: &Object) -> Self {
+        Self::parse(inputs).0
+    }
+
+    /// The value at `path`, if all of it is known.
+    pub fn get<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Known<Option<T>> {
+        match self.json(path) {
+            Some(value) if json::has_unknown(value) => Err(Unknown),
+            Some(value) => T::deserialize(value).map(Some).map_err(|_| Unknown),
+            None => Ok(None),
+        }
+    }
+
+    /// The value at `path`, or its type's default if it is unset.
+    pub fn get_or_default<T: DeserializeOwned + Default>(&self, path: impl Into<Path>) -> Known<T> {
+        Ok(self.get(path)?.unwrap_or_default())
+    }
+
+    /// The value at `path` as if its unknown parts were unset.
+    pub fn known_part<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Option<T> {
+        serde_json::from_value(json::known_part(self.json(path)?.clone())).ok()
+    }
+
+    /// The [`Draft::known_part`] of each element of the list at `path`, where there is enough of it.
+    pub fn items<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Vec<(Path, T)> {
+        self.positions(path)
+            .into_iter()
+            .filter_map(|path| self.known_part(&path).map(|item| (path, item)))
+            .collect()
+    }
+
+    /// The path of each element of the list at `path`.
+    pub(crate) fn positions(&self, path: impl Into<Path>) -> Vec<Path> {
+        let list = path.into();
+        (0..self.json(&list).and_then(Json::as_array).map_or(0, Vec::len))
+            .map(|index| list.index(index))
+            .collect()
+    }
+
+    /// The entries of the string map at `path`. Keys are known even where values are not.
+    pub(crate) fn entries(&self, path: impl Into<Path>) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let entries = self.json(path).and_then(Json::as_object).into_iter().flatten();
+        entries.map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// Whether there is surely a value at `path`. An unknown may yet turn out to be unset.
+    pub fn is_set(&self, path: impl Into<Path>) -> bool {
+        self.json(path).is_some_and(|value| !value.is_null())
+    }
+
+    /// Whether there is surely no value at `path`.
+    pub fn is_unset(&self, path: impl Into<Path>) -> bool {
+        self.json(path).is_none()
+    }
+
+    /// Whether these inputs come from an import, and no program has taken their place yet.
+    pub fn is_imported(&self) -> bool {
+        self.is_set(hidden::IMPORTED)
+    }
+
+    pub fn has_unknowns(&self) -> bool {
+        self.0.values().any(json::has_unknown)
+    }
+
+    /// Whether the two say the same thing for certain, however differently they are spelt.
+    pub fn is_equivalent_to(&self, other: &Self) -> bool {
+        let says_the_same = |key: &String| match key.starts_with("__") {
+            true => self.0.get(key) == other.0.get(key),
+            false => self.canonical(key) == other.canonical(key),
+        };
+        !self.has_unknowns() && self.0.keys().chain(other.0.keys()).all(says_the_same)
+    }
+
+    pub fn inputs(&self) -> Known<Inputs> {
+        match self.has_unknowns() {
+            true => Err(Unknown),
+            false => serde_json::from_value(self.0.clone().into()).map_err(|_| Unknown),
+        }
+    }
+
+    /// What is at `path`: `null` if it, or anything above it, is unknown.
+    pub(crate) fn json(&self, path: impl Into<Path>) -> Option<&Json> {
+        let path = path.into();
+        debug_assert!(Inputs::has_path(&path), "{path} is not an input");
+        let mut value = self.0.get(path.property())?;
+        for segment in path.segments().iter().skip(1) {
+            value = match segment {
+                _ if value.is_null() => break,
+                Segment::Key(key) => value.get(key)?,
+                Segment::Index(index) => value.get(index)?,
+                Segment::Any => return None,
+            };
+        }
+        Some(value)
+    }
+
+    /// The top-level `input` in the one spelling that all its equals share.
+    pub(crate) fn canonical(&self, input: &str) -> Option<Json> {
+        Inputs::record().field(input)?.canonical(self.json(input)?)
+    }
+
+    /// These inputs without the entries of the lists in `inputs` that hold an unknown.
+    pub(crate) fn without_unknown_items(&self, inputs: &[&str]) -> Self {
+        let mut known = self.0.clone();
+        for input in inputs {
+            known
+                .get_mut(*input)
+                .and_then(Json::as_array_mut)
+                .into_iter()
+                .for_each(|items| items.retain(|item| !json::has_unknown(item)));
+        }
+        Self(known)
+    }
+
+    pub fn as_object(&self) -> &Object {
+        &self.0
+    }
+
+    pub fn set_hidden(&mut self, key: &'static str, value: Json) {
+        self.0.insert(key.into(), value);
+    }
+
+    /// These inputs with the hidden ones of `other`, which no wildcard is meant to reach.
+    pub(crate) fn with_hidden_of(mut self, other: &Self) -> Self {
+        self.0.retain(|key, _| !key.starts_with("__"));
+        self.0.extend(other.0.clone().into_iter().filter(|(key, _)| key.starts_with("__")));
+        self
+    }
+
+    /// These inputs, with those of `other` wherever one of `paths` leads.
+    pub(crate) fn overlaid(&self, other: &Self, paths: &[Path]) -> Self {
+        let mut overlaid = self.0.clone();
+        for path in paths {
+            path.copy(&other.0, &mut overlaid);
+        }
+        Self(overlaid)
+    }
+}
