@@ -7,8 +7,6 @@ use eksnodes_model::cloud::{Group, HealthIssue, Status, TemplateRef};
 use eksnodes_model::state::StateError;
 use eksnodes_model::value::{Problem, Unknown};
 
-use crate::run::Elapsed;
-
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error("could not {step}: {}. {}", .source.to_string().trim_end_matches('.'), advice_on_call(source))]
@@ -103,6 +101,19 @@ fn advice_on_call(error: &eksnodes_aws::Error) -> &'static str {
         _ if error.is_transient() => "This should pass: run again, or raise maxRetries.",
         _ if error.is_in_use() => "Wait until EKS has finished with the group, and run again.",
         _ => "Mend what AWS names, and run again.",
+    }
+}
+
+/// `45s`, `4m10s`, `1h05m`.
+pub struct Elapsed(pub Duration);
+
+impl Display for Elapsed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.as_secs() {
+            seconds @ ..60 => write!(f, "{seconds}s"),
+            seconds @ ..3600 => write!(f, "{}m{:02}s", seconds / 60, seconds % 60),
+            seconds => write!(f, "{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+        }
     }
 }
 

@@ -1,14 +1,19 @@
 //! `pulumi-resource-eksnodes`: the plugin that Pulumi starts.
 
-mod config;
+// Layers: each imports only those before it. The blank lines keep rustfmt from sorting them.
 mod failure;
-mod handlers;
+
 mod lookups;
-mod memory;
-mod outputs;
-mod provider;
-mod run;
+
 mod session;
+
+mod execute;
+
+mod discover;
+
+mod handlers;
+
+mod provider;
 
 use std::error::Error;
 use std::io::Write;

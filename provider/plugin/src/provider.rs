@@ -10,8 +10,8 @@ use eksnodes_rpc::{
     Error, Log, Properties, Provider, Resource, Stored, UpdateRequest, Urn,
 };
 
-use crate::session::Session;
-use crate::{config, handlers};
+use crate::handlers;
+use crate::session::{Session, config};
 
 #[derive(Default)]
 pub struct EksNodes {

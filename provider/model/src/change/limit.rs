@@ -1,6 +1,7 @@
 //! Stopping a change that does more than `maxDisruption` allows, or that EKS cannot make.
 
-use super::preview::{count, reasons};
+use super::Comparison;
+use super::wording::{count, reasons};
 use crate::change::{Cause, Changes};
 use crate::cloud::Status;
 use crate::inputs::{CapacityType, Disruption};
@@ -29,8 +30,19 @@ pub fn refusal(changes: &Changes, needed: Disruption, limit: Disruption) -> Opti
     ))
 }
 
+/// Why an update may not take the group `from` one number of nodes `to` another, and roll it at that.
+pub fn refusal_of_sizes(
+    update: &Comparison,
+    from: i32,
+    to: i32,
+    limit: Option<Disruption>,
+) -> Option<String> {
+    let rolled = update.resolver().capacity_type().ok().filter(|_| update.rolls());
+    limit.and_then(|limit| refusal_to_shrink(from, to, limit)).or_else(|| refusal_to_roll(rolled?, to))
+}
+
 /// Why the group may not shrink under `limit`, if it may not.
-pub fn refusal_to_shrink(from: i32, to: i32, limit: Disruption) -> Option<String> {
+fn refusal_to_shrink(from: i32, to: i32, limit: Disruption) -> Option<String> {
     (to < from && limit < Disruption::Roll).then(|| {
         format!(
             "maxDisruption is {limit}, but scalingConfig would shrink the group from {} to {to}. \
@@ -41,7 +53,7 @@ pub fn refusal_to_shrink(from: i32, to: i32, limit: Disruption) -> Option<String
 }
 
 /// Why a group of this many `nodes` cannot roll, if it cannot.
-pub fn refusal_to_roll(capacity: CapacityType, nodes: i32) -> Option<String> {
+fn refusal_to_roll(capacity: CapacityType, nodes: i32) -> Option<String> {
     (capacity == CapacityType::CapacityBlock && nodes > 0).then(|| {
         format!(
             "EKS updates the nodes of a Capacity Block only while there are none, and this group has {}. \

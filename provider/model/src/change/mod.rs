@@ -1,9 +1,12 @@
 //! Old against new: what a change does to the nodes, whether it may, and what is said and given back.
 
+mod comparison;
 mod diff;
 pub mod limit;
 pub mod outputs;
 pub mod preview;
 pub mod refresh;
+pub(crate) mod wording;
 
+pub use self::comparison::Comparison;
 pub use self::diff::{Cause, Change, Changes};

@@ -1,21 +1,38 @@
 //! Telling the user what a change will do to the nodes.
 
-use serde_json::Value as Json;
-
-use crate::change::{Cause, Change, Changes};
+use super::wording::{count, reasons};
+use crate::change::{Change, Changes, Comparison, limit};
 use crate::eks::ami::OperatingSystem;
-use crate::inputs::UpdateConfig;
+use crate::inputs::{Disruption, UpdateConfig};
 use crate::resolve::{Prior, Resolver};
-use crate::state::Retained;
+use crate::state::{Retained, Sighting};
 use crate::value::Known;
-use crate::value::words::listed;
 
 const FORCED_DELETION: &str = "EKS deletes the old nodes without honouring disruption budgets";
-const MOST_CAUSES: usize = 3;
-const LONGEST_QUOTE: usize = 60;
+
+/// What an update does to the nodes of the `live` group, if anything, or else why `limit` forbids it.
+pub fn update(
+    update: &Comparison,
+    live: &Sighting,
+    limit: Option<Disruption>,
+) -> Result<Option<String>, String> {
+    let (resolver, size) = (update.resolver(), live.state.retained.size);
+    let wish = resolver.size_wish().ok().filter(|_| update.sets_the_size()).unwrap_or_default();
+    let nodes = size.fitted_to(wish).desired;
+    if let Some(refusal) = limit::refusal_of_sizes(update, size.desired, nodes, limit) {
+        return Err(refusal);
+    }
+    let roll = update.rolls().then(|| {
+        let kept = live.group().and_then(|group| group.update_config.clone());
+        let pace = update.new.known_part("updateConfig").or(kept.filter(|_| !live.state.owned.update_config));
+        roll(&update.changes, nodes, &pace.unwrap_or_default())
+    });
+    let resize = resize(size.desired, nodes, wish.desired_size.is_some());
+    Ok(resize.into_iter().chain(roll).reduce(|first, second| format!("{first}; then {second}")))
+}
 
 /// "rolls 12 nodes, 2 at a time, because diskSize changes from 50 to 100"
-pub fn roll(changes: &Changes, nodes: i32, pace: &UpdateConfig) -> String {
+fn roll(changes: &Changes, nodes: i32, pace: &UpdateConfig) -> String {
     let verb = if is_uncertain(changes) { "may roll" } else { "rolls" };
     let pace = if nodes > 1 { format!(", {} at a time,", pace.batch(nodes)) } else { String::new() };
     format!("{verb} {}{pace} because {}", count(nodes), reasons(changes))
@@ -55,7 +72,7 @@ fn sizes(old: &Retained, successor: &Resolver) -> String {
 
 /// What is said when an update moves the number of nodes against the program's or the
 /// autoscaler's will. Growing to a size that the program names is no news.
-pub fn resize(from: i32, to: i32, asked_for: bool) -> Option<String> {
+fn resize(from: i32, to: i32, asked_for: bool) -> Option<String> {
     match to.cmp(&from) {
         std::cmp::Ordering::Less => Some(format!(
             "shrinks the group from {} to {to}; EKS removes nodes without honouring disruption budgets",
@@ -68,69 +85,8 @@ pub fn resize(from: i32, to: i32, asked_for: bool) -> Option<String> {
     }
 }
 
-pub(crate) fn count(nodes: i32) -> String {
-    if nodes == 1 { "1 node".into() } else { format!("{nodes} nodes") }
-}
-
 fn is_uncertain(changes: &Changes) -> bool {
     changes.causes().all(Change::is_uncertain)
-}
-
-pub(super) fn reasons(changes: &Changes) -> String {
-    let mut reasons: Vec<String> = changes.causes().map(reason).collect();
-    reasons.dedup();
-    if reasons.len() > MOST_CAUSES + 1 {
-        let more = reasons.split_off(MOST_CAUSES).len();
-        reasons.push(format!("of {more} more changes"));
-    }
-    listed(reasons, "and")
-}
-
-fn reason(change: &Change) -> String {
-    let path = &change.path;
-    match (change.cause, change.before.as_ref().map(quote), change.after.as_ref().map(quote)) {
-        (Cause::NeedsTemplate, ..) => {
-            format!("{path} needs a launch template, which EKS cannot add to a group")
-        }
-        (Cause::NeedsNamedImage, ..) => {
-            format!("{path} needs a launch template that names the image, which EKS cannot switch a group to")
-        }
-        (Cause::NewerRelease, Some(Some(before)), Some(Some(after))) => {
-            format!("followLatestRelease moves the release from {before} to {after}")
-        }
-        (Cause::ForeignVersion, ..) => {
-            "the launch template version in use was not made from these inputs".into()
-        }
-        (Cause::MissingTemplate, ..) => {
-            "its launch template was deleted, and EKS cannot roll it to another".into()
-        }
-        (Cause::SharedTemplate, ..) => {
-            "another group uses its launch template too, so a change to that takes a template of its own"
-                .into()
-        }
-        (Cause::UnfinishedRoll, ..) => "an earlier roll did not finish".into(),
-        (Cause::BeyondRepair(status), ..) => format!("it is {status}"),
-        (Cause::NewAmiType, Some(Some(before)), Some(Some(after))) => {
-            format!("{path} changes the AMI type from {before} to {after}")
-        }
-        _ if change.is_uncertain() => format!("{path} is not known yet"),
-        (_, Some(Some(before)), Some(Some(after))) => format!("{path} changes from {before} to {after}"),
-        (_, None, Some(Some(after))) => format!("{path} is set to {after}"),
-        (_, None, _) => format!("{path} is set"),
-        (_, _, None) => format!("{path} is removed"),
-        _ => format!("{path} changed"),
-    }
-}
-
-/// A value that is short enough to show. It is shown whole, so that a secret can be masked.
-fn quote(value: &Json) -> Option<String> {
-    let text = match value {
-        Json::String(text) => text.clone(),
-        Json::Bool(_) | Json::Number(_) => value.to_string(),
-        Json::Array(items) if items.len() == 1 => items[0].as_str()?.into(),
-        _ => return None,
-    };
-    (text.len() <= LONGEST_QUOTE && !text.contains('\n')).then_some(text)
 }
 
 /// Moving to AL2023 cuts pods off from instance metadata, which has broken the EBS CSI driver.

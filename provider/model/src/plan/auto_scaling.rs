@@ -3,9 +3,14 @@
 use std::collections::BTreeSet;
 
 use crate::cloud::{AutoScalingGroup, MapChange, TemplateRef};
-use crate::plan::Desired;
-use crate::resolve::hints::{MAX_ASG_TAGS, WantedTags};
+use crate::resolve::hints::{AutoScaling, MAX_ASG_TAGS, NodeProfile, WantedTags};
 use crate::state::AutoScalingRecord;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AutoScalingGoal {
+    pub auto_scaling: AutoScaling,
+    pub node: NodeProfile,
+}
 
 #[derive(Debug)]
 pub struct AutoScalingChange {
@@ -21,12 +26,12 @@ pub struct AutoScalingChange {
 impl AutoScalingChange {
     /// `template` is the version that the nodes run by now, and `ours` what earlier runs set.
     pub fn between(
-        desired: &Desired,
+        goal: &AutoScalingGoal,
         template: Option<&TemplateRef>,
         live: &AutoScalingGroup,
         ours: &AutoScalingRecord,
     ) -> Self {
-        let tags_within = |room| desired.auto_scaling.tags(&desired.node, template, room);
+        let tags_within = |room| goal.auto_scaling.tags(&goal.node, template, room);
         // A run that was killed may have written tags that no state records.
         let could_be_ours = tags_within(usize::MAX).tags;
         // A hint that somebody else wrote outranks one that we merely derived.
@@ -48,7 +53,7 @@ impl AutoScalingChange {
         let wanted = (1..=MAX_ASG_TAGS).rev().map(fitted_to).find(fits).unwrap_or_else(|| fitted_to(0));
 
         let suspended: BTreeSet<String> =
-            desired.auto_scaling.suspended.iter().map(ToString::to_string).collect();
+            goal.auto_scaling.suspended.iter().map(ToString::to_string).collect();
         Self {
             tags: MapChange::between(&live.tags, &wanted.tags, &removable),
             suspend: (&suspended - &live.suspended).into_iter().collect(),

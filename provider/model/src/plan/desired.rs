@@ -1,5 +1,6 @@
 //! A group as it should be, with nothing left unknown or unset.
 
+use crate::change::Comparison;
 use crate::cloud::{
     GroupSpec, Inheritance, ManagedImage, Observed, Size, Stamp, TemplateData, TemplateRef, TemplateVersion,
 };
@@ -9,8 +10,8 @@ use crate::eks::ownership::Marks;
 use crate::inputs::{Inputs, NodeRepairConfig, ScalingConfig, UpdateConfig, WarmPoolConfig};
 use crate::resolve::Resolver;
 use crate::resolve::hints::{AutoScaling, NodeProfile};
-use crate::state::{Owned, Retained};
-use crate::value::{Known, Unknown};
+use crate::state::{Adoption, Owned, Retained, Sighting, State};
+use crate::value::{Known, TextMap, Unknown};
 
 const DEFAULT_VERSIONS_TO_KEEP: i32 = 5;
 
@@ -122,9 +123,22 @@ impl Desired {
         })
     }
 
+    /// For an `update` of the `live` group, whose inputs by now are `resolver`'s.
+    pub fn of_update(update: &Comparison, resolver: &Resolver, live: &State, owner: String) -> Known<Self> {
+        let claim = live.claim.clone();
+        let imported = live.retained.adoption.as_ref().filter(|_| claim.is_none()).map(Adoption::mark);
+        let desired = Self::of(resolver, Marks { owner, claim, pending: None, imported })?;
+        Ok(Self {
+            previously_owned: live.owned.clone(),
+            may_roll: update.rolls(),
+            size_wish: if update.sets_the_size() { desired.size_wish } else { ScalingConfig::default() },
+            ..desired
+        })
+    }
+
     /// Makes this the plan for the group of this `retained`, which [`Desired::can_resume`]. An
     /// autoscaler may have found that group and grown it meanwhile, so it does not shrink.
-    pub fn take_over(&mut self, retained: &Retained) {
+    pub(super) fn take_over(&mut self, retained: &Retained) {
         self.group.id = retained.id();
         self.node.rename(&retained.name);
         let Size { min, max, desired } = self.group.size;
@@ -132,13 +146,27 @@ impl Desired {
         self.size_wish = ScalingConfig { min_size: Some(min), max_size: Some(max), desired_size };
     }
 
-    pub fn builds_template(&self) -> bool {
-        matches!(self.launch, Launch::Built(_))
+    pub(super) fn marked_tags(&self) -> TextMap {
+        self.group.tags.clone().into_iter().chain(self.marks.tags()).collect()
+    }
+
+    /// Before the first step. Should the plan stop short, whatever it may have set counts as ours.
+    pub fn record_start(&self, sighting: &mut Sighting) {
+        sighting.built = matches!(self.launch, Launch::Built(_));
+        sighting.state.owned = self.previously_owned.union(&self.owned);
+        sighting.state.claim = self.marks.claim.clone();
+    }
+
+    /// After the last step.
+    pub fn record_end(&self, state: &mut State) {
+        state.owned = self.owned.clone();
+        state.derived_labels = self.node.derived_labels();
+        state.owner = Some(self.marks.owner.clone());
     }
 
     /// Whether a group that an interrupted Create left behind can become this one in place. Its
     /// name may differ, unless the name is fixed.
-    pub fn can_resume(&self, observed: &Observed) -> bool {
+    pub(super) fn can_resume(&self, observed: &Observed) -> bool {
         let (Some(live), want) = (&observed.group, &self.group) else { return false };
         let same_image = want.image.as_ref().is_none_or(|image| {
             live.ami_type == image.ami_type.as_str()

@@ -1,160 +1,19 @@
-//! The steps from what is observed to what is desired.
+//! From what is desired and what is observed to the steps that lead from one to the other.
 //!
-//! Creating, updating and resuming are all this one function: it looks at AWS as it is, never at
-//! what an earlier run meant to do.
+//! Every write to AWS is a [`Step`] of a plan that is made here. The executor makes no choices.
 
 mod auto_scaling;
+mod converge;
 mod desired;
+pub mod ending;
+pub mod leftovers;
+pub mod predecessor;
+pub mod removal;
 mod settings;
+mod step;
 mod template;
 
-pub use self::auto_scaling::AutoScalingChange;
+pub use self::auto_scaling::{AutoScalingChange, AutoScalingGoal};
+pub use self::converge::{converge, needs_roll, wait};
 pub use self::desired::{BuiltTemplate, Desired, Launch, TemplateOrigin};
-use self::template::TemplateSteps;
-use crate::cloud::{
-    ConfigChange, Group, GroupSpec, ManagedImage, MapChange, NewVersion, Observed, Status, TemplateRef,
-    Update,
-};
-use crate::value::TextMap;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Step {
-    Await(Wait),
-    CreateTemplate {
-        name: String,
-        version: NewVersion,
-        tags: TextMap,
-    },
-    /// Only once the template's tags name it, so that whoever deletes the template finds it.
-    CreatePlacementGroup {
-        name: String,
-        tags: TextMap,
-    },
-    /// Delete it, and then take its name out of the template's tags.
-    DeletePlacementGroup(String),
-    CreateGroup {
-        group: Box<GroupSpec>,
-        template: Option<TemplateChoice>,
-    },
-    TagGroup(MapChange),
-    TagTemplate(MapChange),
-    Configure(Box<ConfigChange>),
-    PruneVersions(Vec<i64>),
-    CreateVersion(NewVersion),
-    /// Replace every node. `image` is `None` only when the template names the image.
-    Roll {
-        image: Option<ManagedImage>,
-        template: Option<TemplateChoice>,
-        force: bool,
-    },
-    /// Make the version in use the template's default.
-    FollowWithDefault(TemplateChoice),
-    /// Apply an [`AutoScalingChange`], which can be worked out only now: the Auto Scaling group may
-    /// be new, and its hints name the template version that the nodes run.
-    AlignAutoScaling(Option<TemplateChoice>),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Wait {
-    /// For the new group's nodes to join.
-    Active,
-    /// For an update that an earlier run, or somebody else, started.
-    Update(Update),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum TemplateChoice {
-    /// The newest version of our template, which an earlier step may be about to make.
-    Latest,
-    Exactly(TemplateRef),
-}
-
-pub fn plan(desired: &Desired, observed: &Observed) -> Vec<Step> {
-    match (&observed.group, wait(observed)) {
-        (None, _) => creation(desired),
-        (Some(_), Some(wait)) => vec![Step::Await(wait)],
-        (Some(group), None) => update(desired, group, observed),
-    }
-}
-
-/// What AWS shows of a busy group is about to be out of date. The whole plan is then this one
-/// step, after which the caller observes again.
-pub fn wait(observed: &Observed) -> Option<Wait> {
-    let is_creating = observed.group.as_ref().is_some_and(|group| group.status == Status::Creating);
-    observed.running_update.clone().map(Wait::Update).or(is_creating.then_some(Wait::Active))
-}
-
-/// Whether the nodes differ from the desired ones in a way that only a roll can mend.
-pub fn needs_roll(desired: &Desired, observed: &Observed) -> bool {
-    let Some(group) = &observed.group else { return false };
-    let image_moves = desired.group.image.as_ref().is_some_and(|image| {
-        group.version != Some(image.version) || (image.release.is_some() && group.release != image.release)
-    });
-    image_moves || template_moves(desired, group, observed)
-}
-
-fn template_moves(desired: &Desired, group: &Group, observed: &Observed) -> bool {
-    match &desired.launch {
-        Launch::WithoutTemplate => false,
-        Launch::User(template) => group.template.as_ref() != Some(template),
-        Launch::Built(built) => {
-            observed.version_in_use.as_ref().is_none_or(|version| !built.is_met_by(version))
-        }
-    }
-}
-
-fn creation(desired: &Desired) -> Vec<Step> {
-    let mut steps = Vec::new();
-    let template = match &desired.launch {
-        Launch::WithoutTemplate => None,
-        Launch::User(template) => Some(TemplateChoice::Exactly(template.clone())),
-        Launch::Built(built) => {
-            steps.extend(template::creation(desired, built));
-            Some(TemplateChoice::Latest)
-        }
-    };
-    let group = Box::new(GroupSpec { tags: group_tags(desired), ..desired.group.clone() });
-    steps.extend([Step::CreateGroup { group, template: template.clone() }, Step::Await(Wait::Active)]);
-    steps.extend((!desired.auto_scaling.is_empty()).then_some(Step::AlignAutoScaling(template)));
-    steps
-}
-
-/// Settings go first, so that a roll runs at the new pace and within the new bounds.
-fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
-    let rolls = desired.may_roll && needs_roll(desired, observed);
-    let template_moves = rolls && template_moves(desired, group, observed);
-    let target = match &desired.launch {
-        Launch::Built(_) if template_moves => Some(TemplateChoice::Latest),
-        Launch::User(template) if rolls => Some(TemplateChoice::Exactly(template.clone())),
-        _ => group.template.clone().map(TemplateChoice::Exactly),
-    };
-    let of_template = match (&desired.launch, &observed.template) {
-        (Launch::Built(built), Some(template)) => {
-            TemplateSteps::of(desired, built, template, observed, template_moves)
-        }
-        _ => TemplateSteps::default(),
-    };
-
-    let tags = MapChange::between(&group.tags, &group_tags(desired), &desired.previously_owned.tags);
-    let mut steps = Vec::from_iter(tags.map(Step::TagGroup));
-    steps.extend(of_template.tags.map(Step::TagTemplate));
-    steps.extend(settings::changes(desired, group, observed).into_iter().map(Box::new).map(Step::Configure));
-    steps.extend(of_template.before_the_roll);
-    if rolls {
-        steps.push(Step::Roll {
-            image: desired.group.image.clone(),
-            template: target.clone(),
-            force: desired.force,
-        });
-    }
-    steps.extend(target.clone().filter(|_| of_template.default_moves).map(Step::FollowWithDefault));
-    if desired.previously_owned.auto_scaling || !desired.auto_scaling.is_empty() {
-        steps.push(Step::AlignAutoScaling(target));
-    }
-    steps.extend(of_template.vacated_placement_group.map(Step::DeletePlacementGroup));
-    steps
-}
-
-fn group_tags(desired: &Desired) -> TextMap {
-    desired.group.tags.clone().into_iter().chain(desired.marks.tags()).collect()
-}
+pub use self::step::{Step, TemplateChoice, Wait};

@@ -1,6 +1,6 @@
 //! What becomes of our launch template, its versions and its placement group.
 
-use super::{Step, group_tags};
+use super::Step;
 use crate::cloud::{MapChange, NewVersion, Observed, Template};
 use crate::eks::{naming, ownership};
 use crate::plan::{BuiltTemplate, Desired, TemplateOrigin};
@@ -107,7 +107,7 @@ fn tag_change(
 fn template_tags(desired: &Desired, built: &BuiltTemplate, placement_group: Option<&String>) -> TextMap {
     let placement = placement_group.map(|name| (ownership::PLACEMENT_GROUP.into(), name.clone()));
     let tags = match built.origin {
-        TemplateOrigin::Made => group_tags(desired).into_iter().chain([group_mark(desired)]).collect(),
+        TemplateOrigin::Made => desired.marked_tags().into_iter().chain([group_mark(desired)]).collect(),
         TemplateOrigin::Adopted { .. } => desired.group.tags.clone(),
     };
     tags.into_iter().chain(placement).collect()

@@ -5,6 +5,7 @@
 
 mod adoption;
 mod retained;
+mod sighting;
 
 use std::collections::BTreeSet;
 
@@ -14,6 +15,7 @@ use serde_json::Value as Json;
 pub(crate) use self::adoption::NO_BASELINE;
 pub use self::adoption::{Adoption, ImportedUserData, SourceVersion};
 pub use self::retained::{Retained, TemplateInUse};
+pub use self::sighting::Sighting;
 use crate::cloud::{Group, HealthIssue, Observed, Status, TemplateRef};
 use crate::eks::ownership;
 use crate::inputs::{Draft, Taint, hidden};
@@ -100,7 +102,7 @@ impl State {
     }
 
     /// Takes in what was just seen in AWS. `built` says whether the launch template is ours.
-    pub fn record(&mut self, observed: &Observed, built: bool) {
+    fn record(&mut self, observed: &Observed, built: bool) {
         let Some(group) = &observed.group else { return };
         let retained = self.retained.updated(group, observed, built);
         let named_image = observed.version_in_use.as_ref().and_then(|version| version.data.image_id.clone());

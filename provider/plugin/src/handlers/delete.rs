@@ -3,14 +3,15 @@
 
 use eksnodes_model::eks::ownership::Marks;
 use eksnodes_model::inputs::hidden;
-use eksnodes_model::state::{State, StateError};
+use eksnodes_model::plan::removal::{self, Occasion};
+use eksnodes_model::state::{Sighting, StateError};
 use eksnodes_rpc::{DeleteRequest, Error, Log, Stored};
 
-use super::comparison::last_deployed;
-use super::family;
+use super::stored::last_deployed;
+use crate::discover::leftovers;
+use crate::execute::Executor;
 use crate::failure::Failure;
-use crate::run::{DEFAULT_DELETE_TIMEOUT, Run};
-use crate::session::Session;
+use crate::session::{DEFAULT_TIMEOUT, Operation, Session};
 
 pub async fn delete(session: &Session, request: DeleteRequest, log: &Log) -> Result<(), Error> {
     remove(session, &request, log).await.map_err(|failure| Error::Plain(failure.about(&request.old.id)))
@@ -20,7 +21,7 @@ async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result
     let urn = &request.old.urn;
     let state = last_deployed(&request.old)?.ok_or(StateError::Damaged)?;
     if let Some(obstacle) =
-        session.memory.predecessor(urn).filter(|old| old.state.arn == state.arn).and_then(|old| old.obstacle)
+        session.handoff.replacement(urn).filter(|old| old.state.arn == state.arn).and_then(|old| old.obstacle)
     {
         let id = &request.old.id;
         return Err(Failure::Refused(format!(
@@ -28,52 +29,43 @@ async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result
         )));
     }
     if let Some(template) = state.retained.template.as_ref().filter(|template| !template.built) {
-        session.memory.note_named_template(&template.id);
+        session.handoff.note_named_template(&template.id);
     }
-    let reason_to_keep = reason_to_keep_the_template(session, &request.old, &state, log);
-    let mut run = Run::of(session, state, log).await?;
-    run.allow(request.timeout.unwrap_or(DEFAULT_DELETE_TIMEOUT));
-    run.observe().await?;
+    let occasion = occasion(session, &request.old, log);
+    let operation =
+        Operation::begin(session, log).await?.allowing(request.timeout.unwrap_or(DEFAULT_TIMEOUT));
+    let mut old = operation.observe(Sighting::of(state)).await?;
     // If this is a replacement that deletes first, the Create that follows starts from here.
-    session.memory.note_last_sight(urn, run.state.clone());
+    session.handoff.note_last_sight(urn, old.state.clone());
     // That Create also derives its template from this version, which must be read while it exists.
-    if let Err(failure @ Failure::Aws { .. }) = run.lookups.source(run.state.retained.source_version()).await
+    if let Err(failure @ Failure::Aws { .. }) =
+        operation.lookups.source(old.state.retained.source_version()).await
     {
         return Err(failure);
     }
-    if let Some(reason) = reason_to_keep
-        && let Some(template) = run.state.retained.template.as_mut()
-    {
-        template.built = false;
-        log.warn(&format!("kept launch template {}: {reason}", template.id)).await;
-    }
-    run.remove().await?;
+    let spared = removal::spare_imported_template(&mut old.state, occasion);
+    let mut executor = Executor::new(operation, old);
+    executor.run(spared).await?;
+    executor.remove().await?;
 
     // With the resource gone from the program, no Create will come to finish an interrupted
     // replacement. Only the provider's id tells ours from that of a stack with the same name.
-    if session.provider_id.is_some() && !session.memory.is_in_the_program(urn) {
+    if session.provider_id.is_some() && matches!(occasion, Occasion::Removal { .. }) {
         let marks = Marks::for_create(urn.as_str(), session.provider_id.as_deref(), String::new());
-        for mut left in family::unfinished(session, &run.id.cluster, &marks, log).await? {
-            left.remove().await?;
+        for left in leftovers::unfinished(operation, &executor.sighting().id.cluster, &marks).await? {
+            Executor::new(operation.allowing(DEFAULT_TIMEOUT), left).remove().await?;
         }
-        family::sweep_templates(&run, &marks).await?;
+        let sweep = leftovers::templates(operation.lookups, &marks, &executor.sighting().state).await?;
+        executor.run(sweep).await?;
     }
     Ok(())
 }
 
-/// Until its first update, little is known of whose an imported template is, or of who still needs it.
-fn reason_to_keep_the_template(
-    session: &Session,
-    old: &Stored,
-    state: &State,
-    log: &Log,
-) -> Option<&'static str> {
-    state.retained.foreign_template().filter(|_| state.owner.is_none())?;
-    if session.memory.is_in_the_program(&old.urn) {
-        let is_unannounced = session.memory.predecessor(&old.urn).is_none();
-        return is_unannounced
-            .then_some("a replacement that Pulumi orders before the first update may not have copied it");
+fn occasion(session: &Session, old: &Stored, log: &Log) -> Occasion {
+    match session.handoff.is_in_the_program(&old.urn) {
+        true => Occasion::Replacement { is_announced: session.handoff.replacement(&old.urn).is_some() },
+        false => Occasion::Removal {
+            has_program: !old.inputs.contains_key(hidden::IMPORTED) || log.engine_updates_after_import(),
+        },
     }
-    let may_be_named = old.inputs.contains_key(hidden::IMPORTED) && !log.engine_updates_after_import();
-    may_be_named.then_some("the state holds no program yet, to say whose it is")
 }

@@ -1,16 +1,15 @@
 //! Diff: says what a change does, and stops one that would do more than `maxDisruption` allows.
 
-use eksnodes_model::change::{Change, limit, preview};
+use eksnodes_model::change::{Change, Comparison, limit};
 use eksnodes_model::inputs::Disruption;
 use eksnodes_model::resolve::{Prior, Resolver};
+use eksnodes_model::state::Sighting;
 use eksnodes_model::{adoption, check};
 use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
 
-use super::comparison::Comparison;
+use super::stored;
 use crate::failure::Failure;
-use crate::memory::Predecessor;
-use crate::run::Run;
-use crate::session::Session;
+use crate::session::{Operation, Replacement, Session};
 
 /// The request does not say who is asking, but its inputs give that away.
 #[derive(PartialEq)]
@@ -26,18 +25,18 @@ enum Caller {
 
 pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<Diff, Error> {
     let urn = &request.old.urn;
-    let caller = match session.memory.take_checked(urn, &Value::reveal_all(&request.inputs)) {
+    let caller = match session.handoff.take_checked(urn, &Value::reveal_all(&request.inputs)) {
         true => Caller::Deployment,
         false if request.inputs.values().any(Value::has_unknown) => Caller::DeleteFirstProbe,
         false => Caller::Refresh,
     };
-    let mut comparison = Comparison::of(&request)?;
+    let mut comparison = stored::comparison(&request)?;
     if caller == Caller::Deployment && comparison.state.unfinished {
         catch_up(session, &mut comparison, log).await?;
     }
     let mut obstacle = None;
     if caller == Caller::Deployment && (comparison.changes.reach_aws() || comparison.state.unfinished) {
-        comparison.look_up(session).await?;
+        session.lookups().await?.inform(&mut comparison).await?;
         obstacle = vet(session, &request, &comparison, log).await?;
     }
     if caller == Caller::Deployment && comparison.state.retained.adoption.is_some() {
@@ -52,7 +51,7 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
     }
 
     // Such an engine stores the program that it has imported with only if that leads to an update.
-    let must_be_stored = session.memory.has_imported(urn)
+    let must_be_stored = session.handoff.has_imported(urn)
         && log.engine_updates_after_import()
         && adoption::says_more_than_an_import(&comparison.new);
     let Comparison { state, changes, ignored, .. } = comparison;
@@ -66,11 +65,11 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
     diff.changes.extend(untold.filter(|property| !changes.touches(property)).map(in_place));
     if caller != Caller::Refresh {
         // Under `replaceOnChanges`, the engine replaces a group that we would have updated.
-        session.memory.note_ignored(urn, ignored);
+        session.handoff.note_ignored(urn, ignored);
         // AWS alone cannot tell Create all that an adopted group has to hand down.
         if changes.replaces() || state.retained.adoption.is_some() {
             let reason = changes.replaces().then(|| (changes, log.clone()));
-            session.memory.note_predecessor(urn, Predecessor { state, reason, obstacle });
+            session.handoff.note_replacement(urn, Replacement { state, reason, obstacle });
         }
     }
     Ok(diff)
@@ -78,9 +77,8 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
 
 /// A group that was left busy may since have ended up beyond repair.
 async fn catch_up(session: &Session, comparison: &mut Comparison, log: &Log) -> Result<(), Failure> {
-    let mut run = Run::of(session, comparison.state.clone(), log).await?;
-    run.observe().await?;
-    comparison.state.status = run.state.status;
+    let operation = Operation::begin(session, log).await?;
+    comparison.state.status = operation.observe(Sighting::of(comparison.state.clone())).await?.state.status;
     Ok(())
 }
 

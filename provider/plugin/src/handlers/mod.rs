@@ -1,15 +1,14 @@
-//! One handler for each of the engine's calls.
+//! One handler for each of the engine's calls. Each decodes, looks up, asks the model, executes and encodes.
 
-mod adopt;
 mod check;
-mod comparison;
 mod construct;
 mod create;
 mod delete;
 mod diff;
-mod family;
 mod invoke;
+mod outputs;
 mod read;
+mod stored;
 mod update;
 
 pub use check::check;

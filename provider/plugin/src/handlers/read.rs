@@ -3,22 +3,21 @@
 use eksnodes_model::change::refresh;
 use eksnodes_model::cloud::Status;
 use eksnodes_model::eks::naming::GroupId;
-use eksnodes_model::state::State;
+use eksnodes_model::state::{Sighting, State};
 use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Properties, Resource, Stored, Value};
 
-use super::adopt::adopt;
-use super::comparison::last_deployed;
+use super::outputs;
+use super::stored::last_deployed;
+use crate::discover::import;
 use crate::failure::{Failure, Trying};
-use crate::outputs;
-use crate::run::Run;
-use crate::session::Session;
+use crate::session::{Operation, Session};
 
 pub async fn read(session: &Session, stored: Stored, log: &Log) -> Result<Option<Resource>, Error> {
     let found = match last_deployed(&stored).map_err(Failure::from)? {
         Some(state) => refreshed(session, state, &stored, log).await,
         None => {
-            session.memory.note_import(&stored.urn);
+            session.handoff.note_import(&stored.urn);
             imported(session, &stored.id, log).await
         }
     };
@@ -45,10 +44,10 @@ async fn refreshed(
     stored: &Stored,
     log: &Log,
 ) -> Result<Option<(Object, State)>, Failure> {
-    let mut run = Run::of(session, state, log).await?;
-    run.observe().await?;
-    let template = run.state.retained.built_template();
-    let Some(group) = &run.observed.group else {
+    let operation = Operation::begin(session, log).await?;
+    let mut live = operation.observe(Sighting::of(state)).await?;
+    let template = live.state.retained.built_template();
+    let Some(group) = &live.observed.group else {
         if let Some(template) = template {
             let id = &template.id;
             log.warn(&format!(
@@ -66,38 +65,39 @@ async fn refreshed(
         .await;
     }
     if !group.issues.is_empty() {
-        log.warn(&Failure::unhealthy(group).about(&run.id)).await;
+        log.warn(&Failure::unhealthy(group).about(&live.id)).await;
     }
     if let Some(id) = template
-        .filter(|in_use| !in_use.missing && !run.state.owned.tags.is_empty())
-        .filter(|_| run.state.retained.foreign_template().is_none())
+        .filter(|in_use| !in_use.missing && !live.state.owned.tags.is_empty())
+        .filter(|_| live.state.retained.foreign_template().is_none())
         .map(|in_use| in_use.id.clone())
     {
-        let all = run.lookups.built_templates().await.trying("read the launch template")?;
+        let all = operation.lookups.built_templates().await.trying("read the launch template")?;
         let tags = all.get(&id).map(|found| found.tags.clone());
-        run.state.record_template_tags(&tags.unwrap_or_default(), group);
+        live.state.record_template_tags(&tags.unwrap_or_default(), group);
     }
-    if run.state.drifted {
+    if live.state.drifted {
         let news =
             "tags or suspended processes were changed on the Auto Scaling group or the launch template";
         log.warn(&format!("{news}; `pulumi up` restores them")).await;
     }
-    run.state.rolling &= group.status == Status::Updating;
-    run.identify_image().await;
+    live.state.rolling &= group.status == Status::Updating;
+    operation.identify_image(&mut live).await;
     Ok(Some((
-        refresh::drifted(&Value::reveal_all(&stored.inputs), &run.state.retained, &run.observed),
-        run.state,
+        refresh::drifted(&Value::reveal_all(&stored.inputs), &live.state.retained, &live.observed),
+        live.state,
     )))
 }
 
 async fn imported(session: &Session, id: &str, log: &Log) -> Result<Option<(Object, State)>, Failure> {
     let malformed =
         || Failure::Refused(format!("\"{id}\" is not the id of a node group. Write it as CLUSTER:GROUP."));
-    let mut run = Run::at(session, GroupId::parse(id).ok_or_else(malformed)?, true, log).await?;
-    run.observe().await?;
-    if run.observed.group.is_none() {
+    let id = GroupId::parse(id).ok_or_else(malformed)?;
+    let operation = Operation::begin(session, log).await?;
+    let mut live = operation.observe(Sighting::at(id, true)).await?;
+    if live.observed.group.is_none() {
         return Ok(None);
     }
-    run.identify_image().await;
-    Ok(Some((adopt(session, &mut run).await?, run.state)))
+    operation.identify_image(&mut live).await;
+    Ok(Some((import::read_inputs(operation, &mut live).await?, live.state)))
 }

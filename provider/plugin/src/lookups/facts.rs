@@ -1,6 +1,7 @@
 //! Gathering the facts that one group's inputs call for.
 
 use eksnodes_aws::Result;
+use eksnodes_model::change::Comparison;
 use eksnodes_model::cloud::{Cluster, Facts};
 use eksnodes_model::eks::naming;
 use eksnodes_model::inputs::Draft;
@@ -13,6 +14,13 @@ impl Lookups {
     /// Everything that the known inputs refer to.
     pub async fn facts(&self, draft: &Draft, prior: Prior<'_>) -> std::result::Result<Facts, Failure> {
         Box::pin(self.gather(draft, prior)).await.trying(LOOKING_UP)
+    }
+
+    /// Has `comparison` go over its inputs again, with their facts.
+    pub async fn inform(&self, comparison: &mut Comparison) -> std::result::Result<(), Failure> {
+        let facts = self.facts(&comparison.new, Prior::Updating(&comparison.state.retained)).await?;
+        comparison.learn(facts);
+        Ok(())
     }
 
     async fn gather(&self, draft: &Draft, prior: Prior<'_>) -> Result<Facts> {

@@ -3,6 +3,7 @@
 mod facts;
 mod listing;
 mod memo;
+mod observe;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use self::memo::{BatchMemo, Memo};
 use crate::failure::{Failure, Trying};
 
 pub const LOOKING_UP: &str = "look up what the inputs refer to";
+pub const READING: &str = "reading the group";
 const LISTING_CONCURRENCY: usize = 8;
 
 pub struct Lookups {

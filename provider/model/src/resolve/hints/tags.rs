@@ -45,7 +45,7 @@ pub(crate) fn option_kind(name: &str) -> Result<OptionKind, [&'static str; 5]> {
 }
 
 /// The Auto Scaling group as it should be.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct AutoScaling {
     cluster: String,
     propagated: TextMap,

@@ -6,14 +6,14 @@ use eksnodes_model::cloud::TemplateVersion;
 use eksnodes_model::eks::naming;
 use eksnodes_model::inputs::{LaunchTemplate, hidden};
 use eksnodes_model::resolve::{CustomImage, LatestRelease, Prior, Resolver, UserTemplate};
-use eksnodes_model::state::State;
+use eksnodes_model::state::{Sighting, State};
 use eksnodes_rpc::{Autonaming, CheckRequest, Log};
 use serde_json::{Value as Json, json};
 
 use super::Checking;
+use crate::discover::{import, predecessor};
 use crate::failure::{Failure, Trying};
-use crate::handlers::{adopt, family};
-use crate::run::Run;
+use crate::session::Operation;
 
 impl Checking<'_> {
     pub(super) fn generate_name(&mut self) {
@@ -167,8 +167,8 @@ impl Checking<'_> {
             return Ok(());
         }
         // Unless the inputs name them, the AMI type and the version are the live group's.
-        let retained = self.retained(log).await?;
-        let prior = match &retained {
+        let current = self.current_group(log).await?;
+        let prior = match &current {
             Some(state) if self.is_for_creation() => Prior::Replacing(&state.retained),
             Some(state) => Prior::Updating(&state.retained),
             None => Prior::New,
@@ -186,19 +186,20 @@ impl Checking<'_> {
     }
 
     /// The group that this resource has, or is replacing. Check is not shown the state.
-    async fn retained(&self, log: &Log) -> Result<Option<State>, Failure> {
-        if let Some(remembered) = self.session.memory.predecessor(&self.request.urn) {
+    async fn current_group(&self, log: &Log) -> Result<Option<State>, Failure> {
+        if let Some(remembered) = self.session.handoff.replacement(&self.request.urn) {
             return Ok(Some(remembered.state));
         }
+        let operation = Operation::begin(self.session, log).await?;
         let old = Resolver { draft: &self.old, facts: &Default::default(), prior: Prior::New };
         if let (Ok(cluster), Ok(name)) = (old.cluster_name(), old.name()) {
-            let mut run = Run::at(self.session, naming::GroupId { cluster, name }, true, log).await?;
-            run.observe().await?;
-            if run.observed.group.is_some() {
-                adopt::recognise_image(&mut run).await?;
-                return Ok(Some(run.state));
+            let mut sighting =
+                operation.observe(Sighting::at(naming::GroupId { cluster, name }, true)).await?;
+            if sighting.group().is_some() {
+                import::recognise_image(operation.lookups, &mut sighting.state).await?;
+                return Ok(Some(sighting.state));
             }
         }
-        family::predecessor_by_tag(self.session, &self.request.urn, &self.draft, log).await
+        predecessor::by_marks(operation, &self.request.urn, &self.draft).await
     }
 }

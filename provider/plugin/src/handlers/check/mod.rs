@@ -12,9 +12,9 @@ use eksnodes_model::value::Problems;
 use eksnodes_rpc::{CheckRequest, Checked, Error, Log, Properties, Value};
 use serde_json::Value as Json;
 
-use super::family;
+use crate::discover::predecessor;
 use crate::failure::Failure;
-use crate::session::Session;
+use crate::session::{Operation, Session};
 
 pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Result<Checked, Error> {
     let mut inputs = request.inputs.clone();
@@ -46,9 +46,9 @@ pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Resul
     problems.append(found);
     session.warn_once(&request.urn, problems.warnings, log).await;
     if let Some(template) = draft.known_part::<UserTemplate>(LAUNCH_TEMPLATE) {
-        session.memory.note_named_template(&template.id);
+        session.handoff.note_named_template(&template.id);
     }
-    session.memory.note_checked(&request.urn, &Value::reveal_all(&inputs));
+    session.handoff.note_checked(&request.urn, &Value::reveal_all(&inputs));
     Ok(Checked { inputs, failures: problems.failures.iter().map(ToString::to_string).collect() })
 }
 
@@ -98,7 +98,7 @@ impl Checking<'_> {
             return Ok(apply(Facts::default(), Prior::Unseen));
         }
 
-        let remembered = self.session.memory.predecessor(&self.request.urn);
+        let remembered = self.session.handoff.replacement(&self.request.urn);
         let prior = match &remembered {
             _ if !self.is_for_creation() => Prior::Unseen,
             Some(predecessor) => Prior::Replacing(&predecessor.state.retained),
@@ -121,8 +121,8 @@ impl Checking<'_> {
         // Under `--replace` nobody tells us of the old group, which may supply what seems amiss.
         if matches!(prior, Prior::New)
             && !problems.failures.is_empty()
-            && let Ok(Some(state)) =
-                family::predecessor_by_tag(self.session, &self.request.urn, &self.draft, log).await
+            && let Ok(operation) = Operation::begin(self.session, log).await
+            && let Ok(Some(state)) = predecessor::by_marks(operation, &self.request.urn, &self.draft).await
             && let Ok(facts) = facts(Prior::Replacing(&state.retained)).await
         {
             return Ok(apply(facts, Prior::Replacing(&state.retained)));

@@ -1,5 +1,10 @@
 //! What one run of the engine shares between its resources.
 
+mod clock;
+pub mod config;
+mod handoff;
+mod operation;
+
 use eksnodes_aws::Aws;
 use eksnodes_model::config::Config;
 use eksnodes_model::inputs::{Disruption, Draft};
@@ -8,23 +13,25 @@ use eksnodes_rpc::{Log, Urn, Value};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
+use self::handoff::Handoff;
+pub use self::handoff::Replacement;
+pub use self::operation::{DEFAULT_TIMEOUT, DEFAULT_UPDATE_TIMEOUT, Operation};
 use crate::failure::{Failure, Trying};
 use crate::lookups::Lookups;
-use crate::memory::Memory;
 
 pub struct Session {
     config: Config,
     pub default_tags: Option<Value>,
     pub provider_id: Option<String>,
     pub cancellation: CancellationToken,
-    pub memory: Memory,
+    pub handoff: Handoff,
     lookups: OnceCell<Lookups>,
 }
 
 impl Session {
     pub fn new(config: Config, default_tags: Option<Value>, provider_id: Option<String>) -> Self {
-        let (cancellation, memory, lookups) = Default::default();
-        Self { config, default_tags, provider_id, cancellation, memory, lookups }
+        let (cancellation, handoff, lookups) = Default::default();
+        Self { config, default_tags, provider_id, cancellation, handoff, lookups }
     }
 
     /// Set up on first use, so that a run with nothing to do needs no credentials.
@@ -40,7 +47,7 @@ impl Session {
     /// Check, Diff and the preview go over the same inputs, and the user need hear it only once.
     pub async fn warn_once(&self, urn: &Urn, warnings: Vec<Problem>, log: &Log) {
         for warning in warnings.iter().map(Problem::to_string) {
-            if self.memory.is_news(urn, &warning) {
+            if self.handoff.is_news(urn, &warning) {
                 log.warn(&warning).await;
             }
         }

@@ -1,16 +1,16 @@
 //! Keeping the Auto Scaling group's tags and processes in step with the group.
 
 use eksnodes_model::cloud::TemplateRef;
-use eksnodes_model::plan::{AutoScalingChange, Desired};
+use eksnodes_model::plan::{AutoScalingChange, AutoScalingGoal};
 
-use super::Run;
+use super::Executor;
 use crate::failure::{Failure, Trying};
 
-impl Run<'_> {
+impl Executor<'_> {
     /// Looks afresh, since a roll may have taken hours, and EKS may have touched the tags in it.
     pub(super) async fn align_auto_scaling(
         &mut self,
-        desired: &Desired,
+        goal: &AutoScalingGoal,
         template: Option<TemplateRef>,
     ) -> Result<(), Failure> {
         let aws = self.aws();
@@ -19,25 +19,24 @@ impl Run<'_> {
             None => None,
         };
         let Some(live) = live else {
-            self.log
-                .warn("the group has no Auto Scaling group, so its tags and hints have nowhere to go")
-                .await;
+            self.warn("the group has no Auto Scaling group, so its tags and hints have nowhere to go").await;
             return Ok(());
         };
-        let change = AutoScalingChange::between(desired, template.as_ref(), &live, &self.state.auto_scaling);
+        let change =
+            AutoScalingChange::between(goal, template.as_ref(), &live, &self.sighting.state.auto_scaling);
         if let Some(tags) = &change.tags {
             if !change.left_out.is_empty() {
                 let hints = change.left_out.join(", ");
-                self.log.warn(&format!("the Auto Scaling group has no room for these hints: {hints}")).await;
+                self.warn(&format!("the Auto Scaling group has no room for these hints: {hints}")).await;
             }
-            self.state.auto_scaling.tags.extend(tags.set.clone());
+            self.sighting.state.auto_scaling.tags.extend(tags.set.clone());
             aws.tag_auto_scaling_group(&live.name, tags).await.trying("tag the Auto Scaling group")?;
         }
-        self.state.auto_scaling.suspended.extend(change.suspend.clone());
+        self.sighting.state.auto_scaling.suspended.extend(change.suspend.clone());
         aws.suspend_and_resume(&live.name, &change.suspend, &change.resume)
             .await
             .trying("set the scaling processes")?;
-        self.state.auto_scaling = change.outcome;
+        self.sighting.state.auto_scaling = change.outcome;
         Ok(())
     }
 }

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use eksnodes_aws::Result;
 use tokio::time::Instant;
 
-use super::Elapsed;
+use crate::failure::Elapsed;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(14);
@@ -15,13 +14,14 @@ const REPORT_AT_LEAST_EVERY: Duration = Duration::from_secs(45);
 /// An hour's wait should outlive a spell of bad network.
 const MOST_FAILED_POLLS: u32 = 10;
 
-/// Calls `report` whenever the user is due to hear of the wait.
-pub(super) async fn until_answered<T, A, R>(
+/// Sits out a few errors that `may_pass`, and calls `report` whenever the user is due to hear of the wait.
+pub(super) async fn until_answered<T, E, A, R>(
     mut ask: impl FnMut() -> A,
+    may_pass: impl Fn(&E) -> bool,
     report: impl Fn(Elapsed) -> R,
-) -> Result<T>
+) -> Result<T, E>
 where
-    A: Future<Output = Result<Option<T>>>,
+    A: Future<Output = Result<Option<T>, E>>,
     R: Future<Output = ()>,
 {
     let (started, mut next_report, mut failures) = (Instant::now(), REPORT_AT_MOST_EVERY, 0);
@@ -29,7 +29,7 @@ where
         match ask().await {
             Ok(Some(answer)) => return Ok(answer),
             Ok(None) => failures = 0,
-            Err(error) if error.is_transient() && failures < MOST_FAILED_POLLS => failures += 1,
+            Err(error) if may_pass(&error) && failures < MOST_FAILED_POLLS => failures += 1,
             Err(error) => return Err(error),
         }
         let waited = started.elapsed();
@@ -62,7 +62,7 @@ mod tests {
             Ok(has_ended.then_some(()))
         };
         // A report counts the nodes, which is a call too.
-        until_answered(ask, |_| call()).await.unwrap();
+        until_answered(ask, |()| false, |_| call()).await.unwrap();
         (calls.get(), end.elapsed())
     }
 

@@ -1,4 +1,16 @@
 //! What one call learns and a later call of the same run needs, since the engine does not pass it on.
+//!
+//! | Note | Written by | Read by | When it is absent |
+//! |---|---|---|---|
+//! | `checked` | Check | Diff | Diff is a refresh, or with unknowns the delete-first probe |
+//! | `ignored` | Diff | Create | No input is ignored |
+//! | `checked` or `ignored` | Check, Diff | Delete | The resource is leaving the program, and its leftovers go too |
+//! | `is_imported` | Read | Diff | The first program needs no update in order to be stored |
+//! | `replacement.state` | Diff, Delete | Check, Create | They look for the predecessor by its marks |
+//! | `replacement.reason` | Diff | Create's preview | The message says that the group takes over from another |
+//! | `replacement.obstacle` | Diff; Create clears it | Delete | The old group may go |
+//! | `warnings` | Check, Diff, Create | The same | The warning is shown |
+//! | `named_templates` | Check, Delete | Every removal | An imported template is deleted unless a group uses it |
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,7 +23,7 @@ use eksnodes_model::value::Object;
 use eksnodes_rpc::{Log, Urn};
 
 #[derive(Default)]
-pub struct Memory {
+pub struct Handoff {
     resources: Mutex<BTreeMap<Urn, Notes>>,
     named_templates: Mutex<BTreeSet<String>>,
 }
@@ -21,13 +33,13 @@ struct Notes {
     is_imported: bool,
     checked: Option<u64>,
     ignored: Option<Ignored>,
-    predecessor: Option<Predecessor>,
+    replacement: Option<Replacement>,
     warnings: BTreeSet<u64>,
 }
 
-/// The group that the next Create of a URN replaces.
+/// What is known of the group that the next Create of a URN replaces.
 #[derive(Clone, Default)]
-pub struct Predecessor {
+pub struct Replacement {
     pub state: State,
     /// Why, if it was Diff that asked for the replacement. Only that call's log knows the old
     /// inputs' secrets.
@@ -36,7 +48,7 @@ pub struct Predecessor {
     pub obstacle: Option<String>,
 }
 
-impl Memory {
+impl Handoff {
     fn with<T>(&self, urn: &Urn, access: impl FnOnce(&mut Notes) -> T) -> T {
         access(self.resources.lock().unwrap_or_else(PoisonError::into_inner).entry(urn.clone()).or_default())
     }
@@ -82,22 +94,22 @@ impl Memory {
         self.with(urn, |notes| notes.checked.is_some() || notes.ignored.is_some())
     }
 
-    pub fn note_predecessor(&self, urn: &Urn, predecessor: Predecessor) {
-        self.with(urn, |notes| notes.predecessor = Some(predecessor));
+    pub fn note_replacement(&self, urn: &Urn, replacement: Replacement) {
+        self.with(urn, |notes| notes.replacement = Some(replacement));
     }
 
     /// Keeps the last sight of a group that is about to be deleted, and what Diff said of it.
     pub fn note_last_sight(&self, urn: &Urn, state: State) {
-        self.with(urn, |notes| notes.predecessor.get_or_insert_default().state = state);
+        self.with(urn, |notes| notes.replacement.get_or_insert_default().state = state);
     }
 
     /// The successor has passed its checks after all, so the predecessor may go.
     pub fn clear_obstacle(&self, urn: &Urn) {
-        self.with(urn, |notes| notes.predecessor.iter_mut().for_each(|old| old.obstacle = None));
+        self.with(urn, |notes| notes.replacement.iter_mut().for_each(|old| old.obstacle = None));
     }
 
-    pub fn predecessor(&self, urn: &Urn) -> Option<Predecessor> {
-        self.with(urn, |notes| notes.predecessor.clone())
+    pub fn replacement(&self, urn: &Urn) -> Option<Replacement> {
+        self.with(urn, |notes| notes.replacement.clone())
     }
 
     pub fn is_news(&self, urn: &Urn, warning: &str) -> bool {

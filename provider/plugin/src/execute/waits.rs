@@ -6,14 +6,16 @@ use eksnodes_model::cloud::{Cluster, Progress, Status, Update};
 use eksnodes_model::plan::{self, Wait};
 use tokio::time::Instant;
 
-use super::Run;
+use super::Executor;
 use super::polling;
 use crate::failure::{Failure, Trying};
+use crate::lookups::READING;
+use crate::session::Operation;
 
 /// A group that was made a moment ago may not show yet.
 const TIME_TO_SHOW: Duration = Duration::from_secs(10);
 
-impl Run<'_> {
+impl Executor<'_> {
     /// Observes the group once nothing is under way in it.
     ///
     /// Just after a call, a busy group can still read `ACTIVE`; `suspicious` looks for a running
@@ -23,29 +25,31 @@ impl Run<'_> {
             self.observe().await?;
             if std::mem::take(&mut suspicious) || self.group()?.status == Status::Updating {
                 let running =
-                    self.clock.race("reading the group", self.aws().running_update(&self.id)).await?;
-                self.observed.running_update = running.trying("find the running update")?;
+                    self.operation.clock.race(READING, self.aws().running_update(&self.sighting.id)).await?;
+                self.sighting.observed.running_update = running.trying("find the running update")?;
                 // It may have ended just now, and a plan from what we saw before would roll again.
-                if self.observed.running_update.is_none() {
+                if self.sighting.observed.running_update.is_none() {
                     self.observe().await?;
                 }
             }
-            match plan::wait(&self.observed) {
+            match plan::wait(&self.sighting.observed) {
                 Some(wait) => self.wait(wait).await?,
-                None => return self.observe_template().await,
+                None => break,
             }
         }
+        let Operation { clock, lookups, .. } = self.operation;
+        clock.race(READING, lookups.observe_template(&mut self.sighting)).await?
     }
 
     /// Gives EKS a moment to finish with the group, longer after each of several `collisions`.
     pub async fn back_off(&self, collisions: u32) -> Result<(), Failure> {
         let pause = tokio::time::sleep(Duration::from_millis(100) * 3u32.pow(collisions.saturating_sub(1)));
-        self.clock.race("waiting for another update", pause).await
+        self.operation.clock.race("waiting for another update", pause).await
     }
 
     pub async fn await_cluster(&self) -> Result<(), Failure> {
         self.poll("waiting for the cluster", || async {
-            let cluster = self.lookups.cluster_afresh(&self.id.cluster).await?;
+            let cluster = self.operation.lookups.cluster_afresh(&self.sighting.id.cluster).await?;
             Ok((!cluster.as_ref().is_some_and(Cluster::is_busy)).then_some(()))
         })
         .await
@@ -62,7 +66,7 @@ impl Run<'_> {
         let started = Instant::now();
         let group = self
             .poll("waiting for the nodes to join", || {
-                let (aws, id, give_up) = (self.aws(), &self.id, started.elapsed() > TIME_TO_SHOW);
+                let (aws, id, give_up) = (self.aws(), &self.sighting.id, started.elapsed() > TIME_TO_SHOW);
                 async move {
                     Ok(match aws.group(id).await? {
                         Some(group) => (group.status != Status::Creating).then_some(Some(group)),
@@ -71,8 +75,8 @@ impl Run<'_> {
                 }
             })
             .await?;
-        self.observed.group = group;
-        self.record();
+        self.sighting.observed.group = group;
+        self.sighting.record();
         self.require_health()
     }
 
@@ -87,10 +91,11 @@ impl Run<'_> {
     /// Success is the update's own status. After a failure the group is `ACTIVE` again too.
     pub(super) async fn await_update(&mut self, update: Update) -> Result<(), Failure> {
         let phase = if update.rolls_nodes { "rolling the nodes" } else { "changing the group's settings" };
-        self.state.rolling = update.rolls_nodes;
+        self.sighting.state.rolling = update.rolls_nodes;
         let progress = match update.progress {
             Progress::Running => {
-                let progress = || async { Ok(self.aws().update(&self.id, &update.id).await?.progress) };
+                let progress =
+                    || async { Ok(self.aws().update(&self.sighting.id, &update.id).await?.progress) };
                 self.poll(phase, || async {
                     progress().await.map(|now| (now != Progress::Running).then_some(now))
                 })
@@ -98,7 +103,7 @@ impl Run<'_> {
             }
             ended => ended,
         };
-        self.state.rolling = false;
+        self.sighting.state.rolling = false;
         match progress {
             Progress::Failed(issues) => Err(Failure::UpdateFailed { id: update.id, issues }),
             _ => Ok(()),
@@ -112,20 +117,20 @@ impl Run<'_> {
     {
         let report = |elapsed| async move {
             let nodes = self.node_count().await.unwrap_or_default();
-            self.log.status(&format!("{phase}, {elapsed}{nodes}")).await;
+            self.operation.log.status(&format!("{phase}, {elapsed}{nodes}")).await;
         };
         let polling = async {
-            self.log.status(phase).await;
-            polling::until_answered(ask, report).await
+            self.operation.log.status(phase).await;
+            polling::until_answered(ask, eksnodes_aws::Error::is_transient, report).await
         };
-        self.clock.race(phase, polling).await?.trying("follow EKS's progress")
+        self.operation.clock.race(phase, polling).await?.trying("follow EKS's progress")
     }
 
     async fn node_count(&self) -> Option<String> {
         // A new group's Auto Scaling group gets its name only after a while.
-        let name = match self.observed.group.as_ref()?.auto_scaling_group.clone() {
+        let name = match self.sighting.observed.group.as_ref()?.auto_scaling_group.clone() {
             Some(name) => name,
-            None => self.aws().group(&self.id).await.ok()??.auto_scaling_group?,
+            None => self.aws().group(&self.sighting.id).await.ok()??.auto_scaling_group?,
         };
         let nodes = self.aws().auto_scaling_group(&name).await.ok()??;
         let goal =

@@ -3,62 +3,46 @@
 use std::time::Duration;
 
 use eksnodes_aws::{TemplateKey, VersionMade};
-use eksnodes_model::cloud::{
-    Group, GroupSpec, MapChange, NewVersion, Template, TemplateRef, TemplateVersion,
-};
+use eksnodes_model::cloud::{Group, GroupSpec, NewVersion, Template, TemplateRef, TemplateVersion};
 use eksnodes_model::eks::ownership;
-use eksnodes_model::plan::{self, Desired, Step, TemplateChoice};
+use eksnodes_model::plan::{Step, TemplateChoice};
 
-use super::Run;
+use super::Executor;
 use crate::failure::{Failure, Trying};
 
 /// How long to wait, each time, for a new role or template to become visible to EKS.
 const PROPAGATION_PAUSES: [Duration; 4] =
     [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(4), Duration::from_secs(8)];
 
-impl Run<'_> {
-    /// Takes the group from what was last observed to `desired`.
-    pub async fn converge(&mut self, desired: &Desired) -> Result<(), Failure> {
-        let desired = &Desired { may_roll: desired.may_roll && !self.has_rolled, ..desired.clone() };
-        self.built = desired.builds_template();
-        self.state.owned = desired.previously_owned.union(&desired.owned);
-        self.state.claim = desired.marks.claim.clone();
-        for step in plan::plan(desired, &self.observed) {
-            self.has_written = true;
-            self.take(step, desired).await?;
-        }
-        self.state.owned = desired.owned.clone();
-        self.state.derived_labels = desired.node.derived_labels();
-        self.state.owner = Some(desired.marks.owner.clone());
-        Ok(())
-    }
-
-    async fn take(&mut self, step: Step, desired: &Desired) -> Result<(), Failure> {
-        self.clock.check("getting ready for the next step")?;
+impl Executor<'_> {
+    pub(super) async fn take(&mut self, step: Step) -> Result<(), Failure> {
         let aws = self.aws();
         match step {
             Step::Await(wait) => self.wait(wait).await,
             Step::CreateTemplate { name, version, tags } => {
-                let source = self.lookups.source(version.source()).await?;
+                let source = self.operation.lookups.source(version.source()).await?;
                 let made = aws
                     .create_template(&name, &version, source, &tags)
                     .await
                     .trying("create the launch template")?;
                 let (id, default_version) = (made.made.id.clone(), made.made.version);
-                self.observed.template = Some(Template { id, tags, default_version, ..Template::default() });
-                self.observed.version_in_use = Some(self.note_version(made, version).await);
+                self.sighting.observed.template =
+                    Some(Template { id, tags, default_version, ..Template::default() });
+                self.sighting.observed.version_in_use = Some(self.note_version(made, version).await);
                 Ok(())
             }
             Step::CreatePlacementGroup { name, tags } => {
                 aws.create_placement_group(&name, &tags).await.trying("create the placement group")
             }
-            Step::DeletePlacementGroup(name) => {
-                self.delete_placement_group(&name).await?;
-                let change = MapChange::removing(ownership::PLACEMENT_GROUP);
-                aws.tag_template(&self.latest()?.id, &change).await.trying("untag the template")
+            Step::DeleteGroup => self.delete_group().await,
+            Step::DeletePlacementGroup(name) => self.delete_placement_group(&name).await,
+            Step::DeleteTemplate(id) => aws.delete_template(&id).await.trying("delete the launch template"),
+            Step::Warn(message) => {
+                self.warn(&message).await;
+                Ok(())
             }
             Step::CreateVersion(version) => {
-                let source = self.lookups.source(version.source()).await?;
+                let source = self.operation.lookups.source(version.source()).await?;
                 let made = aws
                     .create_version(&self.latest()?.id, &version, source)
                     .await
@@ -73,7 +57,7 @@ impl Run<'_> {
                 {
                     let news =
                         format!("could not delete version {version} of launch template {id} ({reason})");
-                    self.log.warn(&format!("{news}; the next update tries again")).await;
+                    self.warn(&format!("{news}; the next update tries again")).await;
                 }
                 Ok(())
             }
@@ -83,60 +67,45 @@ impl Run<'_> {
                 .trying("set the template's default version"),
             Step::CreateGroup { group, template } => {
                 let template = template.map(|choice| self.resolve(choice)).transpose()?;
-                if let (Some(users), None) = (&template, &self.observed.version_in_use) {
+                if let (Some(users), None) = (&template, &self.sighting.observed.version_in_use) {
                     let (key, version) = (TemplateKey::Id(users.id.clone()), users.version.to_string());
-                    let found = self.lookups.user_template(key, &version).await;
-                    self.observed.version_in_use = found.trying("read the launch template")?;
+                    let found = self.operation.lookups.user_template(key, &version).await;
+                    self.sighting.observed.version_in_use = found.trying("read the launch template")?;
                 }
-                self.log.status(&format!("creating {}", group.id)).await;
-                self.observed.group = Some(self.create_group(&group, template.as_ref()).await?);
-                self.record();
+                self.operation.log.status(&format!("creating {}", group.id)).await;
+                self.sighting.observed.group = Some(self.create_group(&group, template.as_ref()).await?);
+                self.sighting.record();
                 Ok(())
             }
-            Step::AlignAutoScaling(template) => {
+            Step::AlignAutoScaling { goal, template } => {
                 let template = template.map(|choice| self.resolve(choice)).transpose()?;
-                self.align_auto_scaling(desired, template).await
+                self.align_auto_scaling(&goal, template).await
             }
             Step::TagGroup(change) => {
                 aws.tag_group(&self.group()?.arn, &change).await.trying("tag the group")
             }
             Step::TagTemplate(change) => {
-                aws.tag_template(&self.latest()?.id, &change).await.trying("tag the template")
+                let in_use =
+                    self.sighting.state.retained.built_template().ok_or(Failure::TemplateVanished)?;
+                aws.tag_template(&in_use.id, &change).await.trying("tag the template")
             }
             Step::Configure(change) => {
-                let update =
-                    aws.configure_group(&self.id, &change).await.trying("change the group's settings")?;
+                let update = aws
+                    .configure_group(&self.sighting.id, &change)
+                    .await
+                    .trying("change the group's settings")?;
                 self.await_update(update).await
             }
             Step::Roll { image, template, force } => {
                 let template = template.map(|choice| self.resolve(choice)).transpose()?;
-                let update = aws.roll_group(&self.id, image.as_ref(), template.as_ref(), force).await;
+                let update =
+                    aws.roll_group(&self.sighting.id, image.as_ref(), template.as_ref(), force).await;
                 // Without an answer, EKS may have started all the same.
-                self.state.rolling = update.as_ref().is_err_and(eksnodes_aws::Error::is_transient);
+                self.sighting.state.rolling = update.as_ref().is_err_and(eksnodes_aws::Error::is_transient);
                 let update = update.trying("start the roll")?;
                 self.has_rolled = true;
                 self.await_update(update).await
             }
-        }
-    }
-
-    /// Takes the pending mark off, the group's last: from then on, no later Create resumes it.
-    ///
-    /// A failure only warns. Withholding the state for it would orphan the group if the mark did
-    /// come off after all.
-    pub async fn clear_pending(&self) {
-        let change = MapChange::removing(ownership::PENDING);
-        let clearing = async {
-            if let Some(template) = self.state.retained.built_template() {
-                self.aws().tag_template(&template.id, &change).await.trying("untag the template")?;
-            }
-            self.aws().tag_group(&self.group()?.arn, &change).await.trying("untag the group")
-        };
-        if let Err(failure) = clearing.await {
-            let mark = ownership::PENDING;
-            self.log
-                .warn(&format!("the tag {mark} stays on {} until its next update: {failure}", self.id))
-                .await;
         }
     }
 
@@ -152,7 +121,9 @@ impl Run<'_> {
                 Err(error) => error,
             };
             match pauses.next().filter(|_| error.may_be_propagation_lag()) {
-                Some(pause) => self.clock.race("creating the group", tokio::time::sleep(pause)).await?,
+                Some(pause) => {
+                    self.operation.clock.race("creating the group", tokio::time::sleep(pause)).await?
+                }
                 None => break error,
             }
         };
@@ -171,11 +142,9 @@ impl Run<'_> {
         sent: NewVersion,
     ) -> TemplateVersion {
         for warning in warnings {
-            self.log
-                .warn(&format!("EC2 doubts that launch template {} can launch: {warning}", made.id))
-                .await;
+            self.warn(&format!("EC2 doubts that launch template {} can launch: {warning}", made.id)).await;
         }
-        if let Some(template) = &mut self.observed.template {
+        if let Some(template) = &mut self.sighting.observed.template {
             template.latest_version = made.version;
         }
         let NewVersion { description, data, .. } = sent;
@@ -197,7 +166,7 @@ impl Run<'_> {
 
     /// The newest version of our template.
     fn latest(&self) -> Result<TemplateRef, Failure> {
-        let template = self.observed.template.as_ref().ok_or(Failure::TemplateVanished)?;
+        let template = self.sighting.observed.template.as_ref().ok_or(Failure::TemplateVanished)?;
         Ok(TemplateRef { id: template.id.clone(), version: template.latest_version })
     }
 }

@@ -1,0 +1,59 @@
+//! A group's stored inputs against its program, worked out the same way for Diff and for Update.
+
+use super::Changes;
+use crate::adoption;
+use crate::cloud::Facts;
+use crate::inputs::{Disruption, Draft, Ignored};
+use crate::resolve::{Prior, Resolver};
+use crate::state::State;
+use crate::value::Problems;
+
+#[derive(Clone)]
+pub struct Comparison {
+    pub state: State,
+    pub ignored: Ignored,
+    pub new: Draft,
+    pub facts: Facts,
+    pub changes: Changes,
+    old: Draft,
+}
+
+impl Comparison {
+    /// What would take a look-up to tell comes out as an unknown change.
+    pub fn of(mut state: State, old: Draft, new: Draft, ignored: Ignored) -> Self {
+        let (old, new) = adoption::reconcile(&mut state, old, new);
+        let (old, new) = (ignored.left_to_the_live_group(&old), ignored.frozen(&new, &old));
+        let facts = Facts::default();
+        let changes = Changes::between(&old, &new, &state, &facts);
+        Self { state, ignored, new, facts, changes, old }
+    }
+
+    /// Compares again, knowing what the new inputs refer to.
+    pub fn learn(&mut self, facts: Facts) {
+        self.changes = Changes::between(&self.old, &self.new, &self.state, &facts);
+        self.facts = facts;
+    }
+
+    /// The new inputs, as they apply to the existing group.
+    pub fn resolver(&self) -> Resolver<'_> {
+        Resolver { draft: &self.new, facts: &self.facts, prior: Prior::Updating(&self.state.retained) }
+    }
+
+    pub fn rolls(&self) -> bool {
+        self.changes.disruption() == Disruption::Roll
+    }
+
+    /// Sizes that drifted are put right only once a refresh has shown them, since that takes
+    /// nodes away.
+    pub fn sets_the_size(&self) -> bool {
+        self.changes.touches("scalingConfig") || self.state.resizing
+    }
+
+    /// What the change means for that which an import found.
+    pub fn cautions(&self) -> Problems {
+        let (existing, retained) = (self.resolver(), &self.state.retained);
+        let prior = if self.changes.replaces() { Prior::Replacing(retained) } else { existing.prior };
+        adoption::cautions(&Resolver { draft: &self.old, ..existing }, &Resolver { prior, ..existing })
+            .located_in(&self.new)
+    }
+}

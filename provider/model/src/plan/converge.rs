@@ -1,0 +1,102 @@
+//! Creating, updating and resuming a group.
+//!
+//! All three are one function: it looks at AWS as it is, never at what an earlier run meant to do.
+
+use super::template::{self, TemplateSteps};
+use super::{AutoScalingGoal, Desired, Launch, Step, TemplateChoice, Wait, settings};
+use crate::cloud::{Group, GroupSpec, MapChange, Observed, Status};
+use crate::eks::ownership;
+
+pub fn converge(desired: &Desired, observed: &Observed) -> Vec<Step> {
+    match (&observed.group, wait(observed)) {
+        (None, _) => creation(desired),
+        (Some(_), Some(wait)) => vec![Step::Await(wait)],
+        (Some(group), None) => update(desired, group, observed),
+    }
+}
+
+/// What AWS shows of a busy group is about to be out of date. The whole plan is then this one
+/// step, after which the caller observes again.
+pub fn wait(observed: &Observed) -> Option<Wait> {
+    let is_creating = observed.group.as_ref().is_some_and(|group| group.status == Status::Creating);
+    observed.running_update.clone().map(Wait::Update).or(is_creating.then_some(Wait::Active))
+}
+
+/// Whether the nodes differ from the desired ones in a way that only a roll can mend.
+pub fn needs_roll(desired: &Desired, observed: &Observed) -> bool {
+    let Some(group) = &observed.group else { return false };
+    let image_moves = desired.group.image.as_ref().is_some_and(|image| {
+        group.version != Some(image.version) || (image.release.is_some() && group.release != image.release)
+    });
+    image_moves || template_moves(desired, group, observed)
+}
+
+fn template_moves(desired: &Desired, group: &Group, observed: &Observed) -> bool {
+    match &desired.launch {
+        Launch::WithoutTemplate => false,
+        Launch::User(template) => group.template.as_ref() != Some(template),
+        Launch::Built(built) => {
+            observed.version_in_use.as_ref().is_none_or(|version| !built.is_met_by(version))
+        }
+    }
+}
+
+fn creation(desired: &Desired) -> Vec<Step> {
+    let mut steps = Vec::new();
+    let template = match &desired.launch {
+        Launch::WithoutTemplate => None,
+        Launch::User(template) => Some(TemplateChoice::Exactly(template.clone())),
+        Launch::Built(built) => {
+            steps.extend(template::creation(desired, built));
+            Some(TemplateChoice::Latest)
+        }
+    };
+    let group = Box::new(GroupSpec { tags: desired.marked_tags(), ..desired.group.clone() });
+    steps.extend([Step::CreateGroup { group, template: template.clone() }, Step::Await(Wait::Active)]);
+    steps.extend((!desired.auto_scaling.is_empty()).then(|| align(desired, template)));
+    steps
+}
+
+/// Settings go first, so that a roll runs at the new pace and within the new bounds.
+fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
+    let rolls = desired.may_roll && needs_roll(desired, observed);
+    let template_moves = rolls && template_moves(desired, group, observed);
+    let target = match &desired.launch {
+        Launch::Built(_) if template_moves => Some(TemplateChoice::Latest),
+        Launch::User(template) if rolls => Some(TemplateChoice::Exactly(template.clone())),
+        _ => group.template.clone().map(TemplateChoice::Exactly),
+    };
+    let of_template = match (&desired.launch, &observed.template) {
+        (Launch::Built(built), Some(template)) => {
+            TemplateSteps::of(desired, built, template, observed, template_moves)
+        }
+        _ => TemplateSteps::default(),
+    };
+
+    let tags = MapChange::between(&group.tags, &desired.marked_tags(), &desired.previously_owned.tags);
+    let mut steps = Vec::from_iter(tags.map(Step::TagGroup));
+    steps.extend(of_template.tags.map(Step::TagTemplate));
+    steps.extend(settings::changes(desired, group, observed).into_iter().map(Box::new).map(Step::Configure));
+    steps.extend(of_template.before_the_roll);
+    if rolls {
+        steps.push(Step::Roll {
+            image: desired.group.image.clone(),
+            template: target.clone(),
+            force: desired.force,
+        });
+    }
+    steps.extend(target.clone().filter(|_| of_template.default_moves).map(Step::FollowWithDefault));
+    if desired.previously_owned.auto_scaling || !desired.auto_scaling.is_empty() {
+        steps.push(align(desired, target));
+    }
+    if let Some(name) = of_template.vacated_placement_group {
+        let untag = MapChange::removing(ownership::PLACEMENT_GROUP);
+        steps.extend([Step::DeletePlacementGroup(name), Step::TagTemplate(untag)]);
+    }
+    steps
+}
+
+fn align(desired: &Desired, template: Option<TemplateChoice>) -> Step {
+    let goal = AutoScalingGoal { auto_scaling: desired.auto_scaling.clone(), node: desired.node.clone() };
+    Step::AlignAutoScaling { goal: Box::new(goal), template }
+}

@@ -1,0 +1,81 @@
+//! Deleting a group, then its placement group and its template, and what to spare.
+//!
+//! The template is planned only once the group has gone, so that of several groups that share it
+//! and go together, the last one deletes it.
+
+use super::Step;
+use crate::cloud::Template;
+use crate::eks::naming::GroupId;
+use crate::eks::ownership;
+use crate::state::{Sighting, State};
+
+/// What AWS and this run say of a template that may be deleted.
+#[derive(Debug, Default)]
+pub struct TemplateUse {
+    /// `None` if it is gone already.
+    pub template: Option<Template>,
+    pub other_user: Option<GroupId>,
+    /// Some resource of the program has it as its `launchTemplate`.
+    pub is_named: bool,
+}
+
+/// What this run has shown of the resource whose group is to be deleted.
+#[derive(Clone, Copy, Debug)]
+pub enum Occasion {
+    /// It stays in the program. `is_announced` if Diff was asked first.
+    Replacement { is_announced: bool },
+    /// It leaves the stack. `has_program` unless the stored inputs may be an import's alone.
+    Removal { has_program: bool },
+}
+
+/// Deletes the group that was sighted, unless another Create has claimed it since.
+pub fn group(sighting: &Sighting) -> Vec<Step> {
+    match sighting.group() {
+        Some(group) if ownership::claimed_by_another(&group.tags, sighting.state.claim.as_deref()) => {
+            vec![Step::Warn(format!("left {} alone: a later deployment has taken it over", sighting.id))]
+        }
+        Some(_) => vec![Step::DeleteGroup],
+        None => vec![],
+    }
+}
+
+/// The id of the template that goes with the group, if the group has gone.
+pub fn template_left_by(sighting: &Sighting) -> Option<&str> {
+    sighting.state.retained.built_template().filter(|_| sighting.group().is_none()).map(|it| it.id.as_str())
+}
+
+/// Deletes the template that was made or imported under this `claim`, unless it is still of use.
+pub fn template(found: &TemplateUse, claim: Option<&str>) -> Vec<Step> {
+    let Some(template) = &found.template else { return vec![] };
+    let kept =
+        |reason: &str| vec![Step::Warn(format!("kept launch template {}, which {reason}", template.id))];
+    match &found.other_user {
+        Some(group) => kept(&format!("{group} uses too")),
+        None if found.is_named => kept("the program names as its own"),
+        None if ownership::claimed_by_another(&template.tags, claim) => vec![],
+        None => deletion(template),
+    }
+}
+
+/// The placement group goes first, since only the template's tags lead to it.
+pub(super) fn deletion(template: &Template) -> Vec<Step> {
+    let placement_group = template.tags.get(ownership::PLACEMENT_GROUP).cloned();
+    let template = Step::DeleteTemplate(template.id.clone());
+    placement_group.map(Step::DeletePlacementGroup).into_iter().chain([template]).collect()
+}
+
+/// Until its first update, little is known of whose an imported template is, or of who still needs
+/// it. Where that is so, this has `state` take it for the user's, and says why.
+pub fn spare_imported_template(state: &mut State, occasion: Occasion) -> Option<Step> {
+    state.retained.foreign_template().filter(|_| state.owner.is_none())?;
+    let reason = match occasion {
+        Occasion::Replacement { is_announced: false } => {
+            "a replacement that Pulumi orders before the first update may not have copied it"
+        }
+        Occasion::Removal { has_program: false } => "the state holds no program yet, to say whose it is",
+        _ => return None,
+    };
+    let template = state.retained.template.as_mut()?;
+    template.built = false;
+    Some(Step::Warn(format!("kept launch template {}: {reason}", template.id)))
+}

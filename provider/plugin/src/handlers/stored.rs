@@ -1,0 +1,29 @@
+//! Decoding what the engine has stored of a group.
+
+use eksnodes_model::adoption;
+use eksnodes_model::change::Comparison;
+use eksnodes_model::inputs::{Draft, Ignored};
+use eksnodes_model::state::{State, StateError};
+use eksnodes_rpc::{DiffRequest, Stored, Value};
+
+use super::outputs;
+use crate::failure::Failure;
+
+/// The stored state, for the calls that are shown no new inputs. A group being imported has none.
+pub(super) fn last_deployed(stored: &Stored) -> Result<Option<State>, StateError> {
+    let mut state = outputs::state_in(&stored.outputs)?;
+    if let Some(state) = state.as_mut().filter(|state| state.retained.adoption.is_some()) {
+        let inputs = Draft::checked(&Value::reveal_all(&stored.inputs));
+        if !inputs.is_imported() && !stored.inputs.is_empty() {
+            adoption::reconcile(state, inputs.clone(), inputs);
+        }
+    }
+    Ok(state)
+}
+
+pub(super) fn comparison(request: &DiffRequest) -> Result<Comparison, Failure> {
+    let state = outputs::state_in(&request.old.outputs)?.ok_or(StateError::Damaged)?;
+    let [old, new] =
+        [&request.old.inputs, &request.inputs].map(|inputs| Draft::checked(&Value::reveal_all(inputs)));
+    Ok(Comparison::of(state, old, new, Ignored::new(&request.ignore_changes)))
+}

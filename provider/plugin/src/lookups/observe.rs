@@ -1,0 +1,85 @@
+//! Looking at a group, its launch template and its Auto Scaling group. None of this is shared.
+
+use eksnodes_aws::TemplateKey;
+use eksnodes_model::cloud::{Group, Observed, Template};
+use eksnodes_model::eks::ami::Image;
+use eksnodes_model::state::{Sighting, State, region_and_account};
+
+use super::Lookups;
+use crate::failure::{Failure, Trying};
+
+impl Lookups {
+    /// Afterwards the sighting has no group only if the group is truly gone.
+    pub async fn observe(&self, sighting: &mut Sighting) -> Result<(), Failure> {
+        sighting.observed = self.look(sighting).await?;
+        sighting.record();
+        Ok(())
+    }
+
+    /// Adds our template with all its versions, which only a plan needs.
+    pub async fn observe_template(&self, sighting: &mut Sighting) -> Result<(), Failure> {
+        let Some(in_use) = sighting.state.retained.built_template() else { return Ok(()) };
+        let both = tokio::try_join!(self.aws.template(&in_use.id), self.aws.template_versions(&in_use.id));
+        let (template, versions) = both.trying("read the launch template")?;
+        sighting.observed.template = template.map(|template| Template { versions, ..template });
+        sighting.record();
+        Ok(())
+    }
+
+    pub async fn identify_image(&self, state: &mut State) {
+        let retained = &state.retained;
+        if let (None, Image::Managed(ami_type), Some(version)) =
+            (&state.image_id, retained.image, retained.version)
+            && retained.release.is_some()
+        {
+            let image = self.stock_image(ami_type, version, retained.release.clone()).await;
+            state.image_id = image.ok().flatten().map(|image| image.id);
+        }
+    }
+
+    async fn look(&self, sighting: &Sighting) -> Result<Observed, Failure> {
+        let Some(group) = self.find_group(sighting).await? else { return Ok(Observed::default()) };
+        let mut observed = Observed::default();
+        if let Some(in_use) = &group.template {
+            let version = self
+                .aws
+                .template_version(&TemplateKey::Id(in_use.id.clone()), &in_use.version.to_string())
+                .await;
+            observed.version_in_use = version.trying("read the launch template")?;
+            if observed.version_in_use.is_none() && sighting.built {
+                observed.template = self.aws.template(&in_use.id).await.trying("read the launch template")?;
+            }
+        }
+        if let Some(name) = &group.auto_scaling_group {
+            observed.auto_scaling_group =
+                self.aws.auto_scaling_group(name).await.trying("read the Auto Scaling group")?;
+        }
+        Ok(Observed { group: Some(group), ..observed })
+    }
+
+    /// The group that the state describes, and not a namesake. "Not found" from another region
+    /// or account must not pass for "gone": the engine would forget a running group.
+    async fn find_group(&self, Sighting { id, state, .. }: &Sighting) -> Result<Option<Group>, Failure> {
+        let Some((region, account)) = region_and_account(&state.arn) else {
+            return self.aws.group(id).await.trying("read the group");
+        };
+        let elsewhere = |what: &str, home: &str, here: &str| {
+            Failure::Refused(format!(
+                "node group {id} is in {what} {home}, but the provider is set up for {here}. \
+                 Point the provider back at {home}."
+            ))
+        };
+        if region != self.aws.region() {
+            return Err(elsewhere("region", region, self.aws.region()));
+        }
+        let group = self.aws.group(id).await.trying("read the group")?;
+        let group = group.filter(|group| group.arn == state.arn);
+        if group.is_none() {
+            let here = self.account().await.trying("make sure that the group is gone")?;
+            if here != account {
+                return Err(elsewhere("account", account, &here));
+            }
+        }
+        Ok(group)
+    }
+}
