@@ -11,7 +11,9 @@ use crate::engine::{MAX_MESSAGE_BYTES, channel_to};
 use crate::pb::construct_response::PropertyDependencies as StateDependencies;
 use crate::pb::register_resource_request::{CustomTimeouts, PropertyDependencies, ResourceHooksBinding};
 use crate::pb::resource_monitor_client::ResourceMonitorClient;
-use crate::{Child, Component, ConstructRequest, Dependencies, PathOptions, pb, wire};
+use crate::provider::{Child, Component, ConstructRequest, PathOptions};
+use crate::traced::Dependencies;
+use crate::{pb, wire};
 
 /// Takes out of `request` what the provider has a say in.
 pub(crate) fn decode(request: &mut pb::ConstructRequest) -> Result<ConstructRequest, wire::DecodeError> {

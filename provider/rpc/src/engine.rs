@@ -12,7 +12,8 @@ use tonic_health::pb::health_client::HealthClient;
 use crate::pb::engine_client::EngineClient;
 use crate::pb::{LogRequest, LogSeverity};
 use crate::redact::Redactor;
-use crate::{Urn, Value};
+use crate::urn::Urn;
+use crate::value::Value;
 
 /// What the engine itself accepts. tonic's default is 4 MiB.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 400 << 20;

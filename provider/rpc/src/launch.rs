@@ -8,9 +8,9 @@ use tokio::net::TcpListener;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 
-use crate::Provider;
 use crate::engine::{Engine, MAX_MESSAGE_BYTES};
 use crate::pb::resource_provider_server::ResourceProviderServer;
+use crate::provider::Provider;
 use crate::service::Service;
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);

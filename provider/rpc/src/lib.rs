@@ -3,17 +3,28 @@
 //! Implement [`Provider`] and hand it to [`serve`]. Handlers get decoded [`Properties`] and a
 //! [`Log`]; whatever text they send back has the request's secrets taken out on the way.
 
-mod construct;
-mod engine;
-mod launch;
-mod provider;
-mod redact;
-mod reply;
-mod service;
-mod traced;
+// Layers: each imports only those before it. The blank lines keep rustfmt from sorting them.
 mod urn;
+
 mod value;
+
+mod traced;
+
 pub mod wire;
+
+mod redact;
+
+mod engine;
+
+mod provider;
+
+mod reply;
+
+mod construct;
+
+mod service;
+
+mod launch;
 
 pub use engine::Log;
 pub use launch::{LaunchError, serve};

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::{Dependencies, Log, Properties, Traced, Urn};
+use crate::engine::Log;
+use crate::traced::{Dependencies, Traced};
+use crate::urn::Urn;
+use crate::value::Properties;
 
 /// A resource provider. Each resource call runs in a task of its own, to its end, even if the
 /// engine hangs up.

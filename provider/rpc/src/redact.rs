@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Properties, Value};
+use crate::value::{Properties, Value};
 
 /// Shorter secrets are masked only where they stand alone, or `1` would garble every number.
 const MASKED_ANYWHERE_FROM: usize = 6;

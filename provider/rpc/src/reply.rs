@@ -7,8 +7,9 @@ use tonic::{Code, Status};
 
 use crate::pb::diff_response::DiffChanges;
 use crate::pb::property_diff::Kind;
+use crate::provider::{ChangeKind, Checked, Diff, Error, Resource};
 use crate::redact::Redactor;
-use crate::{ChangeKind, Checked, Diff, Error, Resource, pb, wire};
+use crate::{pb, wire};
 
 pub(crate) fn checked(checked: Checked, redactor: &Redactor) -> pb::CheckResponse {
     // `property` stays empty: given one, the engine prints that input's value, secret or not.

@@ -7,15 +7,18 @@ use prost_types::Struct;
 use tonic::{Request, Response, Status};
 
 use crate::construct::{self, Registration};
-use crate::engine::Engine;
+use crate::engine::{Engine, Log};
 use crate::pb::check_request::AutonamingOptions;
 use crate::pb::check_request::autonaming_options::Mode;
 use crate::pb::resource_provider_server::ResourceProvider;
-use crate::redact::Redactor;
-use crate::{
-    Autonaming, CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, Log, Properties, Provider,
-    Reply, Stored, UpdateRequest, Urn, pb, reply, wire,
+use crate::provider::{
+    Autonaming, CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, Provider, Reply, Stored,
+    UpdateRequest,
 };
+use crate::redact::Redactor;
+use crate::urn::Urn;
+use crate::value::Properties;
+use crate::{pb, reply, wire};
 
 type Answer<T> = Result<Response<T>, Status>;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Properties, Value};
+use crate::value::{Properties, Value};
 
 /// URNs.
 pub type Dependencies = BTreeSet<String>;

@@ -3,7 +3,8 @@
 use prost_types::value::Kind;
 use prost_types::{ListValue, Struct};
 
-use crate::{Properties, Traced, Value};
+use crate::traced::Traced;
+use crate::value::{Properties, Value};
 
 /// A struct with this key is not a map; the key's value says what it is.
 const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";

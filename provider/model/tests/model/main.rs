@@ -5,3 +5,5 @@ mod bootstrap;
 mod checks;
 mod effects;
 mod fixtures;
+mod layers;
+mod plans;

@@ -1,0 +1,160 @@
+//! Groups as AWS would show them, and steps in words.
+
+use eksnodes_model::change::Comparison;
+use eksnodes_model::cloud::{
+    AutoScalingGroup, ConfigChange, Group, MapChange, Observed, Status, Template, TemplateRef,
+    TemplateVersion,
+};
+use eksnodes_model::eks::ownership::Marks;
+use eksnodes_model::inputs::{Ignored, Taint};
+use eksnodes_model::plan::{self, Desired, Step, TemplateChoice, Wait};
+use eksnodes_model::resolve::{Prior, Resolver};
+use eksnodes_model::state::Sighting;
+use serde_json::Value as Json;
+
+use crate::fixtures::{facts, parse};
+
+pub const URN: &str = "urn:pulumi:prod::app::eksnodes:index:ManagedNodeGroup::workers";
+
+pub fn marks(claim: &str) -> Marks {
+    Marks::for_create(URN, Some("provider-1"), claim.into())
+}
+
+pub fn desired(inputs: &Json, prior: Prior, marks: Marks) -> Desired {
+    Desired::of(&Resolver { draft: &parse(inputs).0, facts: &facts(), prior }, marks).unwrap()
+}
+
+/// The group that a finished Create has made from `inputs`.
+pub fn deployed(inputs: &Json) -> Sighting {
+    made(&desired(inputs, Prior::New, Marks { pending: None, ..marks("first") }))
+}
+
+/// What there is once the steps that create `desired` have been taken.
+pub fn made(desired: &Desired) -> Sighting {
+    let mut sighting = Sighting::at(desired.group.id.clone(), true);
+    let observed = &mut sighting.observed;
+    for step in plan::converge(desired, &Observed::default()) {
+        match step {
+            Step::CreateTemplate { version, tags, .. } => {
+                let id = format!("lt-{}", desired.group.id.name);
+                let (template_id, description, data) = (id.clone(), version.description, *version.data);
+                let first =
+                    TemplateVersion { template_id, number: 1, description, data, refused_by_eks: vec![] };
+                observed.version_in_use = Some(first.clone());
+                observed.template =
+                    Some(Template { id, tags, default_version: 1, latest_version: 1, versions: vec![first] });
+            }
+            Step::CreateGroup { group, .. } => {
+                let (nodes, image) = (group.size.desired, group.image.unwrap());
+                observed.auto_scaling_group = Some(AutoScalingGroup {
+                    desired: nodes,
+                    in_service: nodes,
+                    ..AutoScalingGroup::default()
+                });
+                observed.group = Some(Group {
+                    arn: format!("arn:aws:eks:us-west-2:1:nodegroup/{}", group.id),
+                    cluster: group.id.cluster,
+                    name: group.id.name,
+                    created: 0,
+                    status: Status::Active,
+                    issues: vec![],
+                    role: group.role,
+                    subnets: group.subnets,
+                    capacity_type: group.capacity_type,
+                    instance_types: group.instance_types,
+                    ami_type: image.ami_type.to_string(),
+                    version: Some(image.version),
+                    release: image.release,
+                    disk_size: group.disk_size.or(observed.template.is_none().then_some(20)),
+                    remote_access: group.remote_access,
+                    template: observed
+                        .template
+                        .as_ref()
+                        .map(|it| TemplateRef { id: it.id.clone(), version: 1 }),
+                    size: group.size,
+                    labels: group.labels,
+                    taints: group.taints,
+                    update_config: group.update_config,
+                    node_repair_config: group.node_repair_config,
+                    warm_pool_config: group.warm_pool_config,
+                    tags: group.tags,
+                    auto_scaling_group: Some("asg".into()),
+                });
+            }
+            _ => {}
+        }
+    }
+    desired.record_start(&mut sighting);
+    sighting.record();
+    desired.record_end(&mut sighting.state);
+    sighting
+}
+
+/// `sighting`, after somebody has changed the group.
+pub fn changed(mut sighting: Sighting, change: impl FnOnce(&mut Group)) -> Sighting {
+    change(sighting.observed.group.as_mut().unwrap());
+    sighting.record();
+    sighting
+}
+
+pub fn compare(live: &Sighting, old: &Json, new: &Json) -> Comparison {
+    let mut comparison = Comparison::of(live.state.clone(), parse(old).0, parse(new).0, Ignored::default());
+    comparison.learn(facts());
+    comparison
+}
+
+/// One line a step.
+pub fn told(steps: &[Step]) -> String {
+    steps.iter().map(|step| format!("  {}\n", in_words(step))).collect()
+}
+
+fn in_words(step: &Step) -> String {
+    let version = |choice: &TemplateChoice| match choice {
+        TemplateChoice::Latest => "the newest template version".into(),
+        TemplateChoice::Exactly(template) => format!("version {} of {}", template.version, template.id),
+    };
+    let from = |choice: &Option<_>| choice.as_ref().map_or("no template".into(), version);
+    match step {
+        Step::Await(Wait::Active) => "wait for the nodes to join".into(),
+        Step::Await(Wait::Update(update)) => format!("wait for update {}", update.id),
+        Step::CreateTemplate { name, version, .. } => {
+            format!("create launch template {name}, with {} disk mappings", version.data.disks.len())
+        }
+        Step::CreatePlacementGroup { name, .. } => format!("create placement group {name}"),
+        Step::CreateGroup { group, template } => {
+            format!("create group {} with {} nodes, from {}", group.id, group.size.desired, from(template))
+        }
+        Step::TagGroup(change) => format!("tag the group: {}", keys(change)),
+        Step::TagTemplate(change) => format!("tag the template: {}", keys(change)),
+        Step::Configure(change) => format!("configure the group: {}", settings(change)),
+        Step::PruneVersions(versions) => format!("delete template versions {versions:?}"),
+        Step::CreateVersion(new) => match new.source() {
+            Some(source) => format!("add a template version, derived from version {}", source.version),
+            None => "add a template version".into(),
+        },
+        Step::Roll { template, .. } => format!("roll the nodes to {}", from(template)),
+        Step::FollowWithDefault(choice) => format!("make {} the default", version(choice)),
+        Step::AlignAutoScaling { .. } => "align the Auto Scaling group".into(),
+        Step::DeleteGroup => "delete the group".into(),
+        Step::DeletePlacementGroup(name) => format!("delete placement group {name}"),
+        Step::DeleteTemplate(id) => format!("delete launch template {id}"),
+        Step::Warn(message) => format!("warn: {message}"),
+    }
+}
+
+fn keys(change: &MapChange) -> String {
+    let removed = change.remove.iter().map(|key| format!("-{key}"));
+    removed.chain(change.set.keys().map(|key| format!("+{key}"))).collect::<Vec<_>>().join(" ")
+}
+
+fn settings(change: &ConfigChange) -> String {
+    let taints =
+        |sign, taints: &[Taint]| Vec::from_iter(taints.iter().map(|it| format!("taint {sign}{}", it.key)));
+    let size = change.scaling.map(|size| match size.desired {
+        Some(nodes) => format!("{nodes} nodes within {} to {}", size.min, size.max),
+        None => format!("bounds {} to {}", size.min, size.max),
+    });
+    let labels = change.labels.as_ref().map(|labels| format!("labels {}", keys(labels)));
+    let parts = size.into_iter().chain(labels).chain(taints('+', &change.taints_to_set));
+    parts.chain(taints('-', &change.taints_to_remove)).collect::<Vec<_>>().join(", ")
+}
