@@ -5,7 +5,7 @@ SHELL := bash
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
 .PHONY: help demo test test-cli test-java test-opentofu test-user-data lint build build-dev build-release schema sdks \
-	bench opentofu dist dist-dev sim install project clean
+	pin-release bench opentofu dist dist-dev sim install project clean
 
 EXAMPLE ?= typescript
 LANGUAGES = nodejs python go
@@ -68,6 +68,9 @@ build-release:
 schema: build ## Write sdk-gen/schema.json and docs/reference.md again, after a change to the inputs or outputs
 	"$(CARGO_BIN)/eksnodes-sdk-gen" > sdk-gen/schema.json
 	"$(CARGO_BIN)/eksnodes-sdk-gen" reference > docs/reference.md
+
+pin-release: ## Record the states and the schema of this version, for later ones to be tested against
+	EKSNODES_PIN_RELEASE=1 cargo test --workspace --test grpc -- released::recorder
 
 sdks: $(call sdk,$(LANGUAGES)) ## Generate SDKs in build/sdks [LANGUAGES="nodejs python go", or java, dotnet]
 

@@ -86,6 +86,14 @@ fn inputs(defaults: Json, groups: Json) -> Json {
     json!({"clusterName": seed::CLUSTER, "defaults": defaults, "groups": groups})
 }
 
+/// The inputs that a set gives each of its members, by the member's resource name.
+pub fn members(defaults: &Json, groups: &Json) -> BTreeMap<String, Json> {
+    let set = Set::of(defaults.clone(), groups.clone());
+    set.outcome.succeeded();
+    let members = set.registered.into_iter().filter(|(_, request)| request.custom);
+    members.map(|(name, request)| (name, decode(request.object))).collect()
+}
+
 /// `value` as the output of the resource `urn`.
 fn output(urn: &str, value: impl Into<Json>) -> Json {
     json!({"4dabf18193072939515e22adb298388d": "d0e6a833031e9bbcd3f4e8bde6ca49a4", "value": value.into(), "dependencies": [urn]})

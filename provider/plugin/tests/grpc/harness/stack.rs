@@ -23,7 +23,8 @@ pub struct Stack {
     pub resource: Option<Stored>,
     /// Replaced, and waiting for a deployment that gets far enough to delete them.
     pub condemned: Vec<Stored>,
-    seed: u32,
+    /// Counts the calls of Check, so that each draws another name.
+    pub seed: u32,
 }
 
 #[derive(Clone, Debug)]

@@ -1,12 +1,31 @@
 //! States that released versions stored. Every later version must open them whole, and find
 //! nothing to do. Add files here; never edit one.
+//!
+//! At a release, give each new input a place in `cases.rs`, and run `make pin-release` on the
+//! released commit. That writes a folder named after the version, with the schema and, one a line,
+//! each group's state and the AWS writes that led to it. The tests find the folder by themselves.
+
+mod cases;
+mod fixture;
+mod recorder;
+mod schema;
+mod upgrades;
 
 use eksnodes_model::state::State;
 use serde_json::Value as Json;
 
+use self::fixture::Fixture;
 use crate::harness::{Op, Stack, Stored, with};
 
 const STATES: [&str; 1] = [include_str!("0.1.0.json")];
+
+/// A stack and its AWS as `version` left them, with the journal cleared, and the program that was
+/// last run on it. `cases.rs` has the names.
+pub fn left_by(version: &str, name: &str) -> (Stack, Json) {
+    let fixture = Fixture::of(version).into_iter().find(|fixture| fixture.name == name);
+    let fixture = fixture.unwrap_or_else(|| panic!("{version} left no group named {name}"));
+    (fixture.restore(), fixture.program)
+}
 
 fn groups() -> impl Iterator<Item = Json> {
     STATES.into_iter().flat_map(|text| serde_json::from_str::<Vec<Json>>(text).unwrap())
