@@ -1,6 +1,6 @@
 //! Diff: says what a change does, and stops one that would do more than `maxDisruption` allows.
 
-use eksnodes_model::change::{Change, limit, preview};
+use eksnodes_model::change::{Change, limit};
 use eksnodes_model::inputs::Disruption;
 use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::{adoption, check};
