@@ -1,7 +1,7 @@
 //! Prints the package's Pulumi schema, from which Pulumi's own generators make the SDKs.
 //!
 //! The output is committed as `schema.json`, which the plugin serves. With the argument `reference`,
-//! it prints `docs/reference.md` instead, and with `effects` the table in `docs/updates.md`.
+//! it prints `docs/reference.md` instead. With `effects PAGE`, it rewrites the table of effects in that file.
 
 mod effects;
 mod examples;
@@ -19,7 +19,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let text = match std::env::args().nth(1).as_deref() {
         None => format!("{:#}\n", published()?),
         Some("reference") => reference::page(&published()?),
-        Some("effects") => effects::table(),
+        Some("effects") => {
+            let path = std::env::args().nth(2).ok_or("effects needs a page: give docs/updates.md")?;
+            let page = effects::refreshed(&std::fs::read_to_string(&path)?)
+                .ok_or(format!("{path} has no table of effects: put back its header, | Inputs | Effect |"))?;
+            return Ok(std::fs::write(path, page)?);
+        }
         Some(other) => {
             return Err(format!("{other} is not a command: give none, reference or effects").into());
         }

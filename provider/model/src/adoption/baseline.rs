@@ -9,8 +9,8 @@ use super::{filled, forget_the_template};
 use crate::cloud::Facts;
 use crate::eks::ami::Image;
 use crate::inputs::{Draft, ScalingConfig, Taint, hidden};
-use crate::resolve::effects::{self, HeldIn, SETTINGS};
-use crate::resolve::{Prior, RENDERED_INPUTS, Resolver, UserTemplate};
+use crate::resolve::effects::{self, HeldIn, Trait, inputs_held_in};
+use crate::resolve::{Prior, Resolver, UserTemplate};
 use crate::state::{Adoption, Owned, Retained, State};
 use crate::value::{Object, TextMap, json};
 
@@ -54,9 +54,8 @@ fn as_found(imported: &Draft, program: &Draft, retained: &Retained, adoption: &A
 
     // What AWS cannot tell, the program has the last word on.
     let has_user_data = adoption.source.as_ref().is_some_and(|source| source.user_data.is_some());
-    let bootstrap = bootstrap_inputs().filter(|_| has_user_data);
-    let local =
-        SETTINGS.iter().filter(|setting| setting.held_in == HeldIn::Provider).map(|setting| setting.name());
+    let bootstrap = Trait::Bootstrap.inputs().filter(|_| has_user_data);
+    let local = inputs_held_in(HeldIn::Provider);
     let system = (retained.image == Image::Custom).then_some("operatingSystem");
     inputs.extend(retained.custom_os.map(|os| ("operatingSystem".into(), json::to_json(&os))));
     for input in bootstrap.chain(local).chain(system) {
@@ -81,11 +80,7 @@ fn as_found(imported: &Draft, program: &Draft, retained: &Retained, adoption: &A
 
 /// Whether `program` has inputs that an import cannot read back, and that later runs must know of.
 pub fn says_more_than_an_import(program: &Draft) -> bool {
-    bootstrap_inputs().chain(["launchTemplate"]).any(|input| !program.is_unset(input))
-}
-
-pub(super) fn bootstrap_inputs() -> impl Iterator<Item = &'static str> {
-    RENDERED_INPUTS.into_iter().chain(["userData"])
+    Trait::Bootstrap.inputs().chain(["launchTemplate"]).any(|input| !program.is_unset(input))
 }
 
 /// The `imported` entries of these maps whose keys the `program` has in any of them.

@@ -1,9 +1,9 @@
 //! What the user should know before an adopted group is deployed.
 
-use super::baseline::bootstrap_inputs;
 use crate::check;
 use crate::eks::ami::Image;
 use crate::resolve::Resolver;
+use crate::resolve::effects::Trait;
 use crate::state::Retained;
 use crate::value::Problems;
 use crate::value::words::listed;
@@ -35,7 +35,7 @@ fn what_is_lost(old: &Resolver, new: &Resolver, problems: &mut Problems) {
         );
     } else if old.keeps_user_data() == Ok(true) && new.keeps_user_data() == Ok(false) {
         problems.warn(
-            bootstrap_inputs().chain(["taints"]).find(is_edited).unwrap_or("amiId"),
+            Trait::Bootstrap.inputs().chain(["taints"]).find(is_edited).unwrap_or("amiId"),
             "replaces the imported user data with one that is written from the inputs alone",
             "See that they say all that it did",
         );
@@ -43,7 +43,7 @@ fn what_is_lost(old: &Resolver, new: &Resolver, problems: &mut Problems) {
 }
 
 fn what_is_taken_on_trust(as_found: &Resolver, problems: &mut Problems) {
-    let trusted: Vec<_> = bootstrap_inputs().filter(|input| as_found.draft.is_set(*input)).collect();
+    let trusted: Vec<_> = Trait::Bootstrap.inputs().filter(|input| as_found.draft.is_set(*input)).collect();
     if let Some(first) = trusted.first() {
         problems.warn(
             *first,

@@ -17,12 +17,10 @@ pub use self::reader::{ImportFacts, ImportReader};
 use crate::cloud::{Observed, Stamp};
 use crate::eks::ownership;
 use crate::inputs::{Draft, hidden};
-use crate::resolve::{MACHINE_INPUTS, Resolver};
+use crate::resolve::Resolver;
+use crate::resolve::effects::Trait;
 use crate::state::{Adoption, ImportedUserData, SourceVersion};
 use crate::value::{Known, Object};
-
-/// A program takes these over a key at a time, and any other input whole.
-const KEYED_INPUTS: [&str; 3] = ["volume", "metadataOptions", "instanceTags"];
 
 /// Setting the first to something new makes no sense of what was found for the others.
 const SUPERSEDING: [(&str, &[&str]); 3] = [
@@ -47,6 +45,7 @@ impl Adoption {
             unclaimed_inputs: earlier.unclaimed_inputs.clone(),
             has_baseline: true,
             has_secrets,
+            known_defaults: earlier.known_defaults.clone(),
             ..Self::default()
         };
         if let Some((_, source)) = resolver.source()? {
@@ -58,7 +57,7 @@ impl Adoption {
             };
             next.source = Some(SourceVersion { version: 1, user_data, ..SourceVersion::default() });
             next.imported_inputs = resolver.draft.as_object().clone();
-            next.imported_inputs.retain(|input, _| MACHINE_INPUTS.contains(&input.as_str()));
+            next.imported_inputs.retain(|input, _| Trait::Machine.includes(input));
             next.imported_inputs.insert("instanceTypes".into(), resolver.instance_types()?.into());
         }
         Ok((next.source.is_some() || !next.unclaimed_inputs.is_empty()).then_some(next))
@@ -73,7 +72,7 @@ impl Adoption {
         let superseded: Vec<_> = superseded.flat_map(|(_, paths)| paths).map(|path| (*path).into()).collect();
         self.unclaimed_inputs = left.overlaid(&Draft::default(), &superseded).as_object().clone();
         self.unclaimed_inputs.retain(|input, found| match (program.as_object().get(input), found) {
-            (Some(Json::Object(given)), Json::Object(found)) if KEYED_INPUTS.contains(&input.as_str()) => {
+            (Some(Json::Object(given)), Json::Object(found)) if Trait::ClaimedByKey.includes(input) => {
                 found.retain(|key, _| !given.contains_key(key));
                 !found.is_empty()
             }
@@ -97,7 +96,7 @@ fn filled(draft: &Draft, found: &Object) -> Draft {
     let mut inputs = draft.as_object().clone();
     for (input, found) in found {
         match (inputs.entry(input).or_insert_with(|| found.clone()), found) {
-            (Json::Object(given), Json::Object(found)) if KEYED_INPUTS.contains(&input.as_str()) => {
+            (Json::Object(given), Json::Object(found)) if Trait::ClaimedByKey.includes(input) => {
                 *given = found.clone().into_iter().chain(given.clone()).collect();
             }
             _ => {}
@@ -109,6 +108,6 @@ fn filled(draft: &Draft, found: &Object) -> Draft {
 fn forget_the_template(inputs: &mut Object) {
     let image_and_zone = ["amiId", hidden::IMAGE, hidden::RESERVATION, hidden::SUBNET_ZONES];
     inputs.retain(|input, _| {
-        !MACHINE_INPUTS.iter().chain(&image_and_zone).any(|of_template| input == of_template)
+        !Trait::Machine.inputs().chain(image_and_zone).any(|of_template| input == of_template)
     });
 }

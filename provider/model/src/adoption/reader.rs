@@ -12,7 +12,8 @@ use crate::cloud::{
 use crate::eks::ami::{Image, OperatingSystem};
 use crate::eks::ownership;
 use crate::inputs::{Draft, ExtraVolume, Inputs, RemoteAccess, ScalingConfig, Volume, VolumeType, hidden};
-use crate::resolve::{CustomImage, ImageDisks, MACHINE_INPUTS, Prior, Resolver};
+use crate::resolve::effects::Trait;
+use crate::resolve::{CustomImage, ImageDisks, Prior, Resolver};
 use crate::state::{Adoption, ImportedUserData, NO_BASELINE, Retained, SourceVersion};
 use crate::value::{Object, Path, TextMap, json};
 
@@ -77,7 +78,9 @@ impl ImportReader {
             let stock =
                 if resolver.os() == Ok(OperatingSystem::AL2023) { VolumeType::Gp3 } else { VolumeType::Gp2 };
             volume.kind.get_or_insert(described.copied().unwrap_or(stock));
-            inputs.extend(json::to_object(&machine).into_iter().filter(|(input, _)| is_of_machine(input)));
+            inputs.extend(
+                json::to_object(&machine).into_iter().filter(|(input, _)| Trait::Machine.includes(input)),
+            );
         }
         let source = in_use.map(|version| source(version, group));
         Self { draft: Draft::checked(&shortened(&inputs)), source, has_implied_volume_type }
@@ -98,13 +101,14 @@ impl ImportReader {
         let mut inputs = acceptable(&self.draft, retained, facts);
 
         let mut left = inputs.clone();
-        left.retain(|input, _| is_of_machine(input) || KEPT_IF_LEFT_OUT.contains(&input.as_str()));
+        left.retain(|input, _| Trait::Machine.includes(input) || KEPT_IF_LEFT_OUT.contains(&input.as_str()));
         let mut found = left.clone();
         found.insert("instanceTypes".into(), retained.instance_types.clone().into());
         retained.adoption = Some(Adoption {
             imported_inputs: found,
             unclaimed_inputs: left,
             source: self.source,
+            known_defaults: Adoption::defaults_known_now(),
             ..Adoption::default()
         });
 
@@ -117,10 +121,6 @@ impl ImportReader {
         inputs.extend(image_choice(&inputs, retained, facts));
         inputs
     }
-}
-
-fn is_of_machine(input: &str) -> bool {
-    MACHINE_INPUTS.contains(&input)
 }
 
 fn is_default_tag(key: &str, group: &Group, around: &ImportFacts) -> bool {
@@ -155,7 +155,26 @@ fn group_inputs(retained: &Retained, group: &Group, around: &ImportFacts) -> Inp
 }
 
 fn machine_inputs(data: &TemplateData, image: &ImageDisks, around: &ImportFacts) -> Inputs {
-    let main = data.disks.iter().find(|disk| disk.device == image.for_pods);
+    let TemplateData {
+        // The first two are read with the group, which also says whether it is a capacity block.
+        image_id: _,
+        instance_type: _,
+        capacity_block: _,
+        // No input can be read back from it.
+        user_data: _,
+        key_name,
+        disks,
+        metadata,
+        security_group_ids,
+        instance_tags,
+        detailed_monitoring,
+        cpu_options,
+        enclaves,
+        reservation_id,
+        efa_interfaces,
+        placement_group,
+    } = data;
+    let main = disks.iter().find(|disk| disk.device == image.for_pods);
     let extra = |Disk { device, size, volume }: &Disk| {
         let Volume { kind, iops, throughput, encrypted, kms_key_id } = volume.clone();
         // Without a type, EC2 makes a gp2.
@@ -170,26 +189,26 @@ fn machine_inputs(data: &TemplateData, image: &ImageDisks, around: &ImportFacts)
             kms_key_id,
         })
     };
-    let extras = data.disks.iter().filter(|disk| !image.all.contains(&disk.device)).filter_map(extra);
+    let extras = disks.iter().filter(|disk| !image.all.contains(&disk.device)).filter_map(extra);
 
-    let mut groups: BTreeSet<String> = data.security_group_ids.iter().cloned().collect();
+    let mut groups: BTreeSet<String> = security_group_ids.iter().cloned().collect();
     let cluster_group = around.cluster.as_ref().and_then(|cluster| cluster.security_group.as_ref());
     let has_cluster_group = groups.is_empty() || cluster_group.is_some_and(|id| groups.remove(id));
     Inputs {
         disk_size: main.and_then(|disk| disk.size),
         volume: main.map(|disk| disk.volume.clone()),
         extra_volumes: Some(extras.collect()),
-        metadata_options: data.metadata.clone(),
+        metadata_options: metadata.clone(),
         security_group_ids: Some(groups),
         attach_cluster_security_group: Some(has_cluster_group),
-        remote_access: Some(RemoteAccess { ec2_ssh_key: data.key_name.clone(), ..RemoteAccess::default() }),
-        instance_tags: Some(data.instance_tags.clone()),
-        detailed_monitoring: Some(data.detailed_monitoring),
-        cpu_options: data.cpu_options,
-        enable_enclaves: Some(data.enclaves),
-        capacity_reservation_id: data.reservation_id.clone().filter(|_| around.reservation.is_some()),
-        enable_efa_support: Some(data.efa_interfaces > 0),
-        placement_group_name: data.placement_group.clone(),
+        remote_access: Some(RemoteAccess { ec2_ssh_key: key_name.clone(), ..RemoteAccess::default() }),
+        instance_tags: Some(instance_tags.clone()),
+        detailed_monitoring: Some(*detailed_monitoring),
+        cpu_options: *cpu_options,
+        enable_enclaves: Some(*enclaves),
+        capacity_reservation_id: reservation_id.clone().filter(|_| around.reservation.is_some()),
+        enable_efa_support: Some(*efa_interfaces > 0),
+        placement_group_name: placement_group.clone(),
         ..Inputs::default()
     }
 }
@@ -233,12 +252,12 @@ fn acceptable(draft: &Draft, retained: &Retained, facts: &Facts) -> Object {
         let moves = resolver.subnets().is_ok_and(|subnets| subnets != retained.subnets);
         check::check(&resolver).failures.len() + usize::from(moves)
     };
-    let maps = ["labels", "tags", "instanceTags", "metadataOptions"];
     let settings = ["taints", "updateConfig", "nodeRepairConfig", "warmPoolConfig"];
-    let wholes = MACHINE_INPUTS.into_iter().chain(settings).filter(|input| !maps.contains(input));
+    let wholes =
+        Trait::Machine.inputs().chain(settings).filter(|input| !Trait::ImportedByKey.includes(input));
 
     let mut optional: Vec<Path> = wholes.filter(|input| draft.is_set(*input)).map(Path::from).collect();
-    for map in maps {
+    for map in Trait::ImportedByKey.inputs() {
         optional.extend(draft.entries(map).map(|(key, _)| Path::from(map).key(key)));
     }
     let mut accepted = draft.overlaid(&Draft::default(), &optional);

@@ -9,6 +9,7 @@ use crate::cloud::HealthIssue;
 use crate::eks::ami::Image;
 use crate::inputs::Disruption;
 use crate::resolve::Resolver;
+use crate::resolve::effects::Trait;
 use crate::state::State;
 use crate::value::{Known, Object, TextMap, json};
 
@@ -51,8 +52,8 @@ pub const LIVE_INPUTS: [&str; 5] =
 
 /// The inputs that the live `output` follows from, and whose secrecy it so shares.
 pub fn sources(output: &str) -> impl Iterator<Item = &str> {
-    let labelling = ["labels", "kubeletExtraArgs", "bottlerocketSettings"];
-    labelling.into_iter().filter(move |_| output == "nodeLabels").chain([output])
+    let labelling = Trait::SetsLabels.inputs().map(|input| -> &str { input });
+    labelling.filter(move |_| output == "nodeLabels").chain([output])
 }
 
 pub fn live(state: &State) -> Object {
@@ -114,8 +115,8 @@ pub fn before_update(state: &State, resolver: &Resolver, changes: &Changes) -> O
     if changes.touches_template() || matches!(state.retained.image, Image::Pinned(_)) {
         outputs.insert("launchTemplateVersion".into(), Json::Null);
     }
-    let placing = ["placementGroupName", "enableEfaSupport", "capacityReservationId", "launchTemplate"];
-    if placing.into_iter().chain(["launchTemplateVersion"]).any(|name| changes.touches(name)) || state.rolling
+    if Trait::Places.inputs().chain(["launchTemplateVersion"]).any(|name| changes.touches(name))
+        || state.rolling
     {
         outputs.insert("placementGroupName".into(), Json::Null);
     }

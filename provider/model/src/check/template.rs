@@ -3,6 +3,7 @@
 use super::{Rule, exclusive, ids, is_id};
 use crate::inputs::{HttpEndpoint, HttpTokens, LaunchTemplate};
 use crate::resolve::Resolver;
+use crate::resolve::effects::{HeldIn, inputs_held_in};
 use crate::value::words::listed;
 use crate::value::{Known, Problems};
 
@@ -46,7 +47,7 @@ fn nothing_to_build(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if !resolver.draft.is_set("launchTemplate") {
         return Ok(());
     }
-    for input in resolver.certain_template_needs().into_iter().chain(["diskSize", "remoteAccess"]) {
+    for input in resolver.certain_template_needs().into_iter().chain(inputs_held_in(HeldIn::Either)) {
         // A group that has a template is what the policy asks for.
         if resolver.draft.is_set(input) && input != "launchTemplatePolicy" {
             let what = "belongs in a launch template, and the one in launchTemplate is never changed";

@@ -7,6 +7,9 @@ use crate::inputs::{CpuOptions, MetadataOptions, Volume};
 use crate::value::TextMap;
 
 /// The contents of one launch template version, as far as inputs can shape them.
+///
+/// Code that renders, writes, merges or reads it names every field, with no `..`, here and in its
+/// parts. The compiler then points at each place that a new field must reach.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TemplateData {
     pub image_id: Option<String>,

@@ -96,8 +96,8 @@ pub struct ExtraVolume {
 impl ExtraVolume {
     /// Its own settings, apart from name and size.
     pub fn volume(&self) -> Volume {
-        let Self { kind, iops, throughput, encrypted, .. } = *self;
-        Volume { kind, iops, throughput, encrypted, kms_key_id: self.kms_key_id.clone() }
+        let Self { kind, iops, throughput, encrypted, ref kms_key_id, device_name: _, size: _ } = *self;
+        Volume { kind, iops, throughput, encrypted, kms_key_id: kms_key_id.clone() }
     }
 }
 

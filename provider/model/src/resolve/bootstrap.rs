@@ -19,18 +19,6 @@ const DEFAULT_FILE_MODE: u32 = 0o440;
 /// EKS's own part measures 2.1 to 2.4 KB in public dumps, without the group's labels and taints.
 const ROOM_FOR_EKS: usize = 3072;
 
-/// The inputs that we render user data from.
-pub(crate) const RENDERED_INPUTS: [&str; 8] = [
-    "kubeletExtraArgs",
-    "bootstrapExtraArgs",
-    "maxPods",
-    "nodeadmExtraOptions",
-    "bottlerocketSettings",
-    "hooks",
-    "fileAssets",
-    "egressProxy",
-];
-
 pub(crate) fn is_among<'r>(role: &str, roles: impl IntoIterator<Item = &'r String>) -> bool {
     roles.into_iter().any(|named| named.eq_ignore_ascii_case(role))
 }

@@ -2,13 +2,13 @@
 
 use crate::eks::ami::{Accelerator, AmiType, Architecture, Image, OperatingSystem};
 use crate::resolve::Resolver;
+use crate::resolve::effects::Trait;
 use crate::state::Retained;
 use crate::value::{Known, Unknown};
 
-/// On these systems only the bootstrap script takes such settings, and EKS calls that itself
-/// unless the template names the image.
-const UNMERGEABLE: ([&str; 3], [OperatingSystem; 2]) =
-    (["kubeletExtraArgs", "bootstrapExtraArgs", "maxPods"], [OperatingSystem::AL2, OperatingSystem::Windows]);
+/// On these systems only the bootstrap script takes a [`Trait::Unmergeable`] input, and EKS calls
+/// that itself unless the template names the image.
+const SCRIPTED_SYSTEMS: [OperatingSystem; 2] = [OperatingSystem::AL2, OperatingSystem::Windows];
 
 impl Resolver<'_> {
     fn kept_ami_type(&self) -> Known<Option<AmiType>> {
@@ -45,10 +45,9 @@ impl Resolver<'_> {
 
     /// The inputs that work only if the template names the image, unknown ones included.
     pub(crate) fn pin_needs(&self) -> Known<Vec<&'static str>> {
-        let (inputs, systems) = UNMERGEABLE;
         let mut needs = self.template_needs();
-        needs.retain(|input| *input == "userData" || inputs.contains(input));
-        if needs.iter().any(|input| *input != "userData") && !systems.contains(&self.os()?) {
+        needs.retain(|input| *input == "userData" || Trait::Unmergeable.includes(input));
+        if needs.iter().any(|input| *input != "userData") && !SCRIPTED_SYSTEMS.contains(&self.os()?) {
             needs.retain(|input| *input == "userData");
         }
         Ok(needs)

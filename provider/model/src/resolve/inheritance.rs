@@ -2,32 +2,10 @@
 
 use crate::cloud::{Inheritance, TemplateData, TemplateRef};
 use crate::eks::ami::Image;
-use crate::inputs::Draft;
-use crate::resolve::effects::Setting;
+use crate::resolve::effects::{Setting, Trait};
 use crate::resolve::{Prior, Resolver};
 use crate::state::{Adoption, ImportedUserData, Retained, SourceVersion};
 use crate::value::{Known, Unknown, json};
-
-use super::RENDERED_INPUTS;
-
-/// The inputs that an import reads back from a launch template, the image aside.
-pub(crate) const MACHINE_INPUTS: [&str; 15] = [
-    "capacityReservationId",
-    "placementGroupName",
-    "enableEfaSupport",
-    "diskSize",
-    "volume",
-    "extraVolumes",
-    "metadataOptions",
-    "enableIMDSv2",
-    "securityGroupIds",
-    "attachClusterSecurityGroup",
-    "remoteAccess",
-    "instanceTags",
-    "detailedMonitoring",
-    "cpuOptions",
-    "enableEnclaves",
-];
 
 impl<'a> Resolver<'a> {
     /// What the group or its predecessor keeps of an import, where that is in sight.
@@ -86,7 +64,7 @@ impl<'a> Resolver<'a> {
     pub(crate) fn bootstrap_digest(&self) -> Known<String> {
         let holds_taints = self.imported_user_data()?.is_some_and(|found| found.holds_taints);
         let taints = (holds_taints && self.draft.is_unset("userData")).then_some("taints");
-        let inputs = RENDERED_INPUTS.into_iter().chain(["userData"]).chain(taints);
+        let inputs = Trait::Bootstrap.inputs().chain(taints);
         crate::resolve::effects::digest_of(self, inputs.filter_map(Setting::decided_by))
     }
 
@@ -94,8 +72,8 @@ impl<'a> Resolver<'a> {
     pub(crate) fn inheritance(&self, wanted: &TemplateData) -> Known<Option<Inheritance>> {
         let Some((retained, _)) = self.source()? else { return Ok(None) };
         let (source, adoption) = retained.source_version().zip(retained.adoption.as_ref()).ok_or(Unknown)?;
-        let found = Draft::checked(&adoption.imported_inputs);
-        let draft = &self.draft.overlaid(&found, &MACHINE_INPUTS.map(Into::into));
+        let found = self.contradicting_defaults(&adoption.imported_inputs);
+        let draft = &self.draft.overlaid(&found, &Vec::from_iter(Trait::Machine.inputs().map(Into::into)));
         let mut as_found = TemplateData::render(&Resolver { draft, ..*self }, &draft.inputs()?)?;
         // Other instance types have other network cards, so the interfaces are laid out afresh.
         if wanted.efa_interfaces > 0

@@ -8,6 +8,7 @@ pub mod effects;
 pub mod hints;
 mod image;
 mod inheritance;
+mod later_inputs;
 mod launch;
 mod placement;
 mod release;
@@ -15,10 +16,9 @@ mod template;
 
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::bootstrap::{DEFAULT_ROLE, RENDERED_INPUTS, is_among};
+pub(crate) use self::bootstrap::{DEFAULT_ROLE, is_among};
 pub use self::custom_image::CustomImage;
 pub(crate) use self::custom_image::ImageDisks;
-pub(crate) use self::inheritance::MACHINE_INPUTS;
 pub use self::launch::UserTemplate;
 pub use self::placement::ZoneLimit;
 pub use self::release::LatestRelease;

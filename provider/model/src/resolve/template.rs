@@ -52,16 +52,21 @@ impl TemplateData {
 
 fn disks(inputs: &Inputs, image: &ImageDisks) -> Vec<Disk> {
     let main = inputs.volume.clone().unwrap_or_default();
-    let disk = |device: &str, size: Option<i32>, own: Volume| Disk {
-        device: device.into(),
-        size,
-        volume: Volume {
-            // EKS has been seen to refuse a size that comes without a type.
-            kind: own.kind.or(Some(VolumeType::Gp3)),
-            encrypted: (own.is_encrypted() || main.is_encrypted()).then_some(true),
-            kms_key_id: own.kms_key_id.or_else(|| main.kms_key_id.clone()),
-            ..own
-        },
+    let disk = |device: &str, size: Option<i32>, own: Volume| {
+        let encrypted = (own.is_encrypted() || main.is_encrypted()).then_some(true);
+        let Volume { kind, iops, throughput, encrypted: _, kms_key_id } = own;
+        Disk {
+            device: device.into(),
+            size,
+            volume: Volume {
+                // EKS has been seen to refuse a size that comes without a type.
+                kind: kind.or(Some(VolumeType::Gp3)),
+                iops,
+                throughput,
+                encrypted,
+                kms_key_id: kms_key_id.or_else(|| main.kms_key_id.clone()),
+            },
+        }
     };
 
     let mut disks = Vec::new();

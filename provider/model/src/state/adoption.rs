@@ -1,5 +1,7 @@
 //! The record of an import.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::value::Object;
@@ -22,6 +24,10 @@ pub struct Adoption {
     pub has_baseline: bool,
     /// `imported_inputs` were copied from inputs that may be secret, and may outlast them.
     pub has_secrets: bool,
+    /// The paths of the machine inputs with a default that the importing release could read, unless
+    /// they are those of 0.1.0. For these, silence in `imported_inputs` means the default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub known_defaults: Option<BTreeSet<String>>,
 }
 
 /// The template version that later ones are derived from.

@@ -3,5 +3,6 @@
 
 mod bootstrap;
 mod checks;
+mod effect_claims;
 mod effects;
 mod fixtures;

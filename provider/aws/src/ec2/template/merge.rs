@@ -4,7 +4,8 @@
 //! the source has its way, be that silence or a setting that no input can express.
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::cloud::{Inheritance, TemplateData};
+use eksnodes_model::cloud::{Disk, Inheritance, TemplateData};
+use eksnodes_model::inputs::{CpuOptions, MetadataOptions, Volume};
 use eksnodes_model::value::TextMap;
 
 use super::write;
@@ -35,8 +36,33 @@ macro_rules! follow_within {
 }
 
 pub(super) fn derive(mut source: Data, inheritance: &Inheritance, data: &TemplateData) -> Data {
-    let as_found = &inheritance.as_found;
+    let Inheritance { source: _, as_found, keeps_user_data } = inheritance;
     let (found, wanted) = (write::request(as_found), write::request(data));
+    // Most fields are merged in the form that EC2 takes. They are named here all the same, so that a
+    // new one does not compile until somebody has come to give it a line below.
+    let TemplateData {
+        image_id: _,
+        instance_type: _,
+        key_name: _,
+        disks: all_disks,
+        metadata,
+        security_group_ids,
+        user_data: _,
+        instance_tags,
+        detailed_monitoring: _,
+        cpu_options,
+        enclaves: _,
+        reservation_id: _,
+        capacity_block: _,
+        efa_interfaces,
+        placement_group: _,
+    } = data;
+    let (None | Some(CpuOptions { core_count: _, threads_per_core: _ })) = cpu_options;
+    let (None | Some(MetadataOptions { http_tokens: _, http_put_response_hop_limit: _, http_endpoint: _ })) =
+        metadata;
+    for Disk { device: _, size: _, volume } in all_disks {
+        let Volume { kind: _, iops: _, throughput: _, encrypted: _, kms_key_id: _ } = volume;
+    }
 
     follow!(source, found, wanted; key_name, enclave_options, capacity_reservation_specification);
     follow_within!(source, found, wanted; monitoring: LaunchTemplatesMonitoringRequest { enabled });
@@ -46,19 +72,18 @@ pub(super) fn derive(mut source: Data, inheritance: &Inheritance, data: &Templat
         http_endpoint, http_put_response_hop_limit, http_tokens
     });
     source.block_device_mappings = unless_empty(disks(&source, &found, &wanted));
-    source.tag_specifications =
-        unless_empty(launch_tags(&source, &as_found.instance_tags, &data.instance_tags));
-    if as_found.efa_interfaces != data.efa_interfaces {
+    source.tag_specifications = unless_empty(launch_tags(&source, &as_found.instance_tags, instance_tags));
+    if as_found.efa_interfaces != *efa_interfaces {
         (source.network_interfaces, source.security_group_ids) =
             (wanted.network_interfaces, wanted.security_group_ids);
-    } else if as_found.security_group_ids != data.security_group_ids {
-        set_security_groups(&mut source, &data.security_group_ids);
+    } else if as_found.security_group_ids != *security_group_ids {
+        set_security_groups(&mut source, security_group_ids);
     }
 
     // These follow from the group, of which a replacement may have other ideas.
     (source.image_id, source.instance_type) = (wanted.image_id, wanted.instance_type);
     source.instance_market_options = wanted.instance_market_options;
-    if !inheritance.keeps_user_data {
+    if !keeps_user_data {
         // Terraform writes an empty text for none.
         source.user_data = wanted.user_data.or(source.user_data.filter(String::is_empty));
     }

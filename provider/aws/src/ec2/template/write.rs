@@ -2,48 +2,61 @@
 
 use aws_sdk_ec2::types as ec2;
 use eksnodes_model::cloud::{Disk, TemplateData, UserData};
-use eksnodes_model::inputs::MetadataOptions;
+use eksnodes_model::inputs::{CpuOptions, MetadataOptions, Volume};
 use eksnodes_model::value::TextMap;
 
 use crate::ec2::tag_list;
 use crate::unless_empty;
 
 pub(super) fn request(data: &TemplateData) -> ec2::RequestLaunchTemplateData {
+    let TemplateData {
+        image_id,
+        instance_type,
+        key_name,
+        disks,
+        metadata,
+        security_group_ids,
+        user_data,
+        instance_tags,
+        detailed_monitoring,
+        cpu_options,
+        enclaves,
+        reservation_id,
+        capacity_block,
+        efa_interfaces,
+        placement_group,
+    } = data;
     ec2::RequestLaunchTemplateData::builder()
-        .set_image_id(data.image_id.clone())
-        .set_instance_type(data.instance_type.as_deref().map(Into::into))
-        .set_user_data(data.user_data.as_ref().map(UserData::to_base64))
-        .set_tag_specifications(unless_empty(launch_tags(&data.instance_tags)))
-        .set_key_name(data.key_name.clone())
-        .set_block_device_mappings(unless_empty(data.disks.iter().map(mapping)))
-        .set_metadata_options(data.metadata.as_ref().map(metadata))
-        .set_security_group_ids(
-            unless_empty(data.security_group_ids.clone()).filter(|_| data.efa_interfaces == 0),
-        )
-        .set_network_interfaces(unless_empty(
-            (0..data.efa_interfaces).map(|card| efa(card, &data.security_group_ids)),
-        ))
+        .set_image_id(image_id.clone())
+        .set_instance_type(instance_type.as_deref().map(Into::into))
+        .set_user_data(user_data.as_ref().map(UserData::to_base64))
+        .set_tag_specifications(unless_empty(launch_tags(instance_tags)))
+        .set_key_name(key_name.clone())
+        .set_block_device_mappings(unless_empty(disks.iter().map(mapping)))
+        .set_metadata_options(metadata.as_ref().map(metadata_options))
+        .set_security_group_ids(unless_empty(security_group_ids.clone()).filter(|_| *efa_interfaces == 0))
+        .set_network_interfaces(unless_empty((0..*efa_interfaces).map(|card| efa(card, security_group_ids))))
         .set_placement(
-            data.placement_group
+            placement_group
                 .as_ref()
                 .map(|name| ec2::LaunchTemplatePlacementRequest::builder().group_name(name).build()),
         )
-        .set_capacity_reservation_specification(data.reservation_id.as_deref().map(reservation))
-        .set_instance_market_options(data.capacity_block.then(|| {
+        .set_capacity_reservation_specification(reservation_id.as_deref().map(reservation))
+        .set_instance_market_options(capacity_block.then(|| {
             ec2::LaunchTemplateInstanceMarketOptionsRequest::builder()
                 .market_type(ec2::MarketType::CapacityBlock)
                 .build()
         }))
-        .set_cpu_options(data.cpu_options.map(|cpu| {
+        .set_cpu_options(cpu_options.map(|CpuOptions { core_count, threads_per_core }| {
             let options = ec2::LaunchTemplateCpuOptionsRequest::builder();
-            options.set_core_count(cpu.core_count).set_threads_per_core(cpu.threads_per_core).build()
+            options.set_core_count(core_count).set_threads_per_core(threads_per_core).build()
         }))
         .set_monitoring(
-            data.detailed_monitoring
+            detailed_monitoring
                 .then(|| ec2::LaunchTemplatesMonitoringRequest::builder().enabled(true).build()),
         )
         .set_enclave_options(
-            data.enclaves.then(|| ec2::LaunchTemplateEnclaveOptionsRequest::builder().enabled(true).build()),
+            enclaves.then(|| ec2::LaunchTemplateEnclaveOptionsRequest::builder().enabled(true).build()),
         )
         .build()
 }
@@ -85,21 +98,23 @@ pub(super) fn launch_tags(
 }
 
 fn mapping(disk: &Disk) -> ec2::LaunchTemplateBlockDeviceMappingRequest {
+    let Disk { device, size, volume: Volume { kind, iops, throughput, encrypted, kms_key_id } } = disk;
     let ebs = ec2::LaunchTemplateEbsBlockDeviceRequest::builder()
-        .set_volume_size(disk.size)
-        .set_volume_type(disk.volume.kind.map(|kind| kind.as_str().into()))
-        .set_iops(disk.volume.iops)
-        .set_throughput(disk.volume.throughput)
-        .set_encrypted(disk.volume.encrypted)
-        .set_kms_key_id(disk.volume.kms_key_id.clone())
+        .set_volume_size(*size)
+        .set_volume_type(kind.map(|kind| kind.as_str().into()))
+        .set_iops(*iops)
+        .set_throughput(*throughput)
+        .set_encrypted(*encrypted)
+        .set_kms_key_id(kms_key_id.clone())
         .delete_on_termination(true);
-    ec2::LaunchTemplateBlockDeviceMappingRequest::builder().device_name(&disk.device).ebs(ebs.build()).build()
+    ec2::LaunchTemplateBlockDeviceMappingRequest::builder().device_name(device).ebs(ebs.build()).build()
 }
 
-fn metadata(options: &MetadataOptions) -> ec2::LaunchTemplateInstanceMetadataOptionsRequest {
+fn metadata_options(options: &MetadataOptions) -> ec2::LaunchTemplateInstanceMetadataOptionsRequest {
+    let MetadataOptions { http_tokens, http_put_response_hop_limit, http_endpoint } = *options;
     ec2::LaunchTemplateInstanceMetadataOptionsRequest::builder()
-        .set_http_tokens(options.http_tokens.map(|word| word.as_str().into()))
-        .set_http_put_response_hop_limit(options.http_put_response_hop_limit)
-        .set_http_endpoint(options.http_endpoint.map(|word| word.as_str().into()))
+        .set_http_tokens(http_tokens.map(|word| word.as_str().into()))
+        .set_http_put_response_hop_limit(http_put_response_hop_limit)
+        .set_http_endpoint(http_endpoint.map(|word| word.as_str().into()))
         .build()
 }

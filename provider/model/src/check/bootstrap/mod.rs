@@ -12,7 +12,8 @@ use super::Rule;
 use crate::cloud::{Cluster, MAX_USER_DATA};
 use crate::eks::ami::{Image, OperatingSystem};
 use crate::inputs::EgressProxy;
-use crate::resolve::{RENDERED_INPUTS, Resolver};
+use crate::resolve::Resolver;
+use crate::resolve::effects::{SETTINGS, Trait};
 use crate::user_data::packed_size;
 use crate::value::words::listed;
 use crate::value::{Known, Path, Problems};
@@ -26,16 +27,10 @@ const FIRST_AL2023_WITH_PROXY: u32 = 20_251_023;
 
 fn system_can_do_it(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     use OperatingSystem::{AL2, AL2023, Bottlerocket, Windows};
-    let limited: [(&str, &[OperatingSystem]); 5] = [
-        ("kubeletExtraArgs", &[AL2023, AL2, Windows]),
-        ("bootstrapExtraArgs", &[AL2, Windows]),
-        ("nodeadmExtraOptions", &[AL2023]),
-        ("bottlerocketSettings", &[Bottlerocket]),
-        ("fileAssets", &[AL2023, AL2, Windows]),
-    ];
+    let limited = SETTINGS.iter().filter_map(|setting| Some((setting.name(), setting.systems?)));
     let (os, asked_for) = (resolver.os()?, resolver.certain_template_needs());
     for (input, systems) in
-        limited.into_iter().filter(|(input, systems)| asked_for.contains(input) && !systems.contains(&os))
+        limited.filter(|(input, systems)| asked_for.contains(input) && !systems.contains(&os))
     {
         let instead = match os {
             AL2023 => "kubeletExtraArgs or nodeadmExtraOptions",
@@ -51,7 +46,7 @@ fn system_can_do_it(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 fn user_data_stands_alone(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if resolver.draft.is_set("userData") {
         for input in
-            resolver.certain_template_needs().into_iter().filter(|input| RENDERED_INPUTS.contains(input))
+            resolver.certain_template_needs().into_iter().filter(|input| Trait::Rendered.includes(input))
         {
             let what = "would not reach the nodes, because userData is their whole bootstrap";
             problems.fail(input, what, "Move it into userData, or remove userData");
@@ -122,15 +117,11 @@ fn windows_access(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 }
 
 fn size(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    if !resolver
-        .certain_template_needs()
-        .iter()
-        .any(|input| *input == "userData" || RENDERED_INPUTS.contains(input))
-    {
+    if !resolver.certain_template_needs().iter().any(|input| Trait::Bootstrap.includes(input)) {
         return Ok(());
     }
     // What is too large without the cluster's details, or the unknown hooks, will be too large with them.
-    let known = resolver.draft.without_unknown_items(&["hooks", "fileAssets", "nodeadmExtraOptions"]);
+    let known = resolver.draft.without_unknown_items(&Vec::from_iter(Trait::Rendered.inputs()));
     let user_data = Resolver { draft: &known, ..*resolver }
         .user_data(resolver.cluster().unwrap_or(&Cluster::default()))?;
     let (size, room) =
@@ -158,10 +149,7 @@ fn size(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 fn contributors(resolver: &Resolver) -> Vec<(Path, usize)> {
     let hooks = resolver.each_hook().flatten().map(|(path, _)| path);
     let files = resolver.each_file().into_iter().flatten().map(|(path, _)| path);
-    let others = RENDERED_INPUTS
-        .into_iter()
-        .chain(["userData"])
-        .filter(|input| !["hooks", "fileAssets"].contains(input));
+    let others = Trait::Bootstrap.inputs().filter(|input| !["hooks", "fileAssets"].contains(input));
     let paths = hooks.chain(files).chain(others.map(Path::from));
     let weighed = |path: Path| {
         resolver

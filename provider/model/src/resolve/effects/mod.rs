@@ -1,12 +1,18 @@
 //! The one table of what each input does to running nodes.
 //!
-//! Diff, the preview's message, the template's digest, the schema and the docs all read it.
+//! Diff, the preview's message, the template's digest, the schema and the docs all read it, and
+//! every list of inputs of one kind is drawn from it by [`Trait`].
 
+mod sentences;
+mod traits;
 mod values;
 
 use serde_json::{Value as Json, json};
 
+use self::traits::Trait::*;
+pub(crate) use self::traits::{Trait, inputs_held_in};
 use self::values::*;
+use crate::eks::ami::OperatingSystem::{self, AL2, AL2023, Bottlerocket, Windows};
 use crate::inputs::{Disruption, Inputs};
 use crate::resolve::Resolver;
 use crate::state::Retained;
@@ -71,6 +77,12 @@ pub struct Setting {
     pub held_in: HeldIn,
     /// Every input that can move it, the likeliest culprit first.
     pub(crate) suspects: &'static [&'static str],
+    /// The systems that can do it, if not all can.
+    pub(crate) systems: Option<&'static [OperatingSystem]>,
+    /// What its constructor says of it, and what the row adds.
+    traits: [&'static [Trait]; 2],
+    /// Its place in the list of a [`Trait`]. Those without one follow, in the table's order.
+    rank: Option<u8>,
     /// Inputs that come to nothing, such as hooks for another role, then need no template.
     judged_by_value: bool,
     /// By default, the canonical form of the first input.
@@ -105,35 +117,49 @@ pub static SETTINGS: &[Setting] = &[
         .wanted(|s| some(s.image_type_name()?))
         .live(|g| Some(json!(g.image.type_name()))),
     Setting::of(&["launchTemplate"], HeldIn::Fixed)
+        .with(&[Places])
         .wanted(user_template_identity)
         .live(live_user_template_identity),
     //
     Setting::of(&["instanceTypes", "instanceType"], HeldIn::InstanceTypes).wanted(instance_types),
-    Setting::of(&["diskSize"], HeldIn::Either).wanted(disk_size),
-    Setting::of(&["remoteAccess"], HeldIn::Either),
+    Setting { held_in: HeldIn::Either, ..Setting::machine(&["diskSize"]) }.wanted(disk_size),
+    Setting { held_in: HeldIn::Either, ..Setting::machine(&["remoteAccess"]) },
     //
-    Setting::of(&["volume"], HeldIn::Template).wanted(volume),
-    Setting::of(&["extraVolumes"], HeldIn::Template).wanted(extra_volumes),
-    Setting::of(&["metadataOptions", "enableIMDSv2"], HeldIn::Template).wanted(metadata_options),
-    Setting::of(&["securityGroupIds"], HeldIn::Template),
-    Setting::of(&["attachClusterSecurityGroup"], HeldIn::Template),
+    Setting::machine(&["volume"]).with(&[ClaimedByKey]).wanted(volume),
+    Setting::machine(&["extraVolumes"]).wanted(extra_volumes),
+    Setting::machine(&["metadataOptions", "enableIMDSv2"])
+        .with(&[ClaimedByKey, ImportedByKey])
+        .wanted(metadata_options),
+    Setting::machine(&["securityGroupIds"]),
+    Setting::machine(&["attachClusterSecurityGroup"]),
     Setting::of(&["amiId"], HeldIn::Template).suspects(&["amiId", "operatingSystem"]).wanted(custom_image),
-    Setting::of(&["instanceTags"], HeldIn::Template),
-    Setting::of(&["detailedMonitoring"], HeldIn::Template),
-    Setting::of(&["cpuOptions"], HeldIn::Template),
-    Setting::of(&["enableEnclaves"], HeldIn::Template),
-    Setting::of(&["capacityReservationId"], HeldIn::Template),
-    Setting::of(&["enableEfaSupport"], HeldIn::Template),
-    Setting::of(&["placementGroupName"], HeldIn::Template),
-    Setting::of(&["maxPods"], HeldIn::Template),
-    Setting::rendered(&["kubeletExtraArgs"], |s| unquotable(s.arguments("kubeletExtraArgs")?)),
-    Setting::rendered(&["bootstrapExtraArgs"], |s| unquotable(s.arguments("bootstrapExtraArgs")?)),
-    Setting::rendered(&["nodeadmExtraOptions"], nodeadm_parts),
-    Setting::rendered(&["bottlerocketSettings"], bottlerocket_settings),
+    Setting::machine(&["instanceTags"]).with(&[ClaimedByKey, ImportedByKey]),
+    Setting::machine(&["detailedMonitoring"]),
+    Setting::machine(&["cpuOptions"]),
+    Setting::machine(&["enableEnclaves"]),
+    // An import tries these first, and in this order: whether Check takes one depends on those before it.
+    Setting::machine(&["capacityReservationId"]).with(&[Places]).rank(1),
+    Setting::machine(&["enableEfaSupport"]).with(&[Places]).rank(3),
+    Setting::machine(&["placementGroupName"]).with(&[Places]).rank(2),
+    Setting::of(&["maxPods"], HeldIn::Template).with(&[Bootstrap, Rendered, Unmergeable]),
+    Setting::rendered(&["kubeletExtraArgs"], |s| unquotable(s.arguments("kubeletExtraArgs")?))
+        .with(&[Unmergeable, SetsLabels, MayStateMaxPods])
+        .only_on(&[AL2023, AL2, Windows])
+        .rank(1),
+    Setting::rendered(&["bootstrapExtraArgs"], |s| unquotable(s.arguments("bootstrapExtraArgs")?))
+        .with(&[Unmergeable])
+        .only_on(&[AL2, Windows])
+        .rank(2),
+    Setting::rendered(&["nodeadmExtraOptions"], nodeadm_parts).with(&[MayStateMaxPods]).only_on(&[AL2023]),
+    Setting::rendered(&["bottlerocketSettings"], bottlerocket_settings)
+        .with(&[SetsLabels, MayStateMaxPods])
+        .only_on(&[Bottlerocket]),
     Setting::rendered(&["hooks"], hooks).suspects(&["hooks", "groupRole"]),
-    Setting::rendered(&["fileAssets"], files).suspects(&["fileAssets", "groupRole"]),
+    Setting::rendered(&["fileAssets"], files)
+        .suspects(&["fileAssets", "groupRole"])
+        .only_on(&[AL2023, AL2, Windows]),
     Setting::rendered(&["egressProxy"], |s| unquotable(s.draft.canonical("egressProxy"))),
-    Setting::rendered(&["userData"], |s| unquotable(s.own_user_data()?)),
+    Setting::bootstrap(&["userData"], |s| unquotable(s.own_user_data()?)).with(&[MayStateMaxPods]),
     //
     Setting::of(&["version"], HeldIn::Release)
         .wanted(version)
@@ -149,9 +175,9 @@ pub static SETTINGS: &[Setting] = &[
     Setting::of(&["warmPoolConfig"], HeldIn::Config).wanted(warm_pool),
     Setting::of(&["updateConfig"], HeldIn::Config),
     Setting::of(&["nodeRepairConfig"], HeldIn::Config).wanted(node_repair),
-    Setting::of(&["labels"], HeldIn::Config),
+    Setting::of(&["labels"], HeldIn::Config).with(&[SetsLabels, ImportedByKey]),
     Setting::of(&["taints"], HeldIn::Taints),
-    Setting::of(&["tags"], HeldIn::Config).wanted(tags),
+    Setting::of(&["tags"], HeldIn::Config).with(&[ImportedByKey]).wanted(tags),
     Setting::of(&["propagateTags"], HeldIn::Config),
     Setting::of(&["autoscalerHints"], HeldIn::Config),
     Setting::of(&["suspendedProcesses"], HeldIn::Config),
@@ -168,15 +194,49 @@ pub static SETTINGS: &[Setting] = &[
 
 impl Setting {
     const fn of(inputs: &'static [&'static str], held_in: HeldIn) -> Self {
-        Self { inputs, held_in, suspects: inputs, judged_by_value: false, wanted: None, live: None }
+        Self {
+            inputs,
+            held_in,
+            suspects: inputs,
+            systems: None,
+            traits: [&[], &[]],
+            rank: None,
+            judged_by_value: false,
+            wanted: None,
+            live: None,
+        }
     }
 
     const fn wanted(self, wanted: Wanted) -> Self {
         Self { wanted: Some(wanted), ..self }
     }
 
+    const fn machine(inputs: &'static [&'static str]) -> Self {
+        Self { traits: [&[Machine], &[]], ..Self::of(inputs, HeldIn::Template) }
+    }
+
+    const fn bootstrap(input: &'static [&'static str], wanted: Wanted) -> Self {
+        Self {
+            traits: [&[Bootstrap], &[]],
+            judged_by_value: true,
+            ..Self::of(input, HeldIn::Template).wanted(wanted)
+        }
+    }
+
     const fn rendered(input: &'static [&'static str], wanted: Wanted) -> Self {
-        Self { judged_by_value: true, ..Self::of(input, HeldIn::Template).wanted(wanted) }
+        Self { traits: [&[Bootstrap, Rendered], &[]], ..Self::bootstrap(input, wanted) }
+    }
+
+    const fn with(self, traits: &'static [Trait]) -> Self {
+        Self { traits: [self.traits[0], traits], ..self }
+    }
+
+    const fn only_on(self, systems: &'static [OperatingSystem]) -> Self {
+        Self { systems: Some(systems), ..self }
+    }
+
+    const fn rank(self, rank: u8) -> Self {
+        Self { rank: Some(rank), ..self }
     }
 
     const fn suspects(self, suspects: &'static [&'static str]) -> Self {
@@ -196,55 +256,15 @@ impl Setting {
         SETTINGS.iter().find(|setting| setting.inputs.contains(&input))
     }
 
-    /// What a change does, for the schema and the docs.
-    pub fn on_change(&self) -> &'static str {
-        match (self.held_in, self.name()) {
-            (HeldIn::Provider, "launchTemplatePolicy") => {
-                "`Always` replaces a group that has no launch template yet."
-            }
-            (HeldIn::Provider, "followLatestRelease") => "The nodes roll whenever there is a newer release.",
-            (HeldIn::Provider, "groupRole") => "A change is that of the hooks and files which apply.",
-            (HeldIn::Provider, "placementGroupAvailabilityZone") => {
-                "A change that leaves the group other subnets replaces it."
-            }
-            (HeldIn::Template, "capacityReservationId") => {
-                "Needs a launch template: a change rolls the nodes, or replaces a group that has none yet or has \
-                 subnets in another zone."
-            }
-            (HeldIn::Taints, _) => {
-                "A change is made in place, and also rolls the nodes where a built template names the image."
-            }
-            (HeldIn::Provider | HeldIn::Config, _) => "A change is made in place.",
-            (HeldIn::Release, _) => "A change rolls the nodes.",
-            (HeldIn::Template, _) => {
-                "Needs a launch template: a change rolls the nodes, or replaces a group that has none yet."
-            }
-            (HeldIn::Either, _) => {
-                "A change rolls the nodes if the group has a launch template, and replaces it otherwise."
-            }
-            (HeldIn::InstanceTypes, _) => {
-                "From one type to another, a group with a launch template rolls, unless the AMI type changes too. \
-                 Any other change replaces the group."
-            }
-            (HeldIn::Fixed, "amiType") => "A change that leads to another AMI type replaces the group.",
-            (HeldIn::Fixed, "nodeGroupName") => {
-                "A change that the group's name does not fit replaces the group."
-            }
-            (HeldIn::Fixed, "launchTemplate") => {
-                "Another version rolls the nodes; another template replaces the group."
-            }
-            (HeldIn::Fixed, _) => "A change replaces the group.",
-        }
-    }
-
     /// What `resolver` asks for.
     pub(crate) fn value(&self, resolver: &Resolver) -> Option<Json> {
-        match self.wanted {
+        let value = match self.wanted {
             Some(wanted) => {
                 wanted(resolver).unwrap_or(Some(Json::Null)).filter(|value| !json::is_empty(value))
             }
             None => resolver.draft.canonical(self.name()),
-        }
+        };
+        resolver.with_overriding_defaults(self.name(), value)
     }
 
     /// What the group of this `retained` has, having been deployed from `old`.

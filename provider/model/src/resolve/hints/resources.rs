@@ -4,6 +4,7 @@
 use crate::cloud::InstanceType;
 use crate::eks::ami::{Accelerator, OperatingSystem};
 use crate::resolve::Resolver;
+use crate::resolve::effects::Trait;
 use crate::value::Known;
 
 /// What the kubelet allows by default, and EKS up to 30 vCPUs.
@@ -103,9 +104,9 @@ fn stated_max_pods(resolver: &Resolver) -> Known<Option<i64>> {
     if let Some(given) = resolver.draft.get("maxPods")? {
         return Ok(Some(given));
     }
-    let inputs = ["kubeletExtraArgs", "nodeadmExtraOptions", "bottlerocketSettings", "userData"];
+    let inputs = Trait::MayStateMaxPods.inputs();
     let text: String =
-        inputs.into_iter().filter_map(|input| resolver.draft.json(input)).map(ToString::to_string).collect();
+        inputs.filter_map(|input| resolver.draft.json(input)).map(ToString::to_string).collect();
     let mentions = ["max-pods", "maxPods"].into_iter().flat_map(|name| text.split(name).skip(1));
     let number = |after: &str| {
         let after = after.trim_start_matches(['"', '\'', '\\', '=', ':', ' ']);

@@ -1,8 +1,10 @@
 //! Importing groups that other tools made, and living with them afterwards.
 
+mod every_input;
 mod every_peer;
 mod first_program;
 mod later_edits;
+mod later_inputs;
 mod sharing;
 
 use eksnodes_sim::LaunchTemplate;
