@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-cli test-java test-opentofu test-user-data lint build build-dev build-release schema sdks \
+.PHONY: help demo test test-quick test-cli test-java test-opentofu test-user-data lint build build-dev build-release schema sdks \
 	bench opentofu dist dist-dev sim install project clean
 
 EXAMPLE ?= typescript
@@ -42,6 +42,11 @@ test: lint $(TEST_TOOLS) $(CHECKERS) ## Run the linters and every test but Java'
 	$(PYTHON_BIN)/python scripts/compare_proto.py proto
 	cargo test --workspace
 
+# The model's user_data tests are left out, because they need tools that are downloaded.
+test-quick: ## Run only the tests that need neither the AWS SDK nor Pulumi
+	cargo test -p eksnodes-model -p eksnodes-rpc -p eksnodes-sim -p eksnodes-sdk-gen \
+		--lib --bins --test model --test aws
+
 test-cli: $(TEST_TOOLS) ## Run only the tests that drive the Pulumi CLI [FILTER=name]
 	cargo test --workspace --test cli -- $(FILTER)
 
@@ -65,9 +70,10 @@ build-dev: build
 build-release:
 	cargo build --release -p eksnodes
 
-schema: build ## Write sdk-gen/schema.json and docs/reference.md again, after a change to the inputs or outputs
+schema: build ## Write sdk-gen/schema.json, docs/reference.md and the table in docs/updates.md, after a change to the inputs or outputs
 	"$(CARGO_BIN)/eksnodes-sdk-gen" > sdk-gen/schema.json
 	"$(CARGO_BIN)/eksnodes-sdk-gen" reference > docs/reference.md
+	"$(CARGO_BIN)/eksnodes-sdk-gen" effects docs/updates.md
 
 sdks: $(call sdk,$(LANGUAGES)) ## Generate SDKs in build/sdks [LANGUAGES="nodejs python go", or java, dotnet]
 
