@@ -15,6 +15,7 @@ mod fuzz;
 mod harness;
 mod images;
 mod machines;
+mod moves;
 mod named_images;
 mod own_template;
 mod pairs;

@@ -1,14 +1,19 @@
 //! A stand-in for the engine, small enough to run thousands of deployments.
 
+mod calls;
+mod engine;
 mod fleet;
+mod outcome;
 mod plugin;
 mod stack;
 
 use eksnodes_sim::{Service, Simulator, seed};
+pub use engine::Flags;
 pub use fleet::Fleet;
+pub use outcome::{Op, Outcome};
 pub use plugin::{Plugin, decode, encode, encode_verbatim};
 use serde_json::{Value as Json, json};
-pub use stack::{Op, Outcome, Stack, Stored};
+pub use stack::{Condemned, Provider, Stack, Stored};
 
 pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use eksnodes_rpc::pb::engine_server::{Engine, EngineServer};
@@ -23,6 +24,7 @@ pub struct Plugin {
     process: Mutex<Child>,
     client: Client,
     messages: Messages,
+    is_cancelled: AtomicBool,
     runtime: Runtime,
 }
 
@@ -73,6 +75,7 @@ impl Plugin {
             process: Mutex::new(process),
             client: client.max_decoding_message_size(usize::MAX),
             messages,
+            is_cancelled: AtomicBool::new(false),
             runtime,
         }
     }
@@ -90,7 +93,16 @@ impl Plugin {
     }
 
     pub fn cancel(&self) {
+        self.is_cancelled.store(true, Ordering::SeqCst);
         self.call(async |client| client.cancel(()).await).unwrap();
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.is_cancelled.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn forget_cancel(&self) {
+        self.is_cancelled.store(false, Ordering::SeqCst);
     }
 
     /// As `kill -9` does.

@@ -1,14 +1,12 @@
-//! A stack with one `ManagedNodeGroup`, deployed with the calls, and in the order, of the engine.
+//! A stack with one `ManagedNodeGroup`: its state, its options, and the commands that a user runs on it.
 
 use std::sync::Arc;
 
-use eksnodes_rpc::pb::{self, diff_response::DiffChanges};
+use eksnodes_rpc::pb;
 use eksnodes_sim::{Node, NodeGroup, Options, Simulator};
-use prost::Message;
 use serde_json::{Value as Json, json};
-use tonic::Status;
 
-use super::{Plugin, assert_mentions, decode, encode, required, with};
+use super::{Flags, Op, Outcome, Plugin};
 
 #[derive(Clone)]
 pub struct Stack {
@@ -16,15 +14,33 @@ pub struct Stack {
     pub aws: Arc<Simulator>,
     pub urn: String,
     pub provider_id: String,
+    /// Older engines do not.
+    pub sends_provider_id: bool,
     pub config: Json,
     pub ignore_changes: Vec<String>,
+    pub replace_on_changes: Vec<String>,
+    /// The resource option, which overrides Diff either way.
+    pub delete_before_replace: Option<bool>,
+    /// What a policy pack does to the inputs between Check and Diff.
+    pub remediation: Option<fn(&mut Json)>,
     pub timeout: f64,
     pub autonaming: Option<pb::check_request::AutonamingOptions>,
     pub resource: Option<Stored>,
     /// Replaced, and waiting for a deployment that gets far enough to delete them.
-    pub condemned: Vec<Stored>,
+    pub condemned: Vec<Condemned>,
+    /// Deleted ahead of a successor that then failed. The next Check and Diff still get it as the old state.
+    pub pending_replacement: Option<Stored>,
     /// Counts the calls of Check, so that each draws another name.
     pub seed: u32,
+    /// Until a deployment has created the provider, a preview does not know its id.
+    pub(super) has_new_provider: bool,
+    /// What the state has, where the program has moved on.
+    pub(super) former_provider: Option<Provider>,
+    pub(super) former_urn: Option<String>,
+    pub(super) condemned_urn: Option<String>,
+    pub(super) second_plugin: Option<Arc<Plugin>>,
+    /// What this run has configured the second process as.
+    pub(super) second_provider: Option<Provider>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,39 +58,17 @@ impl Stored {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Op {
-    #[default]
-    Same,
-    Create,
-    Update,
-    Replace,
-    DeleteAndReplace,
+/// An entry that has been replaced, with the provider that is to delete it.
+#[derive(Clone, Debug)]
+pub struct Condemned {
+    pub stored: Stored,
+    pub provider: Provider,
 }
 
-#[derive(Debug, Default)]
-pub struct Outcome {
-    pub op: Op,
-    pub diff: pb::DiffResponse,
-    pub outputs: Json,
-    pub error: Option<String>,
-    /// One a line.
-    pub warnings: String,
-    pub statuses: Vec<String>,
-}
-
-impl Outcome {
-    #[track_caller]
-    pub fn succeeded(self) -> Self {
-        assert_eq!(self.error, None);
-        self
-    }
-
-    #[track_caller]
-    pub fn failed_with(self, parts: &[&str]) -> Self {
-        assert_mentions(self.error.as_deref().expect("it succeeded"), parts);
-        self
-    }
+#[derive(Clone, Debug, PartialEq)]
+pub struct Provider {
+    pub id: String,
+    pub config: Json,
 }
 
 impl Stack {
@@ -92,14 +86,25 @@ impl Stack {
             aws,
             urn: "urn:pulumi:test::app::eksnodes:index:ManagedNodeGroup::workers".into(),
             provider_id: "provider-1".into(),
+            sends_provider_id: true,
             // A fault that strikes once should be felt once.
             config: json!({"maxRetries": "0"}),
             ignore_changes: Vec::new(),
+            replace_on_changes: Vec::new(),
+            delete_before_replace: None,
+            remediation: None,
             timeout: 0.0,
             autonaming: None,
             resource: None,
             condemned: Vec::new(),
+            pending_replacement: None,
             seed: 0,
+            has_new_provider: false,
+            former_provider: None,
+            former_urn: None,
+            condemned_urn: None,
+            second_plugin: None,
+            second_provider: None,
         }
     }
 
@@ -126,48 +131,36 @@ impl Stack {
 
     /// The required inputs are filled in.
     pub fn preview(&mut self, inputs: &Json) -> Outcome {
-        let (writes, resource, condemned) =
-            (self.aws.writes().len(), self.resource.clone(), self.condemned.clone());
-        let outcome = self.run(|stack, outcome| stack.register(inputs, true, false, outcome));
-        assert_eq!(self.aws.writes().len(), writes, "a preview wrote to AWS");
-        (self.resource, self.condemned) = (resource, condemned);
-        outcome
+        self.up_with(inputs, Flags { preview: true, ..Flags::default() })
     }
 
     /// `pulumi up --skip-preview`.
     pub fn up(&mut self, inputs: &Json) -> Outcome {
-        self.run(|stack, outcome| {
-            stack.register(inputs, false, false, outcome).and_then(|()| stack.delete_condemned())
-        })
+        self.up_with(inputs, Flags::default())
     }
 
     /// `pulumi up --skip-preview --replace`.
     pub fn replace(&mut self, inputs: &Json) -> Outcome {
-        self.run(|stack, outcome| {
-            stack.register(inputs, false, true, outcome).and_then(|()| stack.delete_condemned())
-        })
+        self.up_with(inputs, Flags { replace: true, ..Flags::default() })
     }
 
+    /// `pulumi up` of a program that has lost the resource, and keeps the provider.
+    pub fn remove(&mut self) -> Outcome {
+        self.run(|stack, _| stack.delete_all())
+    }
+
+    /// The provider goes too, so the next deployment's has another id.
     pub fn destroy(&mut self) -> Outcome {
-        self.run(|stack, _| {
-            stack.delete_condemned()?;
-            stack.resource.iter().try_for_each(|resource| stack.delete(resource))?;
-            stack.resource = None;
-            Ok(())
-        })
+        let outcome = self.remove();
+        if outcome.error.is_none() {
+            self.provider_id += "'";
+            self.has_new_provider = true;
+        }
+        outcome
     }
 
     pub fn refresh(&mut self) -> Outcome {
-        self.run(|stack, outcome| {
-            let old = stack.resource.clone().unwrap();
-            stack.resource = stack.read(&old)?;
-            if let Some(read) = stack.resource.clone() {
-                outcome.diff = stack.diff(&read, &old.inputs)?;
-                outcome.op =
-                    if outcome.diff.changes() == DiffChanges::DiffSome { Op::Update } else { Op::Same };
-            }
-            Ok(())
-        })
+        self.run(Self::read_all)
     }
 
     pub fn import(&mut self, id: &str) -> Outcome {
@@ -223,197 +216,43 @@ impl Stack {
     }
 
     pub fn restart_plugin(&mut self) {
-        self.plugin = Arc::new(Plugin::start(&self.aws));
+        (self.plugin, self.second_plugin) = (Arc::new(Plugin::start(&self.aws)), None);
     }
 
-    /// One run of the engine. Configure makes the plugin forget the last, as a new process would.
-    pub fn run(&mut self, work: impl FnOnce(&mut Self, &mut Outcome) -> Result<(), String>) -> Outcome {
-        let mut outcome = Outcome::default();
-        let request = pb::ConfigureRequest { args: encode(&self.config), id: Some(self.provider_id.clone()) };
-        let configured = self.plugin.call(async |client| client.configure(request).await).map_err(text);
-        outcome.error = configured.and_then(|_| work(self, &mut outcome)).err();
-        for said in self.plugin.take_messages() {
-            match said.severity() {
-                pb::LogSeverity::Warning => outcome.warnings += &format!("{}\n", said.message),
-                _ => outcome.statuses.push(said.message),
-            }
+    /// The process of the program's provider, and the one that serves providers which only the state has.
+    pub fn plugins(&mut self) -> [Arc<Plugin>; 2] {
+        let second = self.second_plugin.get_or_insert_with(|| Arc::new(Plugin::start(&self.aws)));
+        [self.plugin.clone(), second.clone()]
+    }
+
+    /// Gives the program another provider. The state keeps the present one until a deployment stores the
+    /// resource. A new region needs a new `id`, since the engine replaces the provider for it.
+    pub fn change_provider(&mut self, id: &str, config: Json) {
+        self.former_provider = Some(self.stored_provider());
+        self.has_new_provider |= id != self.provider_id;
+        (self.provider_id, self.config) = (id.into(), config);
+    }
+
+    pub(super) fn provider(&self) -> Provider {
+        Provider { id: self.provider_id.clone(), config: self.config.clone() }
+    }
+
+    pub(super) fn stored_provider(&self) -> Provider {
+        self.former_provider.clone().unwrap_or_else(|| self.provider())
+    }
+
+    /// `pulumi stack rename`, which rewrites the state's URNs and tells no provider.
+    pub fn rename_stack(&mut self, name: &str) {
+        for urn in [&mut self.urn].into_iter().chain(&mut self.former_urn).chain(&mut self.condemned_urn) {
+            *urn = format!("urn:pulumi:{name}::{}", urn.split_once("::").unwrap().1);
         }
-        outcome
     }
 
-    pub(super) fn register(
-        &mut self,
-        program: &Json,
-        preview: bool,
-        force: bool,
-        outcome: &mut Outcome,
-    ) -> Result<(), String> {
-        let program = with(&required(), program.clone());
-        let Some(old) = self.resource.clone() else {
-            outcome.op = Op::Create;
-            let inputs = self.check(&json!({}), &program)?;
-            return self.create(inputs, preview, outcome);
-        };
-        if !force {
-            let inputs = self.check(&old.inputs, &self.ignoring(&program, &old.inputs))?;
-            outcome.diff = self.diff(&old, &inputs)?;
-            if outcome.diff.changes() == DiffChanges::DiffNone && !old.has_init_errors {
-                outcome.outputs = old.outputs.clone();
-                self.resource = Some(Stored { inputs, ..old });
-                return Ok(());
-            }
-            if outcome.diff.replaces.is_empty() {
-                outcome.op = Op::Update;
-                return self.update(old, inputs, preview, outcome);
-            }
-        }
-        outcome.op = if outcome.diff.delete_before_replace { Op::DeleteAndReplace } else { Op::Replace };
-        let inputs = self.check(&json!({}), &program)?;
-        if outcome.op == Op::DeleteAndReplace && !preview {
-            self.delete(&old)?;
-            self.resource = None;
-        }
-        self.create(inputs, preview, outcome)
+    /// Renames the resource in the program, with an alias. The state keeps the old URN until a deployment
+    /// stores the resource, and that deployment still reads and deletes under it.
+    pub fn alias(&mut self, name: &str) {
+        self.former_urn.get_or_insert(self.urn.clone());
+        self.condemned_urn = self.former_urn.clone();
+        self.urn = format!("{}::{name}", self.urn.rsplit_once("::").unwrap().0);
     }
-
-    /// The engine's half of `ignoreChanges`, for paths without brackets.
-    fn ignoring(&self, program: &Json, old: &Json) -> Json {
-        let mut inputs = program.clone();
-        for path in &self.ignore_changes {
-            let old = path.split('.').fold(old, |value, key| &value[key]);
-            *path.split('.').fold(&mut inputs, |value, key| &mut value[key]) = old.clone();
-        }
-        inputs
-    }
-
-    pub fn check(&mut self, olds: &Json, news: &Json) -> Result<Json, String> {
-        self.seed += 1;
-        let request = pb::CheckRequest {
-            urn: self.urn.clone(),
-            olds: encode(olds),
-            news: encode(news),
-            random_seed: format!("{} {}", self.provider_id, self.seed).into(),
-            autonaming: self.autonaming.clone(),
-        };
-        let checked = self.plugin.call(async |client| client.check(request).await).map_err(text)?;
-        let reasons: Vec<String> = checked.failures.into_iter().map(|failure| failure.reason).collect();
-        if reasons.is_empty() { Ok(decode(checked.inputs)) } else { Err(reasons.join("\n")) }
-    }
-
-    pub fn diff(&self, old: &Stored, news: &Json) -> Result<pb::DiffResponse, String> {
-        let request = pb::DiffRequest {
-            id: old.id.clone(),
-            urn: self.urn.clone(),
-            olds: encode(&old.outputs),
-            old_inputs: encode(&old.inputs),
-            news: encode(news),
-            ignore_changes: self.ignore_changes.clone(),
-        };
-        self.plugin.call(async |client| client.diff(request).await).map_err(text)
-    }
-
-    fn create(&mut self, inputs: Json, preview: bool, outcome: &mut Outcome) -> Result<(), String> {
-        let request = pb::CreateRequest {
-            urn: self.urn.clone(),
-            properties: encode(&inputs),
-            timeout: self.timeout,
-            preview,
-        };
-        let (id, properties, error) = match self.plugin.call(async |client| client.create(request).await) {
-            Ok(created) => (created.id, created.properties, None),
-            Err(status) => {
-                partial(status).map(|left| (left.id, left.properties, Some(left.reasons.concat())))?
-            }
-        };
-        assert_eq!(id.is_empty(), preview);
-        outcome.outputs = decode(properties);
-        let stored =
-            Stored { id, inputs, outputs: outcome.outputs.clone(), has_init_errors: error.is_some() };
-        self.condemned.extend(self.resource.replace(stored));
-        error.map_or(Ok(()), Err)
-    }
-
-    pub fn update(
-        &mut self,
-        old: Stored,
-        inputs: Json,
-        preview: bool,
-        outcome: &mut Outcome,
-    ) -> Result<(), String> {
-        let request = pb::UpdateRequest {
-            id: old.id.clone(),
-            urn: self.urn.clone(),
-            olds: encode(&old.outputs),
-            old_inputs: encode(&old.inputs),
-            news: encode(&inputs),
-            ignore_changes: self.ignore_changes.clone(),
-            timeout: self.timeout,
-            preview,
-        };
-        let (inputs, properties, error) = match self.plugin.call(async |client| client.update(request).await)
-        {
-            Ok(updated) => (inputs, updated.properties, None),
-            Err(status) => {
-                partial(status).map(|left| (old.inputs, left.properties, Some(left.reasons.concat())))?
-            }
-        };
-        outcome.outputs = decode(properties);
-        self.resource = Some(Stored {
-            id: old.id,
-            inputs,
-            outputs: outcome.outputs.clone(),
-            has_init_errors: error.is_some(),
-        });
-        error.map_or(Ok(()), Err)
-    }
-
-    pub(super) fn read(&self, old: &Stored) -> Result<Option<Stored>, String> {
-        let (id, urn) = (old.id.clone(), self.urn.clone());
-        let request =
-            pb::ReadRequest { id, urn, properties: encode(&old.outputs), inputs: encode(&old.inputs) };
-        let (id, inputs, outputs, has_init_errors) =
-            match self.plugin.call(async |client| client.read(request).await) {
-                Ok(read) => (read.id, read.inputs, read.properties, false),
-                Err(status) => partial(status).map(|left| (left.id, left.inputs, left.properties, true))?,
-            };
-        Ok((!id.is_empty()).then(|| Stored {
-            id,
-            inputs: decode(inputs),
-            outputs: decode(outputs),
-            has_init_errors,
-        }))
-    }
-
-    pub(super) fn delete(&self, old: &Stored) -> Result<(), String> {
-        let request = pb::DeleteRequest {
-            id: old.id.clone(),
-            urn: self.urn.clone(),
-            properties: encode(&old.outputs),
-            old_inputs: encode(&old.inputs),
-            timeout: self.timeout,
-        };
-        self.plugin.call(async |client| client.delete(request).await).map_err(text)
-    }
-
-    fn delete_condemned(&mut self) -> Result<(), String> {
-        while let Some(old) = self.condemned.last() {
-            self.delete(old)?;
-            self.condemned.pop();
-        }
-        Ok(())
-    }
-}
-
-fn text(status: Status) -> String {
-    assert_ne!(status.code(), tonic::Code::Internal, "{status}");
-    status.message().into()
-}
-
-/// The state that came with an error, or else the error's text.
-fn partial(status: Status) -> Result<pb::ErrorResourceInitFailed, String> {
-    let details = tonic_types::Status::decode(status.details()).unwrap();
-    let Some(detail) = details.details.first() else { return Err(text(status)) };
-    assert_eq!(details.code, status.code() as i32, "grpc-go would drop the details");
-    assert_eq!(detail.type_url, "type.googleapis.com/pulumirpc.ErrorResourceInitFailed");
-    Ok(pb::ErrorResourceInitFailed::decode(&*detail.value).unwrap())
 }

@@ -1,0 +1,41 @@
+//! What one command did and said.
+
+use eksnodes_rpc::pb;
+use serde_json::Value as Json;
+
+use super::assert_mentions;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Op {
+    #[default]
+    Same,
+    Create,
+    Update,
+    Replace,
+    DeleteAndReplace,
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub op: Op,
+    pub diff: pb::DiffResponse,
+    pub outputs: Json,
+    pub error: Option<String>,
+    /// One a line.
+    pub warnings: String,
+    pub statuses: Vec<String>,
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn succeeded(self) -> Self {
+        assert_eq!(self.error, None);
+        self
+    }
+
+    #[track_caller]
+    pub fn failed_with(self, parts: &[&str]) -> Self {
+        assert_mentions(self.error.as_deref().expect("it succeeded"), parts);
+        self
+    }
+}
