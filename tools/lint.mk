@@ -25,11 +25,11 @@ PYTHON_SCRIPTS = $(filter-out $(call programs,*.py),$(shell find scripts provide
 mypy_in = $(PYTHON_BIN)/mypy --python-executable build/examples/$(1)/venv/bin/python
 
 # Several runs of mypy, since each takes one module of a name, and one environment.
-lint-python: $(PYTHON_TOOLS) $(call installed,$(PYTHON_EXAMPLES))
+lint-python: $(PYTHON_TOOLS) $(POLICY_SDK) $(call installed,$(PYTHON_EXAMPLES))
 	$(PYTHON_BIN)/ruff check
 	$(PYTHON_BIN)/ruff format --check
 	$(PYTHON_BIN)/mypy --explicit-package-bases $(PYTHON_SCRIPTS)
-	$(call mypy_in,python) --explicit-package-bases $(call programs,*.py)
+	PYTHONPATH=$(POLICY_SDK:.done=) $(call mypy_in,python) --explicit-package-bases $(call programs,*.py)
 	for example in $(PYTHON_EXAMPLES); do $(call mypy_in,$$example) examples/$$example/*.py; done
 
 TYPESCRIPT_PROJECTS := build/lint/typescript $(addprefix build/examples/,$(filter-out typescript,$(NODEJS_EXAMPLES)))

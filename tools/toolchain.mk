@@ -89,6 +89,11 @@ PYTHON_RUNTIME := build/python-runtime.done
 $(PYTHON_RUNTIME): tools/python/constraints.txt FORCE
 	$(call cached,$(call virtualenv,--upgrade pulumi setuptools))
 
+POLICY_SDK := build/policy-sdk.done
+
+$(POLICY_SDK): tools/python/policy.txt FORCE | $(PYTHON_RUNTIME)
+	$(call cached,build/python-runtime/bin/python -m pip install $(PIP_FLAGS) --no-deps --target "$$out" --requirement $<)
+
 # --- From conda-forge and Debian
 
 conda_install = $(PYTHON_BIN)/python tools/conda/install.py $< $(1)

@@ -11,6 +11,7 @@ mod demo;
 mod disruption;
 mod drift;
 mod examples;
+mod guards;
 mod harness;
 mod interruptions;
 mod mid_roll;

@@ -3,7 +3,7 @@
 use eksnodes_sim::seed;
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Op, Stack, UNKNOWN, assert_mentions, with};
+use crate::harness::{Op, Stack, UNKNOWN, assert_mentions, by_hand, required, with};
 
 fn base() -> Json {
     json!({"enableIMDSv2": true, "diskSize": 50, "scalingConfig": {"maxSize": 20}, "updateConfig": {"maxUnavailable": 2}})
@@ -87,16 +87,28 @@ fn an_unknown_only_warns_and_the_limit_holds_once_it_is_known() {
 }
 
 #[test]
-fn update_checks_the_limit_again_and_a_refresh_never_fails_on_it() {
+fn after_a_check_diff_enforces_the_limit_on_any_inputs_and_update_does_again() {
     let limited = with(&base(), json!({"maxDisruption": "InPlace"}));
     let mut stack = Stack::deployed(&limited);
     let old = stack.resource.clone().unwrap();
-    let unchecked = with(&old.inputs, json!({"diskSize": 60}));
-    stack.run(|stack, _| stack.diff(&old, &unchecked).map(drop)).succeeded();
+    let altered = with(&old.inputs, json!({"diskSize": 60}));
     stack
-        .run(|stack, outcome| stack.update(old, unchecked, false, outcome))
+        .run(|stack, _| {
+            stack.check(&old.inputs, &with(&required(), limited))?;
+            stack.diff(&old, &altered).map(drop)
+        })
+        .failed_with(&["maxDisruption is InPlace"]);
+    stack
+        .run(|stack, outcome| stack.update(old, altered, false, outcome))
         .failed_with(&["maxDisruption is InPlace"]);
     assert!(stack.written().is_empty());
+}
+
+#[test]
+fn a_refresh_never_fails_on_the_limit() {
+    let mut stack = Stack::deployed(&json!({"version": "1.32", "maxDisruption": "InPlace"}));
+    by_hand(&stack, "UpdateNodegroupVersion", json!({"version": "1.33"}));
+    assert_eq!(stack.refresh().succeeded().op, Op::Update);
 }
 
 #[test]

@@ -14,11 +14,16 @@ const TIME_TO_STALL: Duration = Duration::from_secs(300);
 pub struct Scenario {
     pub stack: Stack,
     pub aws: Rc<Simulator>,
+    make_stack: fn(&str, &str) -> Stack,
 }
 
 impl Scenario {
     pub fn new() -> Self {
-        Self::on(Rc::new(Simulator::start(Options::default()).unwrap()))
+        Self::on(Rc::new(Simulator::start(Options::default()).unwrap()), Stack::of_python)
+    }
+
+    pub fn on_oldest_cli() -> Self {
+        Self::on(Rc::new(Simulator::start(Options::default()).unwrap()), Stack::of_python_on_oldest_cli)
     }
 
     /// A stack with one group, `workers`, that is up.
@@ -31,14 +36,14 @@ impl Scenario {
 
     /// A stack of the same name and project, in another backend and the same AWS account.
     pub fn namesake(&self) -> Self {
-        Self::on(Rc::clone(&self.aws))
+        Self::on(Rc::clone(&self.aws), self.make_stack)
     }
 
-    fn on(aws: Rc<Simulator>) -> Self {
-        let stack = Stack::of_python(include_str!("../programs/declared_groups.py"), aws.endpoint());
+    fn on(aws: Rc<Simulator>, make_stack: fn(&str, &str) -> Stack) -> Self {
+        let stack = make_stack(include_str!("../programs/declared_groups.py"), aws.endpoint());
         // The host looks for SDKs with `python -m pip list`, a third of each run. This program uses none.
         stack.write_file("pip.py", "print([])");
-        Self { stack, aws }
+        Self { stack, aws, make_stack }
     }
 
     /// Makes the program one group, `workers`.

@@ -90,6 +90,16 @@ impl Stack {
         Run::start(self.sandbox.command(program).current_dir(&self.project).args(args)).finish().succeeded()
     }
 
+    /// `pulumi up` under a policy pack whose program is `source`. Only the oldest CLI's host can run one.
+    pub fn up_under_policy(&self, source: &str) -> Outcome {
+        let pack = self.sandbox.folder("policy");
+        fs::write(pack.join("PulumiPolicy.yaml"), "runtime: python\n").unwrap();
+        fs::write(pack.join("__main__.py"), source).unwrap();
+        let mut command = self.command();
+        command.env("PYTHONPATH", toolchain::built("policy-sdk"));
+        Run::start(command.args(["up", "--yes", "--skip-preview", "--policy-pack"]).arg(pack)).finish()
+    }
+
     /// Adds a file to the project, or replaces one.
     pub fn write_file(&self, name: &str, content: &str) {
         fs::write(self.project.join(name), content).unwrap();

@@ -55,12 +55,7 @@ impl Stack {
         self.plugin.call(async |client| client.diff(request).await).map_err(text)
     }
 
-    pub(super) fn create(
-        &mut self,
-        inputs: Json,
-        preview: bool,
-        outcome: &mut Outcome,
-    ) -> Result<(), String> {
+    pub fn create(&mut self, inputs: Json, preview: bool, outcome: &mut Outcome) -> Result<(), String> {
         let request = pb::CreateRequest {
             urn: self.urn.clone(),
             properties: encode(&inputs),
@@ -134,7 +129,7 @@ impl Stack {
         }))
     }
 
-    pub(super) fn delete(&self, old: &Stored) -> Result<(), String> {
+    pub fn delete(&self, old: &Stored) -> Result<(), String> {
         let request = pb::DeleteRequest {
             id: old.id.clone(),
             urn: self.urn.clone(),

@@ -193,7 +193,7 @@ impl Stack {
         Ok(())
     }
 
-    fn delete_condemned(&mut self) -> Result<(), String> {
+    pub(super) fn delete_condemned(&mut self) -> Result<(), String> {
         while let Some(old) = self.condemned.last().cloned() {
             self.under(old.provider, self.condemned_urn.clone())?.delete(&old.stored)?;
             self.condemned.pop();

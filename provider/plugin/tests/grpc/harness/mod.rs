@@ -3,6 +3,7 @@
 mod calls;
 mod engine;
 mod fleet;
+pub mod mishaps;
 mod outcome;
 mod plugin;
 mod stack;

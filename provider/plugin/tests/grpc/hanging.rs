@@ -1,0 +1,154 @@
+//! Ctrl-C and `customTimeouts` end every wait. Each call here returns while the simulator still holds it.
+
+use std::collections::BTreeSet;
+
+use eksnodes_sim::{Effect, Fault, Operation, Simulator};
+use serde_json::{Value as Json, json};
+
+use crate::harness::mishaps::{cancel_creation, elastic, has_stalled, meanwhile, spot};
+use crate::harness::{Outcome, Plugin, Stack, required, with};
+
+fn tagged() -> Json {
+    elastic(json!({"tags": {"team": "red"}}))
+}
+
+fn edited() -> Json {
+    elastic(json!({"diskSize": 60, "labels": {"a": "b"}, "tags": {"team": "blue"}}))
+}
+
+fn deployed() -> Stack {
+    Stack::deployed(&tagged())
+}
+
+/// Presses Ctrl-C in each action that `command` calls, with that action hanging from then on.
+fn cancel_in_each_action(effect: &Effect, prepare: fn() -> Stack, command: fn(&mut Stack) -> Outcome) {
+    let mut clean = prepare();
+    command(&mut clean).succeeded();
+    let actions = BTreeSet::from_iter(clean.aws.journal().iter().map(|call| call.iam_action()));
+    assert!(actions.len() > 2, "{actions:?}");
+    for action in actions {
+        println!("{action}");
+        let mut stack = prepare();
+        stack.aws.inject(Fault::on(action, effect.clone()).always());
+        let outcome = meanwhile(&mut stack, has_stalled, Plugin::cancel, command);
+        // What is cut short may have been mere tidying up.
+        assert!(outcome.error.as_ref().is_none_or(|error| error.contains("cancel")), "{:?}", outcome.error);
+    }
+}
+
+#[test]
+fn ctrl_c_ends_every_call_of_a_creation() {
+    cancel_in_each_action(&Effect::Stall, Stack::new, |stack| stack.up(&tagged()));
+}
+
+#[test]
+fn ctrl_c_ends_every_call_of_an_update() {
+    cancel_in_each_action(&Effect::Stall, deployed, |stack| stack.up(&edited()));
+}
+
+#[test]
+fn ctrl_c_ends_every_call_of_a_replacement() {
+    cancel_in_each_action(&Effect::StallReply, deployed, |stack| stack.up(&spot(json!({}))));
+}
+
+#[test]
+fn ctrl_c_ends_every_call_of_a_deletion() {
+    cancel_in_each_action(&Effect::Stall, deployed, Stack::destroy);
+}
+
+#[test]
+fn ctrl_c_ends_every_call_of_a_preview_a_refresh_and_an_import() {
+    cancel_in_each_action(&Effect::Stall, deployed, |stack| stack.preview(&spot(json!({}))));
+    cancel_in_each_action(&Effect::StallBody, deployed, Stack::refresh);
+    cancel_in_each_action(&Effect::Stall, deployed, |stack| {
+        let id = stack.resource.take().unwrap().id;
+        stack.import(&id)
+    });
+}
+
+#[test]
+fn ctrl_c_ends_the_retries_of_a_throttled_call() {
+    for action in ["DescribeNodegroup", "UpdateNodegroupConfig"] {
+        let mut stack = deployed();
+        stack.config["maxRetries"] = "100".into();
+        stack.aws.inject(Fault::on(action, Effect::Throttle).always());
+        let is_retrying = |aws: &Simulator| aws.calls(action).len() > 1;
+        meanwhile(&mut stack, is_retrying, Plugin::cancel, |stack| stack.up(&edited()))
+            .failed_with(&["cancel"]);
+    }
+}
+
+#[test]
+fn ctrl_c_ends_a_rollback() {
+    let mut stack = deployed();
+    stack.aws.fail_next(Operation::Create, "NodeCreationFailure");
+    stack.aws.hold(Operation::Delete);
+    let is_removing = |aws: &Simulator| !aws.calls("DeleteNodegroup").is_empty();
+    meanwhile(&mut stack, is_removing, Plugin::cancel, |stack| stack.up(&spot(json!({}))))
+        .failed_with(&["CREATE_FAILED"]);
+}
+
+/// Long enough for an operation to get as far as the call that hangs, on a busy machine too.
+const TIMEOUT: f64 = 4.0;
+
+/// Check has no timeout, so it is made in a run of its own, before anything hangs.
+fn times_out_in(action: &str, mut stack: Stack, program: Option<&Json>) {
+    println!("{action}");
+    let old = stack.resource.clone();
+    let olds = old.as_ref().map_or(json!({}), |old| old.inputs.clone());
+    let mut inputs = None;
+    if let Some(program) = program {
+        let check = |stack: &mut Stack, _: &mut Outcome| {
+            stack.check(&olds, &with(&required(), program.clone())).map(|it| inputs = Some(it))
+        };
+        stack.run(check).succeeded();
+    }
+    stack.timeout = TIMEOUT;
+    stack.aws.inject(Fault::on(action, Effect::Stall).always());
+    let operate = |stack: &mut Stack, outcome: &mut Outcome| match (old, inputs) {
+        (None, inputs) => stack.create(inputs.unwrap(), false, outcome),
+        (Some(old), Some(inputs)) => stack.update(old, inputs, false, outcome),
+        (Some(old), None) => stack.delete(&old),
+    };
+    meanwhile(&mut stack, has_stalled, |_| {}, |stack| stack.run(operate)).failed_with(&["timed out"]);
+}
+
+#[test]
+fn a_timeout_ends_a_creation() {
+    for action in ["DescribeCluster", "ListNodegroups", "CreateNodegroup", "DescribeAutoScalingGroups"] {
+        times_out_in(action, Stack::new(), Some(&tagged()));
+    }
+}
+
+#[test]
+fn a_timeout_ends_an_update() {
+    for action in
+        ["DescribeNodegroup", "DescribeAutoScalingGroups", "CreateLaunchTemplateVersion", "DescribeUpdate"]
+    {
+        times_out_in(action, deployed(), Some(&edited()));
+    }
+}
+
+#[test]
+fn a_timeout_ends_a_deletion() {
+    for action in ["DescribeNodegroup", "DeleteNodegroup", "DeleteLaunchTemplate"] {
+        times_out_in(action, deployed(), None);
+    }
+}
+
+#[test]
+fn the_removal_of_a_leftover_is_on_the_operations_clock() {
+    let other = spot(json!({"instanceTypes": ["m5.large", "m6i.large"]}));
+    for next in [Some(other), None] {
+        let mut stack = deployed();
+        cancel_creation(&mut stack, &spot(json!({})));
+        stack.timeout = TIMEOUT;
+        stack.aws.hold(Operation::Delete);
+        let is_removing = |aws: &Simulator| !aws.calls("DeleteNodegroup").is_empty();
+        let command = |stack: &mut Stack| match &next {
+            Some(inputs) => stack.up(inputs),
+            None => stack.destroy(),
+        };
+        meanwhile(&mut stack, is_removing, |_| {}, command).failed_with(&["timed out"]);
+    }
+}

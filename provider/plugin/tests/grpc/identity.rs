@@ -1,0 +1,298 @@
+//! Which group a replacement takes over from is never guessed.
+
+use eksnodes_sim::{Effect, Fault, NodeGroup, Operation, Status, seed};
+use serde_json::{Value as Json, json};
+
+use crate::harness::mishaps::{PENDING, elastic, grow, grown, now, replace_despite_errors, spot};
+use crate::harness::{Flags, Op, Outcome, Stack, by_hand, with};
+use crate::released::left_by;
+
+type Move = (&'static str, fn(&mut Stack));
+type Way = (&'static str, fn(&mut Stack, &Json) -> Outcome);
+
+const STAYING: Move = ("no move", |_| {});
+const STACK_RENAME: Move = ("stack rename", |stack| stack.rename_stack("renamed"));
+const ALIAS: Move = ("alias", |stack| stack.alias("others"));
+const NEW_PROVIDER: Move =
+    ("new provider", |stack| stack.change_provider("provider-2", stack.config.clone()));
+const MOVES: [Move; 4] = [STAYING, STACK_RENAME, ALIAS, NEW_PROVIDER];
+
+/// Only here is the provider shown no state before Create.
+const FORCED: Way = ("--replace", Stack::replace);
+const WITH_STATE: [Way; 3] = [
+    ("an edit", |stack, program| stack.up(&with(program, json!({"capacityType": "SPOT"})))),
+    ("replaceOnChanges", |stack, program| {
+        stack.replace_on_changes = vec!["labels".into()];
+        stack.up(&with(program, json!({"labels": {"a": "b"}})))
+    }),
+    ("--refresh --replace", |stack, program| {
+        stack.up_with(program, Flags { refresh: true, replace: true, preview: false })
+    }),
+];
+
+fn twin_of(ours: &Stack) -> Stack {
+    let mut twin = Stack::on(ours.aws.clone());
+    (twin.urn, twin.provider_id) = (ours.urn.clone(), "twin".into());
+    twin.sends_provider_id = ours.sends_provider_id;
+    twin
+}
+
+/// A one-node Bottlerocket group under the same URN, which is newer than ours.
+fn deploy_twin(ours: &Stack) -> NodeGroup {
+    let mut twin = twin_of(ours);
+    twin.deploy(&json!({
+        "operatingSystem": "Bottlerocket", "scalingConfig": {"minSize": 1, "maxSize": 1, "desiredSize": 1},
+    }));
+    twin.group()
+}
+
+#[track_caller]
+fn assert_untouched(stack: &Stack, before: &NodeGroup) {
+    let after = now(stack, before).expect("it is gone");
+    assert_eq!((after.status, &after.tags, &after.nodes), (Status::Active, &before.tags, &before.nodes));
+}
+
+#[track_caller]
+fn assert_succeeds(stack: &Stack, old: &NodeGroup) {
+    let new = stack.group();
+    assert!(now(stack, old).is_none(), "the old group is still there");
+    assert_eq!((new.status, new.nodes.len(), &new.ami_type), (Status::Active, 15, &old.ami_type));
+}
+
+fn replaces_beside_a_twin((moved, go): Move, (way, replace): Way) {
+    println!("{moved}, then {way}");
+    let mut stack = grown(&elastic(json!({})));
+    let (old, twin) = (stack.group(), deploy_twin(&stack));
+    go(&mut stack);
+    replace(&mut stack, &elastic(json!({}))).succeeded();
+    assert_succeeds(&stack, &old);
+    assert_untouched(&stack, &twin);
+}
+
+#[test]
+fn a_replacement_whose_state_was_shown_keeps_our_size_and_system_after_any_move() {
+    for moved in MOVES {
+        WITH_STATE.into_iter().for_each(|way| replaces_beside_a_twin(moved, way));
+    }
+}
+
+#[test]
+fn replace_keeps_our_size_and_system_after_any_move() {
+    MOVES.into_iter().for_each(|moved| replaces_beside_a_twin(moved, FORCED));
+}
+
+#[test]
+fn values_that_only_the_old_group_holds_are_kept_too() {
+    let first = elastic(json!({
+        "operatingSystem": "Bottlerocket", "subnetIds": [seed::SUBNETS[1]], "instanceTypes": ["m5.large"],
+        "version": "1.32",
+    }));
+    let [_, on_changes, refreshed] = WITH_STATE;
+    for ((moved, go), (way, replace)) in [(STACK_RENAME, FORCED), (ALIAS, on_changes), (ALIAS, refreshed)] {
+        println!("{moved}, then {way}");
+        let (mut stack, bare) = (grown(&first), json!({"enableIMDSv2": true}));
+        stack.deploy(&bare);
+        let old = stack.group();
+        go(&mut stack);
+        replace(&mut stack, &bare).succeeded();
+        assert_succeeds(&stack, &old);
+        let new = stack.group();
+        assert_eq!((new.subnets, new.version, new.scaling.max_size), (old.subnets, old.version, 20));
+        assert_eq!(stack.output("instanceTypes"), &json!(["m5.large"]));
+    }
+}
+
+#[test]
+fn a_successor_that_fails_never_costs_the_old_group() {
+    let despite_errors: Way = ("--replace --continue-on-error", replace_despite_errors);
+    for (moved, go) in MOVES {
+        for (way, replace) in [despite_errors, WITH_STATE[1]] {
+            println!("{moved}, then {way}");
+            let program = elastic(json!({}));
+            let mut stack = grown(&program);
+            let old = stack.group();
+            go(&mut stack);
+            stack.aws.fail_next(Operation::Create, "NodeCreationFailure");
+            replace(&mut stack, &program).failed_with(&["CREATE_FAILED"]);
+            assert_eq!(now(&stack, &old).map(|it| it.nodes), Some(old.nodes));
+
+            stack.refresh().succeeded();
+            stack.up(&program).succeeded();
+            let group = stack.group();
+            assert_eq!(
+                (group.status, group.nodes.len(), stack.aws.node_groups().len()),
+                (Status::Active, 15, 1)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_twins_first_group_copies_nothing_from_ours() {
+    let ours = grown(&elastic(json!({"operatingSystem": "Bottlerocket", "subnetIds": [seed::SUBNETS[1]]})));
+    let (before, mut twin) = (ours.group(), twin_of(&ours));
+    twin.deploy(&elastic(json!({})));
+    let group = twin.group();
+    assert_eq!((group.nodes.len(), &*group.ami_type, group.subnets.len()), (2, "AL2023_x86_64_STANDARD", 3));
+    twin.destroy().succeeded();
+    assert_untouched(&ours, &before);
+}
+
+#[test]
+fn another_resource_of_the_same_stack_is_no_predecessor() {
+    let ours = grown(&elastic(json!({})));
+    let mut sibling = Stack::on(ours.aws.clone());
+    sibling.urn += "-too";
+    assert_eq!(sibling.deploy(&elastic(json!({}))).warnings, "");
+    assert_eq!(sibling.group().nodes.len(), 2);
+}
+
+#[test]
+fn where_two_groups_could_be_the_predecessor_create_names_them_and_a_refresh_settles_it() {
+    let (mut stack, program) = (Stack::new(), elastic(json!({})));
+    stack.sends_provider_id = false;
+    stack.deploy(&program);
+    grow(&stack, &stack.group());
+    let (old, twin) = (stack.group(), deploy_twin(&stack));
+    stack.aws.clear_journal();
+
+    stack.replace(&program).failed_with(&[&old.name, &twin.name]);
+    assert!(stack.written().is_empty());
+    WITH_STATE[2].1(&mut stack, &program).succeeded();
+    assert_succeeds(&stack, &old);
+    assert_untouched(&stack, &twin);
+}
+
+#[test]
+fn a_group_that_could_not_be_read_is_not_taken_for_no_predecessor() {
+    for action in ["ListNodegroups", "DescribeNodegroup", "DescribeAutoScalingGroups"] {
+        for effect in [Effect::AccessDenied, Effect::error("ServerException")] {
+            println!("{action}: {effect:?}");
+            let mut stack = grown(&elastic(json!({})));
+            stack.aws.inject(Fault::on(action, effect));
+            stack.replace(&elastic(json!({})));
+            assert!(stack.aws.node_groups().iter().any(|group| group.nodes.len() == 15));
+        }
+    }
+}
+
+#[test]
+fn a_group_of_the_last_release_is_replaced_at_its_size_and_deleted_whole() {
+    let cases = [(STAYING, FORCED), (STACK_RENAME, FORCED), (ALIAS, WITH_STATE[1]), (STAYING, WITH_STATE[0])];
+    for ((moved, go), (way, replace)) in cases {
+        println!("{moved}, then {way}");
+        let (mut stack, program) = left_by("0.1.0", "rolled");
+        let program = with(&program, json!({"scalingConfig": {"minSize": 1, "maxSize": 20}}));
+        // By hand, so that the group has only the marks which that release gave it.
+        by_hand(&stack, "UpdateNodegroupConfig", json!({"scalingConfig": {"maxSize": 20}}));
+        grow(&stack, &stack.group());
+        let (old, twin) = (stack.group(), deploy_twin(&stack));
+        go(&mut stack);
+        replace(&mut stack, &program).succeeded();
+        assert_succeeds(&stack, &old);
+
+        stack.destroy().succeeded();
+        assert_untouched(&stack, &twin);
+        assert_eq!((stack.aws.node_groups().len(), stack.aws.launch_templates().len()), (1, 0));
+    }
+}
+
+#[test]
+fn a_group_of_the_last_release_is_destroyed_with_its_template_and_placement_group() {
+    let (mut stack, _) = left_by("0.1.0", "efa");
+    assert_eq!(stack.destroy().succeeded().warnings, "");
+    let aws = &stack.aws;
+    assert_eq!(
+        (aws.node_groups().len(), aws.launch_templates().len(), aws.placement_groups().len()),
+        (0, 0, 0)
+    );
+}
+
+fn is_marked_pending(stack: &Stack) -> [bool; 2] {
+    [stack.group().tags.contains_key(PENDING), stack.aws.launch_templates()[0].tags.contains_key(PENDING)]
+}
+
+fn untag_failures() -> [Fault; 3] {
+    [
+        Fault::on("ec2:DeleteTags", Effect::error("InvalidLaunchTemplateId.NotFound")),
+        Fault::on("UntagResource", Effect::error("NotFoundException")),
+        Fault::on("UntagResource", Effect::error("ServerException")),
+    ]
+}
+
+/// A stack whose group was handed to the engine with the pending mark still on.
+fn still_marked(program: &Json) -> Stack {
+    let mut stack = Stack::new();
+    stack.aws.inject(Fault::on("UntagResource", Effect::AccessDenied).always());
+    stack.up(program);
+    stack.aws.clear_faults();
+    grow(&stack, &stack.group());
+    assert!(is_marked_pending(&stack)[0]);
+    stack
+}
+
+#[test]
+fn one_failed_untag_leaves_no_pending_mark() {
+    for fault in untag_failures() {
+        println!("{fault:?}");
+        let mut stack = Stack::new();
+        stack.aws.inject(fault);
+        stack.up(&elastic(json!({}))).succeeded();
+        assert_eq!(is_marked_pending(&stack), [false; 2]);
+        let old = stack.group();
+        stack.replace(&elastic(json!({}))).succeeded();
+        assert!(now(&stack, &old).is_none());
+    }
+}
+
+#[test]
+fn a_mark_that_stays_on_the_template_neither_keeps_the_groups_on_nor_costs_the_template() {
+    let mut stack = Stack::new();
+    stack.aws.inject(Fault::on("ec2:DeleteTags", Effect::AccessDenied).always());
+    stack.up(&elastic(json!({})));
+    stack.aws.clear_faults();
+    assert_eq!(is_marked_pending(&stack), [false, true]);
+
+    stack.aws.fail_next(Operation::Create, "NodeCreationFailure");
+    stack.replace(&elastic(json!({}))).failed_with(&["CREATE_FAILED"]);
+    assert_eq!(stack.deploy(&elastic(json!({"diskSize": 60}))).op, Op::Update);
+    assert_eq!(stack.node().disks[0].size, 60);
+}
+
+#[test]
+fn a_mark_that_stayed_on_comes_off_in_the_next_deployment() {
+    for refreshes in [false, true] {
+        let mut stack = still_marked(&elastic(json!({})));
+        let nodes = stack.group().nodes;
+        stack.up_with(&elastic(json!({})), Flags { refresh: refreshes, ..Flags::default() }).succeeded();
+        assert_eq!((is_marked_pending(&stack), stack.group().nodes), ([false; 2], nodes));
+        stack.assert_settled(&elastic(json!({})));
+    }
+}
+
+#[test]
+fn replace_never_reports_success_for_the_group_that_it_was_to_replace() {
+    let program = elastic(json!({}));
+    let mut stack = still_marked(&program);
+    let old = stack.group();
+    if stack.replace(&program).error.is_some() {
+        assert_eq!(now(&stack, &old).map(|it| it.nodes.len()), Some(15));
+        stack.replace(&program).succeeded();
+    }
+    assert_succeeds(&stack, &old);
+    stack.assert_settled(&program);
+}
+
+#[test]
+fn a_group_that_is_still_marked_outlives_a_successor_that_fails() {
+    for replace in [Stack::up, Stack::replace, replace_despite_errors] {
+        let mut stack = still_marked(&elastic(json!({})));
+        let old = stack.group();
+        stack.aws.fail_next(Operation::Create, "NodeCreationFailure");
+        replace(&mut stack, &spot(json!({}))).failed_with(&["CREATE_FAILED"]);
+        assert_eq!(now(&stack, &old).map(|it| it.nodes), Some(old.nodes.clone()));
+
+        stack.up(&spot(json!({}))).succeeded();
+        assert_succeeds(&stack, &old);
+    }
+}
