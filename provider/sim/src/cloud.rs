@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::region::Region;
 use crate::sts::Sessions;
 use crate::wire::Request;
-use crate::{Options, Service, autoscaling, ec2, eks, seed, ssm};
+use crate::{Options, Service, autoscaling, ec2, eks, lag, seed, ssm};
 
 pub(crate) struct Cloud {
     home: Region,
@@ -29,6 +29,14 @@ impl Cloud {
     }
 
     pub fn answer(&mut self, request: &Request) -> Result<Value> {
+        self.answer_as(request, false)
+    }
+
+    pub fn answer_stale(&mut self, request: &Request) -> Result<Value> {
+        self.answer_as(request, true)
+    }
+
+    fn answer_as(&mut self, request: &Request, is_stale: bool) -> Result<Value> {
         let service = match request.service {
             Service::Eks => eks::answer,
             Service::Ec2 => ec2::answer,
@@ -40,7 +48,11 @@ impl Cloud {
         if let Some(reply) = region.tokens.replay(request)? {
             return Ok(reply);
         }
-        let reply = without_nulls(service(region, request)?);
+        let answer = |region: &mut Region| service(region, request);
+        let reply = lag::recording(region, request, |region| {
+            if is_stale { lag::stale(region, request, answer) } else { answer(region) }
+        });
+        let reply = without_nulls(reply?);
         region.tokens.remember(request, &reply);
         Ok(reply)
     }

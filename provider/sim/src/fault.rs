@@ -1,5 +1,7 @@
 //! Making calls go wrong on purpose.
 
+use serde_json::Value;
+
 use crate::error::code::INVALID_REQUEST;
 use crate::wire::Request;
 use crate::{AwsError, Service};
@@ -24,6 +26,7 @@ pub struct Fault {
 #[derive(Clone, Debug)]
 enum Target {
     Action(String),
+    Reads,
     Writes,
     Everything,
 }
@@ -47,6 +50,21 @@ pub enum Effect {
     Stall,
     /// Carries the call out, and holds the reply back until it is released.
     StallReply,
+    /// Carries the call out and sends the reply's headers, and holds its body back until it is released.
+    StallBody,
+    /// Carries the call out, and sends the first half of the reply's body as if that were all of it.
+    CutShort,
+    /// Like `CutShort`, but `Content-Length` promises the whole body, and the connection then closes.
+    CutOff,
+    /// A read is answered as it would have been before the latest write to the group, Auto Scaling group,
+    /// template or placement group that it names. In a list, the one written last lags. A write is told
+    /// that what it names does not exist, if the latest write to that made it. Template versions count.
+    Stale,
+    /// A read of something by name is told that it does not exist, and a list comes back empty.
+    /// Writes are carried out as usual.
+    Missing,
+    /// Carries the call out, and says this value at this JSON pointer into the reply. See [`Effect::reword`].
+    Reword(String, Value),
     /// Lets `DeleteLaunchTemplateVersions` succeed as a call while these versions fail in it.
     FailVersions(Vec<u64>),
 }
@@ -60,6 +78,11 @@ impl Fault {
     /// Strikes the `n`th write from now, whatever its action, counting from 1.
     pub fn on_write(n: usize, effect: Effect) -> Self {
         Self { target: Target::Writes, skip: n.saturating_sub(1), ..Self::on_any(effect) }
+    }
+
+    /// Strikes the `n`th read from now, whatever its action, counting from 1.
+    pub fn on_read(n: usize, effect: Effect) -> Self {
+        Self { target: Target::Reads, ..Self::on_write(n, effect) }
     }
 
     /// Strikes any call.
@@ -91,6 +114,7 @@ impl Fault {
                 Some((service, action)) => service == request.service.name() && action == request.action,
                 None => *name == request.action,
             },
+            Target::Reads => !request.is_write(),
             Target::Writes => request.is_write(),
             Target::Everything => true,
         }
@@ -101,6 +125,12 @@ impl Effect {
     /// Shorthand for [`Effect::Error`].
     pub fn error(code: impl Into<String>) -> Self {
         Self::Error(code.into())
+    }
+
+    /// Shorthand for [`Effect::Reword`], such as `Effect::reword("/update/status", "Paused")`. The pointer
+    /// has wire names, and lists by index in XML too. If its parent is not in the reply, nothing changes.
+    pub fn reword(pointer: impl Into<String>, value: impl Into<Value>) -> Self {
+        Self::Reword(pointer.into(), value.into())
     }
 
     /// The error with which the call is turned away, if this effect does that.
@@ -134,8 +164,27 @@ impl Effect {
                 };
                 AwsError::new(code, "The security token of the request has expired")
             }
-            Self::LoseReply | Self::Stall | Self::StallReply | Self::FailVersions(_) => return None,
+            Self::LoseReply
+            | Self::Stall
+            | Self::StallReply
+            | Self::StallBody
+            | Self::CutShort
+            | Self::CutOff
+            | Self::Stale
+            | Self::Missing
+            | Self::Reword(..)
+            | Self::FailVersions(_) => return None,
         })
+    }
+}
+
+/// Sets the field at `pointer`, or with a null takes it out.
+pub(crate) fn reword(reply: &mut Value, pointer: &str, value: &Value) {
+    let Some((parent, name)) = pointer.rsplit_once('/') else { return };
+    match reply.pointer_mut(parent) {
+        Some(Value::Object(fields)) if value.is_null() => drop(fields.remove(name)),
+        Some(Value::Object(fields)) => drop(fields.insert(name.to_owned(), value.clone())),
+        _ => reply.pointer_mut(pointer).into_iter().for_each(|item| item.clone_from(value)),
     }
 }
 

@@ -34,7 +34,7 @@ pub enum Outcome {
         code: String,
         message: String,
     },
-    /// It took effect, but the caller has had no reply.
+    /// It took effect, but the caller has had no reply, or only part of one.
     ReplyLost,
     /// It has not taken effect, and never will if the caller has gone.
     Stalled,

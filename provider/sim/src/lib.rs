@@ -33,6 +33,7 @@ mod error;
 mod fault;
 mod ids;
 mod journal;
+mod lag;
 mod node;
 mod options;
 mod paging;

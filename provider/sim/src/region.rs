@@ -10,6 +10,7 @@ use crate::ec2::{Network, PlacementGroup, Reservation, Templates};
 use crate::eks::{Cluster, NodeGroup, Script};
 use crate::error::Result;
 use crate::ids::Ids;
+use crate::lag::Past;
 use crate::tokens::Tokens;
 use crate::wire::Request;
 use crate::{Options, seed};
@@ -28,6 +29,7 @@ pub(crate) struct Region {
     pub reservations: Vec<Reservation>,
     pub clusters: BTreeMap<String, Cluster>,
     pub script: Script,
+    pub past: Past,
 }
 
 impl Region {
@@ -47,6 +49,7 @@ impl Region {
             reservations: Vec::new(),
             clusters: BTreeMap::new(),
             script: Script::default(),
+            past: Past::default(),
         }
     }
 

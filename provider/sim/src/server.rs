@@ -5,10 +5,11 @@ use std::net::{Shutdown, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use axum::body::Bytes;
+use axum::body::{self, Bytes};
 use axum::extract::connect_info::Connected;
 use axum::extract::{ConnectInfo, State};
 use axum::http::request::Parts;
+use axum::http::response;
 use axum::response::Response;
 use axum::routing::get;
 use axum::serve::{IncomingStream, Listener};
@@ -19,11 +20,11 @@ use tokio::sync::Notify;
 
 use crate::cloud::Cloud;
 use crate::error::Result;
-use crate::fault::Faults;
+use crate::fault::{Faults, reword};
 use crate::journal::Journal;
 use crate::rate_limit::RateLimit;
 use crate::wire::{self, Request};
-use crate::{Call, Effect, Node, Options, Outcome};
+use crate::{Call, Effect, Node, Options, Outcome, lag};
 
 /// An unsigned `GET` here returns every [`Node`] as JSON.
 pub const NODES_PATH: &str = "/_sim/nodes";
@@ -85,7 +86,17 @@ impl World {
             Some(Effect::FailVersions(versions)) => versions.clone(),
             _ => Vec::new(),
         };
-        let reply = self.cloud.answer(request);
+        let reply = match effect {
+            Some(Effect::Stale) => self.cloud.answer_stale(request),
+            Some(Effect::Missing) if !request.is_write() => {
+                self.cloud.answer(request).and_then(|reply| lag::missing(request, reply))
+            }
+            Some(Effect::Reword(pointer, value)) => self.cloud.answer(request).map(|mut reply| {
+                reword(&mut reply, pointer, value);
+                reply
+            }),
+            _ => self.cloud.answer(request),
+        };
         self.cloud.home().templates.undeletable.clear();
         reply
     }
@@ -138,7 +149,32 @@ async fn aws_call(
         };
         shared.world().journal.close(number, outcome);
     };
+    let encoded = || match &reply {
+        Ok(reply) => wire::encode(&request, reply),
+        Err(error) => wire::encode_error(request.service, error),
+    };
     match effect {
+        Some(Effect::CutShort) => {
+            record(Outcome::ReplyLost);
+            let (head, body) = in_parts(encoded()).await;
+            return Response::from_parts(head, body.slice(..body.len() / 2).into());
+        }
+        Some(Effect::CutOff) => {
+            record(Outcome::ReplyLost);
+            let (head, body) = in_parts(encoded()).await;
+            let _ =
+                line.send(&[head_bytes(&head, body.len()), body[..body.len() / 2].to_vec()].concat()).await;
+            line.cut();
+        }
+        Some(Effect::StallBody) => {
+            record(Outcome::ReplyLost);
+            let (head, body) = in_parts(encoded()).await;
+            let _ = line.send(&head_bytes(&head, body.len())).await;
+            shared.stall().await;
+            record(Outcome::Ok);
+            let _ = line.send(&body).await;
+            line.cut();
+        }
         Some(Effect::LoseReply) => {
             record(Outcome::ReplyLost);
             line.cut();
@@ -150,10 +186,23 @@ async fn aws_call(
         }
         _ => record(Outcome::Ok),
     }
-    match &reply {
-        Ok(reply) => wire::encode(&request, reply),
-        Err(error) => wire::encode_error(request.service, error),
+    encoded()
+}
+
+async fn in_parts(response: Response) -> (response::Parts, Bytes) {
+    let (head, body) = response.into_parts();
+    (head, body::to_bytes(body, usize::MAX).await.unwrap_or_default())
+}
+
+/// The head of a reply as it goes on the wire, for one that the server library would not send.
+fn head_bytes(head: &response::Parts, length: usize) -> Vec<u8> {
+    let mut bytes =
+        format!("HTTP/1.1 {}\r\nconnection: close\r\ncontent-length: {length}\r\n", head.status).into_bytes();
+    for (name, value) in &head.headers {
+        bytes.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
     }
+    bytes.extend(b"\r\n");
+    bytes
 }
 
 /// A second handle on a connection's socket. A handler has no other way to hang up unanswered.
@@ -161,6 +210,21 @@ async fn aws_call(
 struct Line(Option<Arc<TcpStream>>);
 
 impl Line {
+    /// This fails only if the caller has hung up.
+    async fn send(&self, mut bytes: &[u8]) -> io::Result<()> {
+        let Some(socket) = &self.0 else { return Ok(()) };
+        let socket = tokio::net::TcpStream::from_std(socket.try_clone()?)?;
+        while !bytes.is_empty() {
+            socket.writable().await?;
+            match socket.try_write(bytes) {
+                Ok(sent) => bytes = &bytes[sent..],
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
     fn cut(&self) {
         if let Some(socket) = &self.0 {
             // This fails only if the caller has hung up first.

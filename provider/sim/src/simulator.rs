@@ -191,7 +191,17 @@ impl Simulator {
         self.home(|region| eks::group_mut(region, cluster, group).map(NodeGroup::heal))
     }
 
-    /// Drops all faults, planned failures and holds, and releases stalled calls.
+    /// Has `DescribeNodegroup` say `value` at a JSON pointer into this group's description, such as
+    /// `/status` or `/taints/0/effect`, until the faults are cleared. The group behaves as before.
+    pub fn reword(&self, cluster: &str, group: &str, pointer: &str, value: impl Into<Value>) -> Result<()> {
+        self.home(|region| {
+            let arn = eks::group_mut(region, cluster, group)?.arn.clone();
+            region.script.rewordings.push((arn, pointer.to_owned(), value.into()));
+            Ok(())
+        })
+    }
+
+    /// Drops all faults, planned failures, holds and rewordings, and releases stalled calls.
     pub fn clear_faults(&self) {
         self.shared.world().faults = Faults::default();
         self.home(|region| region.script = Script::default());

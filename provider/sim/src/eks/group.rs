@@ -100,6 +100,11 @@ impl NodeGroup {
         }
     }
 
+    /// A copy whose operation never ends.
+    pub(crate) fn frozen(self) -> Self {
+        Self { transition: None, ..self }
+    }
+
     pub(crate) fn heal(&mut self) {
         self.health_issues.clear();
         if self.status == Status::Degraded {

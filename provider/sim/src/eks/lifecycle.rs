@@ -58,11 +58,13 @@ impl From<&str> for Failure {
     }
 }
 
-/// What a test has arranged for operations.
+/// What a test has arranged for operations and descriptions.
 #[derive(Default)]
 pub(crate) struct Script {
     pub failures: Vec<(Operation, Failure)>,
     pub held: BTreeSet<Operation>,
+    /// A group's ARN, a JSON pointer into its description, and what to say there.
+    pub rewordings: Vec<(String, String, Value)>,
 }
 
 #[derive(Clone, Debug)]

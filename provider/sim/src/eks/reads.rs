@@ -7,6 +7,7 @@ use super::{Address, cluster_mut, lifecycle};
 use crate::Status;
 use crate::error::code::{INVALID_PARAMETER, NOT_FOUND};
 use crate::error::{Result, refuse};
+use crate::fault::reword;
 use crate::paging::Paging;
 use crate::region::Region;
 
@@ -58,6 +59,10 @@ pub(super) fn describe_group(region: &mut Region, address: Address) -> Result<Va
     let is_first_look = group.transition.as_ref().is_some_and(|transition| transition.polls == 1);
     if stale_reads && is_first_look && group.status == Status::Updating {
         description["status"] = json!(group.resting_status());
+    }
+    let arn = group.arn.clone();
+    for (_, pointer, value) in region.script.rewordings.iter().filter(|(group, ..)| *group == arn) {
+        reword(&mut description, pointer, value);
     }
     Ok(json!({ "nodegroup": description }))
 }

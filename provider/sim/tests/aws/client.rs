@@ -31,7 +31,7 @@ impl Deref for Aws {
 #[derive(Debug)]
 pub struct Reply {
     pub status: u16,
-    /// The error code, or `ok`, or `no reply`.
+    /// The error code, or `ok`, or `no reply`, or `broken reply`.
     pub code: String,
     pub body: String,
 }
@@ -76,7 +76,13 @@ impl Aws {
         let Ok(mut response) = agent.run(request.body(body).unwrap()) else {
             return Reply { status: 0, code: "no reply".to_owned(), body: String::new() };
         };
-        let body = response.body_mut().read_to_string().unwrap();
+        let Ok(body) = response.body_mut().read_to_string() else {
+            return Reply {
+                status: response.status().as_u16(),
+                code: "broken reply".to_owned(),
+                body: String::new(),
+            };
+        };
         let reply = Reply { status: response.status().as_u16(), code: "ok".to_owned(), body };
         let code = match response.headers().get("x-amzn-errortype") {
             _ if reply.status == 200 => return reply,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use eksnodes_sim::{Effect, Fault, Outcome, Service};
 use serde_json::{Value, json};
 
-use crate::client::{Aws, IRE};
+use crate::client::{Aws, GROUP, IRE};
 
 #[test]
 fn a_fault_skips_then_strikes_then_is_spent() {
@@ -72,7 +72,7 @@ fn a_lost_reply_follows_a_call_that_took_effect() {
 
 #[test]
 fn a_stall_comes_before_or_after_the_effect_and_ends_on_release() {
-    for (effect, groups_meanwhile) in [(Effect::Stall, 0), (Effect::StallReply, 1)] {
+    for (effect, groups_meanwhile) in [(Effect::Stall, 0), (Effect::StallReply, 1), (Effect::StallBody, 1)] {
         let aws = Aws::start();
         aws.inject(Fault::on_write(1, effect));
         thread::scope(|scope| {
@@ -86,4 +86,41 @@ fn a_stall_comes_before_or_after_the_effect_and_ends_on_release() {
         });
         assert_eq!((aws.node_groups().len(), &aws.journal()[0].outcome), (1, &Outcome::Ok));
     }
+}
+
+#[test]
+fn the_nth_read_counts_no_writes() {
+    let aws = Aws::start();
+    aws.inject(Fault::on_read(2, Effect::AccessDenied));
+    aws.create(json!({}), Value::Null).ok();
+    assert_eq!([(); 3].map(|()| aws.get(GROUP).status), [200, 403, 200]);
+}
+
+#[test]
+fn half_a_reply_comes_with_either_length() {
+    let aws = Aws::start();
+    let whole = aws.ec2("DescribeVpcs", json!({})).ok().body;
+    aws.inject(Fault::on_any(Effect::CutShort));
+    assert_eq!(aws.ec2("DescribeVpcs", json!({})).ok().body, whole[..whole.len() / 2]);
+
+    aws.inject(Fault::on_any(Effect::CutOff));
+    let reply = aws.create(json!({}), Value::Null);
+    assert_eq!((reply.status, reply.code.as_str()), (200, "broken reply"));
+    assert_eq!((aws.node_groups().len(), &aws.writes()[0].outcome), (1, &Outcome::ReplyLost));
+}
+
+#[test]
+fn a_group_or_an_update_can_be_described_in_new_words() {
+    let aws = Aws::start();
+    aws.create(json!({ "taints": [{ "key": "a", "effect": "NO_SCHEDULE" }] }), Value::Null).ok();
+    aws.settle();
+    aws.reword("demo", "workers", "/status", "SCALING").unwrap();
+    aws.reword("demo", "workers", "/taints/0/effect", "NO_ADMIT").unwrap();
+    let group = aws.get(GROUP).json()["nodegroup"].take();
+    assert_eq!([&group["status"], &group["taints"][0]["effect"]], ["SCALING", "NO_ADMIT"]);
+
+    aws.inject(Fault::on("UpdateNodegroupVersion", Effect::reword("/update/status", "Queued")));
+    assert_eq!(aws.post(&format!("{GROUP}/update-version"), json!({})).json()["update"]["status"], "Queued");
+    aws.clear_faults();
+    assert_eq!(aws.get(GROUP).json()["nodegroup"]["status"], "UPDATING");
 }

@@ -8,6 +8,7 @@ mod catalog;
 mod cli;
 mod client;
 mod faults;
+mod lag;
 mod lifecycle;
 mod limits;
 mod nodes;
