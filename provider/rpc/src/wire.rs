@@ -200,11 +200,35 @@ mod tests {
         }
     }
 
+    /// Spelt out as the engine has them, so that a slip in our constants cannot hide here too.
     #[test]
-    fn all_seven_sentinels_are_unknown() {
-        for sentinel in TYPED_UNKNOWNS.into_iter().chain([UNKNOWN]) {
-            assert_eq!(decoded(json!(sentinel)), Ok(Some(Value::Unknown)));
+    fn the_engines_seven_sentinels_are_unknown_and_we_send_that_of_a_string() {
+        let string = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+        for (kind, sentinel) in [
+            ("bool", "1c4a061d-8072-4f0a-a4cb-0ff528b18fe7"),
+            ("number", "3eeb2bf0-c639-47a8-9e75-3b44932eb421"),
+            ("string", string),
+            ("array", "6a19a0b0-7e62-4c92-b797-7f8e31da9cc2"),
+            ("asset", "030794c1-ac77-496b-92df-f27374a8bd58"),
+            ("archive", "e48ece36-62e2-4504-bad9-02848725956a"),
+            ("object", "dd056dcd-154b-4c76-9bd3-c8f88648b5ff"),
+        ] {
+            assert_eq!(decoded(json!(sentinel)), Ok(Some(Value::Unknown)), "{kind}");
         }
+        assert_eq!(encode_value(&Value::Unknown), string.to_owned().into());
+        let other = json!("04da6b54-80e4-46f7-96ec-b56ff0331ba8");
+        assert_eq!(decoded(other.clone()), Ok(Some(other.into())));
+    }
+
+    #[test]
+    fn the_engines_signatures_are_ours() {
+        let signed = |signature: &str| json!({"4dabf18193072939515e22adb298388d": signature, "value": 1});
+        let (secret, one) = (signed("1b47061264138c4ac30d75fd1eb44270"), Value::Number(1.0));
+        assert_eq!(encode_value(&one.clone().concealed()), disguise(secret.clone()));
+        assert_eq!(decoded(secret), Ok(Some(one.clone().concealed())));
+        assert_eq!(decoded(signed("d0e6a833031e9bbcd3f4e8bde6ca49a4")), Ok(Some(one)));
+        let resource = json!({SIGNATURE: "5cf8f73096256a8f31e491e813e4eb8e", "urn": "urn:a", "id": "a"});
+        assert_eq!(decoded(resource), Ok(Some(json!({"urn": "urn:a", "id": "a"}).into())));
     }
 
     #[test]

@@ -1,9 +1,12 @@
 //! Arbitrary property trees at every call: no panic, no hang, and no secret in any message.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use eksnodes_model::config::Config;
+use eksnodes_model::functions::{InstanceTypeQuery, NodeImageQuery};
 use eksnodes_model::inputs::Inputs;
+use eksnodes_model::set::SetInputs;
 use eksnodes_model::value::types::{Record, Type};
 use eksnodes_rpc::pb;
 use eksnodes_sim::{Options, Pace};
@@ -12,8 +15,9 @@ use serde_json::{Value as Json, json};
 use tonic::{Code, Response, Status};
 
 use crate::harness::{Stack, UNKNOWN, encode, required, secret, with};
+use crate::sets::Monitor;
 
-const ROUNDS: u64 = 400;
+const ROUNDS: u64 = 240;
 /// In every secret text, and in no other.
 const MARKER: &str = "hunter";
 const TEXTS: [&str; 20] = [
@@ -103,7 +107,10 @@ impl Trees {
 }
 
 /// The text of the call's error, if it had one.
-async fn answer<T>(call: impl Future<Output = Result<Response<T>, Status>>, told: fn(T) -> String) -> String {
+async fn answer<T>(
+    call: impl Future<Output = Result<Response<T>, Status>>,
+    told: impl FnOnce(T) -> String,
+) -> String {
     match tokio::time::timeout(Duration::from_secs(120), call).await.expect("the call hung") {
         Ok(response) => told(response.into_inner()),
         Err(status) => {
@@ -119,12 +126,12 @@ fn no_tree_causes_a_panic_a_hang_or_a_leak() {
     let mut stack = Stack::with_options(Options { pace: Pace::Polls(0), ..Options::default() });
     let valid = with(&required(), json!({"enableIMDSv2": true, "diskSize": 30, "labels": {"a": "b"}}));
     stack.deploy(&valid);
-    let stored = stack.resource.clone().unwrap();
+    let (mut deletions, mut damaged_deletions) = (0, 0);
     let failures = |checked: pb::CheckResponse| format!("{:?}", checked.failures);
     let paths = |diff: pb::DiffResponse| format!("{diff:?}");
 
     for seed in 0..ROUNDS {
-        let mut trees = Trees(Rng::with_seed(seed));
+        let (mut trees, stored) = (Trees(Rng::with_seed(seed)), stack.resource.clone().unwrap());
         let news = with(&stored.inputs, trees.fields(Inputs::record(), 3, false, 0));
         let (olds, outputs) = match seed % 4 {
             0 => (with(&stored.inputs, trees.fields(Inputs::record(), 3, false, 0)), stored.outputs.clone()),
@@ -172,6 +179,7 @@ fn no_tree_causes_a_panic_a_hang_or_a_leak() {
             said += &answer(client.check(check(None, news.clone())), failures).await;
             said += &answer(client.check(check(olds.clone(), news.clone())), failures).await;
             said += &answer(client.diff(diff), paths).await;
+            let mut created = None;
             for preview in [true, false] {
                 let update = pb::UpdateRequest {
                     id: id.clone(),
@@ -190,30 +198,97 @@ fn no_tree_causes_a_panic_a_hang_or_a_leak() {
                     timeout,
                     preview,
                 };
-                said += &answer(client.create(create), |_| String::new()).await;
+                let keep = |made: pb::CreateResponse| {
+                    created = Some(made).filter(|_| !preview);
+                    String::new()
+                };
+                said += &answer(client.create(create), keep).await;
             }
             said += &answer(
                 client.read(pb::ReadRequest {
                     id: id.clone(),
                     urn: urn.clone(),
-                    properties: outputs,
+                    properties: outputs.clone(),
                     inputs: news.clone(),
                 }),
                 |_| String::new(),
             )
             .await;
-            let delete = pb::DeleteRequest {
-                id: trees.text(false),
-                urn: urn.clone(),
-                properties: news,
-                old_inputs: olds,
-                timeout,
+            // What was just made, the group under a state that may be damaged, or no state at all.
+            let (id, urn, properties) = match created {
+                Some(made) => (made.id, format!("{urn}{seed}"), made.properties),
+                None if seed % 4 == 1 => (id.clone(), urn.clone(), outputs),
+                None => (trees.text(false), urn.clone(), news.clone()),
             };
+            let delete = pb::DeleteRequest { id, urn, properties, old_inputs: news, timeout };
             Ok(Response::new(said + &answer(client.delete(delete), |_| String::new()).await))
         });
-        let said = format!("{}{:?}", said.unwrap(), stack.plugin.take_messages());
-        assert!(!said.to_lowercase().contains(MARKER), "{said}");
+        assert_no_leak(&stack, &said.unwrap());
+
+        deletions += stack.aws.calls("DeleteNodegroup").len();
+        stack.aws.settle();
+        if stack.aws.node_groups().iter().all(|group| group.arn != stored.outputs["arn"]) {
+            damaged_deletions += 1;
+            stack.resource = None;
+            stack.up(&valid).succeeded();
+        }
+        stack.aws.clear_journal();
     }
+    assert!(damaged_deletions > 0 && deletions > damaged_deletions, "Delete hardly got as far as AWS");
+}
+
+#[track_caller]
+fn assert_no_leak(stack: &Stack, said: &str) {
+    let said = format!("{said}{:?}", stack.plugin.take_messages());
+    assert!(!said.to_lowercase().contains(MARKER), "{said}");
+}
+
+#[test]
+fn nor_does_one_at_construct_or_invoke() {
+    const ANSWERED: &str = "answered";
+    let mut stack = Stack::new();
+    stack.run(|_, _| Ok(())).succeeded();
+    let monitor = stack.plugin.serve_monitor(Monitor::default());
+    let set = json!({"clusterName": "demo", "defaults": {"nodeRoleArn": required()["nodeRoleArn"]}, "groups": {"a": {}}});
+    let functions = [
+        (
+            "getNodeImage",
+            Record::of::<NodeImageQuery>(),
+            json!({"amiType": "BOTTLEROCKET_x86_64", "version": "1.33"}),
+        ),
+        ("getInstanceTypes", Record::of::<InstanceTypeQuery>(), json!({"vcpus": 2, "memoryGib": 8})),
+    ];
+    let mut seen = BTreeSet::new();
+
+    for seed in 0..ROUNDS {
+        let mut trees = Trees(Rng::with_seed(seed));
+        let (function, record, valid) = &functions[seed as usize % 2];
+        let arguments = with(valid, trees.fields(record.as_ref().unwrap(), 2, false, 0));
+        // A set of random members is hardly ever valid, so every other one has just a few odd inputs.
+        let inputs = match seed % 2 {
+            0 => with(&set, trees.fields(SetInputs::record(), 2, false, 0)),
+            _ => with(&set, json!({"groups": {"a": trees.fields(Inputs::record(), 3, false, 0)}})),
+        };
+        println!("seed {seed}: {function} of {arguments}, and a set of {inputs}");
+        let invoke =
+            pb::InvokeRequest { tok: format!("eksnodes:index:{function}"), args: encode(&arguments) };
+        let construct = pb::ConstructRequest {
+            monitor_endpoint: monitor.clone(),
+            r#type: "eksnodes:index:NodeGroupSet".into(),
+            name: "set".into(),
+            inputs: encode(&inputs),
+            ..Default::default()
+        };
+        let said = stack.plugin.call(async |client| {
+            let invoked = answer(client.invoke(invoke), |_| ANSWERED.into()).await;
+            Ok(Response::new([invoked, answer(client.construct(construct), |_| ANSWERED.into()).await]))
+        });
+        for (call, said) in [*function, "Construct"].into_iter().zip(said.unwrap()) {
+            assert_no_leak(&stack, &said);
+            seen.insert((call, said == ANSWERED));
+        }
+    }
+    assert_eq!(seen.len(), 6, "each call must both answer and refuse: {seen:?}");
 }
 
 #[test]

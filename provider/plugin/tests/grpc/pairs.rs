@@ -7,7 +7,7 @@ use eksnodes_sim::{NodeGroup, Options, Pace, Service, seed};
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Op, Stack, add_version, make_template, with};
+use crate::harness::{Op, Outcome, Stack, add_version, make_template, with};
 
 /// How many valid pairs must differ in each input.
 const PAIRS_PER_INPUT: usize = 2;
@@ -120,34 +120,98 @@ fn draw(random: &mut Rng, choices: &Json, input: &str) -> [Json; 2] {
     [first, second]
 }
 
-/// `inputs`, with what the design says that a group keeps from `before`.
-fn with_what_is_kept(inputs: &Json, before: &NodeGroup, first_outputs: &Json, stack: &Stack) -> Json {
-    let after = stack.group();
-    let mut kept = json!({"instanceTypes": [before.nodes[0].instance_type], "subnetIds": before.subnets, "version": first_outputs["version"]});
-    if !before.instance_types.is_empty() {
-        kept["instanceTypes"] = json!(before.instance_types);
+/// The group that the first inputs made.
+struct Before {
+    inputs: Json,
+    outputs: Json,
+    group: NodeGroup,
+}
+
+impl Before {
+    fn system(&self) -> &str {
+        let ami_type = self.outputs["amiType"].as_str().unwrap();
+        match ami_type.split('_').next().unwrap() {
+            "CUSTOM" if self.inputs["amiId"] == seed::CUSTOM_WINDOWS_IMAGE => "Windows",
+            "CUSTOM" => self.inputs["operatingSystem"].as_str().unwrap_or("AL2023"),
+            "BOTTLEROCKET" => "Bottlerocket",
+            "WINDOWS" => "Windows",
+            amazon_linux => amazon_linux,
+        }
     }
-    // A group that is sent to another zone takes the cluster's subnets there.
-    if after.subnets.iter().any(|id| !before.subnets.contains(id)) {
-        kept = with(&kept, json!({"subnetIds": null}));
+
+    /// `inputs`, with what the design says that a group keeps. Nothing here may come from the result.
+    fn with_what_is_kept(&self, inputs: &Json, is_replaced: bool) -> Json {
+        let group = &self.group;
+        let cluster = inputs["clusterName"].as_str().unwrap_or(seed::CLUSTER);
+        let version = match cluster {
+            _ if cluster == group.cluster => self.outputs["version"].clone(),
+            seed::NEXT_CLUSTER => "1.35".into(),
+            _ => "1.33".into(),
+        };
+        // A group that is sent to another zone or cluster takes the cluster's subnets there.
+        let is_elsewhere =
+            subnet_called_for(inputs).is_some_and(|id| group.subnets.iter().all(|own| own != id));
+        let subnets = (cluster == group.cluster && !is_elsewhere).then_some(&group.subnets);
+        let types = match &group.instance_types[..] {
+            [] => json!([group.nodes[0].instance_type]),
+            several => json!(several),
+        };
+        let types = inputs["instanceType"].is_null().then_some(types);
+        let kept =
+            with(&json!({"instanceTypes": types, "subnetIds": subnets, "version": version}), inputs.clone());
+
+        let has_ours = group.launch_template.is_some() && self.inputs["launchTemplate"].is_null();
+        let policy =
+            if has_ours && !is_replaced { "Always".into() } else { inputs["launchTemplatePolicy"].clone() };
+        let size = self.size_under(inputs);
+        let overrides = json!({"scalingConfig": size, "launchTemplatePolicy": policy, "nodeGroupName": null, "nodeGroupNamePrefix": null});
+        with(&with(&self.image_under(&kept), kept), overrides)
     }
-    if before.cluster != after.cluster {
-        kept = with(&kept, json!({"subnetIds": null, "version": null}));
+
+    /// The system stays. So do the AMI type and the release, until an input forces another.
+    fn image_under(&self, inputs: &Json) -> Json {
+        if inputs["amiId"].is_string() {
+            return json!({});
+        }
+        let old = self.outputs["amiType"].as_str().unwrap();
+        let system = inputs["operatingSystem"].as_str().unwrap_or(self.system());
+        let is_arm = inputs["instanceType"] == "m7g.large" || inputs["instanceTypes"][0] == "m7g.large";
+        let stays = inputs["amiType"].as_str().map_or(
+            old != "CUSTOM"
+                && system == self.system()
+                && is_arm == old.contains("ARM")
+                && inputs["gpu"]
+                    .as_bool()
+                    .is_none_or(|gpu| gpu == (old.contains("NVIDIA") || old.contains("GPU"))),
+            |given| given == old,
+        );
+        if !stays {
+            return json!({"operatingSystem": inputs["amiType"].is_null().then_some(system)});
+        }
+        let keeps_release =
+            inputs["version"] == self.outputs["version"] && inputs["followLatestRelease"] != true;
+        json!({"amiType": old, "releaseVersion": keeps_release.then(|| &self.outputs["releaseVersion"])})
     }
-    if inputs["instanceType"].is_string() {
-        kept = with(&kept, json!({"instanceTypes": null}));
+
+    /// Bounds that are not given stay, and so does the count, as far as the bounds allow.
+    fn size_under(&self, inputs: &Json) -> Json {
+        let given = |name: &str| inputs["scalingConfig"][name].as_i64();
+        let min = given("minSize").unwrap_or(self.group.scaling.min_size.into());
+        let max = given("maxSize").unwrap_or(self.group.scaling.max_size.into());
+        let desired = given("desiredSize").filter(|_| inputs["ignoreScalingChanges"] != true);
+        let live = i64::try_from(self.group.nodes.len()).unwrap().clamp(min, max);
+        json!({"minSize": min, "maxSize": max, "desiredSize": desired.unwrap_or(live)})
     }
-    if inputs["amiId"].is_null() {
-        let release = (inputs["followLatestRelease"] != true).then(|| stack.output("releaseVersion"));
-        kept = with(&kept, json!({"amiType": stack.output("amiType"), "releaseVersion": release}));
-    } else {
-        kept["operatingSystem"] = stack.resource.as_ref().unwrap().state()["shape"]["customOs"].clone();
-    }
-    let size = json!({"minSize": after.scaling.min_size, "maxSize": after.scaling.max_size, "desiredSize": after.nodes.len()});
-    let template =
-        (after.launch_template.is_some() && inputs["launchTemplate"].is_null()).then_some("Always");
-    let overrides = json!({"scalingConfig": size, "launchTemplatePolicy": template, "nodeGroupName": null, "nodeGroupNamePrefix": null});
-    with(&with(&kept, inputs.clone()), overrides)
+}
+
+/// That of the one zone to which `inputs` tie a group.
+fn subnet_called_for(inputs: &Json) -> Option<&'static str> {
+    let zone = match inputs["capacityReservationId"].as_str() {
+        Some(seed::RESERVATION) => 1,
+        Some(_) => 0,
+        None => seed::ZONES.iter().position(|zone| inputs["placementGroupAvailabilityZone"] == *zone)?,
+    };
+    Some(seed::SUBNETS[zone])
 }
 
 /// All that two groups made from the same inputs have in common.
@@ -182,16 +246,22 @@ fn essence(group: &NodeGroup, with_user_data: bool) -> Json {
             group.nodes.len(),
             group.nodes[0].placement_group.is_some()
         ],
+        [group.scaling.min_size, group.scaling.max_size, group.launch_template.is_some()],
         [group.node_role, group.subnets, group.capacity_type, group.labels, shared(&group.tags)],
         [pace["maxUnavailable"], pace["maxUnavailablePercentage"], pool, repair],
         [shared(&group.asg.tags), group.asg.suspended_processes],
     ])
 }
 
-fn assert_the_preview_is_true(stack: &mut Stack, twin: &mut Stack, second: &Json) -> &'static str {
-    let (before, first_outputs) = (stack.group(), stack.resource.as_ref().unwrap().outputs.clone());
+fn assert_the_preview_is_true(
+    stack: &mut Stack,
+    twin: &mut Stack,
+    [first, second]: &[Json; 2],
+    preview: &Outcome,
+) -> &'static str {
+    let (before, outputs) = (stack.group(), stack.resource.as_ref().unwrap().outputs.clone());
     stack.aws.clear_journal();
-    let preview = stack.deploy(second);
+    assert_eq!(stack.up(second).succeeded().op, preview.op);
     let after = stack.group();
 
     let ids =
@@ -226,11 +296,21 @@ fn assert_the_preview_is_true(stack: &mut Stack, twin: &mut Stack, second: &Json
     }
     stack.assert_settled(second);
 
-    twin.up(&with_what_is_kept(second, &before, &first_outputs, stack)).succeeded();
+    let before = Before { inputs: first.clone(), outputs, group: before };
+    twin.up(&before.with_what_is_kept(second, said == "replacement")).succeeded();
     // A group that once had to name its image goes on doing so, with the user data that this takes.
     let same_mode = twin.group().ami_type == after.ami_type;
     assert_eq!(essence(&after, same_mode), essence(&twin.group(), same_mode));
     said
+}
+
+/// Whether the inputs are valid. Those that are not must fail as early as a preview does.
+fn deploys(stack: &mut Stack, inputs: &Json) -> bool {
+    stack.aws.clear_journal();
+    let Some(error) = stack.up(inputs).error else { return true };
+    assert!(stack.written().is_empty(), "{inputs} failed only after a write: {error}");
+    assert!(stack.preview(inputs).error.is_some(), "{inputs} passes a preview and fails with: {error}");
+    false
 }
 
 fn run(seed: u64, share: impl Fn(usize) -> bool) {
@@ -250,17 +330,18 @@ fn run(seed: u64, share: impl Fn(usize) -> bool) {
         assert!(choices[&field.name].is_array(), "{} takes no part in this test", field.name);
         let mut valid_pairs = 0;
         for _ in 0..100 {
-            let [first, second] = draw(&mut random, &choices, &field.name);
-            if stack.preview(&second).error.is_none()
-                && stack.up(&first).error.is_none()
-                && stack.preview(&second).error.is_none()
-            {
+            let pair @ [first, second] = &draw(&mut random, &choices, &field.name);
+            if stack.preview(second).error.is_some() || !deploys(&mut stack, first) {
+                continue;
+            }
+            let preview = stack.preview(second);
+            if preview.error.is_none() {
                 println!("from {first}\n  to {second}");
-                seen.insert(assert_the_preview_is_true(&mut stack, &mut twin, &second));
+                seen.insert(assert_the_preview_is_true(&mut stack, &mut twin, pair, &preview));
+                twin.destroy().succeeded();
                 valid_pairs += 1;
             }
             stack.destroy().succeeded();
-            twin.destroy().succeeded();
             if valid_pairs == PAIRS_PER_INPUT {
                 break;
             }

@@ -14,7 +14,7 @@ use tonic::{Request, Response, Status};
 use crate::harness::{Op, Outcome, Stack, UNKNOWN, assert_mentions, decode, encode_verbatim, secret, with};
 
 #[derive(Clone, Default)]
-struct Monitor {
+pub struct Monitor {
     registered: Arc<Mutex<BTreeMap<String, RegisterResourceRequest>>>,
     /// No child is answered until this many have been registered.
     quorum: Option<Arc<Barrier>>,
