@@ -3,16 +3,19 @@
 use std::time::Duration;
 
 use aws_config::retry::RetryConfig;
-use aws_config::sts::AssumeRoleProvider;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_credential_types::credential_fn::provide_credentials_fn;
+use aws_credential_types::provider::error::CredentialsError;
 use aws_sdk_eks::config::interceptors::InterceptorContext;
 use aws_sdk_eks::config::retry::{ClassifyRetry, RetryAction, RetryPartition, TokenBucket};
 use aws_sdk_eks::config::{Credentials, SharedCredentialsProvider, StalledStreamProtectionConfig};
+use aws_sdk_sts::operation::assume_role::builders::AssumeRoleFluentBuilder;
 use eksnodes_model::PACKAGE;
 use eksnodes_model::config::Config;
 
 use crate::error::{During, Error, Result, is_throttling, present};
+use crate::integrity::Whole;
 use crate::transport::{Paced, sdk_http_client};
 
 const DEFAULT_MAX_RETRIES: u32 = 10;
@@ -31,11 +34,12 @@ pub struct Aws {
 /// A builder for one service's settings. The SDK's retry budget is lifted: many groups are
 /// throttled at once, and `maxRetries` is to hold for each.
 macro_rules! settings {
-    ($service:ident, $shared:expr) => {{
+    ($service:ident, $shared:expr, $whole:expr) => {{
         let paced = Paced::new($shared.http_client().ok_or(Error::NoHttpClient)?);
         $service::config::Builder::from($shared)
             .http_client(paced.clone())
             .interceptor(paced)
+            .interceptor($whole)
             .retry_partition(RetryPartition::custom(PACKAGE).token_bucket(TokenBucket::unlimited()).build())
     }};
 }
@@ -44,16 +48,16 @@ impl Aws {
     /// Makes no call. Credentials are fetched when the first one needs them.
     pub async fn new(config: &Config) -> Result<Self> {
         let shared = &shared_settings(config).await;
-        let eks = settings!(aws_sdk_eks, shared).retry_classifier(DisguisedThrottling);
+        let eks = settings!(aws_sdk_eks, shared, Whole::Json).retry_classifier(DisguisedThrottling);
         Ok(Self {
             region: shared.region().ok_or(Error::NoRegion)?.to_string(),
             autoscaling: aws_sdk_autoscaling::Client::from_conf(
-                settings!(aws_sdk_autoscaling, shared).build(),
+                settings!(aws_sdk_autoscaling, shared, Whole::Xml).build(),
             ),
-            ec2: aws_sdk_ec2::Client::from_conf(settings!(aws_sdk_ec2, shared).build()),
+            ec2: aws_sdk_ec2::Client::from_conf(settings!(aws_sdk_ec2, shared, Whole::Xml).build()),
             eks: aws_sdk_eks::Client::from_conf(eks.build()),
-            ssm: aws_sdk_ssm::Client::from_conf(settings!(aws_sdk_ssm, shared).build()),
-            sts: aws_sdk_sts::Client::new(shared),
+            ssm: aws_sdk_ssm::Client::from_conf(settings!(aws_sdk_ssm, shared, Whole::Json).build()),
+            sts: sts(shared),
         })
     }
 
@@ -101,13 +105,33 @@ async fn shared_settings(config: &Config) -> SdkConfig {
     let base = loader.load().await;
 
     let Some(role) = &config.assume_role else { return base };
-    let mut assumed = AssumeRoleProvider::builder(&role.role_arn)
-        .session_name(role.session_name.as_deref().unwrap_or(PACKAGE))
-        .configure(&base);
-    if let Some(id) = &role.external_id {
-        assumed = assumed.external_id(id);
-    }
-    base.into_builder().credentials_provider(SharedCredentialsProvider::new(assumed.build().await)).build()
+    // The SDK's own provider for a role takes no interceptor. Its cache serves this one as well.
+    let request = sts(&base)
+        .assume_role()
+        .role_arn(&role.role_arn)
+        .role_session_name(role.session_name.as_deref().unwrap_or(PACKAGE))
+        .set_external_id(role.external_id.clone());
+    let assumed = provide_credentials_fn(move || assume_role(request.clone()));
+    base.into_builder().credentials_provider(SharedCredentialsProvider::new(assumed)).build()
+}
+
+fn sts(shared: &SdkConfig) -> aws_sdk_sts::Client {
+    aws_sdk_sts::Client::from_conf(aws_sdk_sts::config::Builder::from(shared).interceptor(Whole::Xml).build())
+}
+
+async fn assume_role(request: AssumeRoleFluentBuilder) -> aws_credential_types::provider::Result {
+    const CALL: &str = "sts:AssumeRole";
+    let answer = request.send().await.during(CALL);
+    let keys = answer.and_then(|answer| present(answer.credentials, CALL, "credentials"));
+    let keys = keys.map_err(CredentialsError::provider_error)?;
+    let expiry = keys.expiration.try_into().map_err(CredentialsError::unhandled)?;
+    Ok(Credentials::new(
+        keys.access_key_id,
+        keys.secret_access_key,
+        Some(keys.session_token),
+        Some(expiry),
+        PACKAGE,
+    ))
 }
 
 #[derive(Debug)]

@@ -44,6 +44,8 @@ pub enum Error {
     NoAnswer { call: &'static str, cause: String },
     #[error("the answer to {call} has no {field}")]
     Incomplete { call: &'static str, field: &'static str },
+    #[error("the cluster has Kubernetes version {0}, which takes a newer eksnodes")]
+    NewVersion(String),
 }
 
 impl Error {
@@ -64,6 +66,11 @@ impl Error {
         self.has_code(&DENIED)
     }
 
+    /// The answer was whole, and lacked something without which it is of no use.
+    pub fn is_incomplete(&self) -> bool {
+        matches!(self, Self::Incomplete { .. })
+    }
+
     pub fn is_unauthenticated(&self) -> bool {
         self.has_code(&UNAUTHENTICATED)
     }
@@ -75,7 +82,7 @@ impl Error {
                 *status >= 500 || self.has_code(&THROTTLED) || is_disguised_throttling(code, message)
             }
             Self::NoAnswer { .. } => true,
-            Self::NoRegion | Self::NoHttpClient | Self::Incomplete { .. } => false,
+            Self::NoRegion | Self::NoHttpClient | Self::Incomplete { .. } | Self::NewVersion(_) => false,
         }
     }
 
@@ -118,7 +125,8 @@ where
 {
     fn during(self, call: &'static str) -> Result<T> {
         self.map_err(|error| match error.raw_response().map(|response| response.status().as_u16()) {
-            Some(status @ 300..) => Error::Refused {
+            // Part of a refusal is no refusal.
+            Some(status @ 300..) if !matches!(error, SdkError::ResponseError(_)) => Error::Refused {
                 call,
                 status,
                 code: error.code().map_or_else(|| format!("HTTP {status}"), String::from),

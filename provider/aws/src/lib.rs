@@ -9,6 +9,7 @@ mod client;
 mod ec2;
 mod eks;
 mod error;
+mod integrity;
 mod pacer;
 mod ssm;
 mod transport;

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use eksnodes_model::cloud::{Group, HealthIssue, Status, TemplateRef};
+use eksnodes_model::cloud::{Group, HealthIssue, TemplateRef};
 use eksnodes_model::state::StateError;
 use eksnodes_model::value::{Problem, Unknown};
 
@@ -14,7 +14,7 @@ pub enum Failure {
     #[error("EKS update {id} failed{}", Issues(issues))]
     UpdateFailed { id: String, issues: Vec<HealthIssue> },
     #[error("it is {status}{}", Issues(issues))]
-    Unhealthy { status: Status, issues: Vec<HealthIssue> },
+    Unhealthy { status: String, issues: Vec<HealthIssue> },
     #[error("cancelled while {0}. What EKS has started goes on, and the next run picks it up.")]
     Cancelled(&'static str),
     #[error(
@@ -45,7 +45,7 @@ pub enum Failure {
 
 impl Failure {
     pub fn unhealthy(group: &Group) -> Self {
-        Self::Unhealthy { status: group.status, issues: group.issues.clone() }
+        Self::Unhealthy { status: group.status_word().into(), issues: group.issues.clone() }
     }
 
     /// Nothing went wrong in AWS; we only stopped watching.
@@ -93,6 +93,7 @@ impl<T> Trying<T> for eksnodes_aws::Result<T> {
 fn advice_on_call(error: &eksnodes_aws::Error) -> &'static str {
     match error {
         eksnodes_aws::Error::NoRegion => "Run `pulumi config set eksnodes:region`, or set AWS_REGION.",
+        eksnodes_aws::Error::NewVersion(_) => "Upgrade the plugin and the SDK.",
         eksnodes_aws::Error::NoAnswer { .. } => {
             "Check the credentials, the network and endpointUrl, and run again."
         }

@@ -3,6 +3,7 @@
 mod answers;
 mod requests;
 
+use aws_sdk_eks::error::SdkError;
 use eksnodes_model::cloud::{
     Cluster, ConfigChange, Group, GroupSpec, ManagedImage, MapChange, Progress, TemplateRef, Update,
 };
@@ -37,9 +38,13 @@ impl Aws {
     pub async fn group(&self, id: &GroupId) -> Result<Option<Group>> {
         const CALL: &str = "eks:DescribeNodegroup";
         let request = self.eks.describe_nodegroup().cluster_name(&id.cluster).nodegroup_name(&id.name);
-        found(request.send().await.during(CALL))?
-            .map(|answer| answers::group(answer.nodegroup, id, CALL))
-            .transpose()
+        let answer = request.send().await.map(|answer| answer.nodegroup);
+        let unread =
+            answer.as_ref().err().and_then(SdkError::raw_response).filter(|it| it.status().is_success());
+        if let Some(group) = unread.and_then(|reply| answers::salvaged(reply.body().bytes()?)) {
+            return answers::group(Some(group), id, CALL).map(Some);
+        }
+        found(answer.during(CALL))?.map(|group| answers::group(group, id, CALL)).transpose()
     }
 
     pub async fn create_group(&self, group: &GroupSpec, template: Option<&TemplateRef>) -> Result<Group> {
@@ -123,7 +128,8 @@ impl Aws {
         let mut ids = std::collections::VecDeque::from(ids);
         while let Some(next) = if ids.len() % 2 == 0 { ids.pop_front() } else { ids.pop_back() } {
             let update = self.update(id, &next).await?;
-            if update.progress == Progress::Running {
+            // A new status may be how an update ended long ago, and a wait for that would never end.
+            if update.progress == Progress::Running && update.new_status.is_none() {
                 return Ok(Some(update));
             }
         }
@@ -151,6 +157,10 @@ impl Aws {
     /// Starts the deletion. A group that is already gone is no error.
     pub async fn delete_group(&self, id: &GroupId) -> Result<()> {
         let request = self.eks.delete_nodegroup().cluster_name(&id.cluster).nodegroup_name(&id.name);
-        found(request.send().await.during("eks:DeleteNodegroup")).map(drop)
+        match request.send().await {
+            // It was accepted, in a whole reply whose description of the group we have no need of.
+            Err(SdkError::ServiceError(unread)) if unread.raw().status().is_success() => Ok(()),
+            answer => found(answer.during("eks:DeleteNodegroup")).map(drop),
+        }
     }
 }

@@ -56,14 +56,14 @@ pub fn sources(output: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn live(state: &State) -> Object {
-    let retained = &state.retained;
+    let (retained, new) = (&state.retained, state.new_words.clone());
     json::to_object(&Outputs {
         arn: state.arn.clone(),
         node_group_name: retained.name.clone(),
-        status: state.status.map(|status| status.to_string()).unwrap_or_default(),
-        version: retained.version.map(String::from).unwrap_or_default(),
+        status: new.status.or(state.status.map(|status| status.to_string())).unwrap_or_default(),
+        version: new.version.or(retained.version.map(String::from)).unwrap_or_default(),
         release_version: retained.release.clone(),
-        ami_type: retained.image.type_name().into(),
+        ami_type: new.ami_type.unwrap_or_else(|| retained.image.type_name().into()),
         image_id: state.image_id.clone(),
         launch_template_id: retained.template.as_ref().map(|template| template.id.clone()),
         launch_template_version: retained.template.as_ref().map(|template| template.version.to_string()),

@@ -13,7 +13,9 @@ use crate::value::{Object, TextMap, json};
 /// What was unset stays unset, or a live value would become a pin. What is unchanged keeps the
 /// user's spelling.
 pub fn drifted(stored: &Object, retained: &Retained, observed: &Observed) -> Object {
-    let Some(group) = &observed.group else { return stored.clone() };
+    let Some(group) = observed.group.as_ref().filter(|group| !group.new_words.is_illegible) else {
+        return stored.clone();
+    };
     let draft = Draft::checked(stored);
     let mut inputs = stored.clone();
     for (name, live) in live_values(&draft, retained, group) {
@@ -42,8 +44,8 @@ fn live_values(draft: &Draft, retained: &Retained, group: &Group) -> Vec<(&'stat
     values.extend(group.update_config.as_ref().map(|live| ("updateConfig", json::to_json(live))));
     values.extend(setting(draft, "nodeRepairConfig", &group.node_repair_config, |repair| repair.spelt_out()));
     values.extend(setting(draft, "warmPoolConfig", &group.warm_pool_config, |pool| pool.spelt_out()));
-    // During a roll, the sizes count EKS's spare nodes.
-    if group.status != Status::Updating {
+    // During a roll, the sizes count EKS's spare nodes, and under a new status they may.
+    if !matches!(group.status, Status::Updating | Status::Unrecognised) {
         values.push(("scalingConfig", sizes(draft, retained)));
     }
     if retained.image.stock_type().is_some() {

@@ -74,7 +74,7 @@ pub fn before_creating(resolver: &Resolver) -> Problems {
     let mut problems = before_updating(resolver);
     let name = resolver.cluster_name().unwrap_or_default();
     match resolver.cluster() {
-        Ok(cluster) if cluster.status == "ACTIVE" || cluster.is_busy() => {}
+        Ok(cluster) if !cluster.refuses_groups() => {}
         Ok(cluster) => problems.fail(
             "clusterName",
             format!("cluster {name} is {}", cluster.status),

@@ -59,6 +59,11 @@ impl Cluster {
     pub fn is_busy(&self) -> bool {
         matches!(&*self.status, "CREATING" | "UPDATING")
     }
+
+    /// Of a status that we do not know, EKS is the judge.
+    pub(crate) fn refuses_groups(&self) -> bool {
+        matches!(&*self.status, "DELETING" | "FAILED" | "PENDING")
+    }
 }
 
 #[derive(Clone, Debug, Default)]

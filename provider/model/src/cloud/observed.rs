@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::cloud::{Size, TemplateData};
+use crate::cloud::{NewWords, Size, TemplateData};
 use crate::eks::Minor;
 use crate::eks::naming::GroupId;
 use crate::inputs::{CapacityType, NodeRepairConfig, RemoteAccess, Taint, UpdateConfig, WarmPoolConfig};
@@ -44,6 +44,8 @@ words! {
         Deleting = "DELETING",
         CreateFailed = "CREATE_FAILED",
         DeleteFailed = "DELETE_FAILED",
+        /// A status that AWS added after this release. [`NewWords`] has its word.
+        Unrecognised = "UNRECOGNISED",
     }
 }
 
@@ -62,6 +64,7 @@ pub struct Group {
     /// Seconds since the epoch.
     pub created: i64,
     pub status: Status,
+    pub new_words: NewWords,
     pub issues: Vec<HealthIssue>,
     pub role: String,
     pub subnets: BTreeSet<String>,
@@ -88,6 +91,11 @@ pub struct Group {
 impl Group {
     pub fn id(&self) -> GroupId {
         GroupId::new(&self.cluster, &self.name)
+    }
+
+    /// The status as AWS says it.
+    pub fn status_word(&self) -> &str {
+        self.new_words.status.as_deref().unwrap_or(self.status.as_str())
     }
 
     pub fn uses_template(&self, id: &str) -> bool {
@@ -158,6 +166,8 @@ pub struct Update {
     pub id: String,
     pub rolls_nodes: bool,
     pub progress: Progress,
+    /// AWS's word for a status that came after this release. It counts as running, unless it comes with errors.
+    pub new_status: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

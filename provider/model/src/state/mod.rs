@@ -16,7 +16,7 @@ pub(crate) use self::adoption::NO_BASELINE;
 pub use self::adoption::{Adoption, ImportedUserData, SourceVersion};
 pub use self::retained::{Retained, TemplateInUse};
 pub use self::sighting::Sighting;
-use crate::cloud::{Group, HealthIssue, Observed, Status, TemplateRef};
+use crate::cloud::{Group, HealthIssue, NewWords, Observed, Status, TemplateRef};
 use crate::eks::ownership;
 use crate::inputs::{Draft, Taint, hidden};
 use crate::value::{TextMap, json};
@@ -28,6 +28,8 @@ pub const FORMAT: u64 = 1;
 pub struct State {
     pub arn: String,
     pub status: Option<Status>,
+    #[serde(skip_serializing_if = "NewWords::is_empty")]
+    pub new_words: NewWords,
     pub health_issues: Vec<HealthIssue>,
     pub auto_scaling_group: Option<String>,
     pub image_id: Option<String>,
@@ -104,6 +106,11 @@ impl State {
     /// Takes in what was just seen in AWS. `built` says whether the launch template is ours.
     fn record(&mut self, observed: &Observed, built: bool) {
         let Some(group) = &observed.group else { return };
+        self.status = Some(group.status);
+        self.new_words = group.new_words.clone();
+        if group.new_words.is_illegible && self.arn == group.arn {
+            return;
+        }
         let retained = self.retained.updated(group, observed, built);
         let named_image = observed.version_in_use.as_ref().and_then(|version| version.data.image_id.clone());
         let same_release =
@@ -114,7 +121,6 @@ impl State {
         }
         self.retained = retained;
         self.arn = group.arn.clone();
-        self.status = Some(group.status);
         self.health_issues = group.issues.clone();
         self.auto_scaling_group = group.auto_scaling_group.clone();
         self.labels = group.labels.clone();

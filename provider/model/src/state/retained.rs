@@ -112,14 +112,16 @@ impl Retained {
             type_in_template: type_in_template.is_some(),
             instance_types: type_in_template
                 .map_or_else(|| group.instance_types.clone(), |single| vec![single]),
-            version: group.version,
+            version: group.version.or(self.version.filter(|_| group.new_words.version.is_some())),
             size: observed.size().unwrap_or(group.size),
             template,
             adoption: self.adoption.clone(),
             ..Self::default()
         };
         let named_image = in_use.and_then(|version| version.data.image_id.clone());
-        if let (Some(ami_type), None) = (AmiType::from_word(&group.ami_type), &named_image) {
+        // A group's AMI type never changes, so a new word is another name for the one that it had.
+        let renamed = self.image.stock_type().filter(|_| group.new_words.ami_type.is_some());
+        if let (Some(ami_type), None) = (AmiType::from_word(&group.ami_type).or(renamed), &named_image) {
             return Self { image: Image::Managed(ami_type), release: group.release.clone(), ..plain };
         }
         match stamp.filter(|_| built).map(|stamp| stamp.image) {

@@ -24,6 +24,14 @@ pub async fn read_inputs(operation: Operation<'_>, sighting: &mut Sighting) -> R
             "node group {id} has the AMI type {ami_type}, which takes a newer eksnodes."
         )));
     }
+    if let Some(warning) = group.new_words.warning() {
+        if group.new_words.is_illegible {
+            return Err(Failure::Refused(format!(
+                "EKS's description of node group {id} takes a newer eksnodes."
+            )));
+        }
+        operation.log.warn(&warning).await;
+    }
     let image = recognise_image(lookups, state).await?;
     let in_use = observed.version_in_use.as_ref();
     let reservation = match in_use.and_then(|version| version.data.reservation_id.as_ref()) {

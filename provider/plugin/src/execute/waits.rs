@@ -94,8 +94,13 @@ impl Executor<'_> {
         self.sighting.state.rolling = update.rolls_nodes;
         let progress = match update.progress {
             Progress::Running => {
-                let progress =
-                    || async { Ok(self.aws().update(&self.sighting.id, &update.id).await?.progress) };
+                let progress = || async {
+                    let now = self.aws().update(&self.sighting.id, &update.id).await?;
+                    if let Some(word) = now.new_status {
+                        self.operation.log.status(&format!("{phase}, with the status {word}")).await;
+                    }
+                    Ok(now.progress)
+                };
                 self.poll(phase, || async {
                     progress().await.map(|now| (now != Progress::Running).then_some(now))
                 })

@@ -81,7 +81,10 @@ async fn refreshed(
             "tags or suspended processes were changed on the Auto Scaling group or the launch template";
         log.warn(&format!("{news}; `pulumi up` restores them")).await;
     }
-    live.state.rolling &= group.status == Status::Updating;
+    if let Some(warning) = group.new_words.warning() {
+        log.warn(&warning).await;
+    }
+    live.state.rolling &= matches!(group.status, Status::Updating | Status::Unrecognised);
     operation.identify_image(&mut live).await;
     Ok(Some((
         refresh::drifted(&Value::reveal_all(&stored.inputs), &live.state.retained, &live.observed),

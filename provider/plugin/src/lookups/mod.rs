@@ -147,8 +147,8 @@ impl Lookups {
         let listing = async {
             let describe = |name: String| async move {
                 match self.aws.group(&GroupId::new(cluster, &name)).await {
-                    // A group that we may not read is not one that we made.
-                    Err(error) if error.is_denied() => Ok(None),
+                    // A group that we may not read, or that has not even an ARN, is not one that we made.
+                    Err(error) if error.is_denied() || error.is_incomplete() => Ok(None),
                     other => other,
                 }
             };

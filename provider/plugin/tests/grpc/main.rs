@@ -4,6 +4,7 @@
 mod adoption;
 mod asg;
 mod bootstrap;
+mod broken_replies;
 mod calls;
 mod capacity;
 mod config;
@@ -16,6 +17,7 @@ mod harness;
 mod images;
 mod machines;
 mod named_images;
+mod new_words;
 mod own_template;
 mod pairs;
 #[path = "../peers/mod.rs"]
