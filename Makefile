@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-cli test-java test-opentofu test-user-data lint build build-dev build-release schema sdks \
+.PHONY: help demo test test-cli test-search test-java test-opentofu test-user-data lint build build-dev build-release schema sdks \
 	pin-release bench opentofu dist dist-dev sim install project clean
 
 EXAMPLE ?= typescript
@@ -44,6 +44,9 @@ test: lint $(TEST_TOOLS) $(CHECKERS) ## Run the linters and every test but Java'
 
 test-cli: $(TEST_TOOLS) ## Run only the tests that drive the Pulumi CLI [FILTER=name]
 	cargo test --workspace --test cli -- $(FILTER)
+
+test-search: ## Play random histories against the simulator, or replay one [HISTORIES=2000] [SEED=first or only]
+	EKSNODES_HISTORIES=$(HISTORIES) EKSNODES_SEED=$(SEED) cargo test --workspace --test grpc -- --ignored --nocapture search::
 
 test-java: $(call pulumi_for,java) $(call installed,$(JAVA_EXAMPLES)) ## Compile the Java SDK, and run its example
 	cargo test --workspace --test cli -- --ignored --exact examples::java

@@ -26,6 +26,7 @@ mod protocol;
 mod pruning;
 mod released;
 mod scale_from_zero;
+mod search;
 mod secrets;
 mod sets;
 mod settings;

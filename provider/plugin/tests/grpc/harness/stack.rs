@@ -225,6 +225,16 @@ impl Stack {
         [self.plugin.clone(), second.clone()]
     }
 
+    /// The processes that Ctrl-C or a kill would reach.
+    pub fn plugins_of_the_next_run(&mut self) -> Vec<Arc<Plugin>> {
+        let mut stored = self.condemned.iter().map(|old| &old.provider).chain(&self.former_provider);
+        if stored.all(|it| *it == self.provider()) {
+            vec![self.plugin.clone()]
+        } else {
+            self.plugins().into()
+        }
+    }
+
     /// Gives the program another provider. The state keeps the present one until a deployment stores the
     /// resource. A new region needs a new `id`, since the engine replaces the provider for it.
     pub fn change_provider(&mut self, id: &str, config: Json) {

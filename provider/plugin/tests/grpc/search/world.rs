@@ -1,0 +1,353 @@
+//! The stack, its twin and their AWS, and what a user would remember of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use eksnodes_sim::{Call, Effect, LaunchTemplate, NodeGroup, Service, Status, seed};
+use serde_json::{Value as Json, json};
+
+use super::history::{Command, Edit, Start, Step, TwinCommand, Up};
+use super::mishap::{Mishap, Place};
+use super::{Verdict, convergence, require, safety};
+use crate::harness::{Flags, Outcome, Stack, Stored, with};
+use crate::released;
+
+pub struct World {
+    pub stack: Stack,
+    pub program: Json,
+    before_the_edit: Json,
+    twin: Option<Stack>,
+    /// The names of the groups and the ids of the templates that the twin's runs have made.
+    twins: BTreeSet<String>,
+    /// The stack's group when it was last seen. A successor keeps what the program leaves unset.
+    pub kept: Option<NodeGroup>,
+    pub is_autoscaled: bool,
+    /// The programs of the runs that were killed since the last refresh. The state knows nothing of their work.
+    pub killed: Vec<Json>,
+    /// The leftovers that a warning or an error has named.
+    pub named: BTreeSet<String>,
+    /// The URN and the provider's id under which each of our groups was made, oldest first by number.
+    pub births: BTreeMap<String, Birth>,
+    changes: usize,
+    pub transcript: String,
+}
+
+pub struct Birth {
+    pub number: u64,
+    pub urn: String,
+    pub provider_id: String,
+}
+
+/// One stack's share of AWS.
+#[derive(Debug, Default)]
+pub struct Holdings {
+    pub groups: Vec<NodeGroup>,
+    pub templates: Vec<LaunchTemplate>,
+}
+
+/// One command, and what came of it.
+pub struct Run {
+    pub command: Command,
+    pub mishap: Option<Mishap>,
+    pub outcome: Outcome,
+    pub calls: Vec<Call>,
+    pub before: Holdings,
+    pub after: Holdings,
+    /// The name of the group that the state held before.
+    pub held: Option<String>,
+    pub condemned: Vec<String>,
+}
+
+impl Holdings {
+    pub fn group(&self, name: &str) -> Option<&NodeGroup> {
+        self.groups.iter().find(|group| group.name == name)
+    }
+
+    fn names(&self) -> impl Iterator<Item = String> {
+        self.groups.iter().map(|it| it.name.clone()).chain(self.templates.iter().map(|it| it.id.clone()))
+    }
+}
+
+impl Run {
+    pub fn up(&self) -> Option<Up> {
+        if let Command::Up(up) = self.command { Some(up) } else { None }
+    }
+
+    /// What stays on the screen.
+    pub fn said(&self) -> String {
+        format!("{}{}", self.outcome.warnings, self.outcome.error.as_deref().unwrap_or_default())
+    }
+}
+
+pub fn is_healthy(group: &NodeGroup) -> bool {
+    matches!(group.status, Status::Active | Status::Updating | Status::Degraded)
+}
+
+pub fn name_of(stored: &Stored) -> String {
+    stored.id.split_once(':').unwrap().1.into()
+}
+
+/// No program of ours says any of this, and a successor keeps all of it.
+fn twin_program() -> Json {
+    json!({
+        "operatingSystem": "Bottlerocket", "subnetIds": [seed::SUBNETS[2]], "instanceTypes": ["m6i.large"],
+        "scalingConfig": {"minSize": 1, "maxSize": 3, "desiredSize": 1}, "enableIMDSv2": true,
+    })
+}
+
+impl World {
+    pub fn at(start: &Start) -> Self {
+        let (mut stack, program) = match start.released {
+            Some(name) => released::left_by("0.1.0", name),
+            None => (Stack::new(), json!({})),
+        };
+        // The release's marks were made by an engine that sends the id.
+        stack.sends_provider_id = start.sends_provider_id || start.released.is_some();
+        stack.config =
+            with(&stack.config, json!({"region": seed::REGION, "maxRetries": start.retries.to_string()}));
+        // A wait that nothing ends becomes an error.
+        stack.timeout = 90.0;
+        let was_killed = start.released.is_some_and(|name| name.starts_with("pending"));
+        let mut world = Self {
+            transcript: format!("  {start:?}, {program}\n"),
+            killed: Vec::from_iter(was_killed.then(|| program.clone())),
+            before_the_edit: program.clone(),
+            stack,
+            program,
+            twin: None,
+            twins: BTreeSet::new(),
+            kept: None,
+            is_autoscaled: false,
+            named: BTreeSet::new(),
+            births: BTreeMap::new(),
+            changes: 0,
+        };
+        let held = world.held();
+        for group in world.ours().groups {
+            world.note_birth(&group.name, u64::from(Some(&group.name) != held.as_ref()));
+        }
+        world.look();
+        world
+    }
+
+    /// The steps, and then whatever a user would do to get the last program deployed.
+    pub fn play(&mut self, steps: Vec<Step>) -> Verdict {
+        steps.into_iter().try_for_each(|step| self.take(step))?;
+        self.take(Step::Edit(vec![Edit("maxDisruption", "Outage".into())]))?;
+        let flags = Flags { refresh: !self.is_retry(false), ..Flags::default() };
+        let last = Command::Up(Up { flags, ..Up::default() });
+        let mut run = self.announce(last)?;
+        if run.outcome.error.is_some() {
+            // It was a refusal that names a group in the way, or the run would not have passed.
+            self.delete_by_hand(&run);
+            run = self.announce(last)?;
+        }
+        require(run.outcome.error.is_none(), || "5: the last `up` is refused".into())?;
+        convergence::is_settled(self)
+    }
+
+    pub fn announce(&mut self, command: Command) -> Result<Run, String> {
+        self.transcript += &format!("- {command}\n");
+        self.run(command, None)
+    }
+
+    fn take(&mut self, step: Step) -> Verdict {
+        self.transcript += &format!("- {step}\n");
+        self.changes += 1;
+        match step {
+            Step::Edit(edits) => {
+                self.before_the_edit = self.program.clone();
+                edits.iter().for_each(|edit| edit.apply(&mut self.program));
+            }
+            Step::Undo => self.program = self.before_the_edit.clone(),
+            Step::Run(command, mishap) => drop(self.run(command, mishap)?),
+            Step::Autoscale { nodes, leftovers_too } => self.autoscale(nodes, leftovers_too),
+            Step::RenameStack => self.stack.rename_stack(&format!("stack-{}", self.changes)),
+            Step::Alias => self.stack.alias(&format!("workers-{}", self.changes)),
+            Step::NewProvider => self.change_provider(seed::REGION),
+            Step::Twin(command) => self.run_twin(command)?,
+        }
+        Ok(())
+    }
+
+    fn change_provider(&mut self, region: &str) {
+        let config = with(&self.stack.config, json!({"region": region}));
+        self.stack.change_provider(&format!("provider-{}-{region}", self.changes), config);
+    }
+
+    fn autoscale(&mut self, nodes: i32, leftovers_too: bool) {
+        self.stack.aws.settle();
+        for group in self.ours().groups.iter().filter(|group| is_healthy(group)) {
+            if leftovers_too || self.held().as_ref() == Some(&group.name) {
+                let nodes = nodes.clamp(group.asg.size.min_size, group.asg.size.max_size);
+                self.stack.aws.autoscale(&group.cluster, &group.name, nodes).unwrap();
+            }
+        }
+        self.is_autoscaled = true;
+        self.look();
+    }
+
+    fn run(&mut self, command: Command, mishap: Option<Mishap>) -> Result<Run, String> {
+        let up = if let Command::Up(up) = command { up } else { Up::default() };
+        self.stack.remediation = up.has_policy.then_some(|inputs| inputs["tags"]["policy"] = "on".into());
+        self.stack.replace_on_changes = Vec::from_iter(up.replace_on_changes.map(String::from));
+        self.stack.delete_before_replace = up.delete_before_replace.then_some(true);
+        if up.has_region_typo {
+            self.change_provider("us-west-1");
+        }
+        if up.previews_first {
+            let preview = self.stack.up_with(&self.program, Flags { preview: true, ..up.flags });
+            safety::keeps_secrets(&self.stack, &preview)?;
+        }
+
+        let aws = self.stack.aws.clone();
+        aws.clear_journal();
+        let (before, twins, held) = (self.ours(), self.twins(), self.held());
+        let condemned = self.stack.condemned.iter().map(|old| name_of(&old.stored)).collect();
+        let plugins = self.stack.plugins_of_the_next_run();
+        let mut work = || match command {
+            Command::Up(up) => self.stack.up_with(&self.program, up.flags),
+            Command::Refresh => self.stack.refresh(),
+            Command::Remove => self.stack.remove(),
+            Command::Destroy => self.stack.destroy(),
+        };
+        let (outcome, was_killed) = match &mishap {
+            Some(mishap) => mishap.befall(&aws, &plugins, work),
+            None => (work(), false),
+        };
+        let run = Run {
+            command,
+            mishap,
+            outcome,
+            calls: aws.journal(),
+            before,
+            after: self.ours(),
+            held,
+            condemned,
+        };
+        self.record(&run);
+        if was_killed {
+            self.stack.restart_plugin();
+            let killed = if run.up().is_some() { self.program_as_run(up.has_policy) } else { Json::Null };
+            self.killed.push(killed);
+        }
+
+        safety::loses_no_group(self, &run)?;
+        safety::keeps_the_limit(self, &run)?;
+        safety::leaves_alone(&twins, &self.twins(), &run.calls)?;
+        safety::copies_nothing(&run.after)?;
+        safety::keeps_secrets(&self.stack, &run.outcome)?;
+        convergence::check(self, &run)?;
+
+        if up.has_region_typo {
+            self.change_provider(seed::REGION);
+        }
+        // Now and then the next command finds EKS still at work.
+        if !self.changes.is_multiple_of(3) {
+            aws.settle();
+        }
+        self.look();
+        Ok(run)
+    }
+
+    fn run_twin(&mut self, command: TwinCommand) -> Verdict {
+        let aws = self.stack.aws.clone();
+        aws.settle();
+        aws.clear_journal();
+        self.look();
+        let ours = self.ours();
+        let twin = self.twin.get_or_insert_with(|| {
+            let mut twin = Stack::on(aws.clone());
+            (twin.urn, twin.provider_id) = (self.stack.urn.clone(), "the twin's provider".into());
+            twin
+        });
+        let outcome = match command {
+            TwinCommand::Up => twin.up(&twin_program()),
+            TwinCommand::Replace => twin.replace(&twin_program()),
+            TwinCommand::Destroy => twin.destroy(),
+            TwinCommand::KilledUp => {
+                let kill = Mishap::Kill(Place::First("CreateNodegroup"), Effect::StallReply);
+                let (outcome, _) =
+                    kill.befall(&aws, &twin.plugins_of_the_next_run(), || twin.up(&twin_program()));
+                twin.restart_plugin();
+                outcome
+            }
+        };
+        self.transcript += &format!("    {:?} {}\n", outcome.op, outcome.error.unwrap_or_default());
+        aws.settle();
+        let known = BTreeSet::from_iter(ours.names());
+        self.twins.extend(self.ours().names().filter(|name| !known.contains(name)).collect::<Vec<_>>());
+        safety::leaves_alone(&ours, &self.ours(), &aws.journal())
+    }
+
+    fn delete_by_hand(&mut self, refused: &Run) {
+        for group in convergence::in_the_way(self, refused) {
+            self.transcript += &format!("- delete {group} by hand\n");
+            self.stack.aws.settle();
+            let request = json!({"clusterName": seed::CLUSTER, "nodegroupName": group});
+            self.stack.aws.call(Service::Eks, "DeleteNodegroup", request).unwrap();
+            self.stack.aws.settle();
+        }
+    }
+
+    fn record(&mut self, run: &Run) {
+        for call in run.calls.iter().filter(|call| call.action == "CreateNodegroup" && call.took_effect()) {
+            self.note_birth(call.params["nodegroupName"].as_str().unwrap(), call.number + 1);
+        }
+        let shown = |call: &Call| match call.took_effect() {
+            true => call.action.clone(),
+            false => format!("{} ({})", call.action, call.error_code().unwrap_or("not carried out")),
+        };
+        let writes = Vec::from_iter(run.calls.iter().filter(|call| call.write).map(shown));
+        let groups = Vec::from_iter(run.after.groups.iter().map(|group| {
+            let place = if self.held().as_ref() == Some(&group.name) { " (in the state)" } else { "" };
+            format!("{}{place} {:?} {} x{}", group.name, group.status, group.ami_type, group.nodes.len())
+        }));
+        self.transcript += &format!("    {:?}: {}\n", run.outcome.op, writes.join(", "));
+        run.said().lines().for_each(|line| self.transcript += &format!("    | {line}\n"));
+        self.transcript += &format!("    groups: {}\n", groups.join("; "));
+    }
+
+    fn note_birth(&mut self, name: &str, number: u64) {
+        let (urn, provider_id) = (self.stack.urn.clone(), self.stack.provider_id.clone());
+        self.births.insert(name.into(), Birth { number, urn, provider_id });
+    }
+
+    fn look(&mut self) {
+        let group = self.held().and_then(|name| self.stack.aws.node_group(seed::CLUSTER, &name));
+        if let Some(group) =
+            group.filter(|group| !matches!(group.status, Status::Deleting | Status::DeleteFailed))
+        {
+            self.kept = Some(group);
+        }
+    }
+
+    fn program_as_run(&self, has_policy: bool) -> Json {
+        with(&self.program, json!({"maxDisruption": null, "policy": has_policy.then_some(true)}))
+    }
+
+    /// Whether every killed run had today's program. If not, it takes a refresh to learn what they did,
+    /// since a deployment that finds no change calls no AWS.
+    pub fn is_retry(&self, has_policy: bool) -> bool {
+        self.killed.iter().all(|killed| *killed == self.program_as_run(has_policy))
+    }
+
+    /// The name of the group that the state holds.
+    pub fn held(&self) -> Option<String> {
+        self.stack.resource.as_ref().map(name_of)
+    }
+
+    pub fn ours(&self) -> Holdings {
+        self.holdings(false)
+    }
+
+    pub fn twins(&self) -> Holdings {
+        self.holdings(true)
+    }
+
+    fn holdings(&self, of_the_twin: bool) -> Holdings {
+        let (mut groups, mut templates) = (self.stack.aws.node_groups(), self.stack.aws.launch_templates());
+        groups.retain(|group| self.twins.contains(&group.name) == of_the_twin);
+        templates.retain(|template| self.twins.contains(&template.id) == of_the_twin);
+        Holdings { groups, templates }
+    }
+}
