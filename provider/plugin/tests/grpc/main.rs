@@ -4,6 +4,7 @@
 mod adoption;
 mod asg;
 mod bootstrap;
+mod broken_replies;
 mod calls;
 mod capacity;
 mod config;
@@ -21,6 +22,7 @@ mod limits;
 mod machines;
 mod moves;
 mod named_images;
+mod new_words;
 mod own_template;
 mod pairs;
 #[path = "../peers/mod.rs"]
@@ -31,6 +33,7 @@ mod pruning;
 mod released;
 mod rollback;
 mod scale_from_zero;
+mod search;
 mod secrets;
 mod sets;
 mod settings;
