@@ -60,6 +60,10 @@ impl Error {
         self.has_code(&["InvalidPlacementGroup.Duplicate"])
     }
 
+    pub fn is_not_found(&self) -> bool {
+        self.has_code(&NOT_FOUND)
+    }
+
     pub fn is_denied(&self) -> bool {
         self.has_code(&DENIED)
     }
@@ -138,7 +142,7 @@ fn causes(error: &(dyn std::error::Error + 'static)) -> String {
 /// Turns "there is no such thing" into `None`.
 pub(crate) fn found<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(error) if error.has_code(&NOT_FOUND) => Ok(None),
+        Err(error) if error.is_not_found() => Ok(None),
         other => other.map(Some),
     }
 }

@@ -34,6 +34,8 @@ pub enum Failure {
         .0.version, .0.id
     )]
     SourceVanished(TemplateRef),
+    #[error("Auto Scaling does not list its group {0} yet. Run `pulumi up` again.")]
+    AutoScalingGroupUnlisted(String),
     #[error("an input is unknown, which only a preview allows.")]
     Unknown(#[from] Unknown),
     #[error(transparent)]
@@ -46,11 +48,6 @@ pub enum Failure {
 impl Failure {
     pub fn unhealthy(group: &Group) -> Self {
         Self::Unhealthy { status: group.status, issues: group.issues.clone() }
-    }
-
-    /// Nothing went wrong in AWS; we only stopped watching.
-    pub fn is_interruption(&self) -> bool {
-        matches!(self, Self::Cancelled(_) | Self::TimedOut { .. })
     }
 
     /// EKS refused because another update of the group was running.

@@ -48,6 +48,10 @@ impl Provider for EksNodes {
     }
 
     fn diff_config(&self, olds: &Properties, news: &Properties) -> Diff {
+        // The engine asks the new provider again for each group, between that group's two Checks.
+        if let Ok(session) = self.session() {
+            session.handoff.shared().region_move = config::region_move(olds, news);
+        }
         config::diff(olds, news)
     }
 
@@ -66,11 +70,13 @@ impl Provider for EksNodes {
     }
 
     async fn check(&self, request: CheckRequest, log: Log) -> Result<Checked, Error> {
-        handlers::check(&*self.session_for(&request.urn)?, request, &log).await
+        let session = self.session_for(&request.urn)?;
+        session.unless_cancelled(handlers::check(&session, request, &log)).await
     }
 
     async fn diff(&self, request: DiffRequest, log: Log) -> Result<Diff, Error> {
-        handlers::diff(&*self.session_for(&request.old.urn)?, request, &log).await
+        let session = self.session_for(&request.old.urn)?;
+        session.unless_cancelled(handlers::diff(&session, request, &log)).await
     }
 
     async fn create(&self, request: CreateRequest, log: Log) -> Result<Resource, Error> {
@@ -78,7 +84,8 @@ impl Provider for EksNodes {
     }
 
     async fn read(&self, request: Stored, log: Log) -> Result<Option<Resource>, Error> {
-        handlers::read(&*self.session_for(&request.urn)?, request, &log).await
+        let session = self.session_for(&request.urn)?;
+        session.unless_cancelled(handlers::read(&session, request, &log)).await
     }
 
     async fn update(&self, request: UpdateRequest, log: Log) -> Result<Properties, Error> {
@@ -94,6 +101,7 @@ impl Provider for EksNodes {
     }
 
     async fn invoke(&self, function: String, arguments: Properties) -> Result<Properties, Error> {
-        handlers::invoke(&*self.session()?, &function, &arguments).await
+        let session = self.session()?;
+        session.unless_cancelled(handlers::invoke(&session, &function, &arguments)).await
     }
 }

@@ -88,6 +88,10 @@ fn trace(value: &prost_types::Value, place: Vec<String>, found: &mut Traced) {
     }
 }
 
+pub fn is_unknown(text: &str) -> bool {
+    text == UNKNOWN || TYPED_UNKNOWNS.contains(&text)
+}
+
 /// A reference to a custom resource, whose `id` is empty while it is unknown.
 ///
 /// It names no package version: Go's SDK registers its types as 1.0.0, and would find none for 0.x.
@@ -113,9 +117,7 @@ fn decode_value(value: prost_types::Value) -> Result<Option<Value>, Unsupported>
         Some(Kind::BoolValue(flag)) => Value::Bool(flag),
         Some(Kind::NumberValue(n)) if n.is_finite() => Value::Number(n),
         Some(Kind::NumberValue(_)) => return Err(Unsupported::NotFinite),
-        Some(Kind::StringValue(text)) if text == UNKNOWN || TYPED_UNKNOWNS.contains(&&*text) => {
-            Value::Unknown
-        }
+        Some(Kind::StringValue(text)) if is_unknown(&text) => Value::Unknown,
         Some(Kind::StringValue(text)) => Value::String(text),
         Some(Kind::ListValue(list)) => {
             let items = list.values.into_iter().filter_map(|item| decode_value(item).transpose());

@@ -1,6 +1,6 @@
 //! A group's stored inputs against its program, worked out the same way for Diff and for Update.
 
-use super::Changes;
+use super::{Cause, Changes};
 use crate::adoption;
 use crate::cloud::Facts;
 use crate::inputs::{Disruption, Draft, Ignored};
@@ -15,7 +15,7 @@ pub struct Comparison {
     pub new: Draft,
     pub facts: Facts,
     pub changes: Changes,
-    old: Draft,
+    pub old: Draft,
 }
 
 impl Comparison {
@@ -32,6 +32,22 @@ impl Comparison {
     pub fn learn(&mut self, facts: Facts) {
         self.changes = Changes::between(&self.old, &self.new, &self.state, &facts);
         self.facts = facts;
+    }
+
+    /// Whether the state says something of the group that is too weighty to go by without a fresh look:
+    /// a busy group may have failed since, and a template that seemed deleted may be there.
+    pub fn needs_a_fresh_look(&self) -> bool {
+        self.state.unfinished || self.changes.list.iter().any(|change| change.cause == Cause::MissingTemplate)
+    }
+
+    /// Takes in that look. [`Comparison::learn`] then compares again.
+    pub fn catch_up(&mut self, live: &State) {
+        self.state.status = live.status;
+        if let Some((stored, now)) =
+            self.state.retained.template.as_mut().zip(live.retained.template.as_ref())
+        {
+            stored.missing = now.missing;
+        }
     }
 
     /// The new inputs, as they apply to the existing group.

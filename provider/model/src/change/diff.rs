@@ -68,6 +68,14 @@ impl Changes {
         changes
     }
 
+    /// The engine replaces every group of a provider that moves, and asks no Diff about it.
+    pub fn of_region(from: &str, to: &str) -> Self {
+        let (before, after) = (Some(from.into()), Some(to.into()));
+        let change =
+            Change { path: "region".into(), effect: Disruption::Replace, before, after, cause: Cause::Edit };
+        Self { list: vec![change], name_is_taken: false }
+    }
+
     fn add_what_the_group_calls_for(&mut self, new: &Resolver, state: &State) {
         if let Some(status) = state.status.filter(|status| status.is_beyond_repair()) {
             self.add("status", Disruption::Replace, Cause::BeyondRepair(status));

@@ -42,7 +42,7 @@ pub fn refusal_of_sizes(
 }
 
 /// Why the group may not shrink under `limit`, if it may not.
-fn refusal_to_shrink(from: i32, to: i32, limit: Disruption) -> Option<String> {
+pub(crate) fn refusal_to_shrink(from: i32, to: i32, limit: Disruption) -> Option<String> {
     (to < from && limit < Disruption::Roll).then(|| {
         format!(
             "maxDisruption is {limit}, but scalingConfig would shrink the group from {} to {to}. \

@@ -51,11 +51,26 @@ pub fn replacement(changes: &Changes, old: &Retained, successor: &Resolver) -> S
     )
 }
 
-/// For a Create that finds a predecessor although Diff asked for no replacement.
-pub fn ordered_replacement(old: &Retained, successor: &Resolver) -> String {
+/// For a group in a region that the provider is leaving, where nothing can be read of it.
+pub fn replacement_elsewhere(changes: &Changes) -> String {
     format!(
-        "takes over from {} ({}), which a resource of the same name and stack name made, and so keeps its size, \
-         subnets, instance types and image where those are unset; if Pulumi is replacing that group, {FORCED_DELETION}",
+        "replaces the group because {}; the new group takes its size and other settings from the program alone, and \
+         {FORCED_DELETION}",
+        reasons(changes)
+    )
+}
+
+/// For a replacement that Diff did not ask for, such as that of `replaceOnChanges`.
+pub fn ordered_replacement(old: &Retained, successor: &Resolver) -> String {
+    format!("replaces the group ({}) because Pulumi was told to; {FORCED_DELETION}", sizes(old, successor))
+}
+
+/// For a Create that has found a predecessor by its marks, and so cannot tell if the state holds it.
+pub fn takeover(old: &Retained, successor: &Resolver) -> String {
+    format!(
+        "takes over from {} ({}), which carries this resource's tags, and so keeps its size, subnets, instance types \
+         and image where those are unset. If Pulumi is replacing that group, {FORCED_DELETION}. If not, this stack \
+         does not hold it: delete it by hand, unless another stack does",
         old.name,
         sizes(old, successor)
     )

@@ -25,6 +25,28 @@ pub struct Observed {
 }
 
 impl Observed {
+    /// Whether the group was found with all that it refers to. If not, a read may have been stale.
+    pub fn is_whole(&self) -> bool {
+        self.group.as_ref().is_some_and(|group| {
+            group.status.is_beyond_repair()
+                || (group.template.is_some() == self.version_in_use.is_some()
+                    && group.auto_scaling_group.is_some() == self.auto_scaling_group.is_some())
+        })
+    }
+
+    /// Whether no pod can be running on the group, or ever will.
+    pub fn is_expendable(&self) -> bool {
+        let is_empty = self.auto_scaling_group.as_ref().is_some_and(|nodes| nodes.in_service == 0);
+        let status = self.group.as_ref().map(|group| group.status);
+        status.is_none_or(|status| status.is_beyond_repair() || (status == Status::Degraded && is_empty))
+    }
+
+    /// Whether the group is up, and can take pods.
+    pub fn is_serving(&self) -> bool {
+        let status = self.group.as_ref().map(|group| group.status);
+        matches!(status, Some(Status::Active | Status::Updating | Status::Degraded)) && !self.is_expendable()
+    }
+
     /// The group's bounds, with the Auto Scaling group's count: EKS's own lags behind an
     /// autoscaler. During a roll it is the other way round, since EKS adds spare nodes there.
     pub fn size(&self) -> Option<Size> {
@@ -131,6 +153,16 @@ pub struct Template {
     pub latest_version: i64,
     /// Oldest first. Empty unless they were asked for.
     pub versions: Vec<TemplateVersion>,
+    /// Looked up only before something is deleted.
+    pub others: OtherUsers,
+}
+
+/// The groups, apart from its own, that depend on a template.
+#[derive(Clone, Debug, Default)]
+pub struct OtherUsers {
+    /// With the version that each runs.
+    pub of_template: Vec<(GroupId, i64)>,
+    pub of_placement_group: Option<GroupId>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,13 +1,19 @@
 //! The tags by which a later run recognises what an earlier one made.
 
+use serde::{Deserialize, Serialize};
+
 use crate::value::{TextMap, json};
 
-/// A hash of the resource's URN. A group and its replacement share it.
+/// An [`Owner`]. A group and its replacement share it.
 pub const OWNER: &str = "eksnodes:owner";
 /// A random value that the stack's state also holds. No two groups share it.
 pub const CLAIM: &str = "eksnodes:claim";
 /// Present until Create hands the group to the engine.
 pub const PENDING: &str = "eksnodes:pending";
+/// Overwrites [`PENDING`] where that cannot be taken off.
+pub const NOT_PENDING: &str = "false";
+/// Hashes of the labels, taints and the like that the latest deployment set out to add.
+pub const ADDED: &str = "eksnodes:added";
 /// In place of the claim, on a group that was imported: a digest of the inputs that its user data
 /// stands for. A replacement that is shown no state goes by it.
 pub const IMPORTED: &str = "eksnodes:imported";
@@ -18,40 +24,147 @@ pub const PLACEMENT_GROUP: &str = "eksnodes:placement-group";
 /// How many of an object's 50 tags the others take.
 pub const RESERVED_TAGS: usize = 4;
 
+/// The resource that an object belongs to, as hashes: `URN PROVIDER NAME`.
+///
+/// A URN is neither unique nor stable: stacks in two backends can share it, and renaming a stack
+/// changes it. Where the engine sends the provider's id, the [`Home`] is both.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub struct Owner {
+    urn: String,
+    home: Option<Home>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Home {
+    provider: String,
+    /// Of the URN without its stack and project.
+    name: String,
+}
+
+impl Owner {
+    pub fn new(urn: &str, provider_id: Option<&str>) -> Self {
+        let home = provider_id.filter(|id| !id.is_empty()).map(|id| Home {
+            provider: json::short_hash(id),
+            name: json::short_hash(urn.splitn(3, "::").last().unwrap_or(urn)),
+        });
+        Self { urn: json::short_hash(urn), home }
+    }
+
+    pub fn of(tags: &TextMap) -> Option<Self> {
+        tags.get(OWNER).cloned().map(Self::from)
+    }
+
+    pub fn urn_hash(&self) -> &str {
+        &self.urn
+    }
+
+    /// Any other owner that can stand for the same resource shares one of these.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        [self.urn.as_str()].into_iter().chain(self.home.as_ref().map(|home| home.name.as_str()))
+    }
+
+    /// Whether it tells its resource from that of a stack with the same name.
+    pub fn is_unique(&self) -> bool {
+        self.home.is_some()
+    }
+
+    /// Whether objects with this owner need the `current` one instead. A missing home is no reason.
+    pub fn is_outdated_by(&self, current: &Self) -> bool {
+        self.urn != current.urn || !self.may_be(current)
+    }
+
+    fn may_be(&self, other: &Self) -> bool {
+        match (&self.home, &other.home) {
+            (Some(own), Some(others)) => own == others,
+            _ => self.urn == other.urn,
+        }
+    }
+
+    /// The value of [`PENDING`] on what a Create of this resource makes.
+    fn pending(&self) -> &str {
+        self.home.as_ref().map_or("true", |home| &home.provider)
+    }
+}
+
+impl From<String> for Owner {
+    fn from(text: String) -> Self {
+        match text.split(' ').collect::<Vec<_>>()[..] {
+            [urn, provider, name] => {
+                Self { urn: urn.into(), home: Some(Home { provider: provider.into(), name: name.into() }) }
+            }
+            _ => Self { urn: text, home: None },
+        }
+    }
+}
+
+impl From<Owner> for String {
+    fn from(Owner { urn, home }: Owner) -> Self {
+        match home {
+            Some(Home { provider, name }) => format!("{urn} {provider} {name}"),
+            None => urn,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Marks {
-    pub owner: String,
+    pub owner: Owner,
+    /// The owner in the resource's state. It differs after a rename, or a change of provider.
+    pub former_owner: Option<Owner>,
     /// An imported group has none.
     pub claim: Option<String>,
-    pub pending: Option<String>,
+    pub is_pending: bool,
     pub imported: Option<String>,
 }
 
 impl Marks {
-    /// The marks of a Create. Two stacks can share a URN, but not a provider's id.
-    pub fn for_create(urn: &str, provider_id: Option<&str>, claim: String) -> Self {
-        let pending = provider_id.filter(|id| !id.is_empty()).map_or_else(|| "true".into(), json::short_hash);
-        Self { owner: owner(urn), claim: Some(claim), pending: Some(pending), imported: None }
+    /// For recognising the objects of a resource.
+    pub fn of(owner: Owner, former_owner: Option<Owner>) -> Self {
+        Self { owner, former_owner, ..Self::default() }
+    }
+
+    pub fn for_create(self, claim: String) -> Self {
+        Self { claim: Some(claim), is_pending: true, ..self }
     }
 
     pub fn tags(&self) -> TextMap {
         let marks = [
-            (OWNER, Some(&self.owner)),
-            (CLAIM, self.claim.as_ref()),
-            (PENDING, self.pending.as_ref()),
-            (IMPORTED, self.imported.as_ref()),
+            (OWNER, Some(self.owner.clone().into())),
+            (CLAIM, self.claim.clone()),
+            (PENDING, self.is_pending.then(|| self.owner.pending().into())),
+            (IMPORTED, self.imported.clone()),
         ];
-        marks.into_iter().filter_map(|(key, value)| Some((key.into(), value?.clone()))).collect()
+        marks.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
     }
 
-    /// How an object with these `tags` stands to a Create with these marks.
+    pub fn owners(&self) -> impl Iterator<Item = &Owner> {
+        [&self.owner].into_iter().chain(&self.former_owner)
+    }
+
+    /// How an object with these `tags` stands to the resource.
     pub fn relation(&self, tags: &TextMap) -> Relation {
-        match tags.get(PENDING) {
-            _ if tags.get(OWNER) != Some(&self.owner) => Relation::Foreign,
-            None => Relation::Finished,
-            pending if pending == self.pending.as_ref() => Relation::Unfinished,
-            Some(_) => Relation::Foreign,
+        let Some(theirs) = Owner::of(tags) else { return Relation::Foreign };
+        let mut matching = self.owners().filter(|own| own.may_be(&theirs));
+        match pending(tags) {
+            Some(mark) if matching.any(|own| own.pending() == mark) => Relation::Unfinished,
+            None if matching.next().is_some() => Relation::Finished,
+            _ => Relation::Foreign,
         }
+    }
+
+    /// Whether no stack of the same name can have made a finished object with these `tags`.
+    pub fn surely_own(&self, tags: &TextMap) -> bool {
+        Owner::of(tags)
+            .is_some_and(|theirs| self.owners().any(|own| own.is_unique() && own.home == theirs.home))
+    }
+
+    /// Whether a resource of the same name, or one with the same provider, made a pending object.
+    pub fn are_near(&self, tags: &TextMap) -> bool {
+        let is_namesake =
+            |theirs: Owner| self.owners().flat_map(Owner::keys).any(|key| theirs.keys().any(|it| it == key));
+        Owner::of(tags).is_some_and(is_namesake)
+            || self.owners().any(|own| pending(tags) == Some(own.pending()))
     }
 }
 
@@ -64,14 +177,20 @@ pub enum Relation {
     Foreign,
 }
 
+/// The pending mark, if it is on.
+pub fn pending(tags: &TextMap) -> Option<&str> {
+    tags.get(PENDING).map(String::as_str).filter(|mark| *mark != NOT_PENDING)
+}
+
+/// EKS makes a copy of each group's template, which may carry our tags beside its own.
+pub fn belongs_to_eks(tags: &TextMap) -> bool {
+    tags.keys().any(|key| key.starts_with("eks:"))
+}
+
 /// The prefix that puts a tag key out of users' reach. EKS's service role may change or delete
 /// any launch template that carries its `eks:` tags.
 pub fn reserved_prefix(key: &str) -> Option<&'static str> {
     ["aws:", "eks:", "eksnodes:"].into_iter().find(|prefix| key.to_lowercase().starts_with(prefix))
-}
-
-pub fn owner(urn: &str) -> String {
-    json::short_hash(urn)
 }
 
 /// Whether another Create has taken the object over since `claim` was stored. A claim that was

@@ -77,6 +77,12 @@ impl Draft {
         self.is_set(hidden::IMPORTED)
     }
 
+    /// Whether the user data may have to be compressed, which can take seconds.
+    pub fn is_large(&self) -> bool {
+        const LARGE: usize = 8 << 10;
+        self.0.values().map(json::text_bytes).sum::<usize>() > LARGE
+    }
+
     pub fn has_unknowns(&self) -> bool {
         self.0.values().any(json::has_unknown)
     }

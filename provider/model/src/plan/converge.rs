@@ -4,8 +4,7 @@
 
 use super::template::{self, TemplateSteps};
 use super::{AutoScalingGoal, Desired, Launch, Step, TemplateChoice, Wait, settings};
-use crate::cloud::{Group, GroupSpec, MapChange, Observed, Status};
-use crate::eks::ownership;
+use crate::cloud::{ConfigChange, Group, GroupSpec, MapChange, Observed, Status};
 
 pub fn converge(desired: &Desired, observed: &Observed) -> Vec<Step> {
     match (&observed.group, wait(observed)) {
@@ -31,6 +30,17 @@ pub fn needs_roll(desired: &Desired, observed: &Observed) -> bool {
     image_moves || template_moves(desired, group, observed)
 }
 
+/// Whether the nodes are as `desired`. After a plan has run, only a stale read can say otherwise: this
+/// one, or the one that the plan was made from.
+pub fn is_reached(desired: &Desired, observed: &Observed) -> bool {
+    let Some(group) = &observed.group else { return false };
+    let is_done = |change: &ConfigChange| {
+        change.labels.is_none() && change.taints_to_set.is_empty() && change.taints_to_remove.is_empty()
+    };
+    !(desired.may_roll && needs_roll(desired, observed))
+        && settings::changes(desired, group, observed).iter().all(is_done)
+}
+
 fn template_moves(desired: &Desired, group: &Group, observed: &Observed) -> bool {
     match &desired.launch {
         Launch::WithoutTemplate => false,
@@ -51,7 +61,7 @@ fn creation(desired: &Desired) -> Vec<Step> {
             Some(TemplateChoice::Latest)
         }
     };
-    let group = Box::new(GroupSpec { tags: desired.marked_tags(), ..desired.group.clone() });
+    let group = Box::new(GroupSpec { tags: desired.group_tags(), ..desired.group.clone() });
     steps.extend([Step::CreateGroup { group, template: template.clone() }, Step::Await(Wait::Active)]);
     steps.extend((!desired.auto_scaling.is_empty()).then(|| align(desired, template)));
     steps
@@ -73,7 +83,7 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
         _ => TemplateSteps::default(),
     };
 
-    let tags = MapChange::between(&group.tags, &desired.marked_tags(), &desired.previously_owned.tags);
+    let tags = MapChange::between(&group.tags, &desired.group_tags(), &desired.previously_owned.tags);
     let mut steps = Vec::from_iter(tags.map(Step::TagGroup));
     steps.extend(of_template.tags.map(Step::TagTemplate));
     steps.extend(settings::changes(desired, group, observed).into_iter().map(Box::new).map(Step::Configure));
@@ -89,10 +99,7 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
     if desired.previously_owned.auto_scaling || !desired.auto_scaling.is_empty() {
         steps.push(align(desired, target));
     }
-    if let Some(name) = of_template.vacated_placement_group {
-        let untag = MapChange::removing(ownership::PLACEMENT_GROUP);
-        steps.extend([Step::DeletePlacementGroup(name), Step::TagTemplate(untag)]);
-    }
+    steps.extend(of_template.after_the_roll);
     steps
 }
 

@@ -1,12 +1,13 @@
 //! A group as it should be, with nothing left unknown or unset.
 
+use super::additions;
 use crate::change::Comparison;
 use crate::cloud::{
     GroupSpec, Inheritance, ManagedImage, Observed, Size, Stamp, TemplateData, TemplateRef, TemplateVersion,
 };
 use crate::eks::ami::Image;
 use crate::eks::naming::GroupId;
-use crate::eks::ownership::Marks;
+use crate::eks::ownership::{self, Marks, Owner};
 use crate::inputs::{Inputs, NodeRepairConfig, ScalingConfig, UpdateConfig, WarmPoolConfig};
 use crate::resolve::Resolver;
 use crate::resolve::hints::{AutoScaling, NodeProfile};
@@ -31,6 +32,8 @@ pub struct Desired {
     pub previously_owned: Owned,
     /// Unset when the user was not told of a roll. Whatever needs one is then left as it is.
     pub may_roll: bool,
+    /// The value of [`ownership::ADDED`], once [`Desired::record_start`] has worked it out.
+    pub additions: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -120,30 +123,35 @@ impl Desired {
             marks,
             previously_owned: Owned::default(),
             may_roll: false,
+            additions: None,
         })
     }
 
     /// For an `update` of the `live` group, whose inputs by now are `resolver`'s.
-    pub fn of_update(update: &Comparison, resolver: &Resolver, live: &State, owner: String) -> Known<Self> {
+    pub fn of_update(update: &Comparison, resolver: &Resolver, live: &State, owner: Owner) -> Known<Self> {
         let claim = live.claim.clone();
         let imported = live.retained.adoption.as_ref().filter(|_| claim.is_none()).map(Adoption::mark);
-        let desired = Self::of(resolver, Marks { owner, claim, pending: None, imported })?;
+        let desired = Self::of(resolver, Marks { claim, imported, ..Marks::of(owner, None) })?;
         Ok(Self {
-            previously_owned: live.owned.clone(),
             may_roll: update.rolls(),
             size_wish: if update.sets_the_size() { desired.size_wish } else { ScalingConfig::default() },
             ..desired
         })
     }
 
-    /// Makes this the plan for the group of this `retained`, which [`Desired::can_resume`]. An
-    /// autoscaler may have found that group and grown it meanwhile, so it does not shrink.
+    /// Makes this the plan for the group that `retained` describes, which [`Desired::can_resume`].
     pub(super) fn take_over(&mut self, retained: &Retained) {
         self.group.id = retained.id();
         self.node.rename(&retained.name);
         let Size { min, max, desired } = self.group.size;
-        let desired_size = Some(desired.max(retained.size.desired));
-        self.size_wish = ScalingConfig { min_size: Some(min), max_size: Some(max), desired_size };
+        self.size_wish =
+            ScalingConfig { min_size: Some(min), max_size: Some(max), desired_size: Some(desired) };
+    }
+
+    /// The tags of the group itself.
+    pub(super) fn group_tags(&self) -> TextMap {
+        let additions = self.additions.clone().map(|value| (ownership::ADDED.into(), value));
+        self.marked_tags().into_iter().chain(additions).collect()
     }
 
     pub(super) fn marked_tags(&self) -> TextMap {
@@ -151,7 +159,9 @@ impl Desired {
     }
 
     /// Before the first step. Should the plan stop short, whatever it may have set counts as ours.
-    pub fn record_start(&self, sighting: &mut Sighting) {
+    pub fn record_start(&mut self, sighting: &mut Sighting) {
+        self.previously_owned = self.previously_owned.union(&sighting.state.owned);
+        self.additions = additions::tag(self, sighting);
         sighting.built = matches!(self.launch, Launch::Built(_));
         sighting.state.owned = self.previously_owned.union(&self.owned);
         sighting.state.claim = self.marks.claim.clone();
@@ -161,6 +171,7 @@ impl Desired {
     pub fn record_end(&self, state: &mut State) {
         state.owned = self.owned.clone();
         state.derived_labels = self.node.derived_labels();
+        state.additions = self.additions.clone();
         state.owner = Some(self.marks.owner.clone());
     }
 

@@ -1,8 +1,8 @@
 //! How a Create ends. Whatever it made is in the state that it returns, or removed, or still marked
 //! as pending for the next run to find.
 
-use super::{Step, removal};
-use crate::cloud::{MapChange, Template};
+use super::Step;
+use crate::cloud::MapChange;
 use crate::eks::ownership::{self, Marks, Relation};
 use crate::state::Sighting;
 
@@ -11,7 +11,10 @@ pub enum Ending {
     /// The engine gets the group's state along with the error.
     HandOver,
     LeavePending,
+    /// Remove the group, and then its template.
     RollBack,
+    /// There is no group of ours, but there may be a template.
+    NothingMade,
 }
 
 /// What a Create knows when it has failed.
@@ -19,36 +22,38 @@ pub enum Ending {
 pub struct FailedCreate {
     /// Given any state, even a failed group's, the engine would delete a group that is still running.
     pub has_live_predecessor: bool,
-    /// By Cancel or a timeout: nothing went wrong in AWS.
-    pub was_interrupted: bool,
+    /// AWS has answered a look at the group since the failure.
+    pub is_sighting_fresh: bool,
 }
 
 impl FailedCreate {
-    pub fn ending(self, new: &Sighting) -> Ending {
-        match new.group() {
-            Some(_) if !self.has_live_predecessor => Ending::HandOver,
-            Some(_) if self.was_interrupted => Ending::LeavePending,
-            _ => Ending::RollBack,
+    pub fn ending(self, new: &Sighting, marks: &Marks) -> Ending {
+        match new.group().filter(|group| marks.relation(&group.tags) == Relation::Unfinished) {
+            None if self.is_sighting_fresh => Ending::NothingMade,
+            // With any other claim in the state, Delete would leave the group alone.
+            Some(group)
+                if !self.has_live_predecessor && group.tags.get(ownership::CLAIM) == marks.claim.as_ref() =>
+            {
+                Ending::HandOver
+            }
+            Some(_) if self.is_sighting_fresh && new.observed.is_expendable() => Ending::RollBack,
+            _ => Ending::LeavePending,
         }
     }
 }
 
-/// Takes the pending mark off, the group's last: from then on, no later Create resumes it.
-pub fn hand_over(sighting: &Sighting) -> Vec<Step> {
-    let change = MapChange::removing(ownership::PENDING);
-    let template = sighting.state.retained.built_template().map(|_| Step::TagTemplate(change.clone()));
-    template.into_iter().chain([Step::TagGroup(change)]).collect()
+/// Takes the pending mark off the template, where it decides nothing.
+pub fn unmark_template(sighting: &Sighting) -> Option<Step> {
+    sighting
+        .state
+        .retained
+        .built_template()
+        .map(|_| Step::TagTemplate(MapChange::removing(ownership::PENDING)))
 }
 
-/// Narrows a fresh look at the new group to what a Create with these `marks` may roll back.
-pub fn to_roll_back(mut new: Sighting, marks: &Marks) -> Sighting {
-    new.observed.group.take_if(|group| marks.relation(&group.tags) != Relation::Unfinished);
-    new.state.claim = None;
-    new
-}
-
-/// Deletes those of the `pending` templates that this very Create made, even if it never heard so.
-pub fn roll_back_templates(pending: &[Template], marks: &Marks) -> Vec<Step> {
-    let is_ours = |template: &&Template| template.tags.get(ownership::CLAIM) == marks.claim.as_ref();
-    pending.iter().filter(is_ours).flat_map(removal::deletion).collect()
+/// The attempts to take it off the group, until one succeeds. From then on no Create resumes it.
+pub fn unmark_group() -> [Step; 3] {
+    let remove = || Step::TagGroup(MapChange::removing(ownership::PENDING));
+    let set = [(ownership::PENDING.into(), ownership::NOT_PENDING.into())].into();
+    [remove(), remove(), Step::TagGroup(MapChange { set, remove: vec![] })]
 }

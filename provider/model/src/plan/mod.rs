@@ -2,6 +2,7 @@
 //!
 //! Every write to AWS is a [`Step`] of a plan that is made here. The executor makes no choices.
 
+pub mod additions;
 mod auto_scaling;
 mod converge;
 mod desired;
@@ -11,9 +12,10 @@ pub mod predecessor;
 pub mod removal;
 mod settings;
 mod step;
+pub mod succession;
 mod template;
 
 pub use self::auto_scaling::{AutoScalingChange, AutoScalingGoal};
-pub use self::converge::{converge, needs_roll, wait};
+pub use self::converge::{converge, is_reached, needs_roll, wait};
 pub use self::desired::{BuiltTemplate, Desired, Launch, TemplateOrigin};
 pub use self::step::{Step, TemplateChoice, Wait};

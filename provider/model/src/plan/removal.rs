@@ -5,19 +5,8 @@
 
 use super::Step;
 use crate::cloud::Template;
-use crate::eks::naming::GroupId;
 use crate::eks::ownership;
 use crate::state::{Sighting, State};
-
-/// What AWS and this run say of a template that may be deleted.
-#[derive(Debug, Default)]
-pub struct TemplateUse {
-    /// `None` if it is gone already.
-    pub template: Option<Template>,
-    pub other_user: Option<GroupId>,
-    /// Some resource of the program has it as its `launchTemplate`.
-    pub is_named: bool,
-}
 
 /// What this run has shown of the resource whose group is to be deleted.
 #[derive(Clone, Copy, Debug)]
@@ -44,24 +33,35 @@ pub fn template_left_by(sighting: &Sighting) -> Option<&str> {
     sighting.state.retained.built_template().filter(|_| sighting.group().is_none()).map(|it| it.id.as_str())
 }
 
-/// Deletes the template that was made or imported under this `claim`, unless it is still of use.
-pub fn template(found: &TemplateUse, claim: Option<&str>) -> Vec<Step> {
-    let Some(template) = &found.template else { return vec![] };
-    let kept =
-        |reason: &str| vec![Step::Warn(format!("kept launch template {}, which {reason}", template.id))];
-    match &found.other_user {
-        Some(group) => kept(&format!("{group} uses too")),
-        None if found.is_named => kept("the program names as its own"),
-        None if ownership::claimed_by_another(&template.tags, claim) => vec![],
-        None => deletion(template),
+/// Deletes a template that has lost its group, unless it is still of use. `is_named` if some resource
+/// of the program has it as its `launchTemplate`.
+///
+/// The placement group goes first, since only the template's tags lead to it.
+pub fn template(template: &Template, is_named: bool) -> Vec<Step> {
+    let kept = |reason: &str| {
+        let advice = "Delete it by hand once it is unused";
+        vec![Step::Warn(format!("kept launch template {}, which {reason}. {advice}.", template.id))]
+    };
+    match template.others.of_template.first() {
+        _ if ownership::belongs_to_eks(&template.tags) => kept("has EKS's own tags"),
+        Some((group, _)) => kept(&format!("{group} uses too")),
+        None if is_named => kept("the program names as its own"),
+        None => {
+            let placed =
+                template.tags.get(ownership::PLACEMENT_GROUP).map(|name| placement_group(name, template));
+            placed.into_iter().chain([Step::DeleteTemplate(template.id.clone())]).collect()
+        }
     }
 }
 
-/// The placement group goes first, since only the template's tags lead to it.
-pub(super) fn deletion(template: &Template) -> Vec<Step> {
-    let placement_group = template.tags.get(ownership::PLACEMENT_GROUP).cloned();
-    let template = Step::DeleteTemplate(template.id.clone());
-    placement_group.map(Step::DeletePlacementGroup).into_iter().chain([template]).collect()
+/// Deletes the placement group that was made with `template`, unless another group is in it.
+pub(super) fn placement_group(name: &str, template: &Template) -> Step {
+    match &template.others.of_placement_group {
+        Some(group) => Step::Warn(format!(
+            "kept placement group {name}, which {group} uses too. Delete it by hand once it is unused."
+        )),
+        None => Step::DeletePlacementGroup(name.into()),
+    }
 }
 
 /// Until its first update, little is known of whose an imported template is, or of who still needs

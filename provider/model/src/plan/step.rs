@@ -48,10 +48,19 @@ pub enum Step {
     Warn(String),
 }
 
+impl Step {
+    /// Whether it deletes a part of our template that other groups could be using.
+    pub fn needs_other_users(&self) -> bool {
+        matches!(self, Self::PruneVersions(_) | Self::DeletePlacementGroup(_))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Wait {
     /// For the new group's nodes to join.
     Active,
+    /// For this many nodes to be in service.
+    Nodes(i32),
     /// For an update that an earlier run, or somebody else, started.
     Update(Update),
 }

@@ -1,6 +1,6 @@
 //! What becomes of our launch template, its versions and its placement group.
 
-use super::Step;
+use super::{Step, removal};
 use crate::cloud::{MapChange, NewVersion, Observed, Template};
 use crate::eks::{naming, ownership};
 use crate::plan::{BuiltTemplate, Desired, TemplateOrigin};
@@ -20,7 +20,7 @@ pub(super) struct TemplateSteps {
     pub tags: Option<MapChange>,
     pub before_the_roll: Vec<Step>,
     pub default_moves: bool,
-    pub vacated_placement_group: Option<String>,
+    pub after_the_roll: Vec<Step>,
 }
 
 impl TemplateSteps {
@@ -46,14 +46,17 @@ impl TemplateSteps {
         let new = moves.then(|| new_version(built, entered));
         let occupied_after = new.as_ref().map_or(occupied, |version| version.data.placement_group.as_ref());
 
+        let vacated = made.filter(|name| !built.own_placement_group && occupied_after != Some(name));
+        let untag = || Step::TagTemplate(MapChange::removing(ownership::PLACEMENT_GROUP));
         let placement = entered.filter(|name| occupied != Some(name));
         Self {
             tags: tag_change(desired, built, template, observed, entered),
             default_moves: moves
                 || (tidies && in_use.is_some_and(|version| version.number != template.default_version)),
-            vacated_placement_group: made
-                .filter(|name| !built.own_placement_group && occupied_after != Some(name))
-                .cloned(),
+            after_the_roll: vacated
+                .into_iter()
+                .flat_map(|name| [removal::placement_group(name, template), untag()])
+                .collect(),
             before_the_roll: (placement.map(|name| create_placement_group(desired, name)).into_iter())
                 .chain(tidies.then(|| versions(built, template, observed, new)).into_iter().flatten())
                 .collect(),
@@ -63,7 +66,7 @@ impl TemplateSteps {
 
 fn companion_name(desired: &Desired) -> String {
     let marks = &desired.marks;
-    naming::companion_name(&desired.group.id.name, marks.claim.as_ref().unwrap_or(&marks.owner))
+    naming::companion_name(&desired.group.id.name, marks.claim.as_deref().unwrap_or(marks.owner.urn_hash()))
 }
 
 fn new_version(built: &BuiltTemplate, own_placement_group: Option<&String>) -> NewVersion {
@@ -135,7 +138,10 @@ fn versions(
     let surplus =
         (template.versions.len() + usize::from(new.is_some())).saturating_sub(built.versions_to_keep);
     let oldest = template.versions.iter().take(surplus).map(|version| version.number);
-    let doomed: Vec<i64> = oldest.filter(|number| !protected.contains(&Some(*number))).collect();
+    let is_of_others =
+        |number: &i64| template.others.of_template.iter().any(|(_, version)| version == number);
+    let doomed: Vec<i64> =
+        oldest.filter(|number| !protected.contains(&Some(*number)) && !is_of_others(number)).collect();
 
     let prune = (!doomed.is_empty()).then_some(Step::PruneVersions(doomed));
     prune.into_iter().chain(new.map(Step::CreateVersion)).collect()

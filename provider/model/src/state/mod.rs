@@ -17,7 +17,7 @@ pub use self::adoption::{Adoption, ImportedUserData, SourceVersion};
 pub use self::retained::{Retained, TemplateInUse};
 pub use self::sighting::Sighting;
 use crate::cloud::{Group, HealthIssue, Observed, Status, TemplateRef};
-use crate::eks::ownership;
+use crate::eks::ownership::Owner;
 use crate::inputs::{Draft, Taint, hidden};
 use crate::value::{TextMap, json};
 
@@ -35,7 +35,7 @@ pub struct State {
     #[serde(rename = "shape")]
     pub retained: Retained,
     /// An imported group has no owner until its first update, and never a claim.
-    pub owner: Option<String>,
+    pub owner: Option<Owner>,
     pub claim: Option<String>,
     pub owned: Owned,
     pub auto_scaling: AutoScalingRecord,
@@ -53,6 +53,14 @@ pub struct State {
     pub rolling: bool,
     /// It had set out to change the sizes.
     pub resizing: bool,
+    /// Create could not take the pending mark off.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub still_pending: bool,
+    /// Create saw no predecessor, and so took nothing over.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub started_afresh: bool,
+    /// The value of [`crate::eks::ownership::ADDED`] that `owned` and `auto_scaling` account for.
+    pub additions: Option<String>,
 }
 
 /// What this resource has set, and so may take away again. The rest belongs to others.
@@ -130,9 +138,11 @@ impl State {
         self.drifted |= self.owned.tags.iter().any(|key| template.get(key) != group.tags.get(key));
     }
 
-    /// Whether the resource had another URN when it was last deployed.
-    pub fn is_renamed_to(&self, urn: &str) -> bool {
-        self.owner.as_ref().is_some_and(|owner| *owner != ownership::owner(urn))
+    /// Whether it takes an update to finish what was begun, or to put the `current` owner on the group.
+    pub fn needs_update(&self, current: &Owner) -> bool {
+        self.unfinished
+            || self.still_pending
+            || self.owner.as_ref().is_some_and(|owner| owner.is_outdated_by(current))
     }
 
     /// The labels that every node of the group has.
@@ -155,7 +165,7 @@ pub fn region_and_account(arn: &str) -> Option<(&str, &str)> {
 
 impl Owned {
     /// What the group's settings in `draft` make it own.
-    pub(crate) fn set_by(draft: &Draft) -> Self {
+    pub fn set_by(draft: &Draft) -> Self {
         let keys = |map| draft.entries(map).map(|(key, _)| key.to_owned());
         Self {
             labels: keys("labels").collect(),

@@ -16,6 +16,15 @@ pub(crate) fn has_unknown(json: &Json) -> bool {
     }
 }
 
+pub(crate) fn text_bytes(json: &Json) -> usize {
+    match json {
+        Json::String(text) => text.len(),
+        Json::Array(items) => items.iter().map(text_bytes).sum(),
+        Json::Object(entries) => entries.iter().map(|(key, value)| key.len() + text_bytes(value)).sum(),
+        _ => 0,
+    }
+}
+
 /// `json` with every `null` left out.
 pub(crate) fn known_part(json: Json) -> Json {
     match json {

@@ -3,6 +3,7 @@
 use eksnodes_model::adoption::{ImportFacts, ImportReader};
 use eksnodes_model::cloud::MachineImage;
 use eksnodes_model::eks::ami::{AmiType, Image};
+use eksnodes_model::eks::ownership;
 use eksnodes_model::inputs::Draft;
 use eksnodes_model::resolve::hints::NodeProfile;
 use eksnodes_model::resolve::{Prior, Resolver};
@@ -18,6 +19,7 @@ use crate::session::Operation;
 pub async fn read_inputs(operation: Operation<'_>, sighting: &mut Sighting) -> Result<Object, Failure> {
     let (Operation { session, lookups, .. }, Sighting { id, state, observed, .. }) = (operation, sighting);
     let group = observed.group.as_ref().ok_or(Failure::Vanished)?;
+    state.additions = group.tags.get(ownership::ADDED).cloned();
     let ami_type = &group.ami_type;
     if ami_type != "CUSTOM" && AmiType::from_word(ami_type).is_none() {
         return Err(Failure::Refused(format!(

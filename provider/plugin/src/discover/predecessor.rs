@@ -2,7 +2,7 @@
 
 use eksnodes_model::adoption;
 use eksnodes_model::eks::naming;
-use eksnodes_model::eks::ownership::{self, Marks};
+use eksnodes_model::eks::ownership::{Marks, Owner};
 use eksnodes_model::inputs::Draft;
 use eksnodes_model::plan::predecessor;
 use eksnodes_model::state::{Sighting, State};
@@ -12,15 +12,18 @@ use super::{SEARCHING, import, observe};
 use crate::failure::{Failure, Trying};
 use crate::session::Operation;
 
-/// Searches the cluster that `draft` names.
-pub async fn by_marks(operation: Operation<'_>, urn: &Urn, draft: &Draft) -> Result<Option<State>, Failure> {
-    let Some(cluster) = draft.known_part::<String>("clusterName").filter(|name| naming::is_cluster(name))
-    else {
-        return Ok(None);
-    };
-    let marks = Marks { owner: ownership::owner(urn.as_str()), ..Marks::default() };
+/// The group that the resource's old inputs name, or else the one in `draft`'s cluster with its marks.
+pub async fn find(operation: Operation<'_>, urn: &Urn, draft: &Draft) -> Result<Option<State>, Failure> {
+    let named = operation.session.handoff.with(urn, |notes| notes.named_by_old_inputs.clone());
+    let cluster = named.as_ref().map(|id| id.cluster.clone()).or_else(|| draft.known_part("clusterName"));
+    let Some(cluster) = cluster.filter(|name| naming::is_cluster(name)) else { return Ok(None) };
+    let marks = Marks::of(operation.session.owner(urn), None);
     let groups = operation.lookups.groups(&cluster).await.trying(SEARCHING)?;
-    let Some(group) = predecessor::among(groups.owned_by(&marks.owner), &marks) else { return Ok(None) };
+    let group = match named.and_then(|id| groups.get(&id.name)) {
+        Some(named) => Some(named),
+        None => predecessor::among(groups.concerning(&marks), &marks).map_err(Failure::Refused)?,
+    };
+    let Some(group) = group else { return Ok(None) };
     let mut sighting = observe(operation, group).await?;
     if draft.is_unset("launchTemplate") && adoption::is_evident(&sighting.observed) {
         // What the state says of the import is out of reach, so the group is read afresh.
@@ -28,5 +31,5 @@ pub async fn by_marks(operation: Operation<'_>, urn: &Urn, draft: &Draft) -> Res
         let imported = Draft::checked(&Box::pin(import::read_inputs(operation, &mut sighting)).await?);
         adoption::reconcile(&mut sighting.state, imported, draft.clone());
     }
-    Ok(sighting.group().is_some().then_some(sighting.state))
+    Ok(sighting.group().is_some().then(|| State { owner: Owner::of(&group.tags), ..sighting.state }))
 }

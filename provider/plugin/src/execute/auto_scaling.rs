@@ -1,10 +1,12 @@
 //! Keeping the Auto Scaling group's tags and processes in step with the group.
 
-use eksnodes_model::cloud::TemplateRef;
+use eksnodes_model::cloud::{AutoScalingGroup, TemplateRef};
 use eksnodes_model::plan::{AutoScalingChange, AutoScalingGoal};
 
 use super::Executor;
+use super::waits::Absence;
 use crate::failure::{Failure, Trying};
+use crate::lookups::confirmed;
 
 impl Executor<'_> {
     /// Looks afresh, since a roll may have taken hours, and EKS may have touched the tags in it.
@@ -14,11 +16,7 @@ impl Executor<'_> {
         template: Option<TemplateRef>,
     ) -> Result<(), Failure> {
         let aws = self.aws();
-        let live = match &self.group()?.auto_scaling_group {
-            Some(name) => aws.auto_scaling_group(name).await.trying("read the Auto Scaling group")?,
-            None => None,
-        };
-        let Some(live) = live else {
+        let Some(live) = self.find_auto_scaling_group().await? else {
             self.warn("the group has no Auto Scaling group, so its tags and hints have nowhere to go").await;
             return Ok(());
         };
@@ -38,5 +36,26 @@ impl Executor<'_> {
             .trying("set the scaling processes")?;
         self.sighting.state.auto_scaling = change.outcome;
         Ok(())
+    }
+
+    /// A new one takes a while to be named by EKS, and then to be listed.
+    async fn find_auto_scaling_group(&self) -> Result<Option<AutoScalingGroup>, Failure> {
+        let (aws, group) = (self.aws(), self.group()?);
+        let named = || async {
+            match &group.auto_scaling_group {
+                Some(name) => Ok(Some(name.clone())),
+                None => aws.group(&self.sighting.id).await.map(|now| now?.auto_scaling_group),
+            }
+        };
+        let Some(name) = confirmed(named, Option::is_some).await.trying("read the group")? else {
+            return Ok(None);
+        };
+        let mut found = aws.auto_scaling_group(&name).await.trying("read the Auto Scaling group")?;
+        if found.is_none() {
+            let absence = Absence::default();
+            let listed = || async { Ok(absence.bear(aws.auto_scaling_group(&name).await?)) };
+            found = self.poll("waiting for the Auto Scaling group", listed).await?;
+        }
+        found.map(Some).ok_or(Failure::AutoScalingGroupUnlisted(name))
     }
 }

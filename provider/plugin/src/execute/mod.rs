@@ -9,8 +9,9 @@ mod waits;
 use std::time::Duration;
 
 use eksnodes_aws::Aws;
-use eksnodes_model::cloud::Group;
-use eksnodes_model::plan::{self, Desired, Step};
+use eksnodes_model::cloud::{Group, Observed};
+use eksnodes_model::eks::ownership::PENDING;
+use eksnodes_model::plan::{self, Desired, Step, additions, ending};
 use eksnodes_model::state::Sighting;
 
 use crate::failure::Failure;
@@ -18,6 +19,7 @@ use crate::lookups::READING;
 use crate::session::Operation;
 
 const TIME_FOR_A_GLANCE: Duration = Duration::from_secs(10);
+const GRACE_FOR_A_GLANCE: Duration = Duration::from_secs(1);
 
 /// After every step, its state is fit to be handed to the engine, however the operation ends.
 pub struct Executor<'a> {
@@ -52,48 +54,68 @@ impl<'a> Executor<'a> {
 
     /// Takes the steps in turn, for as long as the clock allows.
     pub async fn run(&mut self, steps: impl IntoIterator<Item = Step>) -> Result<(), Failure> {
+        let clock = self.operation.clock;
         for step in steps {
-            self.has_written |= !matches!(step, Step::Warn(_));
-            self.operation.clock.check("getting ready for the next step")?;
-            self.take(step).await?;
+            if !matches!(step, Step::Warn(_)) {
+                clock.check("getting ready for the next step")?;
+                self.has_written = true;
+            }
+            clock.race("waiting for AWS to answer", Box::pin(self.take(step))).await?;
         }
         Ok(())
     }
 
     /// Takes the group from what was last observed to `desired`.
-    pub async fn converge(&mut self, desired: &Desired) -> Result<(), Failure> {
-        let desired = Desired { may_roll: desired.may_roll && !self.has_rolled, ..desired.clone() };
+    pub async fn converge(&mut self, desired: &mut Desired) -> Result<(), Failure> {
+        let warning = additions::recover(&mut self.sighting, &desired.owned);
+        self.run(warning).await?;
         desired.record_start(&mut self.sighting);
-        self.run(plan::converge(&desired, &self.sighting.observed)).await?;
+        let desired = &Desired { may_roll: desired.may_roll && !self.has_rolled, ..desired.clone() };
+        let mut steps = plan::converge(desired, &self.sighting.observed);
+        if steps.iter().any(Step::needs_other_users)
+            && let Sighting { id, state, observed: Observed { template: Some(template), .. }, .. } =
+                &mut self.sighting
+        {
+            let is_imported = state.retained.foreign_template().is_some();
+            template.others = self.operation.lookups.other_users(template, id, is_imported).await?;
+            steps = plan::converge(desired, &self.sighting.observed);
+        }
+        self.run(steps).await?;
         desired.record_end(&mut self.sighting.state);
         Ok(())
     }
 
-    /// Takes the pending marks off, even after Cancel.
+    /// Takes the pending marks off, even after Cancel, and says whether the group's came off.
     ///
     /// A failure only warns. Withholding the state for it would orphan the group if the mark did
     /// come off after all.
-    pub async fn clear_pending(&mut self) {
-        for step in plan::ending::hand_over(&self.sighting) {
-            if let Err(failure) = self.take(step).await {
-                let (mark, id) = (eksnodes_model::eks::ownership::PENDING, &self.sighting.id);
-                return self
-                    .warn(&format!("the tag {mark} stays on {id} until its next update: {failure}"))
-                    .await;
+    pub async fn clear_pending(&mut self) -> bool {
+        let mut tidying = Self::new(self.operation.tidying_up(), self.sighting.clone());
+        let _decides_nothing = tidying.run(ending::unmark_template(&self.sighting)).await;
+        let mut failures = Vec::new();
+        for attempt in ending::unmark_group() {
+            match tidying.run([attempt]).await {
+                Ok(()) => return true,
+                Err(failure) => failures.push(failure.to_string()),
             }
         }
+        let (id, reason) = (&self.sighting.id, failures.into_iter().next().unwrap_or_default());
+        self.warn(&format!("the tag {PENDING} stays on {id} until the next `pulumi up`: {reason}")).await;
+        false
     }
 
     pub async fn observe(&mut self) -> Result<(), Failure> {
         let Operation { clock, lookups, .. } = self.operation;
-        clock.race(READING, lookups.observe(&mut self.sighting)).await?
+        clock.race(READING, lookups.observe(&mut self.sighting)).await
     }
 
     /// After a failure, a timeout or Cancel: the state should say what the group is now, if AWS
-    /// will tell at once.
-    pub async fn glance(&mut self) {
-        let look = self.operation.lookups.observe(&mut self.sighting);
-        let _left_as_it_was = tokio::time::timeout(TIME_FOR_A_GLANCE, look).await;
+    /// will tell at once. Says whether it did.
+    pub async fn glance(&mut self) -> bool {
+        let Operation { clock, lookups, .. } = self.operation;
+        let clock = clock.with_grace(GRACE_FOR_A_GLANCE);
+        let look = clock.race(READING, lookups.observe(&mut self.sighting));
+        matches!(tokio::time::timeout(TIME_FOR_A_GLANCE, look).await, Ok(Ok(())))
     }
 
     fn aws(&self) -> &'a Aws {

@@ -14,6 +14,24 @@ const REPORT_AT_LEAST_EVERY: Duration = Duration::from_secs(45);
 /// An hour's wait should outlive a spell of bad network.
 const MOST_FAILED_POLLS: u32 = 10;
 
+/// Makes a call again after each of the `pauses`, for as long as it fails in a way that `may_pass`.
+pub(super) async fn retried<T, E, F>(
+    pauses: &[Duration],
+    may_pass: impl Fn(&E) -> bool,
+    call: impl Fn() -> F,
+) -> Result<T, E>
+where
+    F: Future<Output = Result<T, E>>,
+{
+    let mut pauses = pauses.iter();
+    loop {
+        match (call().await, pauses.next()) {
+            (Err(error), Some(pause)) if may_pass(&error) => tokio::time::sleep(*pause).await,
+            (outcome, _) => return outcome,
+        }
+    }
+}
+
 /// Sits out a few errors that `may_pass`, and calls `report` whenever the user is due to hear of the wait.
 pub(super) async fn until_answered<T, E, A, R>(
     mut ask: impl FnMut() -> A,

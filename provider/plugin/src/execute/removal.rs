@@ -2,66 +2,90 @@
 
 use std::time::Duration;
 
-use eksnodes_model::cloud::Status;
-use eksnodes_model::plan::removal::{self, TemplateUse};
+use eksnodes_aws::Error;
+use eksnodes_model::cloud::{Status, Template};
+use eksnodes_model::eks::naming::GroupId;
+use eksnodes_model::eks::ownership;
+use eksnodes_model::plan::removal;
 use tokio::time::Instant;
 
 use super::Executor;
 use crate::failure::{Failure, Trying};
+use crate::lookups::confirmed;
 
-/// For a moment after a second attempt starts, a group may still show the first one's failure.
-const TIME_OF_STALE_FAILURE: Duration = Duration::from_secs(5);
+/// For a moment after an attempt to delete it, a group may still show its earlier status.
+const TIME_OF_STALE_STATUS: Duration = Duration::from_secs(5);
+/// Instances leave a placement group soon after they end. Any that stay longer are not ours.
+const TIME_TO_EMPTY: Duration = Duration::from_secs(120);
 
 impl Executor<'_> {
     /// Deletes what was last observed.
     pub async fn remove(&mut self) -> Result<(), Failure> {
         self.run(removal::group(&self.sighting)).await?;
         let Some(id) = removal::template_left_by(&self.sighting) else { return Ok(()) };
-        let found = self.template_use(id).await?;
-        self.run(removal::template(&found, self.sighting.state.claim.as_deref())).await
+        let template = confirmed(|| self.aws().template(id), Option::is_some).await;
+        let (group, state) = (self.sighting.id.clone(), &self.sighting.state);
+        let is_imported = state.retained.foreign_template().is_some();
+        match template.trying("read the launch template")? {
+            Some(template) if !ownership::claimed_by_another(&template.tags, state.claim.as_deref()) => {
+                self.remove_template(template, &group, is_imported).await
+            }
+            _ => Ok(()),
+        }
     }
 
-    async fn template_use(&self, id: &str) -> Result<TemplateUse, Failure> {
-        let mut found = TemplateUse::default();
-        // A group that names the template is noted before it is deleted, so one of the two finds it.
-        if self.sighting.state.retained.foreign_template().is_some() {
-            let other = self.operation.lookups.other_user(id, &self.sighting.id).await;
-            found.other_user = other.trying("see who else uses the launch template")?;
-            found.is_named = self.operation.session.handoff.is_named_template(id);
-        }
-        found.template = self.aws().template(id).await.trying("read the launch template")?;
-        Ok(found)
+    /// For a template that has lost its `group`.
+    pub async fn remove_template(
+        &mut self,
+        mut template: Template,
+        group: &GroupId,
+        is_imported: bool,
+    ) -> Result<(), Failure> {
+        template.others = self.operation.lookups.other_users(&template, group, is_imported).await?;
+        // A resource that names it is noted before its group is deleted, so one of the two finds it.
+        let stays = self.operation.session.handoff.shared().named_templates.get(&template.id).copied();
+        self.run(removal::template(&template, stays.is_some_and(|stays| stays || is_imported))).await
     }
 
     pub(super) async fn delete_placement_group(&self, name: &str) -> Result<(), Failure> {
-        let deleted = self.when_idle("waiting for the placement group to empty", || {
+        let deletion = self.when_idle("waiting for the placement group to empty", || {
             self.aws().delete_placement_group(name)
         });
-        deleted.await?.trying("delete the placement group")
+        let Ok(deleted) = tokio::time::timeout(TIME_TO_EMPTY, deletion).await else {
+            let advice = "Delete it by hand once it is empty";
+            self.warn(&format!("kept placement group {name}, which still has instances. {advice}.")).await;
+            return Ok(());
+        };
+        deleted?.trying("delete the placement group")
     }
 
     pub(super) async fn delete_group(&mut self) -> Result<(), Failure> {
         let (aws, id, group) = (self.aws(), &self.sighting.id, self.group()?);
-        if group.status != Status::Deleting {
-            let accepted = self.when_idle("waiting until EKS can delete the group", || aws.delete_group(id));
-            accepted.await?.trying("delete the group")?;
-        }
-
-        let started = Instant::now();
-        let remains = self.poll("deleting the group", || {
-            let failure_is_new =
-                group.status != Status::DeleteFailed || started.elapsed() > TIME_OF_STALE_FAILURE;
-            async move {
-                Ok(match aws.group(id).await?.filter(|found| found.arn == group.arn) {
-                    Some(found) => {
-                        (found.status == Status::DeleteFailed && failure_is_new).then_some(Some(found))
-                    }
-                    None => Some(None),
-                })
+        let find = || async { Ok::<_, Error>(aws.group(id).await?.filter(|found| found.arn == group.arn)) };
+        let mut status = group.status;
+        // EKS may take the call for one about a group that it cannot find, and do nothing.
+        loop {
+            if status != Status::Deleting {
+                let accepted =
+                    self.when_idle("waiting until EKS can delete the group", || aws.delete_group(id));
+                accepted.await?.trying("delete the group")?;
             }
-        });
-        if let Some(group) = remains.await? {
-            return Err(Failure::unhealthy(&group));
+            let started = Instant::now();
+            let is_news =
+                |now| now != Status::Deleting && (now != status || started.elapsed() > TIME_OF_STALE_STATUS);
+            let remains = self.poll("deleting the group", || async {
+                Ok(match find().await? {
+                    Some(found) => is_news(found.status).then_some(Some(found)),
+                    None => find().await?.is_none().then_some(None),
+                })
+            });
+            match remains.await? {
+                Some(found) if found.status == Status::DeleteFailed => {
+                    return Err(Failure::unhealthy(&found));
+                }
+                Some(found) => status = found.status,
+                None => break,
+            }
         }
         self.sighting.observed.group = None;
         Ok(())

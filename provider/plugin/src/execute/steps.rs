@@ -8,11 +8,27 @@ use eksnodes_model::eks::ownership;
 use eksnodes_model::plan::{Step, TemplateChoice};
 
 use super::Executor;
+use super::polling::retried;
 use crate::failure::{Failure, Trying};
+use crate::lookups::confirmed;
 
-/// How long to wait, each time, for a new role or template to become visible to EKS.
-const PROPAGATION_PAUSES: [Duration; 4] =
-    [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(4), Duration::from_secs(8)];
+/// How long to wait, each time, for a new role, template or version to become visible to EKS.
+const PROPAGATION_PAUSES: [Duration; 5] = [
+    Duration::from_millis(250),
+    Duration::from_secs(1),
+    Duration::from_secs(2),
+    Duration::from_secs(4),
+    Duration::from_secs(8),
+];
+
+/// For a call that names something which was made a moment ago, and which AWS may not see yet.
+pub(super) async fn patiently<T, F>(call: impl Fn() -> F) -> eksnodes_aws::Result<T>
+where
+    F: Future<Output = eksnodes_aws::Result<T>>,
+{
+    let may_be_lag = |error: &eksnodes_aws::Error| error.may_be_propagation_lag() || error.is_not_found();
+    retried(&PROPAGATION_PAUSES, may_be_lag, call).await
+}
 
 impl Executor<'_> {
     pub(super) async fn take(&mut self, step: Step) -> Result<(), Failure> {
@@ -61,10 +77,12 @@ impl Executor<'_> {
                 }
                 Ok(())
             }
-            Step::FollowWithDefault(choice) => aws
-                .set_default_version(&self.resolve(choice)?)
-                .await
-                .trying("set the template's default version"),
+            Step::FollowWithDefault(choice) => {
+                let version = self.resolve(choice)?;
+                patiently(|| aws.set_default_version(&version))
+                    .await
+                    .trying("set the template's default version")
+            }
             Step::CreateGroup { group, template } => {
                 let template = template.map(|choice| self.resolve(choice)).transpose()?;
                 if let (Some(users), None) = (&template, &self.sighting.observed.version_in_use) {
@@ -82,12 +100,13 @@ impl Executor<'_> {
                 self.align_auto_scaling(&goal, template).await
             }
             Step::TagGroup(change) => {
-                aws.tag_group(&self.group()?.arn, &change).await.trying("tag the group")
+                let arn = &self.group()?.arn;
+                patiently(|| aws.tag_group(arn, &change)).await.trying("tag the group")
             }
             Step::TagTemplate(change) => {
                 let in_use =
                     self.sighting.state.retained.built_template().ok_or(Failure::TemplateVanished)?;
-                aws.tag_template(&in_use.id, &change).await.trying("tag the template")
+                patiently(|| aws.tag_template(&in_use.id, &change)).await.trying("tag the template")
             }
             Step::Configure(change) => {
                 let update = aws
@@ -98,9 +117,11 @@ impl Executor<'_> {
             }
             Step::Roll { image, template, force } => {
                 let template = template.map(|choice| self.resolve(choice)).transpose()?;
-                let update =
-                    aws.roll_group(&self.sighting.id, image.as_ref(), template.as_ref(), force).await;
                 // Without an answer, EKS may have started all the same.
+                self.sighting.state.rolling = true;
+                let update =
+                    patiently(|| aws.roll_group(&self.sighting.id, image.as_ref(), template.as_ref(), force))
+                        .await;
                 self.sighting.state.rolling = update.as_ref().is_err_and(eksnodes_aws::Error::is_transient);
                 let update = update.trying("start the roll")?;
                 self.has_rolled = true;
@@ -114,21 +135,14 @@ impl Executor<'_> {
         group: &GroupSpec,
         template: Option<&TemplateRef>,
     ) -> Result<Group, Failure> {
-        let mut pauses = PROPAGATION_PAUSES.into_iter();
-        let error = loop {
-            let error = match self.aws().create_group(group, template).await {
-                Ok(created) => return Ok(created),
-                Err(error) => error,
-            };
-            match pauses.next().filter(|_| error.may_be_propagation_lag()) {
-                Some(pause) => {
-                    self.operation.clock.race("creating the group", tokio::time::sleep(pause)).await?
-                }
-                None => break error,
-            }
+        let error = match patiently(|| self.aws().create_group(group, template)).await {
+            Ok(created) => return Ok(created),
+            Err(error) => error,
         };
         // The call may have taken effect, and only its answer have been lost.
-        match self.aws().group(&group.id).await {
+        match confirmed(|| self.aws().group(&group.id), |found| found.is_some() || !error.is_transient())
+            .await
+        {
             Ok(Some(found)) if found.tags.get(ownership::CLAIM) == group.tags.get(ownership::CLAIM) => {
                 Ok(found)
             }

@@ -1,5 +1,6 @@
 //! Waiting for EKS, and telling the user how it is going.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use eksnodes_model::cloud::{Cluster, Progress, Status, Update};
@@ -8,12 +9,26 @@ use tokio::time::Instant;
 
 use super::Executor;
 use super::polling;
+use super::steps::patiently;
 use crate::failure::{Failure, Trying};
 use crate::lookups::READING;
 use crate::session::Operation;
 
-/// A group that was made a moment ago may not show yet.
+/// What was made a moment ago may not show yet, or may show only now and then.
 const TIME_TO_SHOW: Duration = Duration::from_secs(10);
+
+/// Since when a poll has not found what it is following.
+#[derive(Default)]
+pub(super) struct Absence(Mutex<Option<Instant>>);
+
+impl Absence {
+    /// What was `found`, as the poll's answer. Nothing is an answer only once it has lasted.
+    pub(super) fn bear<T>(&self, found: Option<T>) -> Option<Option<T>> {
+        let mut since = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *since = found.is_none().then(|| since.unwrap_or_else(Instant::now));
+        since.is_none_or(|since| since.elapsed() > TIME_TO_SHOW).then_some(found)
+    }
+}
 
 impl Executor<'_> {
     /// Observes the group once nothing is under way in it.
@@ -24,8 +39,7 @@ impl Executor<'_> {
         loop {
             self.observe().await?;
             if std::mem::take(&mut suspicious) || self.group()?.status == Status::Updating {
-                let running =
-                    self.operation.clock.race(READING, self.aws().running_update(&self.sighting.id)).await?;
+                let running = patiently(|| self.aws().running_update(&self.sighting.id)).await;
                 self.sighting.observed.running_update = running.trying("find the running update")?;
                 // It may have ended just now, and a plan from what we saw before would roll again.
                 if self.sighting.observed.running_update.is_none() {
@@ -38,13 +52,13 @@ impl Executor<'_> {
             }
         }
         let Operation { clock, lookups, .. } = self.operation;
-        clock.race(READING, lookups.observe_template(&mut self.sighting)).await?
+        clock.race(READING, lookups.observe_template(&mut self.sighting)).await
     }
 
     /// Gives EKS a moment to finish with the group, longer after each of several `collisions`.
     pub async fn back_off(&self, collisions: u32) -> Result<(), Failure> {
         let pause = tokio::time::sleep(Duration::from_millis(100) * 3u32.pow(collisions.saturating_sub(1)));
-        self.operation.clock.race("waiting for another update", pause).await
+        self.operation.clock.race("waiting for another update", futures::FutureExt::map(pause, Ok)).await
     }
 
     pub async fn await_cluster(&self) -> Result<(), Failure> {
@@ -58,26 +72,31 @@ impl Executor<'_> {
     pub(super) async fn wait(&mut self, wait: Wait) -> Result<(), Failure> {
         match wait {
             Wait::Active => self.await_active().await,
+            Wait::Nodes(count) => self.await_nodes(count).await,
             Wait::Update(update) => self.await_update(update).await,
         }
     }
 
     async fn await_active(&mut self) -> Result<(), Failure> {
-        let started = Instant::now();
+        let absence = Absence::default();
         let group = self
-            .poll("waiting for the nodes to join", || {
-                let (aws, id, give_up) = (self.aws(), &self.sighting.id, started.elapsed() > TIME_TO_SHOW);
-                async move {
-                    Ok(match aws.group(id).await? {
-                        Some(group) => (group.status != Status::Creating).then_some(Some(group)),
-                        None => give_up.then_some(None),
-                    })
-                }
+            .poll("waiting for the nodes to join", || async {
+                let group = absence.bear(self.aws().group(&self.sighting.id).await?);
+                Ok(group.filter(|group| group.as_ref().is_none_or(|group| group.status != Status::Creating)))
             })
             .await?;
         self.sighting.observed.group = group;
         self.sighting.record();
         self.require_health()
+    }
+
+    async fn await_nodes(&self, count: i32) -> Result<(), Failure> {
+        let Some(name) = &self.group()?.auto_scaling_group else { return Ok(()) };
+        self.poll("waiting for the nodes to join", || async {
+            let nodes = self.aws().auto_scaling_group(name).await?;
+            Ok(nodes.is_some_and(|nodes| nodes.in_service >= count).then_some(()))
+        })
+        .await
     }
 
     pub fn require_health(&self) -> Result<(), Failure> {
@@ -94,8 +113,9 @@ impl Executor<'_> {
         self.sighting.state.rolling = update.rolls_nodes;
         let progress = match update.progress {
             Progress::Running => {
-                let progress =
-                    || async { Ok(self.aws().update(&self.sighting.id, &update.id).await?.progress) };
+                let progress = || async {
+                    Ok(patiently(|| self.aws().update(&self.sighting.id, &update.id)).await?.progress)
+                };
                 self.poll(phase, || async {
                     progress().await.map(|now| (now != Progress::Running).then_some(now))
                 })
@@ -121,9 +141,10 @@ impl Executor<'_> {
         };
         let polling = async {
             self.operation.log.status(phase).await;
-            polling::until_answered(ask, eksnodes_aws::Error::is_transient, report).await
+            let answer = polling::until_answered(ask, eksnodes_aws::Error::is_transient, report).await;
+            answer.trying("follow EKS's progress")
         };
-        self.operation.clock.race(phase, polling).await?.trying("follow EKS's progress")
+        self.operation.clock.race(phase, polling).await
     }
 
     async fn node_count(&self) -> Option<String> {

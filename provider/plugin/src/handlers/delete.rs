@@ -4,68 +4,155 @@
 use eksnodes_model::eks::ownership::Marks;
 use eksnodes_model::inputs::hidden;
 use eksnodes_model::plan::removal::{self, Occasion};
-use eksnodes_model::state::{Sighting, StateError};
-use eksnodes_rpc::{DeleteRequest, Error, Log, Stored};
+use eksnodes_model::plan::succession;
+use eksnodes_model::state::{Sighting, State, StateError};
+use eksnodes_rpc::{DeleteRequest, Error, Log, Stored, Urn};
 
 use super::stored::last_deployed;
 use crate::discover::leftovers;
 use crate::execute::Executor;
 use crate::failure::Failure;
-use crate::session::{DEFAULT_TIMEOUT, Operation, Session};
+use crate::lookups::CONSULTING;
+use crate::session::{DEFAULT_TIMEOUT, Operation, Request, Session, Successor};
 
 pub async fn delete(session: &Session, request: DeleteRequest, log: &Log) -> Result<(), Error> {
-    remove(session, &request, log).await.map_err(|failure| Error::Plain(failure.about(&request.old.id)))
+    let deletion = async {
+        let state = last_deployed(&request.old)?.ok_or(StateError::Damaged)?;
+        let operation = Operation::allowed(request.timeout.unwrap_or(DEFAULT_TIMEOUT), session, log).await?;
+        let deletion = Deletion::new(operation, &request.old, &state);
+        operation.clock.race(CONSULTING, deletion.carry_out(state)).await
+    };
+    deletion.await.map_err(|failure| Error::Plain(failure.about(&request.old.id)))
 }
 
-async fn remove(session: &Session, request: &DeleteRequest, log: &Log) -> Result<(), Failure> {
-    let urn = &request.old.urn;
-    let state = last_deployed(&request.old)?.ok_or(StateError::Damaged)?;
-    if let Some(obstacle) =
-        session.handoff.replacement(urn).filter(|old| old.state.arn == state.arn).and_then(|old| old.obstacle)
-    {
-        let id = &request.old.id;
-        return Err(Failure::Refused(format!(
-            "kept node group {id}, since its replacement could not be created:\n{obstacle}"
-        )));
-    }
-    if let Some(template) = state.retained.template.as_ref().filter(|template| !template.built) {
-        session.handoff.note_named_template(&template.id);
-    }
-    let occasion = occasion(session, &request.old, log);
-    let operation =
-        Operation::begin(session, log).await?.allowing(request.timeout.unwrap_or(DEFAULT_TIMEOUT));
-    let mut old = operation.observe(Sighting::of(state)).await?;
-    // If this is a replacement that deletes first, the Create that follows starts from here.
-    session.handoff.note_last_sight(urn, old.state.clone());
-    // That Create also derives its template from this version, which must be read while it exists.
-    if let Err(failure @ Failure::Aws { .. }) =
-        operation.lookups.source(old.state.retained.source_version()).await
-    {
-        return Err(failure);
-    }
-    let spared = removal::spare_imported_template(&mut old.state, occasion);
-    let mut executor = Executor::new(operation, old);
-    executor.run(spared).await?;
-    executor.remove().await?;
+/// What the earlier calls of this run have shown of the group that is to go.
+struct Deletion<'a> {
+    operation: Operation<'a>,
+    id: &'a str,
+    /// The resource's, in this run.
+    urn: Urn,
+    occasion: Occasion,
+    /// If it is this group whose replacement we asked for.
+    request: Option<Request>,
+    successor: Option<Successor>,
+}
 
-    // With the resource gone from the program, no Create will come to finish an interrupted
-    // replacement. Only the provider's id tells ours from that of a stack with the same name.
-    if session.provider_id.is_some() && matches!(occasion, Occasion::Removal { .. }) {
-        let marks = Marks::for_create(urn.as_str(), session.provider_id.as_deref(), String::new());
-        for left in leftovers::unfinished(operation, &executor.sighting().id.cluster, &marks).await? {
-            Executor::new(operation.allowing(DEFAULT_TIMEOUT), left).remove().await?;
+impl<'a> Deletion<'a> {
+    fn new(operation: Operation<'a>, stored: &'a Stored, state: &State) -> Self {
+        let is_this = |other: &State| (&other.arn, &other.claim) == (&state.arn, &state.claim);
+        let handoff = &operation.session.handoff;
+        let urn = handoff.shared().urns.get(&state.arn).unwrap_or(&stored.urn).clone();
+        handoff.with(&urn, |notes| Self {
+            urn: urn.clone(),
+            operation,
+            id: &stored.id,
+            occasion: match notes.is_in_the_program {
+                true => Occasion::Replacement { is_announced: notes.current.is_some() },
+                false => Occasion::Removal {
+                    has_program: !stored.inputs.contains_key(hidden::IMPORTED)
+                        || operation.log.engine_updates_after_import(),
+                },
+            },
+            request: notes.request.clone().filter(|_| notes.current.as_ref().is_some_and(is_this)),
+            successor: notes.successor.clone().filter(|successor| !is_this(&successor.state)),
+        })
+    }
+
+    async fn carry_out(&self, state: State) -> Result<(), Failure> {
+        let Operation { session, log, .. } = self.operation;
+        let (id, marks) = (self.id, Marks::of(session.owner(&self.urn), state.owner.clone()));
+        match &self.request {
+            Some(Request { refusal: Some(refusal), .. }) => return Err(Failure::Refused(refusal.clone())),
+            Some(Request { obstacle: Some(obstacle), .. }) => {
+                let kept =
+                    format!("kept node group {id}, since its replacement could not be created:\n{obstacle}");
+                return Err(Failure::Refused(kept));
+            }
+            _ => {}
         }
-        let sweep = leftovers::templates(operation.lookups, &marks, &executor.sighting().state).await?;
-        executor.run(sweep).await?;
-    }
-    Ok(())
-}
+        if self.successor.as_ref().is_some_and(|successor| successor.state.arn == state.arn) {
+            return self.leave_to_its_new_entry().await;
+        }
+        session.handoff.account_for(&state.arn);
+        if let Some(template) = state.retained.template.as_ref() {
+            session.handoff.account_for(&template.id);
+            if !template.built {
+                session.handoff.shared().named_templates.entry(template.id.clone()).or_insert(false);
+            }
+        }
 
-fn occasion(session: &Session, old: &Stored, log: &Log) -> Occasion {
-    match session.handoff.is_in_the_program(&old.urn) {
-        true => Occasion::Replacement { is_announced: session.handoff.replacement(&old.urn).is_some() },
-        false => Occasion::Removal {
-            has_program: !old.inputs.contains_key(hidden::IMPORTED) || log.engine_updates_after_import(),
-        },
+        let mut old = self.operation.observe(Sighting::of(state)).await?;
+        match (&self.successor, self.occasion) {
+            (Some(successor), _) => self.ready_the_successor(&old, successor).await?,
+            (None, Occasion::Replacement { .. }) => {
+                self.hand_down(&old.state).await?;
+                let lost = succession::what_would_be_lost(&old.state.retained);
+                log.warn(&format!(
+                    "deletes the group before its replacement exists. Should this run stop short: {lost}"
+                ))
+                .await;
+            }
+            (None, Occasion::Removal { .. }) => self.hand_down(&old.state).await?,
+        }
+        let spared = removal::spare_imported_template(&mut old.state, self.occasion);
+        let mut executor = Executor::new(self.operation, old);
+        executor.run(spared).await?;
+        executor.remove().await?;
+
+        match self.occasion {
+            // No Create will come to finish an interrupted replacement.
+            Occasion::Removal { .. } if marks.owner.is_unique() => {
+                self.clear_up(&mut executor, &marks).await?
+            }
+            Occasion::Removal { .. } => {}
+            // Create sees to them.
+            Occasion::Replacement { .. } => return Ok(()),
+        }
+        leftovers::name_strays(self.operation, &marks, executor.sighting()).await
+    }
+
+    /// The state holds this very group twice, since a Create has resumed it.
+    async fn leave_to_its_new_entry(&self) -> Result<(), Failure> {
+        let id = self.id;
+        if matches!(self.occasion, Occasion::Replacement { is_announced: false }) {
+            return Err(Failure::Refused(format!(
+                "node group {id} was not replaced: it still had the tag eksnodes:pending, and so was taken for the \
+                 replacement. The tag is off now. Run `pulumi up`, and then replace the group again."
+            )));
+        }
+        self.operation.log.warn(&format!("left {id} alone: a later deployment has taken it over")).await;
+        Ok(())
+    }
+
+    async fn ready_the_successor(&self, old: &Sighting, successor: &Successor) -> Result<(), Failure> {
+        let mut executor = Executor::new(self.operation, Sighting::of(successor.state.clone()));
+        executor.observe().await?;
+        // A group that has only just come up may still read as it was before.
+        if !executor.sighting().observed.is_serving() {
+            executor.observe().await?;
+        }
+        let steps = succession::before_deleting(old, executor.sighting(), successor.unstated);
+        executor.run(steps.map_err(Failure::Refused)?).await
+    }
+
+    /// If this is a replacement that deletes first, the Create that follows starts from this `state`.
+    async fn hand_down(&self, state: &State) -> Result<(), Failure> {
+        self.operation
+            .session
+            .handoff
+            .with(&self.urn, |notes| (notes.current, notes.is_deleted_first) = (Some(state.clone()), true));
+        // It also derives its template from this version, which must be read while it exists.
+        match self.operation.lookups.source(state.retained.source_version()).await {
+            Err(failure @ Failure::Aws { .. }) => Err(failure),
+            _ => Ok(()),
+        }
+    }
+
+    async fn clear_up(&self, executor: &mut Executor<'_>, marks: &Marks) -> Result<(), Failure> {
+        for left in leftovers::unfinished(self.operation, &executor.sighting().id.cluster, marks).await? {
+            self.operation.session.handoff.account_for(&left.state.arn);
+            Executor::new(self.operation, left).remove().await?;
+        }
+        leftovers::sweep(self.operation, executor, marks).await
     }
 }

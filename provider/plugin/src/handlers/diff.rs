@@ -1,85 +1,95 @@
 //! Diff: says what a change does, and stops one that would do more than `maxDisruption` allows.
 
 use eksnodes_model::change::{Change, Comparison, limit};
-use eksnodes_model::inputs::Disruption;
+use eksnodes_model::inputs::{Disruption, Draft};
+use eksnodes_model::plan::succession::Unstated;
 use eksnodes_model::resolve::{Prior, Resolver};
-use eksnodes_model::state::Sighting;
 use eksnodes_model::{adoption, check};
 use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
 
 use super::stored;
 use crate::failure::Failure;
-use crate::session::{Operation, Replacement, Session};
+use crate::session::{LastCall, Operation, Request, Session, Successor, compute};
 
-/// The request does not say who is asking, but its inputs give that away.
-#[derive(PartialEq)]
+/// The request does not say who is asking, but the call before it gives that away.
+#[derive(Clone, Copy, PartialEq)]
 enum Caller {
-    /// A preview or a deployment, with inputs that Check has just passed.
+    /// A preview or a deployment, after Check. A policy pack may have changed the inputs since.
     Deployment,
     /// The engine is about to delete something that the group depends on, and has made the inputs
     /// that come from it unknown. If we answer "replace", it deletes the group at once.
     DeleteFirstProbe,
     /// A refresh, comparing backwards for display. It must never fail.
     Refresh,
+    /// It may be a refresh, so it does not fail either. Whatever writes next holds it to the limit.
+    Unrecognised,
+}
+
+fn caller(session: &Session, request: &DiffRequest) -> Caller {
+    session.handoff.with(&request.old.urn, |notes| {
+        let caller = match notes.last_call {
+            Some(LastCall::Check) => Caller::Deployment,
+            _ if request.inputs.values().any(Value::has_unknown) => Caller::DeleteFirstProbe,
+            Some(LastCall::CheckForCreation) => Caller::Deployment,
+            Some(LastCall::Read) => Caller::Refresh,
+            None => Caller::Unrecognised,
+        };
+        // A refresh reads and compares a replaced group too, under the same URN.
+        notes.last_call.take_if(|call| *call != LastCall::Read);
+        caller
+    })
 }
 
 pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<Diff, Error> {
-    let urn = &request.old.urn;
-    let caller = match session.handoff.take_checked(urn, &Value::reveal_all(&request.inputs)) {
-        true => Caller::Deployment,
-        false if request.inputs.values().any(Value::has_unknown) => Caller::DeleteFirstProbe,
-        false => Caller::Refresh,
-    };
+    let (urn, caller) = (&request.old.urn, caller(session, &request));
     let mut comparison = stored::comparison(&request)?;
-    if caller == Caller::Deployment && comparison.state.unfinished {
-        catch_up(session, &mut comparison, log).await?;
-    }
     let mut obstacle = None;
     if caller == Caller::Deployment && (comparison.changes.reach_aws() || comparison.state.unfinished) {
-        session.lookups().await?.inform(&mut comparison).await?;
+        Draft::parse(&Value::reveal_all(&request.inputs)).1.into_result().map_err(Error::Plain)?;
+        Operation::begin(session, log).await?.inform(&mut comparison).await?;
         obstacle = vet(session, &request, &comparison, log).await?;
     }
     if caller == Caller::Deployment && comparison.state.retained.adoption.is_some() {
         session.warn_once(urn, comparison.cautions().into_result().map_err(Error::Plain)?, log).await;
     }
-    if caller == Caller::DeleteFirstProbe
-        && comparison.changes.replaces()
-        && let Ok(limit) = session.max_disruption(&comparison.new)
-        && let Some(refusal) = limit::refusal(&comparison.changes, Disruption::Outage, limit)
-    {
-        return Err(Error::Plain(refusal));
+    let refusal = refusal_to_replace(session, &comparison, caller);
+    if let (Caller::DeleteFirstProbe, Some(refusal)) = (caller, &refusal) {
+        return Err(Error::Plain(refusal.clone()));
     }
 
     // Such an engine stores the program that it has imported with only if that leads to an update.
-    let must_be_stored = session.handoff.has_imported(urn)
+    let must_be_stored = session.handoff.with(urn, |notes| notes.is_imported)
         && log.engine_updates_after_import()
         && adoption::says_more_than_an_import(&comparison.new);
-    let Comparison { state, changes, ignored, .. } = comparison;
+    let Comparison { state, changes, ignored, new, .. } = comparison;
     let mut diff = Diff {
         changes: changes.list.iter().map(property_change).collect(),
         delete_first: changes.disruption() == Disruption::Outage,
     };
-    let is_renamed = state.is_renamed_to(urn.as_str());
-    let untold = secrecy_changes(&request)
-        .chain((state.unfinished || is_renamed || must_be_stored).then_some("status"));
+    let needs_update = state.needs_update(&session.owner(urn)) || must_be_stored;
+    let untold = secrecy_changes(&request).chain(needs_update.then_some("status"));
     diff.changes.extend(untold.filter(|property| !changes.touches(property)).map(in_place));
     if caller != Caller::Refresh {
-        // Under `replaceOnChanges`, the engine replaces a group that we would have updated.
-        session.handoff.note_ignored(urn, ignored);
-        // AWS alone cannot tell Create all that an adopted group has to hand down.
-        if changes.replaces() || state.retained.adoption.is_some() {
-            let reason = changes.replaces().then(|| (changes, log.clone()));
-            session.handoff.note_replacement(urn, Replacement { state, reason, obstacle });
-        }
+        session.handoff.account_for(&state.arn);
+        session.handoff.shared().urns.insert(state.arn.clone(), urn.clone());
+        // Whatever the answer: under `replaceOnChanges`, the engine replaces a group that we would update.
+        session.handoff.with(urn, |notes| {
+            (notes.is_in_the_program, notes.ignored) = (true, ignored);
+            notes.successor = Some(Successor { state: state.clone(), unstated: Unstated::of(&new) });
+            notes.current = Some(state);
+            notes.request =
+                changes.replaces().then(|| Request { changes, log: log.clone(), refusal, obstacle });
+        });
     }
     Ok(diff)
 }
 
-/// A group that was left busy may since have ended up beyond repair.
-async fn catch_up(session: &Session, comparison: &mut Comparison, log: &Log) -> Result<(), Failure> {
-    let operation = Operation::begin(session, log).await?;
-    comparison.state.status = operation.observe(Sighting::of(comparison.state.clone())).await?.state.status;
-    Ok(())
+/// A limit that is unknown is taken to be the one that was last deployed.
+fn refusal_to_replace(session: &Session, comparison: &Comparison, caller: Caller) -> Option<String> {
+    let Comparison { old, new, changes, .. } = comparison;
+    let limit = session.max_disruption(new).or(session.max_disruption(old)).unwrap_or(Disruption::InPlace);
+    let needed = if caller == Caller::DeleteFirstProbe { Disruption::Outage } else { changes.disruption() };
+    limit::refusal(changes, needed, limit).filter(|_| changes.replaces())
 }
 
 /// Applies the rules that Check could not, for want of the state, and then the limit.
@@ -98,10 +108,10 @@ async fn vet(
         let facts = &lookups.facts_for_writing(new, prior).await?;
         let successor = Resolver { draft: new, facts, prior };
         lookups.source(successor.source_version()).await?;
-        (check::check(&successor), check::before_creating(&successor).into_result().err())
+        compute(&successor, |it| (check::check(it), check::before_creating(it).into_result().err())).await
     } else {
         lookups.source(comparison.resolver().source_version().filter(|_| changes.touches_template())).await?;
-        (check::check(&comparison.resolver()), None)
+        (compute(&comparison.resolver(), check::check).await, None)
     };
     session.warn_once(&request.old.urn, problems.into_result().map_err(Failure::Refused)?, log).await;
     enforce_limit(session, comparison, log).await.map(|()| obstacle)

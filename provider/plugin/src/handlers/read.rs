@@ -3,21 +3,25 @@
 use eksnodes_model::change::refresh;
 use eksnodes_model::cloud::Status;
 use eksnodes_model::eks::naming::GroupId;
+use eksnodes_model::eks::ownership::Marks;
+use eksnodes_model::plan::additions;
 use eksnodes_model::state::{Sighting, State};
 use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Properties, Resource, Stored, Value};
 
 use super::outputs;
 use super::stored::last_deployed;
-use crate::discover::import;
+use crate::discover::{import, leftovers};
+use crate::execute::Executor;
 use crate::failure::{Failure, Trying};
-use crate::session::{Operation, Session};
+use crate::session::{LastCall, Operation, Session};
 
 pub async fn read(session: &Session, stored: Stored, log: &Log) -> Result<Option<Resource>, Error> {
+    session.handoff.with(&stored.urn, |notes| notes.last_call = Some(LastCall::Read));
     let found = match last_deployed(&stored).map_err(Failure::from)? {
         Some(state) => refreshed(session, state, &stored, log).await,
         None => {
-            session.handoff.note_import(&stored.urn);
+            session.handoff.with(&stored.urn, |notes| notes.is_imported = true);
             imported(session, &stored.id, log).await
         }
     };
@@ -45,7 +49,14 @@ async fn refreshed(
     log: &Log,
 ) -> Result<Option<(Object, State)>, Failure> {
     let operation = Operation::begin(session, log).await?;
-    let mut live = operation.observe(Sighting::of(state)).await?;
+    session.handoff.account_for(&state.arn);
+    let mut live = Sighting::of(state);
+    operation.lookups.observe_for_refresh(&mut live).await?;
+    let warning = additions::recover(&mut live, &Default::default());
+    Executor::new(operation, live.clone()).run(warning).await?;
+    let marks = Marks::of(session.owner(&stored.urn), live.state.owner.clone());
+    leftovers::name_strays(operation, &marks, &live).await?;
+
     let template = live.state.retained.built_template();
     let Some(group) = &live.observed.group else {
         if let Some(template) = template {
@@ -83,6 +94,7 @@ async fn refreshed(
     }
     live.state.rolling &= group.status == Status::Updating;
     operation.identify_image(&mut live).await;
+    session.handoff.with(&stored.urn, |notes| notes.refreshed.push(live.state.clone()));
     Ok(Some((
         refresh::drifted(&Value::reveal_all(&stored.inputs), &live.state.retained, &live.observed),
         live.state,

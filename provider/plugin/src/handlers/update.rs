@@ -3,45 +3,52 @@
 use eksnodes_model::change::{self, Comparison, limit, preview, refresh};
 use eksnodes_model::check;
 use eksnodes_model::cloud::Status;
-use eksnodes_model::eks::ownership;
+use eksnodes_model::eks::ownership::{self, Marks, Owner};
 use eksnodes_model::inputs::{Disruption, Draft};
 use eksnodes_model::plan::{self, Desired};
 use eksnodes_model::resolve::{Prior, Resolver};
-use eksnodes_model::state::{Sighting, State};
+use eksnodes_model::state::{Owned, Sighting, State};
 use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Properties, UpdateRequest};
 
 use super::{outputs, stored};
+use crate::discover::leftovers;
 use crate::execute::Executor;
 use crate::failure::Failure;
-use crate::session::{DEFAULT_UPDATE_TIMEOUT, Operation, Session};
+use crate::lookups::CONSULTING;
+use crate::session::{DEFAULT_UPDATE_TIMEOUT, Operation, Session, compute};
 
 /// How often to start over when EKS turns out to be busy with another update of the group.
 const MOST_COLLISIONS: u32 = 5;
+/// And when AWS does not show what the plan should have led to.
+const MOST_STALE_READS: u32 = 2;
 
 pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Result<Properties, Error> {
     let inputs = &request.diff.inputs;
     let mut comparison = stored::comparison(&request.diff)?;
-    let urn = request.diff.old.urn.as_str();
-    if !(comparison.changes.reach_aws() || comparison.state.unfinished || comparison.state.is_renamed_to(urn))
-    {
+    let owner = session.owner(&request.diff.old.urn);
+    if !(comparison.changes.reach_aws() || comparison.state.needs_update(&owner)) {
         return Ok(outputs::complete(inputs, &comparison.state, log));
     }
 
     let id = comparison.state.retained.id();
     let plain = |failure: Failure| Error::Plain(failure.about(&id));
-    let operation = Operation::begin(session, log).await.map_err(plain)?;
-    let operation = operation.allowing(request.timeout.unwrap_or(DEFAULT_UPDATE_TIMEOUT));
-    operation.lookups.inform(&mut comparison).await.map_err(plain)?;
-    let update = Update { operation, comparison, owner: ownership::owner(urn) };
+    let timeout = request.timeout.unwrap_or(DEFAULT_UPDATE_TIMEOUT);
+    let operation = Operation::allowed(timeout, session, log).await.map_err(plain)?;
+    operation.inform(&mut comparison).await.map_err(plain)?;
+    let update = Update { operation, comparison, owner };
     if request.preview {
-        return Ok(outputs::foreseen(inputs, update.preview().await.map_err(plain)?, log));
+        return Ok(outputs::foreseen(
+            inputs,
+            operation.clock.race(CONSULTING, update.preview()).await.map_err(plain)?,
+            log,
+        ));
     }
 
     update.check_limit().map_err(plain)?;
     let state = State { resizing: update.comparison.sets_the_size(), ..update.comparison.state.clone() };
     let mut executor = Executor::new(operation, Sighting::of(state));
-    match update.carry_out(&mut executor).await {
+    match operation.clock.race(CONSULTING, update.carry_out(&mut executor)).await {
         Ok(state) => Ok(outputs::complete(inputs, &state, log)),
         Err(failure @ (Failure::Refused(_) | Failure::Vanished)) if !executor.has_written() => {
             Err(plain(failure))
@@ -56,7 +63,7 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
 struct Update<'a> {
     operation: Operation<'a>,
     comparison: Comparison,
-    owner: String,
+    owner: Owner,
 }
 
 impl Update<'_> {
@@ -89,18 +96,30 @@ impl Update<'_> {
     }
 
     async fn carry_out(&self, executor: &mut Executor<'_>) -> Result<State, Failure> {
-        let mut collisions = 0;
+        let marks = Marks::of(self.owner.clone(), self.comparison.state.owner.clone());
+        self.operation.session.handoff.account_for(&self.comparison.state.arn);
+        leftovers::name_strays(self.operation, &marks, executor.sighting()).await?;
+
+        let (mut retries, mut previously_owned) = (0, Owned::default());
         loop {
-            executor.settle(collisions > 0 || executor.sighting().state.rolling).await?;
-            let desired = self.desired(executor.sighting()).await?;
-            match executor.converge(&desired).await {
-                Err(failure) if failure.is_collision() && collisions < MOST_COLLISIONS => collisions += 1,
-                outcome => break outcome?,
+            executor.settle(retries > 0 || executor.sighting().state.rolling).await?;
+            let mut desired = Desired { previously_owned, ..self.desired(executor.sighting()).await? };
+            match executor.converge(&mut desired).await {
+                Err(failure) if failure.is_collision() && retries < MOST_COLLISIONS => {}
+                outcome => {
+                    outcome?;
+                    executor.observe().await?;
+                    if retries >= MOST_STALE_READS
+                        || plan::is_reached(&desired, &executor.sighting().observed)
+                    {
+                        break;
+                    }
+                }
             }
-            executor.back_off(collisions).await?;
+            (retries, previously_owned) = (retries + 1, desired.previously_owned);
+            executor.back_off(retries).await?;
         }
-        executor.observe().await?;
-        if executor.group()?.tags.contains_key(ownership::PENDING) {
+        if ownership::pending(&executor.group()?.tags).is_some() {
             executor.clear_pending().await;
         }
         let group = executor.group()?;
@@ -112,7 +131,14 @@ impl Update<'_> {
         self.operation.identify_image(&mut live).await;
         let prior = Prior::Updating(&live.state.retained);
         let hint_basis = Resolver { prior, ..self.comparison.resolver() }.hint_basis()?;
-        Ok(State { hint_basis, unfinished: false, rolling: false, resizing: false, ..live.state })
+        Ok(State {
+            hint_basis,
+            unfinished: false,
+            rolling: false,
+            resizing: false,
+            still_pending: false,
+            ..live.state
+        })
     }
 
     /// The desired group, given the live one, or the reason not to write anything.
@@ -127,9 +153,12 @@ impl Update<'_> {
 
         let facts = self.operation.lookups.facts_for_writing(draft, prior).await?;
         let resolver = Resolver { draft, facts: &facts, prior };
-        check::before_updating(&resolver).into_result().map_err(Failure::Refused)?;
-
-        let desired = Desired::of_update(&self.comparison, &resolver, &live.state, self.owner.clone())?;
+        let (update, state, owner) = (self.comparison.clone(), live.state.clone(), self.owner.clone());
+        let desired = compute(&resolver, move |resolver| {
+            check::before_updating(resolver).into_result().map_err(Failure::Refused)?;
+            Ok::<_, Failure>(Desired::of_update(&update, resolver, &state, owner)?)
+        });
+        let desired = desired.await?;
         let (from, to) = (retained.size.desired, retained.size.fitted_to(desired.size_wish).desired);
         if let Some(refusal) = limit::refusal_of_sizes(&self.comparison, from, to, self.limit().ok()) {
             return Err(Failure::Refused(refusal));

@@ -1,7 +1,6 @@
 //! Gathering the facts that one group's inputs call for.
 
 use eksnodes_aws::Result;
-use eksnodes_model::change::Comparison;
 use eksnodes_model::cloud::{Cluster, Facts};
 use eksnodes_model::eks::naming;
 use eksnodes_model::inputs::Draft;
@@ -14,13 +13,6 @@ impl Lookups {
     /// Everything that the known inputs refer to.
     pub async fn facts(&self, draft: &Draft, prior: Prior<'_>) -> std::result::Result<Facts, Failure> {
         Box::pin(self.gather(draft, prior)).await.trying(LOOKING_UP)
-    }
-
-    /// Has `comparison` go over its inputs again, with their facts.
-    pub async fn inform(&self, comparison: &mut Comparison) -> std::result::Result<(), Failure> {
-        let facts = self.facts(&comparison.new, Prior::Updating(&comparison.state.retained)).await?;
-        comparison.learn(facts);
-        Ok(())
     }
 
     async fn gather(&self, draft: &Draft, prior: Prior<'_>) -> Result<Facts> {
@@ -67,7 +59,7 @@ impl Lookups {
         if let Prior::Updating(retained) = prior
             && let Some(template) = retained.foreign_template()
         {
-            facts.template_is_shared = self.other_user(&template.id, &retained.id()).await?.is_some();
+            facts.template_is_shared = !self.current_users(&template.id, &retained.id()).await?.is_empty();
         }
         Ok(facts)
     }

@@ -1,9 +1,9 @@
 //! A listing that every resource of a run searches. Unindexed, that would be quadratic.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use eksnodes_model::cloud::{Group, Template};
-use eksnodes_model::eks::ownership;
+use eksnodes_model::eks::ownership::{self, Marks, Owner};
 use eksnodes_model::value::TextMap;
 
 pub trait Listed {
@@ -35,19 +35,22 @@ pub struct Listing<T> {
     items: Vec<T>,
     by_key: BTreeMap<String, usize>,
     by_owner: BTreeMap<String, Vec<usize>>,
+    pending: Vec<usize>,
 }
 
 impl<T: Listed> FromIterator<T> for Listing<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         let items = Vec::from_iter(items);
-        let (mut by_key, mut by_owner) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+        let (mut by_key, mut by_owner, mut pending) =
+            (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (position, item) in items.iter().enumerate() {
             by_key.insert(item.key().into(), position);
-            if let Some(owner) = item.tags().get(ownership::OWNER) {
-                by_owner.entry(owner.clone()).or_default().push(position);
+            for key in Owner::of(item.tags()).iter().flat_map(Owner::keys) {
+                by_owner.entry(key.into()).or_default().push(position);
             }
+            pending.extend(ownership::pending(item.tags()).map(|_| position));
         }
-        Self { items, by_key, by_owner }
+        Self { items, by_key, by_owner, pending }
     }
 }
 
@@ -57,7 +60,14 @@ impl<T> Listing<T> {
         self.by_key.get(key).map(|&position| &self.items[position])
     }
 
-    pub fn owned_by(&self, owner: &str) -> Vec<&T> {
-        self.by_owner.get(owner).into_iter().flatten().map(|&position| &self.items[position]).collect()
+    pub fn all(&self) -> &[T] {
+        &self.items
+    }
+
+    /// All that may be the resource's, and all that are pending.
+    pub fn concerning(&self, marks: &Marks) -> Vec<&T> {
+        let owned = marks.owners().flat_map(Owner::keys).filter_map(|key| self.by_owner.get(key)).flatten();
+        let positions: BTreeSet<&usize> = owned.chain(&self.pending).collect();
+        positions.into_iter().map(|&position| &self.items[position]).collect()
     }
 }

@@ -4,6 +4,7 @@ mod facts;
 mod listing;
 mod memo;
 mod observe;
+mod users;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -17,13 +18,16 @@ use eksnodes_model::eks::ami::AmiType;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::{Minor, ownership};
 use futures::{StreamExt, TryStreamExt};
+use tokio::time::Instant;
 
 use self::listing::Listing;
 use self::memo::{BatchMemo, Memo};
+pub use self::observe::confirmed;
 use crate::failure::{Failure, Trying};
 
 pub const LOOKING_UP: &str = "look up what the inputs refer to";
 pub const READING: &str = "reading the group";
+pub const CONSULTING: &str = "consulting AWS";
 const LISTING_CONCURRENCY: usize = 8;
 
 pub struct Lookups {
@@ -46,6 +50,8 @@ struct Memos {
     stock_images: Memo<(AmiType, Minor, Option<String>), Option<StockImage>>,
     user_templates: Memo<(TemplateKey, String), Option<TemplateVersion>>,
     sources: Memo<TemplateRef, Option<SourceData>>,
+    cluster_names: Memo<(), Vec<String>>,
+    descriptions: Memo<GroupId, (Instant, Option<Group>)>,
     groups: Memo<String, Arc<Listing<Group>>>,
     built_templates: Memo<(), Arc<Listing<Template>>>,
 }
@@ -119,34 +125,25 @@ impl Lookups {
         wanted: Option<TemplateRef>,
     ) -> std::result::Result<Option<SourceData>, Failure> {
         let Some(wanted) = wanted else { return Ok(None) };
-        let found = self.memos.sources.get(wanted.clone(), self.aws.template_source(&wanted)).await;
+        let found = self
+            .memos
+            .sources
+            .get(wanted.clone(), confirmed(|| self.aws.template_source(&wanted), Option::is_some))
+            .await;
         found.trying("read the imported template version")?.map(Some).ok_or(Failure::SourceVanished(wanted))
     }
 
-    /// A group in the region, other than `own`, that uses the `template` right now.
-    pub async fn other_user(&self, template: &str, own: &GroupId) -> Result<Option<GroupId>> {
-        for cluster in self.aws.cluster_names().await? {
-            let listed = self.groups(&cluster).await?;
-            for name in self.aws.group_names(&cluster).await? {
-                // A group never changes its template.
-                let is_cleared = listed.get(&name).is_some_and(|group| !group.uses_template(template));
-                let id = GroupId { cluster: cluster.clone(), name };
-                if !is_cleared
-                    && id != *own
-                    && self.aws.group(&id).await?.is_some_and(|it| it.uses_template(template))
-                {
-                    return Ok(Some(id));
-                }
-            }
-        }
-        Ok(None)
+    /// The group as this run first saw it, and when that was.
+    async fn description(&self, id: &GroupId) -> Result<(Instant, Option<Group>)> {
+        let fetch = async { self.aws.group(id).await.map(|group| (Instant::now(), group)) };
+        self.memos.descriptions.get(id.clone(), fetch).await
     }
 
     /// The cluster's groups as they were before this run made any. EKS cannot search by tag.
     pub async fn groups(&self, cluster: &str) -> Result<Arc<Listing<Group>>> {
         let listing = async {
             let describe = |name: String| async move {
-                match self.aws.group(&GroupId::new(cluster, &name)).await {
+                match self.description(&GroupId::new(cluster, &name)).await.map(|(_, group)| group) {
                     // A group that we may not read is not one that we made.
                     Err(error) if error.is_denied() => Ok(None),
                     other => other,

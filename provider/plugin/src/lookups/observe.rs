@@ -1,26 +1,75 @@
-//! Looking at a group, its launch template and its Auto Scaling group. None of this is shared.
+//! Looking at a group, its launch template and its Auto Scaling group.
+
+use std::time::Duration;
 
 use eksnodes_aws::TemplateKey;
-use eksnodes_model::cloud::{Group, Observed, Template};
+use eksnodes_model::cloud::{Group, Observed, Template, TemplateVersion};
 use eksnodes_model::eks::ami::Image;
 use eksnodes_model::state::{Sighting, State, region_and_account};
 
 use super::Lookups;
 use crate::failure::{Failure, Trying};
 
+/// AWS's reads lag behind its writes, and now and then leave out what exists.
+const PAUSES_BEFORE_BELIEVING: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
+/// How long a description from the listing will do for a refresh.
+const RECENT: Duration = Duration::from_secs(30);
+
+/// Reads again, a few times, unless the answer `is_plausible`.
+pub async fn confirmed<T, E, F>(read: impl Fn() -> F, is_plausible: impl Fn(&T) -> bool) -> Result<T, E>
+where
+    F: Future<Output = Result<T, E>>,
+{
+    let mut pauses = PAUSES_BEFORE_BELIEVING.into_iter();
+    loop {
+        let answer = Box::pin(read()).await?;
+        match pauses.next().filter(|_| !is_plausible(&answer)) {
+            Some(pause) => tokio::time::sleep(pause).await,
+            None => return Ok(answer),
+        }
+    }
+}
+
 impl Lookups {
     /// Afterwards the sighting has no group only if the group is truly gone.
     pub async fn observe(&self, sighting: &mut Sighting) -> Result<(), Failure> {
-        sighting.observed = self.look(sighting).await?;
+        let look = || async { self.look(self.find_group(sighting).await?, sighting.built).await };
+        sighting.observed = confirmed(look, Observed::is_whole).await?;
         sighting.record();
         Ok(())
+    }
+
+    /// The same for a refresh, which lists the cluster's groups too and need not describe each twice.
+    /// News that would make the next run disturb the nodes is read again.
+    pub async fn observe_for_refresh(&self, sighting: &mut Sighting) -> Result<(), Failure> {
+        let Sighting { id, state, built, .. } = &*sighting;
+        if region_and_account(&state.arn).is_some_and(|(region, _)| region == self.aws.region()) {
+            let (when, group) = self.description(id).await.trying("read the group")?;
+            let group = group.filter(|group| group.arn == state.arn && when.elapsed() < RECENT);
+            let mut seen = Sighting { observed: self.look(group, *built).await?, ..sighting.clone() };
+            seen.record();
+            let nodes = |state: &State| {
+                (state.retained.template.clone(), state.retained.release.clone(), state.status)
+            };
+            if seen.observed.is_whole() && nodes(&seen.state) == nodes(state) {
+                *sighting = seen;
+                return Ok(());
+            }
+        }
+        self.observe(sighting).await
     }
 
     /// Adds our template with all its versions, which only a plan needs.
     pub async fn observe_template(&self, sighting: &mut Sighting) -> Result<(), Failure> {
         let Some(in_use) = sighting.state.retained.built_template() else { return Ok(()) };
-        let both = tokio::try_join!(self.aws.template(&in_use.id), self.aws.template_versions(&in_use.id));
-        let (template, versions) = both.trying("read the launch template")?;
+        let both = || async {
+            tokio::try_join!(self.aws.template(&in_use.id), self.aws.template_versions(&in_use.id))
+        };
+        let agree = |(template, versions): &(Option<Template>, Vec<TemplateVersion>)| match template {
+            Some(template) => versions.last().is_some_and(|last| last.number == template.latest_version),
+            None => in_use.missing,
+        };
+        let (template, versions) = confirmed(both, agree).await.trying("read the launch template")?;
         sighting.observed.template = template.map(|template| Template { versions, ..template });
         sighting.record();
         Ok(())
@@ -37,8 +86,8 @@ impl Lookups {
         }
     }
 
-    async fn look(&self, sighting: &Sighting) -> Result<Observed, Failure> {
-        let Some(group) = self.find_group(sighting).await? else { return Ok(Observed::default()) };
+    async fn look(&self, group: Option<Group>, built: bool) -> Result<Observed, Failure> {
+        let Some(group) = group else { return Ok(Observed::default()) };
         let mut observed = Observed::default();
         if let Some(in_use) = &group.template {
             let version = self
@@ -46,7 +95,7 @@ impl Lookups {
                 .template_version(&TemplateKey::Id(in_use.id.clone()), &in_use.version.to_string())
                 .await;
             observed.version_in_use = version.trying("read the launch template")?;
-            if observed.version_in_use.is_none() && sighting.built {
+            if observed.version_in_use.is_none() && built {
                 observed.template = self.aws.template(&in_use.id).await.trying("read the launch template")?;
             }
         }

@@ -22,23 +22,29 @@ pub fn default_tags(properties: &Properties) -> Option<Value> {
 /// asks for it. Every other change is still reported: after "no change", the engine would
 /// configure us with the old credentials.
 pub fn diff(olds: &Properties, news: &Properties) -> Diff {
+    let moves = region_move(olds, news).is_some();
     let (olds, news) = (typed(olds), typed(news));
     let change = |key: &String| {
         let [old, new] = [&olds, &news].map(|side| side.get(key).map(Value::reveal));
-        let is_named = |side: &Option<serde_json::Value>| {
-            side.as_ref().and_then(|value| value.as_str()).is_some_and(|name| !name.is_empty())
-        };
         let is_unknown = news.get(key).is_some_and(Value::has_unknown);
         (old != new || is_unknown).then(|| PropertyChange {
             property: key.clone(),
             path: key.clone(),
             kind: ChangeKind::between(old.is_some(), new.is_some()),
-            replaces: key == "region" && is_named(&old) && is_named(&new),
+            replaces: key == "region" && moves,
         })
     };
     let keys: BTreeSet<&String> =
         olds.keys().chain(news.keys()).filter(|key| !key.starts_with("__")).collect();
     Diff { changes: keys.into_iter().filter_map(change).collect(), delete_first: false }
+}
+
+/// From one known region to another.
+pub fn region_move(olds: &Properties, news: &Properties) -> Option<(String, String)> {
+    let region = |side: &Properties| {
+        side.get("region")?.reveal().as_str().filter(|name| !name.is_empty()).map(String::from)
+    };
+    region(olds).zip(region(news)).filter(|(from, to)| from != to)
 }
 
 /// Stack configuration and the SDKs send every value as a string. Only where the schema wants

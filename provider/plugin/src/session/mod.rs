@@ -1,29 +1,32 @@
 //! What one run of the engine shares between its resources.
 
 mod clock;
+mod compute;
 pub mod config;
 mod handoff;
 mod operation;
 
 use eksnodes_aws::Aws;
 use eksnodes_model::config::Config;
+use eksnodes_model::eks::ownership::Owner;
 use eksnodes_model::inputs::{Disruption, Draft};
 use eksnodes_model::value::{Known, Problem};
-use eksnodes_rpc::{Log, Urn, Value};
+use eksnodes_rpc::{Error, Log, Urn, Value, wire};
 use tokio::sync::OnceCell;
-use tokio_util::sync::CancellationToken;
 
+use self::clock::{Cancellation, Clock};
+pub use self::compute::compute;
 use self::handoff::Handoff;
-pub use self::handoff::Replacement;
+pub use self::handoff::{LastCall, Notes, Request, Successor};
 pub use self::operation::{DEFAULT_TIMEOUT, DEFAULT_UPDATE_TIMEOUT, Operation};
 use crate::failure::{Failure, Trying};
-use crate::lookups::Lookups;
+use crate::lookups::{CONSULTING, Lookups};
 
 pub struct Session {
     config: Config,
     pub default_tags: Option<Value>,
-    pub provider_id: Option<String>,
-    pub cancellation: CancellationToken,
+    provider_id: Option<String>,
+    pub cancellation: Cancellation,
     pub handoff: Handoff,
     lookups: OnceCell<Lookups>,
 }
@@ -40,6 +43,24 @@ impl Session {
         self.lookups.get_or_try_init(set_up).await.trying("set up the AWS clients")
     }
 
+    pub fn owner(&self, urn: &Urn) -> Owner {
+        Owner::new(urn.as_str(), self.provider_id.as_deref())
+    }
+
+    /// Only a preview gives a new provider no id yet. Nothing else tells Check that it is in one.
+    pub fn is_surely_a_preview(&self) -> bool {
+        self.provider_id.as_deref().is_some_and(wire::is_unknown)
+    }
+
+    /// For a call that writes nothing, and so can stop anywhere.
+    pub async fn unless_cancelled<T>(
+        &self,
+        call: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        let clock = Clock::start(&self.cancellation, DEFAULT_TIMEOUT);
+        clock.race(CONSULTING, futures::FutureExt::map(Box::pin(call), Ok)).await?
+    }
+
     pub fn max_disruption(&self, draft: &Draft) -> Known<Disruption> {
         Ok(draft.get("maxDisruption")?.or(self.config.max_disruption).unwrap_or(Disruption::Replace))
     }
@@ -47,7 +68,7 @@ impl Session {
     /// Check, Diff and the preview go over the same inputs, and the user need hear it only once.
     pub async fn warn_once(&self, urn: &Urn, warnings: Vec<Problem>, log: &Log) {
         for warning in warnings.iter().map(Problem::to_string) {
-            if self.handoff.is_news(urn, &warning) {
+            if self.handoff.with(urn, |notes| notes.is_news(&warning)) {
                 log.warn(&warning).await;
             }
         }

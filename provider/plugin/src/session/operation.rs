@@ -2,17 +2,21 @@
 
 use std::time::Duration;
 
+use eksnodes_model::change::Comparison;
+use eksnodes_model::resolve::Prior;
 use eksnodes_model::state::Sighting;
 use eksnodes_rpc::Log;
+use futures::FutureExt;
 
 use super::Session;
 use super::clock::Clock;
 use crate::failure::Failure;
-use crate::lookups::{Lookups, READING};
+use crate::lookups::{CONSULTING, Lookups, READING};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60 * 60);
 /// EKS can take a quarter of an hour for each node of a roll.
 pub const DEFAULT_UPDATE_TIMEOUT: Duration = Duration::from_secs(12 * 60 * 60);
+const TIME_TO_TIDY_UP: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
 pub struct Operation<'a> {
@@ -24,23 +28,38 @@ pub struct Operation<'a> {
 
 impl<'a> Operation<'a> {
     pub async fn begin(session: &'a Session, log: &'a Log) -> Result<Self, Failure> {
-        let clock = Clock::start(&session.cancellation, DEFAULT_TIMEOUT);
-        Ok(Self { session, lookups: session.lookups().await?, log, clock })
+        Self::allowed(DEFAULT_TIMEOUT, session, log).await
     }
 
-    /// With this much time from now.
-    pub fn allowing(self, time: Duration) -> Self {
-        Self { clock: Clock::start(&self.session.cancellation, time), ..self }
+    pub async fn allowed(time: Duration, session: &'a Session, log: &'a Log) -> Result<Self, Failure> {
+        let clock = Clock::start(&session.cancellation, time);
+        Ok(Self { session, lookups: clock.race("signing in to AWS", session.lookups()).await?, log, clock })
+    }
+
+    /// For the last few calls, which leave things in order for the next run.
+    pub fn tidying_up(self) -> Self {
+        Self { clock: self.clock.with_grace(TIME_TO_TIDY_UP), ..self }
     }
 
     /// The group of `sighting` as it is now.
     pub async fn observe(self, mut sighting: Sighting) -> Result<Sighting, Failure> {
-        self.clock.race(READING, self.lookups.observe(&mut sighting)).await??;
+        self.clock.race(READING, self.lookups.observe(&mut sighting)).await?;
         Ok(sighting)
+    }
+
+    /// Has `comparison` go over its inputs again, with their facts and with what is new of the group.
+    pub async fn inform(self, comparison: &mut Comparison) -> Result<(), Failure> {
+        if comparison.needs_a_fresh_look() {
+            comparison.catch_up(&self.observe(Sighting::of(comparison.state.clone())).await?.state);
+        }
+        let facts = self.lookups.facts(&comparison.new, Prior::Updating(&comparison.state.retained));
+        comparison.learn(self.clock.race(CONSULTING, facts).await?);
+        Ok(())
     }
 
     /// Fills in `imageId`, which EKS does not tell. It is not worth failing for.
     pub async fn identify_image(self, sighting: &mut Sighting) {
-        let _left_out = self.clock.race(READING, self.lookups.identify_image(&mut sighting.state)).await;
+        let _left_out =
+            self.clock.race(READING, self.lookups.identify_image(&mut sighting.state).map(Ok)).await;
     }
 }

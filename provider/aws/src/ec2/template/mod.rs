@@ -202,7 +202,7 @@ fn template(template: ec2::LaunchTemplate) -> Option<Template> {
         tags: tag_map(template.tags.as_deref().unwrap_or_default()),
         default_version: template.default_version_number?,
         latest_version: template.latest_version_number?,
-        versions: Vec::new(),
+        ..Template::default()
     })
 }
 

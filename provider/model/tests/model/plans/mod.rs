@@ -4,19 +4,21 @@ mod world;
 
 use eksnodes_model::adoption::{ImportFacts, ImportReader};
 use eksnodes_model::change::{Changes, preview};
-use eksnodes_model::cloud::{Observed, Status};
+use eksnodes_model::cloud::{Observed, OtherUsers, Status, Template};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership::{self, Marks};
+use eksnodes_model::inputs::Disruption;
 use eksnodes_model::plan::ending::{self, FailedCreate};
 use eksnodes_model::plan::leftovers::{self, Leftovers};
-use eksnodes_model::plan::removal::{self, Occasion, TemplateUse};
+use eksnodes_model::plan::removal::{self, Occasion};
+use eksnodes_model::plan::succession::{self, Unstated};
 use eksnodes_model::plan::{self, Desired, Step, predecessor};
 use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::state::Sighting;
 use insta::assert_snapshot;
 use serde_json::{Value as Json, json};
 
-use self::world::{URN, changed, compare, deployed, desired, made, marks, told};
+use self::world::{changed, compare, converge, deployed, desired, made, marks, owner, told};
 use crate::fixtures::{facts, parse};
 
 /// A group with a template, and then `edit`.
@@ -34,20 +36,24 @@ fn update(live: &Sighting, old: &Json, new: &Json) -> String {
     let comparison = compare(live, old, new);
     let live = Sighting { state: comparison.state.clone(), ..live.clone() };
     let message = preview::update(&comparison, &live, None).unwrap().unwrap_or("nothing to say".into());
-    let desired = Desired::of_update(&comparison, &comparison.resolver(), &live.state, ownership::owner(URN));
-    let steps = plan::converge(&desired.unwrap(), &live.observed);
+    let desired = Desired::of_update(&comparison, &comparison.resolver(), &live.state, owner("provider-1"));
+    let steps = converge(desired.unwrap(), live);
     format!("{}preview: {message}\n{}", diff(&comparison.changes), told(&steps))
 }
 
-/// Both halves of a removal, where nobody else has a use for the template unless `found` says so.
-fn removal_of(mut old: Sighting, found: TemplateUse) -> String {
+/// Both halves of a removal.
+fn removal_of(mut old: Sighting) -> String {
     let mut steps = removal::group(&old);
     old.observed.group.take_if(|_| steps.contains(&Step::DeleteGroup));
     if removal::template_left_by(&old).is_some() {
-        let found = TemplateUse { template: old.observed.template, ..found };
-        steps.extend(removal::template(&found, old.state.claim.as_deref()));
+        steps.extend(removal::template(&old.observed.template.unwrap(), false));
     }
     told(&steps)
+}
+
+fn with_template(mut sighting: Sighting, change: impl FnOnce(&mut Template)) -> Sighting {
+    change(sighting.observed.template.as_mut().unwrap());
+    sighting
 }
 
 /// A group that another tool made, and the inputs that its import prints.
@@ -67,7 +73,10 @@ fn imported() -> (Sighting, Json) {
 fn pending(name: &str, edit: Json) -> Sighting {
     let mut inputs = program(edit);
     inputs["__generatedName"] = name.into();
-    made(&desired(&inputs, Prior::New, marks("interrupted")))
+    let observed = made(&desired(&inputs, Prior::New, marks("interrupted"))).observed;
+    let mut found = Sighting { observed, ..Sighting::at(GroupId::new("demo", name), true) };
+    found.record();
+    found
 }
 
 #[test]
@@ -79,7 +88,10 @@ fn create() {
     ];
     assert_snapshot!(String::from_iter(cases.map(|inputs| {
         let desired = desired(&inputs, Prior::New, marks("first"));
-        let steps = [plan::converge(&desired, &Observed::default()), ending::hand_over(&made(&desired))];
+        let unmark = ending::unmark_template(&made(&desired))
+            .into_iter()
+            .chain(ending::unmark_group().into_iter().take(1));
+        let steps = [plan::converge(&desired, &Observed::default()), unmark.collect()];
         format!("{inputs}\n{}", told(&steps.concat()))
     })));
 }
@@ -114,7 +126,7 @@ fn replace() {
         diff(&changes),
         preview::replacement(&changes, &live.state.retained, &successor),
         told(&plan::converge(&desired(&new, prior, marks("second")), &Observed::default())),
-        removal_of(live.clone(), TemplateUse::default()),
+        removal_of(live.clone()),
     ));
 }
 
@@ -126,91 +138,174 @@ fn adopt() {
     assert_snapshot!(format!("imported: {printed}\n{}", update(&live, &same, &larger)));
 }
 
+/// What a Create of `inputs` does about the `unfinished` groups.
+fn resumption(unfinished: Vec<Sighting>, inputs: &Json, limit: Disruption) -> String {
+    let mut desired = desired(inputs, Prior::New, marks("second"));
+    let resolver = Resolver { draft: &parse(inputs).0, facts: &facts(), prior: Prior::New };
+    let Leftovers { resumed, removed_first, removed_last, kept } =
+        match Leftovers::sort(unfinished, &resolver, &mut desired, limit) {
+            Ok(sorted) => sorted,
+            Err(refusal) => return format!("refused: {refusal}\n"),
+        };
+    let removed = |all: Vec<Sighting>| {
+        String::from_iter(all.into_iter().map(|left| format!("{}\n{}", left.id, removal_of(left.clone()))))
+    };
+    let id = desired.group.id.clone();
+    let steps = told(&converge(desired, resumed.unwrap_or(Sighting::at(id.clone(), true))));
+    let kept = told(leftovers::warning(&kept, &[]).as_slice());
+    format!("{}{id}\n{steps}{}{kept}", removed(removed_first), removed(removed_last))
+}
+
 #[test]
 fn resume() {
-    let unfinished = vec![
+    let grown = json!({"diskSize": 30, "scalingConfig": {"desiredSize": 15}});
+    let all = vec![
         pending("workers-smaller", json!({"diskSize": 30})),
         changed(pending("workers-failed", json!({})), |group| group.status = Status::CreateFailed),
-        pending("workers-fitting", json!({"labels": {"team": "old"}})),
+        pending("workers-fitting", json!({"labels": {"undone": "x"}, "tags": {"undone": "x"}})),
     ];
-    let inputs = program(json!({}));
-    let mut desired = desired(&inputs, Prior::New, marks("second"));
-    let Leftovers { resumed, removed_first, removed_last } =
-        Leftovers::sort(unfinished, &parse(&inputs).0, &mut desired);
-    let removed = |all: Vec<Sighting>| {
-        String::from_iter(
-            all.into_iter().map(|left| format!("{}\n{}", left.id, removal_of(left.clone(), <_>::default()))),
-        )
+    let fixed = program(json!({"nodeGroupName": "workers-2"}));
+    let other = || vec![pending("workers-2", grown.clone())];
+    let cases = [
+        ("one of three fits", resumption(all, &program(json!({})), Disruption::Replace)),
+        ("none fits", resumption(other(), &program(json!({})), Disruption::Replace)),
+        ("none fits, and none may go", resumption(other(), &program(json!({})), Disruption::Roll)),
+        ("one holds the name", resumption(other(), &fixed, Disruption::Replace)),
+    ];
+    assert_snapshot!(String::from_iter(cases.map(|(case, steps)| format!("# {case}\n{steps}"))));
+}
+
+#[test]
+fn undo_a_killed_update() {
+    let old = program(json!({}));
+    let added = program(json!({"taints": [{"key": "new", "effect": "NoSchedule"}], "tags": {"new": "x"}}));
+    let stored = deployed(&old);
+    let comparison = compare(&stored, &old, &added);
+    let update =
+        Desired::of_update(&comparison, &comparison.resolver(), &stored.state, owner("provider-1")).unwrap();
+    let Step::TagGroup(first) = converge(update.clone(), stored.clone()).remove(0) else {
+        panic!("tags go first")
     };
-    let resumed = resumed.unwrap();
-    let steps = told(&plan::converge(&desired, &resumed.observed));
-    assert_snapshot!(format!("{}{}\n{steps}{}", removed(removed_first), resumed.id, removed(removed_last)));
+    let live = changed(stored, |group| {
+        group.tags.extend(first.set.into_iter().chain([("theirs".into(), "stays".into())]));
+        group.taints = update.group.taints;
+    });
+    assert_snapshot!(self::update(&live, &old, &old));
 }
 
 #[test]
 fn roll_back() {
-    let ours = marks("interrupted");
-    let failed = changed(pending("workers-2", json!({})), |group| group.status = Status::CreateFailed);
-    let mut never_made = failed.clone();
+    let healthy = pending("workers-2", json!({}));
+    let [failed, degraded] = [Status::CreateFailed, Status::Degraded]
+        .map(|status| changed(healthy.clone(), |group| group.status = status));
+    let (mut empty, mut never_made) = (degraded.clone(), failed.clone());
+    empty.observed.auto_scaling_group.as_mut().unwrap().in_service = 0;
     never_made.observed.group = None;
     let endings = [
-        ("a first group fails", &failed, false, false),
-        ("a successor fails", &failed, true, false),
-        ("a successor is interrupted", &pending("workers-2", json!({})), true, true),
-        ("EKS refuses the group", &never_made, false, false),
+        ("a first group fails", &failed, false, true),
+        ("a successor fails", &failed, true, true),
+        ("a successor has no node", &empty, true, true),
+        ("a successor is degraded, with nodes", &degraded, true, true),
+        ("a successor is up, and a later step fails", &healthy, true, true),
+        ("a successor failed, and AWS no longer answers", &failed, true, false),
+        ("EKS refuses the group", &never_made, false, true),
+        ("nobody knows whether EKS made the group", &never_made, false, false),
     ];
-    let endings = endings.map(|(case, new, has_live_predecessor, was_interrupted)| {
-        format!("{case}: {:?}\n", FailedCreate { has_live_predecessor, was_interrupted }.ending(new))
+    let endings = endings.map(|(case, new, has_live_predecessor, is_sighting_fresh)| {
+        let ending =
+            FailedCreate { has_live_predecessor, is_sighting_fresh }.ending(new, &marks("interrupted"));
+        format!("{case}: {ending:?}\n")
     });
-    let templates = [failed.clone(), deployed(&program(json!({})))].map(|it| it.observed.template.unwrap());
-    assert_snapshot!(format!(
-        "{}rolling back a group\n{}rolling back a template alone\n{}",
-        endings.concat(),
-        removal_of(ending::to_roll_back(failed, &ours), TemplateUse::default()),
-        told(&ending::roll_back_templates(&templates, &ours)),
-    ));
+    assert_snapshot!(format!("{}rolling back\n{}", endings.concat(), removal_of(failed)));
 }
 
 #[test]
 fn delete() {
-    let ours = deployed(&program(json!({})));
-    let mut placed = ours.clone();
-    placed.observed.template.as_mut().unwrap().tags.insert(ownership::PLACEMENT_GROUP.into(), "efa".into());
+    let (ours, batch) = (deployed(&program(json!({}))), GroupId::new("demo", "batch"));
+    let placed = with_template(ours.clone(), |it| {
+        drop(it.tags.insert(ownership::PLACEMENT_GROUP.into(), "efa".into()))
+    });
     let taken =
         changed(ours.clone(), |group| drop(group.tags.insert(ownership::CLAIM.into(), "later".into())));
-    let shared = TemplateUse { other_user: Some(GroupId::new("demo", "batch")), ..TemplateUse::default() };
+    let shared = OtherUsers { of_template: vec![(batch.clone(), 1)], of_placement_group: None };
+    let of_eks =
+        with_template(ours.clone(), |it| drop(it.tags.insert("eks:nodegroup-name".into(), "x".into())));
     let (mut unprogrammed, _) = imported();
     let spared =
         removal::spare_imported_template(&mut unprogrammed.state, Occasion::Removal { has_program: false });
     let cases = [
-        ("without a template", removal_of(deployed(&json!({})), <_>::default())),
-        ("with a placement group", removal_of(placed, <_>::default())),
-        ("taken over", removal_of(taken, <_>::default())),
-        ("a shared template", removal_of(imported().0, shared)),
-        ("a named template", removal_of(imported().0, TemplateUse { is_named: true, ..<_>::default() })),
-        ("just imported", told(spared.as_slice()) + &removal_of(unprogrammed, <_>::default())),
+        ("without a template", removal_of(deployed(&json!({})))),
+        ("with a placement group", removal_of(placed.clone())),
+        (
+            "a shared placement group",
+            removal_of(with_template(placed, |it| it.others.of_placement_group = Some(batch))),
+        ),
+        ("taken over", removal_of(taken)),
+        ("a shared template", removal_of(with_template(ours.clone(), |it| it.others = shared))),
+        ("a named template", told(&removal::template(&ours.observed.template.unwrap(), true))),
+        ("a template with EKS's tags", removal_of(of_eks)),
+        ("just imported", told(spared.as_slice()) + &removal_of(unprogrammed)),
     ];
     assert_snapshot!(String::from_iter(cases.map(|(case, steps)| format!("{case}\n{steps}"))));
+}
+
+#[test]
+fn delete_a_replaced_group() {
+    let old = deployed(&json!({"scalingConfig": {"desiredSize": 15}}));
+    let successor = |mut inputs: Json, started_afresh| {
+        inputs["__generatedName"] = "workers-2".into();
+        let mut new = deployed(&inputs);
+        new.state.started_afresh = started_afresh;
+        new
+    };
+    let cases = [
+        ("a healthy successor", successor(json!({}), false)),
+        ("a failed one", changed(successor(json!({}), false), |group| group.status = Status::CreateFailed)),
+        ("one that never saw the old group", successor(json!({}), true)),
+        ("and has other machines", successor(json!({"instanceTypes": ["m5.large"]}), true)),
+    ];
+    assert_snapshot!(String::from_iter(cases.map(|(case, new)| {
+        let steps = succession::before_deleting(&old, &new, Unstated::of(&parse(&json!({})).0));
+        format!(
+            "{case}\n{}",
+            steps.map_or_else(|refusal| format!("  refused: {refusal}\n"), |steps| told(&steps))
+        )
+    })));
 }
 
 #[test]
 fn only_our_templates_that_have_lost_their_group_are_swept() {
     let left = pending("workers-2", json!({}));
     let template = left.observed.template.as_ref().unwrap();
-    let twin = Marks::for_create(URN, Some("provider-2"), "twin".into());
-    assert_eq!(leftovers::group_of(template, &marks("second"), &<_>::default()), Some(left.id.clone()));
-    assert_eq!(leftovers::group_of(template, &marks("second"), &left.state), None);
-    assert_eq!(leftovers::group_of(template, &twin, &<_>::default()), None);
-    assert_eq!(leftovers::sweep(template, left.group()), []);
-    assert_eq!(leftovers::sweep(template, None), [Step::DeleteTemplate(template.id.clone())]);
+    assert_eq!(leftovers::group_of(template, &<_>::default()), Some(left.id.clone()));
+    assert_eq!(leftovers::group_of(template, &left.state), None);
+    assert!(leftovers::may_sweep(template, &marks("second")));
+    assert!(!leftovers::may_sweep(template, &Marks::of(owner("provider-2"), None)));
+    assert!(leftovers::is_orphan(template, None) && !leftovers::is_orphan(template, left.group()));
 }
 
 #[test]
-fn the_predecessor_is_a_finished_group_and_by_preference_a_healthy_one() {
-    let healthy = deployed(&json!({}));
-    let failed = changed(healthy.clone(), |group| (group.status, group.created) = (Status::CreateFailed, 1));
-    let unfinished = changed(pending("workers-2", json!({})), |group| group.created = 2);
-    let groups = [&failed, &healthy, &unfinished].map(|sighting| sighting.group().unwrap());
-    let found = predecessor::among(groups, &marks("second")).unwrap();
-    assert_eq!((&*found.name, found.status), ("workers-1", Status::Active));
+fn the_predecessor_is_never_a_guess() {
+    let named = |name: &str, owner: String, status| {
+        let group = changed(deployed(&json!({"__generatedName": name})), |group| {
+            group.tags.insert(ownership::OWNER.into(), owner);
+            group.status = status;
+        });
+        group.observed.group.unwrap()
+    };
+    let [ours, twins] = ["provider-1", "provider-2"].map(|id| String::from(owner(id)));
+    let healthy = named("healthy", ours.clone(), Status::Active);
+    let double = named("double", ours.clone(), Status::Active);
+    let failed = named("failed", ours, Status::CreateFailed);
+    let twin = named("twin", twins, Status::Active);
+    let released = named("released", owner("any").urn_hash().into(), Status::Active);
+    let unfinished = pending("unfinished", json!({})).observed.group.unwrap();
+    let found = |groups: &[_]| {
+        predecessor::among(groups.iter().copied(), &marks("second"))
+            .map(|found| found.map(|group| group.name.clone()))
+    };
+    assert_eq!(found(&[&failed, &healthy, &unfinished, &twin, &released]), Ok(Some("healthy".into())));
+    assert_eq!(found(&[&twin, &released]), Ok(Some("released".into())));
+    assert_eq!(found(&[&twin, &unfinished]), Ok(None));
+    assert!(found(&[&healthy, &double]).unwrap_err().contains("demo:healthy and demo:double"));
 }

@@ -5,19 +5,23 @@ use eksnodes_model::cloud::{
     AutoScalingGroup, ConfigChange, Group, MapChange, Observed, Status, Template, TemplateRef,
     TemplateVersion,
 };
-use eksnodes_model::eks::ownership::Marks;
+use eksnodes_model::eks::ownership::{Marks, Owner};
 use eksnodes_model::inputs::{Ignored, Taint};
-use eksnodes_model::plan::{self, Desired, Step, TemplateChoice, Wait};
+use eksnodes_model::plan::{self, Desired, Step, TemplateChoice, Wait, additions};
 use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::state::Sighting;
 use serde_json::Value as Json;
 
 use crate::fixtures::{facts, parse};
 
-pub const URN: &str = "urn:pulumi:prod::app::eksnodes:index:ManagedNodeGroup::workers";
+const URN: &str = "urn:pulumi:prod::app::eksnodes:index:ManagedNodeGroup::workers";
 
 pub fn marks(claim: &str) -> Marks {
-    Marks::for_create(URN, Some("provider-1"), claim.into())
+    Marks::of(owner("provider-1"), None).for_create(claim.into())
+}
+
+pub fn owner(provider_id: &str) -> Owner {
+    Owner::new(URN, Some(provider_id))
 }
 
 pub fn desired(inputs: &Json, prior: Prior, marks: Marks) -> Desired {
@@ -26,12 +30,14 @@ pub fn desired(inputs: &Json, prior: Prior, marks: Marks) -> Desired {
 
 /// The group that a finished Create has made from `inputs`.
 pub fn deployed(inputs: &Json) -> Sighting {
-    made(&desired(inputs, Prior::New, Marks { pending: None, ..marks("first") }))
+    made(&desired(inputs, Prior::New, Marks { is_pending: false, ..marks("first") }))
 }
 
 /// What there is once the steps that create `desired` have been taken.
 pub fn made(desired: &Desired) -> Sighting {
     let mut sighting = Sighting::at(desired.group.id.clone(), true);
+    let desired = &mut desired.clone();
+    desired.record_start(&mut sighting);
     let observed = &mut sighting.observed;
     for step in plan::converge(desired, &Observed::default()) {
         match step {
@@ -41,8 +47,14 @@ pub fn made(desired: &Desired) -> Sighting {
                 let first =
                     TemplateVersion { template_id, number: 1, description, data, refused_by_eks: vec![] };
                 observed.version_in_use = Some(first.clone());
-                observed.template =
-                    Some(Template { id, tags, default_version: 1, latest_version: 1, versions: vec![first] });
+                observed.template = Some(Template {
+                    id,
+                    tags,
+                    default_version: 1,
+                    latest_version: 1,
+                    versions: vec![first],
+                    others: <_>::default(),
+                });
             }
             Step::CreateGroup { group, .. } => {
                 let (nodes, image) = (group.size.desired, group.image.unwrap());
@@ -84,7 +96,6 @@ pub fn made(desired: &Desired) -> Sighting {
             _ => {}
         }
     }
-    desired.record_start(&mut sighting);
     sighting.record();
     desired.record_end(&mut sighting.state);
     sighting
@@ -103,6 +114,13 @@ pub fn compare(live: &Sighting, old: &Json, new: &Json) -> Comparison {
     comparison
 }
 
+/// The steps from `live` to `desired`, as the executor plans them.
+pub fn converge(mut desired: Desired, mut live: Sighting) -> Vec<Step> {
+    let warning = additions::recover(&mut live, &desired.owned);
+    desired.record_start(&mut live);
+    warning.into_iter().chain(plan::converge(&desired, &live.observed)).collect()
+}
+
 /// One line a step.
 pub fn told(steps: &[Step]) -> String {
     steps.iter().map(|step| format!("  {}\n", in_words(step))).collect()
@@ -116,6 +134,7 @@ fn in_words(step: &Step) -> String {
     let from = |choice: &Option<_>| choice.as_ref().map_or("no template".into(), version);
     match step {
         Step::Await(Wait::Active) => "wait for the nodes to join".into(),
+        Step::Await(Wait::Nodes(count)) => format!("wait for {count} nodes"),
         Step::Await(Wait::Update(update)) => format!("wait for update {}", update.id),
         Step::CreateTemplate { name, version, .. } => {
             format!("create launch template {name}, with {} disk mappings", version.data.disks.len())

@@ -187,19 +187,17 @@ impl Checking<'_> {
 
     /// The group that this resource has, or is replacing. Check is not shown the state.
     async fn current_group(&self, log: &Log) -> Result<Option<State>, Failure> {
-        if let Some(remembered) = self.session.handoff.replacement(&self.request.urn) {
-            return Ok(Some(remembered.state));
+        if let Some(noted) = self.session.handoff.with(&self.request.urn, |notes| notes.predecessor()) {
+            return Ok(Some(noted));
         }
         let operation = Operation::begin(self.session, log).await?;
-        let old = Resolver { draft: &self.old, facts: &Default::default(), prior: Prior::New };
-        if let (Ok(cluster), Ok(name)) = (old.cluster_name(), old.name()) {
-            let mut sighting =
-                operation.observe(Sighting::at(naming::GroupId { cluster, name }, true)).await?;
+        if let Some(id) = self.named_by_old_inputs() {
+            let mut sighting = operation.observe(Sighting::at(id, true)).await?;
             if sighting.group().is_some() {
                 import::recognise_image(operation.lookups, &mut sighting.state).await?;
                 return Ok(Some(sighting.state));
             }
         }
-        predecessor::by_marks(operation, &self.request.urn, &self.draft).await
+        predecessor::find(operation, &self.request.urn, &self.draft).await
     }
 }

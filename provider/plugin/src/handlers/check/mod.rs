@@ -3,8 +3,10 @@
 //! The engine checks one resource at a time, so inputs that have not changed cost no AWS call.
 
 mod hidden;
+mod region;
 
 use eksnodes_model::cloud::{Facts, TemplateVersion};
+use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::inputs::Draft;
 use eksnodes_model::inputs::hidden::{DEFAULT_TAGS, IMPORTED, LAUNCH_TEMPLATE, ORIGINS, ZONE};
 use eksnodes_model::resolve::{Prior, Resolver, UserTemplate};
@@ -14,7 +16,7 @@ use serde_json::Value as Json;
 
 use crate::discover::predecessor;
 use crate::failure::Failure;
-use crate::session::{Operation, Session};
+use crate::session::{LastCall, Operation, Session, compute};
 
 pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Result<Checked, Error> {
     let mut inputs = request.inputs.clone();
@@ -23,6 +25,10 @@ pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Resul
     let old = Draft::checked(&Value::reveal_all(&request.old_inputs));
     let mut checking = Checking { session, request: &request, inputs, draft, old, problems };
 
+    let was_not_diffed = checking.leave_notes();
+    if was_not_diffed {
+        checking.guard_a_move(log).await?;
+    }
     if let Some(tags) = &session.default_tags {
         checking.draft.set_hidden(DEFAULT_TAGS, tags.reveal());
         checking.inputs.insert(DEFAULT_TAGS.into(), tags.clone());
@@ -46,9 +52,8 @@ pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Resul
     problems.append(found);
     session.warn_once(&request.urn, problems.warnings, log).await;
     if let Some(template) = draft.known_part::<UserTemplate>(LAUNCH_TEMPLATE) {
-        session.handoff.note_named_template(&template.id);
+        session.handoff.shared().named_templates.insert(template.id, true);
     }
-    session.handoff.note_checked(&request.urn, &Value::reveal_all(&inputs));
     Ok(Checked { inputs, failures: problems.failures.iter().map(ToString::to_string).collect() })
 }
 
@@ -66,6 +71,24 @@ impl Checking<'_> {
     /// A new resource, or the second check of a replacement.
     fn is_for_creation(&self) -> bool {
         self.request.old_inputs.is_empty()
+    }
+
+    fn named_by_old_inputs(&self) -> Option<GroupId> {
+        let old = Resolver { draft: &self.old, facts: &Facts::default(), prior: Prior::New };
+        Some(GroupId { cluster: old.cluster_name().ok()?, name: old.name().ok()? })
+    }
+
+    /// Says whether this is the second Check of a replacement that the engine settled on without
+    /// asking Diff, as it does for a change of provider.
+    fn leave_notes(&self) -> bool {
+        let (handoff, urn) = (&self.session.handoff, &self.request.urn);
+        handoff.account_for(self.session.owner(urn).urn_hash());
+        handoff.with(urn, |notes| {
+            notes.is_in_the_program = true;
+            notes.named_by_old_inputs = self.named_by_old_inputs().or(notes.named_by_old_inputs.take());
+            let call = if self.is_for_creation() { LastCall::CheckForCreation } else { LastCall::Check };
+            notes.last_call.replace(call) == Some(LastCall::Check) && self.is_for_creation()
+        })
     }
 
     /// Adds a hidden input, as secret as the one that it follows from.
@@ -90,26 +113,26 @@ impl Checking<'_> {
         user_template: Option<TemplateVersion>,
         log: &Log,
     ) -> Result<Problems, Failure> {
-        let apply = |facts: Facts, prior| {
+        let apply = async |facts: Facts, prior: Prior<'_>| {
             let facts = &Facts { user_template: user_template.clone(), ..facts };
-            eksnodes_model::check::check(&Resolver { draft: &self.draft, facts, prior })
+            compute(&Resolver { draft: &self.draft, facts, prior }, eksnodes_model::check::check).await
         };
         if self.draft.is_equivalent_to(&self.old) {
-            return Ok(apply(Facts::default(), Prior::Unseen));
+            return Ok(apply(Facts::default(), Prior::Unseen).await);
         }
 
-        let remembered = self.session.handoff.replacement(&self.request.urn);
-        let prior = match &remembered {
+        let noted = self.session.handoff.with(&self.request.urn, |notes| notes.predecessor());
+        let prior = match &noted {
             _ if !self.is_for_creation() => Prior::Unseen,
-            Some(predecessor) => Prior::Replacing(&predecessor.state.retained),
+            Some(predecessor) => Prior::Replacing(&predecessor.retained),
             None => Prior::New,
         };
         let facts = async |prior| self.session.lookups().await?.facts(&self.draft, prior).await;
         let problems = match facts(prior).await {
-            Ok(facts) => apply(facts, prior),
+            Ok(facts) => apply(facts, prior).await,
             Err(failure) => {
                 // What is wrong regardless is more use to the user than that AWS is out of reach.
-                let problems = apply(Facts::default(), prior);
+                let problems = apply(Facts::default(), prior).await;
                 return if problems.failures.is_empty() && self.problems.failures.is_empty() {
                     Err(failure)
                 } else {
@@ -122,10 +145,10 @@ impl Checking<'_> {
         if matches!(prior, Prior::New)
             && !problems.failures.is_empty()
             && let Ok(operation) = Operation::begin(self.session, log).await
-            && let Ok(Some(state)) = predecessor::by_marks(operation, &self.request.urn, &self.draft).await
+            && let Ok(Some(state)) = predecessor::find(operation, &self.request.urn, &self.draft).await
             && let Ok(facts) = facts(Prior::Replacing(&state.retained)).await
         {
-            return Ok(apply(facts, Prior::Replacing(&state.retained)));
+            return Ok(apply(facts, Prior::Replacing(&state.retained)).await);
         }
         Ok(problems)
     }

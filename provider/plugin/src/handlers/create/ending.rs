@@ -1,7 +1,9 @@
 //! The end of a Create: handing the group to the engine, or keeping it from the engine.
 
 use eksnodes_model::eks::ownership;
-use eksnodes_model::plan::ending::{self, Ending, FailedCreate};
+use eksnodes_model::plan::ending::{Ending, FailedCreate};
+use eksnodes_model::plan::leftovers;
+use eksnodes_model::plan::succession::{self, Unstated};
 use eksnodes_model::state::{Sighting, State};
 use eksnodes_rpc::{Error, Resource};
 
@@ -9,41 +11,91 @@ use super::Creation;
 use crate::execute::Executor;
 use crate::failure::{Failure, Trying};
 use crate::handlers::outputs;
-use crate::session::DEFAULT_TIMEOUT;
+use crate::lookups::CONSULTING;
+use crate::session::{Notes, Successor};
 
 impl Creation<'_> {
-    pub(super) async fn succeed(&self, mut new: Sighting) -> Result<Resource, Error> {
+    /// The `obsolete` leftovers go now that their pods have somewhere to go.
+    pub(super) async fn succeed(
+        &self,
+        executor: Executor<'_>,
+        obsolete: Vec<Sighting>,
+    ) -> Result<Resource, Error> {
+        for left in obsolete {
+            let (id, mut removal) = (left.id.clone(), Executor::new(self.operation, left));
+            // Failing now would throw away the healthy new group.
+            if let Err(failure) = self.operation.clock.race(CONSULTING, removal.remove()).await {
+                self.operation
+                    .log
+                    .warn(&format!("delete the leftover node group {id} by hand: {failure}"))
+                    .await;
+            }
+        }
+        let mut new = executor.finish();
         self.operation.identify_image(&mut new).await;
-        let state = self.hand_over(new).await?;
+        let state = State { unfinished: false, ..self.hand_over(new).await? };
         let outputs = outputs::complete(&self.request.inputs, &state, self.operation.log);
         Ok(Resource { id: state.retained.id().to_string(), outputs, inputs: None })
     }
 
-    pub(super) async fn fail(&self, new: Sighting, failure: Failure) -> Error {
-        let (reason, exists) = (failure.about(&new.id), new.group().is_some());
+    /// For a failure before anything was written.
+    pub(super) fn refuse(&self, failure: &Failure) -> Error {
+        self.without_state(self.id().map_or_else(|_| failure.to_string(), |id| failure.about(id)))
+    }
+
+    pub(super) async fn fail(
+        &self,
+        mut executor: Executor<'_>,
+        failure: Failure,
+        obsolete: Vec<Sighting>,
+    ) -> Error {
+        let _only_warns = executor
+            .run(leftovers::warning(&Vec::from_iter(obsolete.into_iter().map(|left| left.id)), &[]))
+            .await;
+        // Answers may have been lost, so AWS is asked what there is.
         let failed = FailedCreate {
-            has_live_predecessor: self.has_live_predecessor,
-            was_interrupted: failure.is_interruption(),
+            is_sighting_fresh: executor.glance().await,
+            has_live_predecessor: self.has_live_predecessor(),
         };
-        let aftermath = match failed.ending(&new) {
+        let new = executor.finish();
+        let (id, reason) = (new.id.clone(), failure.about(&new.id));
+        let untouched = if failed.has_live_predecessor { "The old group is untouched. " } else { "" };
+        let aftermath = match failed.ending(&new, &self.marks) {
             Ending::HandOver => {
                 return match self.hand_over(new).await {
                     Ok(state) => outputs::partial(reason, &self.request.inputs, &state, self.operation.log),
                     Err(error) => error,
                 };
             }
-            Ending::LeavePending => {
-                "\nThe old group is untouched. The new one is not in the stack's state yet: run `pulumi up` with this \
-                 program to finish it before you undo the edit."
-                    .into()
-            }
-            Ending::RollBack => match self.roll_back(new).await {
-                Ok(()) if exists => "\nThe new group has been removed, and the old one is untouched.".into(),
+            Ending::LeavePending => format!(
+                "\n{untouched}Whatever was made of node group {id} is tagged {}, and is not in the stack's state. \
+                 `pulumi up` with this program finishes it. If you undo the edit instead, delete it by hand.",
+                ownership::PENDING
+            ),
+            ending => match self.roll_back(new, ending).await {
+                Ok(()) if ending == Ending::RollBack => {
+                    "\nThe new group has been removed, and the old one is untouched.".into()
+                }
                 Ok(()) => String::new(),
-                Err(second) => format!("\nThe next `pulumi up` clears away what this run made, since it {second}"),
+                Err(second) => format!(
+                    "\n{untouched}What this run made for node group {id} is still there ({second}) `pulumi up` with this \
+                     program clears it away. If you undo the edit instead, delete by hand what is tagged {}.",
+                    ownership::PENDING
+                ),
             },
         };
-        Error::Plain(reason + &aftermath)
+        self.without_state(reason + &aftermath)
+    }
+
+    fn without_state(&self, message: String) -> Error {
+        let deleted = |notes: &mut Notes| notes.current.clone().filter(|_| notes.is_deleted_first);
+        Error::Plain(match self.operation.session.handoff.with(&self.request.urn, deleted) {
+            Some(old) => format!(
+                "{message}\nThe old group was deleted first. {}",
+                succession::what_would_be_lost(&old.retained)
+            ),
+            None => message,
+        })
     }
 
     /// From here on it is the engine that remembers the group, so the engine must still be there.
@@ -55,18 +107,32 @@ impl Creation<'_> {
             )));
         }
         let mut executor = Executor::new(self.operation, new);
-        executor.clear_pending().await;
-        Ok(State { owner: Some(self.marks.owner.clone()), ..executor.finish().state })
+        let still_pending = !executor.clear_pending().await;
+        let (owner, claim) = (Some(self.marks.owner.clone()), self.marks.claim.clone());
+        let state = State { owner, claim, still_pending, ..executor.finish().state };
+        let successor = Successor { state: state.clone(), unstated: Unstated::of(&self.draft) };
+        self.operation.session.handoff.with(&self.request.urn, |notes| notes.successor = Some(successor));
+        Ok(state)
     }
 
-    async fn roll_back(&self, mut new: Sighting) -> Result<(), Failure> {
-        let aws = &self.operation.lookups.aws;
-        // Answers may have been lost, so AWS is asked what there is.
-        new.observed.group = aws.group(&new.id).await.trying("read the group")?;
-        let mut executor =
-            Executor::new(self.operation.allowing(DEFAULT_TIMEOUT), ending::to_roll_back(new, &self.marks));
-        executor.remove().await?;
-        let pending = aws.templates_tagged(ownership::PENDING).await.trying("list the launch templates")?;
-        executor.run(ending::roll_back_templates(&pending, &self.marks)).await
+    async fn roll_back(&self, mut new: Sighting, ending: Ending) -> Result<(), Failure> {
+        let operation = self.operation.tidying_up();
+        let id = new.id.clone();
+        // A resumed group may still have the claim of the run that began it.
+        new.state.claim = None;
+        let mut executor = Executor::new(operation, new);
+        let removal = async {
+            if ending == Ending::RollBack {
+                executor.remove().await?;
+            }
+            let pending = operation.lookups.aws.templates_tagged(ownership::PENDING).await;
+            for template in pending.trying("list the launch templates")? {
+                if template.tags.get(ownership::CLAIM) == self.marks.claim.as_ref() {
+                    executor.remove_template(template, &id, false).await?;
+                }
+            }
+            Ok(())
+        };
+        operation.clock.race("removing the new group", removal).await
     }
 }

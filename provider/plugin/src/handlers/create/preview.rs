@@ -5,13 +5,15 @@ use eksnodes_model::check;
 use eksnodes_model::eks::ownership::Relation;
 use eksnodes_model::plan::predecessor;
 use eksnodes_model::resolve::Resolver;
+use eksnodes_model::state::Sighting;
 use eksnodes_rpc::Resource;
 
 use super::Creation;
+use super::predecessor::{Predecessor, Presence};
 use crate::discover;
 use crate::failure::Failure;
 use crate::handlers::outputs;
-use crate::session::{Operation, Replacement};
+use crate::session::{Operation, Request, compute};
 
 impl Creation<'_> {
     pub(super) async fn preview(&self) -> Result<Resource, Failure> {
@@ -19,7 +21,7 @@ impl Creation<'_> {
         let facts = lookups.facts(&self.draft, self.prior()).await?;
         let resolver = Resolver { draft: &self.draft, facts: &facts, prior: self.prior() };
 
-        let mut problems = check::check(&resolver);
+        let mut problems = compute(&resolver, check::check).await;
         if let (Ok(name), None) = (resolver.cluster_name(), &facts.cluster) {
             let what = format!("there is no cluster named {name} in {}", lookups.aws.region());
             problems.warn(
@@ -31,14 +33,19 @@ impl Creation<'_> {
         session.warn_once(&self.request.urn, problems.into_result().map_err(Failure::Refused)?, log).await;
 
         self.foresee_collision().await?;
-        match &self.replacement {
-            Some(Replacement { state, reason: Some((changes, log)), .. }) => {
-                log.warn(&preview::replacement(changes, &state.retained, &resolver)).await;
+        match (&self.asked, &self.predecessor) {
+            (Some(Request { changes, log, .. }), Some(old)) => {
+                log.warn(&preview::replacement(changes, &old.state.retained, &resolver)).await;
             }
-            Some(Replacement { state, .. }) if self.has_live_predecessor => {
+            (Some(Request { changes, .. }), None) => log.warn(&preview::replacement_elsewhere(changes)).await,
+            (None, Some(Predecessor { state, presence: Presence::Running, is_inferred: false })) => {
                 log.warn(&preview::ordered_replacement(&state.retained, &resolver)).await;
             }
-            _ => {}
+            (None, _) => self.tell_of_a_takeover(&resolver).await,
+        }
+        if let Ok(id) = self.id() {
+            self.unfinished(&id.cluster).await?;
+            discover::leftovers::name_strays(self.operation, &self.marks, &Sighting::at(id, true)).await?;
         }
         let live = eksnodes_model::change::outputs::before_create(&resolver);
         Ok(Resource { outputs: outputs::foreseen(&self.request.inputs, live, log), ..Resource::default() })
@@ -48,8 +55,8 @@ impl Creation<'_> {
         let Ok(id) = self.id() else { return Ok(()) };
         let Some(holder) = discover::namesake(self.operation.lookups, &id).await? else { return Ok(()) };
         let taken = predecessor::name_is_taken(&holder, &self.marks);
-        match self.replacement.as_ref().filter(|old| old.state.arn == holder.arn) {
-            Some(Replacement { reason: Some(_), .. }) => {}
+        match self.predecessor.as_ref().filter(|old| old.state.arn == holder.arn) {
+            Some(_) if self.asked.is_some() => {}
             // It may be deleted first, by an option that we are not told of.
             Some(_) => self.operation.log.warn(&taken).await,
             None if self.marks.relation(&holder.tags) == Relation::Unfinished => {}

@@ -1,0 +1,99 @@
+//! Whether a replaced group may go. Delete may run days after Create, and Create may never have seen it.
+
+use super::{Step, Wait};
+use crate::change::wording::count;
+use crate::cloud::{ConfigChange, ScalingChange, Size};
+use crate::inputs::{Draft, ScalingConfig};
+use crate::state::{Retained, Sighting};
+
+/// What a program leaves to a group's predecessor.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Unstated {
+    /// The sizes that it does state.
+    size_wish: ScalingConfig,
+    os: bool,
+    instance_types: bool,
+}
+
+impl Unstated {
+    pub fn of(draft: &Draft) -> Self {
+        let are_unset = |inputs: &[&str]| inputs.iter().all(|input| draft.is_unset(*input));
+        let mut size_wish: ScalingConfig = draft.known_part("scalingConfig").unwrap_or_default();
+        size_wish.desired_size.take_if(|_| draft.known_part("ignoreScalingChanges") == Some(true));
+        Self {
+            size_wish,
+            os: are_unset(&["operatingSystem", "amiType", "amiId", "launchTemplate"]),
+            instance_types: are_unset(&["instanceTypes", "instanceType", "launchTemplate"]),
+        }
+    }
+}
+
+/// The steps to take on the `successor` before the `old` group is deleted, or why that must stay.
+pub fn before_deleting(
+    old: &Sighting,
+    successor: &Sighting,
+    unstated: Unstated,
+) -> Result<Vec<Step>, String> {
+    if old.observed.is_expendable() {
+        return Ok(vec![]);
+    }
+    let kept = |why: String| {
+        Err(format!("kept node group {}, since its replacement {} {why}", old.id, successor.id))
+    };
+    if !successor.observed.is_serving() {
+        let status = successor.group().map_or("gone".into(), |group| group.status.to_string());
+        return kept(format!("is {status}. Run `pulumi up --refresh` to mend or replace that one first."));
+    }
+    if !successor.state.started_afresh {
+        return Ok(vec![]);
+    }
+
+    // As under `--replace` together with an alias, where nothing leads Create to the old group.
+    let (before, after) = (&old.state.retained, &successor.state.retained);
+    let differences = [
+        (unstated.os && before.os() != after.os(), "operatingSystem"),
+        (unstated.instance_types && before.instance_types != after.instance_types, "instanceTypes"),
+    ];
+    if let Some((_, input)) = differences.into_iter().find(|(differs, _)| *differs) {
+        return kept(format!(
+            "was made without sight of it, and differs in {input}, which the program leaves unset. Set {input} to what \
+             the nodes should have. The old group has {}.",
+            as_inputs(before)
+        ));
+    }
+    let Size { min, max, desired } = before.size.fitted_to(unstated.size_wish);
+    if desired <= after.size.desired {
+        return Ok(vec![]);
+    }
+    let scaling = Some(ScalingChange { min, max, desired: Some(desired) });
+    Ok(vec![
+        Step::Warn(format!(
+            "grows {} to {}, as the group that it replaces has",
+            successor.id,
+            count(desired)
+        )),
+        Step::Configure(Box::new(ConfigChange { scaling, ..ConfigChange::default() })),
+        Step::Await(Wait::Nodes(desired)),
+    ])
+}
+
+/// Once a group is deleted first, only this process remembers what its successor should keep.
+pub fn what_would_be_lost(old: &Retained) -> String {
+    format!(
+        "The next run will know nothing of node group {}, so put into the program whatever it leaves unset of this: {}.",
+        old.id(),
+        as_inputs(old)
+    )
+}
+
+fn as_inputs(retained: &Retained) -> String {
+    let Retained { size: Size { min, max, desired }, instance_types, subnets, version, .. } = retained;
+    let inputs = [
+        Some(format!("scalingConfig: {{minSize: {min}, maxSize: {max}, desiredSize: {desired}}}")),
+        retained.os().map(|os| format!("operatingSystem: {os}")),
+        Some(format!("instanceTypes: {instance_types:?}")),
+        Some(format!("subnetIds: {:?}", Vec::from_iter(subnets))),
+        version.map(|version| format!("version: \"{version}\"")),
+    ];
+    inputs.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,87 @@
+//! The group that a Create replaces. The engine says nothing of it.
+
+use eksnodes_model::change::preview;
+use eksnodes_model::resolve::Resolver;
+use eksnodes_model::state::{Sighting, State};
+
+use super::Creation;
+use crate::discover;
+use crate::failure::Failure;
+
+pub(super) struct Predecessor {
+    pub state: State,
+    pub presence: Presence,
+    /// No call has shown that the stack holds it.
+    pub is_inferred: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Presence {
+    Running,
+    BeyondRepair,
+    Gone,
+}
+
+impl Presence {
+    fn of(state: &State) -> Self {
+        if state.status.is_some_and(|status| status.is_beyond_repair()) {
+            Self::BeyondRepair
+        } else {
+            Self::Running
+        }
+    }
+}
+
+impl Creation<'_> {
+    pub(super) async fn find_predecessor(&mut self) -> Result<(), Failure> {
+        let (handoff, urn) = (&self.operation.session.handoff, &self.request.urn);
+        let (noted, ignored, is_named) = handoff.with(urn, |notes| {
+            (notes.predecessor(), notes.ignored.clone(), notes.named_by_old_inputs.is_some())
+        });
+        let (mut state, presence, is_inferred) = match noted {
+            Some(noted) => {
+                match self.operation.observe(Sighting::of(noted.clone())).await {
+                    Ok(now) if now.group().is_none() => (now.state, Presence::Gone, false),
+                    Ok(now) => (now.state.clone(), Presence::of(&now.state), false),
+                    // It is in a region or an account that the provider is leaving.
+                    Err(Failure::Refused(_)) => (noted, Presence::Running, false),
+                    Err(failure) => return Err(failure),
+                }
+            }
+            // It is in the region that the provider is leaving.
+            None if self.asked.is_some() => return Ok(()),
+            None => match discover::predecessor::find(self.operation, urn, &self.draft).await? {
+                Some(state) => (state.clone(), Presence::of(&state), !is_named),
+                None => return Ok(()),
+            },
+        };
+        handoff.account_for(&state.arn);
+        self.marks.former_owner = state.owner.clone();
+        self.draft = ignored.left_to_the_live_group(&self.draft);
+        if let Some(adoption) = &mut state.retained.adoption {
+            self.draft = adoption.complete(&self.draft);
+        }
+        self.predecessor = Some(Predecessor { state, presence, is_inferred });
+        Ok(())
+    }
+
+    /// Whether the engine has a running group to delete, as soon as we return any state.
+    pub(super) fn has_live_predecessor(&self) -> bool {
+        match &self.predecessor {
+            Some(old) => old.presence == Presence::Running,
+            // A Check with old inputs shows that there is one, even where it cannot be found.
+            None => {
+                let handoff = &self.operation.session.handoff;
+                self.asked.is_some()
+                    || handoff.with(&self.request.urn, |notes| notes.named_by_old_inputs.is_some())
+            }
+        }
+    }
+
+    /// In the deployment too, since the group may be one that a kill kept out of the state.
+    pub(super) async fn tell_of_a_takeover(&self, resolver: &Resolver<'_>) {
+        if let Some(Predecessor { state, is_inferred: true, .. }) = &self.predecessor {
+            self.operation.log.warn(&preview::takeover(&state.retained, resolver)).await;
+        }
+    }
+}
