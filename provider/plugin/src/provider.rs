@@ -43,6 +43,10 @@ impl Provider for EksNodes {
         Inputs::record().mentions(key) || Config::record().mentions(key) || key == "settings"
     }
 
+    fn remembered_secrets(outputs: &Properties) -> Properties {
+        handlers::remembered_secrets(outputs)
+    }
+
     fn check_config(&self, properties: &Properties) -> Vec<String> {
         config::parse(properties).1.failures.iter().map(ToString::to_string).collect()
     }

@@ -11,9 +11,8 @@ use tonic_health::pb::health_client::HealthClient;
 
 use crate::pb::engine_client::EngineClient;
 use crate::pb::{LogRequest, LogSeverity};
-use crate::redact::Redactor;
+use crate::redact::{Redactor, Secrets};
 use crate::urn::Urn;
-use crate::value::Value;
 
 /// What the engine itself accepts. tonic's default is 4 MiB.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 400 << 20;
@@ -49,7 +48,10 @@ pub struct Log {
     pub(crate) engine: Option<Engine>,
     pub(crate) updates_after_import: bool,
     pub(crate) urn: Urn,
+    /// Of the resource's secrets and the configuration's together.
     pub(crate) redactor: Arc<Redactor>,
+    pub(crate) of_config: Arc<Redactor>,
+    pub(crate) secrets: Arc<Secrets>,
 }
 
 impl Log {
@@ -82,13 +84,15 @@ impl Log {
         self.updates_after_import
     }
 
-    /// Whether a derived value gives away one of the request's secrets.
-    pub fn would_leak(&self, value: &Value) -> bool {
-        value.any(&|part| match part {
-            Value::String(text) => self.redactor.finds_secret_in(text),
-            Value::Map(entries) => entries.keys().any(|key| self.redactor.finds_secret_in(key)),
-            _ => false,
-        })
+    /// The resource's secrets, from this call and from the run's earlier ones: Create is shown
+    /// nothing of the resource that it replaces.
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// Whether `text` gives away a secret of the provider's configuration.
+    pub fn holds_secret_of_config(&self, text: &str) -> bool {
+        self.of_config.finds_secret_in(text)
     }
 
     async fn send(&self, severity: LogSeverity, message: &str, ephemeral: bool) {

@@ -1,7 +1,7 @@
 //! Pulumi's provider protocol, with no knowledge of what is being provided.
 //!
 //! Implement [`Provider`] and hand it to [`serve`]. Handlers get decoded [`Properties`] and a
-//! [`Log`]; whatever text they send back has the request's secrets taken out on the way.
+//! [`Log`]; whatever text they send back has the resource's secrets taken out on the way.
 
 // Layers: each imports only those before it. The blank lines keep rustfmt from sorting them.
 mod urn;
@@ -29,6 +29,7 @@ mod launch;
 pub use engine::Log;
 pub use launch::{LaunchError, serve};
 pub use provider::*;
+pub use redact::{Redactor, Secrets};
 pub use traced::{Dependencies, Steps, Traced};
 pub use urn::Urn;
 pub use value::{Properties, Value};

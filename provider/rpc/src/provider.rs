@@ -16,6 +16,10 @@ pub trait Provider: Send + Sync + 'static {
 
     /// Whether `key` is a property name in the schema, and so no secret even inside a secret.
     fn is_property_name(key: &str) -> bool;
+    /// The secrets that stored `outputs` tell of, marked as such. The stored inputs may lack them.
+    fn remembered_secrets(_outputs: &Properties) -> Properties {
+        Properties::new()
+    }
 
     /// What is wrong with the configuration. It is stored as it was given.
     fn check_config(&self, config: &Properties) -> Vec<String>;

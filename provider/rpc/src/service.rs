@@ -1,5 +1,6 @@
 //! The gRPC service: decodes each request, runs the provider's handler, and encodes the result.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -15,9 +16,9 @@ use crate::provider::{
     Autonaming, CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, Provider, Reply, Stored,
     UpdateRequest,
 };
-use crate::redact::Redactor;
+use crate::redact::{Redactor, Secrets};
 use crate::urn::Urn;
-use crate::value::Properties;
+use crate::value::{Properties, Value};
 use crate::{pb, reply, wire};
 
 type Answer<T> = Result<Response<T>, Status>;
@@ -31,7 +32,9 @@ pub(crate) struct Service<P> {
 struct Connection {
     engine: Option<Engine>,
     updates_after_import: bool,
-    secrets: Redactor,
+    config: Secrets,
+    /// What the calls since Configure have shown of each resource.
+    resources: Arc<Mutex<BTreeMap<Urn, Secrets>>>,
 }
 
 /// One request being decoded. It learns the secrets of all the inputs that pass through it.
@@ -39,11 +42,17 @@ struct Call<P> {
     connection: Connection,
     provider: Arc<P>,
     urn: Urn,
+    secrets: Secrets,
 }
 
 impl<P: Provider> Service<P> {
     pub(crate) fn new(provider: P, engine: Option<Engine>) -> Self {
-        let connection = Connection { engine, updates_after_import: false, secrets: Redactor::default() };
+        let connection = Connection {
+            engine,
+            updates_after_import: false,
+            config: Secrets::default(),
+            resources: Arc::default(),
+        };
         Self { provider: Arc::new(provider), connection: Mutex::new(connection) }
     }
 
@@ -52,7 +61,12 @@ impl<P: Provider> Service<P> {
     }
 
     fn call(&self, urn: String) -> Call<P> {
-        Call { connection: self.connection().clone(), provider: self.provider.clone(), urn: Urn::new(urn) }
+        Call {
+            connection: self.connection().clone(),
+            provider: self.provider.clone(),
+            urn: Urn::new(urn),
+            secrets: Secrets::default(),
+        }
     }
 
     fn attach_to(&self, address: &str) -> Result<(), Status> {
@@ -68,18 +82,52 @@ impl<P: Provider> Service<P> {
 impl<P: Provider> Call<P> {
     fn decode(&mut self, wire: Option<Struct>) -> Result<Properties, Status> {
         let properties = decode(wire)?;
-        self.connection.secrets.learn(&properties, &P::is_property_name);
+        self.secrets.learn(&properties, &P::is_property_name);
         Ok(properties)
     }
 
-    /// Outputs are secret for holding an input's secret, and the rest of their text is ordinary.
+    /// An object in the configuration comes as JSON text, and a message quotes only a part of that.
+    fn decode_config(&mut self, wire: Option<Struct>) -> Result<Properties, Status> {
+        let config = self.decode(wire)?;
+        let object = |(name, value): (&String, &Value)| {
+            let object =
+                wire::decode_json(value.reveal().as_str().filter(|it| it.trim_start().starts_with('{'))?)?;
+            Some((name.clone(), object.concealed_if(value.has_secret())))
+        };
+        self.secrets.learn(&config.iter().filter_map(object).collect(), &P::is_property_name);
+        Ok(config)
+    }
+
+    fn redactor(&self) -> Redactor {
+        Redactor::of(self.secrets.texts().chain(self.connection.config.texts()))
+    }
+
+    fn log(mut self) -> Log {
+        if !self.urn.as_str().is_empty() {
+            let mut resources = self.connection.resources.lock().unwrap_or_else(PoisonError::into_inner);
+            let known = resources.entry(self.urn.clone()).or_default();
+            known.add(self.secrets);
+            self.secrets = known.clone();
+        }
+        Log {
+            redactor: Arc::new(self.redactor()),
+            of_config: Arc::new(Redactor::of(self.connection.config.texts())),
+            secrets: Arc::new(self.secrets),
+            engine: self.connection.engine,
+            updates_after_import: self.connection.updates_after_import,
+            urn: self.urn,
+        }
+    }
+
     fn stored(
         &mut self,
         id: String,
         inputs: Option<Struct>,
         outputs: Option<Struct>,
     ) -> Result<Stored, Status> {
-        Ok(Stored { urn: self.urn.clone(), id, inputs: self.decode(inputs)?, outputs: decode(outputs)? })
+        let outputs = decode(outputs)?;
+        self.secrets.learn(&P::remembered_secrets(&outputs), &P::is_property_name);
+        Ok(Stored { urn: self.urn.clone(), id, inputs: self.decode(inputs)?, outputs })
     }
 
     /// tonic drops a handler whose caller has gone, which could lose track of a write to the
@@ -93,10 +141,9 @@ impl<P: Provider> Call<P> {
         T: Send + 'static,
         F: Reply<T> + 'static,
     {
-        let Connection { engine, updates_after_import, secrets } = self.connection;
-        let redactor = Arc::new(secrets);
-        let log = Log { engine, updates_after_import, urn: self.urn, redactor: redactor.clone() };
-        match tokio::spawn(handler(self.provider, log)).await {
+        let (provider, log) = (self.provider.clone(), self.log());
+        let redactor = log.redactor.clone();
+        match tokio::spawn(handler(provider, log)).await {
             Ok(Ok(result)) => Ok(Response::new(encode(result, &redactor))),
             Ok(Err(error)) => Err(reply::status(error, &redactor)),
             Err(crash) => Err(Status::internal(redactor.redact(&format!("a bug in the provider: {crash}")))),
@@ -135,9 +182,9 @@ impl<P: Provider> ResourceProvider for Service<P> {
     async fn check_config(&self, request: Request<pb::CheckRequest>) -> Answer<pb::CheckResponse> {
         let request = request.into_inner();
         let mut call = self.call(request.urn);
-        let inputs = call.decode(request.news)?;
+        let inputs = call.decode_config(request.news)?;
         let checked = Checked { failures: self.provider.check_config(&inputs), inputs };
-        Ok(Response::new(reply::checked(checked, &call.connection.secrets)))
+        Ok(Response::new(reply::checked(checked, &call.redactor())))
     }
 
     async fn diff_config(&self, request: Request<pb::DiffRequest>) -> Answer<pb::DiffResponse> {
@@ -145,16 +192,18 @@ impl<P: Provider> ResourceProvider for Service<P> {
         let mut call = self.call(request.urn);
         let olds = call.decode(request.old_inputs.or(request.olds))?;
         let diff = self.provider.diff_config(&olds, &call.decode(request.news)?);
-        Ok(Response::new(reply::diff(diff, &call.connection.secrets)))
+        Ok(Response::new(reply::diff(diff, &call.redactor())))
     }
 
     async fn configure(&self, request: Request<pb::ConfigureRequest>) -> Answer<pb::ConfigureResponse> {
         let request = request.into_inner();
         let mut call = self.call(String::new());
-        let config = call.decode(request.args)?;
-        let secrets = call.connection.secrets;
-        self.provider.configure(config, request.id).map_err(|error| reply::status(error, &secrets))?;
-        self.connection().secrets = secrets;
+        let config = call.decode_config(request.args)?;
+        self.provider
+            .configure(config, request.id)
+            .map_err(|error| reply::status(error, &call.redactor()))?;
+        let mut connection = self.connection();
+        (connection.config, connection.resources) = (call.secrets, Arc::default());
         Ok(Response::new(pb::ConfigureResponse {
             accept_secrets: true,
             accept_resources: true,
@@ -245,17 +294,13 @@ impl<P: Provider> ResourceProvider for Service<P> {
     async fn construct(&self, request: Request<pb::ConstructRequest>) -> Answer<pb::ConstructResponse> {
         let mut request = request.into_inner();
         let decoded = construct::decode(&mut request).map_err(malformed)?;
-        let Connection { engine, updates_after_import, mut secrets } = self.connection().clone();
-        secrets.learn(&decoded.inputs.properties, &P::is_property_name);
-        let component = self.provider.construct(&decoded).map_err(|error| reply::status(error, &secrets))?;
+        let mut call = self.call(String::new());
+        call.secrets.learn(&decoded.inputs.properties, &P::is_property_name);
+        let component =
+            self.provider.construct(&decoded).map_err(|error| reply::status(error, &call.redactor()))?;
 
         let registration = Registration::begin(request, P::VERSION).await?;
-        let log = Log {
-            engine,
-            updates_after_import,
-            urn: Urn::new(&registration.urn),
-            redactor: Arc::new(secrets),
-        };
+        let log = Log { urn: Urn::new(&registration.urn), ..call.log() };
         for warning in &component.warnings {
             log.warn(warning).await;
         }

@@ -52,8 +52,40 @@ pub const LIVE_INPUTS: [&str; 5] =
 
 /// The inputs that the live `output` follows from, and whose secrecy it so shares.
 pub fn sources(output: &str) -> impl Iterator<Item = &str> {
+    let others: &[&str] = match output {
+        "arn" => &["clusterName", "nodeGroupName", "nodeGroupNamePrefix"],
+        "nodeGroupName" | "autoScalingGroupName" => &["nodeGroupName", "nodeGroupNamePrefix"],
+        "version" => &["releaseVersion"],
+        "releaseVersion" => &["version"],
+        "amiType" => &["operatingSystem"],
+        "imageId" => &["amiId", "releaseVersion"],
+        "launchTemplateId" | "launchTemplateVersion" => &["launchTemplate"],
+        "nodeLabels" => &["capacityType", "nodeGroupName", "nodeGroupNamePrefix", "launchTemplate"],
+        _ => &[],
+    };
     let labelling = Trait::SetsLabels.inputs().map(|input| -> &str { input });
-    labelling.filter(move |_| output == "nodeLabels").chain([output])
+    labelling.filter(move |_| output == "nodeLabels").chain(others.iter().copied()).chain([output])
+}
+
+/// Whether `output` is a live value, and not the echo of an input.
+pub fn is_live(output: &str) -> bool {
+    serde_json::to_value(Outputs::default()).is_ok_and(|all| all.get(output).is_some())
+}
+
+/// The texts in `state` that an input may have put there, and apart from those its sizes.
+pub fn held_by(state: &State) -> (Vec<String>, Vec<String>) {
+    fn collect(json: Json, texts: &mut Vec<String>) {
+        match json {
+            Json::String(text) => texts.push(text),
+            Json::Array(items) => items.into_iter().for_each(|item| collect(item, texts)),
+            Json::Object(entries) => entries.into_iter().for_each(|(_, entry)| collect(entry, texts)),
+            _ => {}
+        }
+    }
+    let mut texts = Vec::from_iter(state.labels.keys().chain(state.auto_scaling.tags.keys()).cloned());
+    collect(state.encode(), &mut texts);
+    let size = state.retained.size;
+    (texts, [size.min, size.max, size.desired].map(|size| size.to_string()).into())
 }
 
 pub fn live(state: &State) -> Object {

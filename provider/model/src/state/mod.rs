@@ -53,6 +53,9 @@ pub struct State {
     pub rolling: bool,
     /// It had set out to change the sizes.
     pub resizing: bool,
+    /// A run that stored nothing has written to the group, and its inputs may have been secret.
+    #[serde(skip)]
+    pub has_unseen_inputs: bool,
 }
 
 /// What this resource has set, and so may take away again. The rest belongs to others.

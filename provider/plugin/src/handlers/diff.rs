@@ -7,7 +7,7 @@ use eksnodes_model::state::Sighting;
 use eksnodes_model::{adoption, check};
 use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
 
-use super::stored;
+use super::{secrecy, stored};
 use crate::failure::Failure;
 use crate::session::{Operation, Replacement, Session};
 
@@ -60,7 +60,7 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         delete_first: changes.disruption() == Disruption::Outage,
     };
     let is_renamed = state.is_renamed_to(urn.as_str());
-    let untold = secrecy_changes(&request)
+    let untold = secrecy::changes(&request)
         .chain((state.unfinished || is_renamed || must_be_stored).then_some("status"));
     diff.changes.extend(untold.filter(|property| !changes.touches(property)).map(in_place));
     if caller != Caller::Refresh {
@@ -139,16 +139,4 @@ fn in_place(property: &str) -> PropertyChange {
         kind: ChangeKind::Updated,
         replaces: false,
     }
-}
-
-/// Inputs that became secret or ceased to be. It takes an update to mark the outputs anew.
-fn secrecy_changes(request: &DiffRequest) -> impl Iterator<Item = &str> {
-    let differs = |old: &Value, new: &Value| {
-        old.has_secret() != new.has_secret() || (old != new && old.reveal() == new.reveal())
-    };
-    let changed = request
-        .inputs
-        .iter()
-        .filter(move |(name, new)| request.old.inputs.get(*name).is_some_and(|old| differs(old, new)));
-    changed.map(|(name, _)| name.as_str())
 }

@@ -8,6 +8,7 @@ mod diff;
 mod invoke;
 mod outputs;
 mod read;
+mod secrecy;
 mod stored;
 mod update;
 
@@ -17,5 +18,6 @@ pub use create::create;
 pub use delete::delete;
 pub use diff::diff;
 pub use invoke::invoke;
+pub use outputs::remembered_secrets;
 pub use read::read;
 pub use update::update;

@@ -4,22 +4,35 @@ use eksnodes_model::change::outputs::{self, LIVE_INPUTS};
 use eksnodes_model::state::{State, StateError};
 use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Properties, Resource, Value};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
+
+use super::secrecy;
 
 /// The output that holds the state. The display hides keys that start with two underscores.
 ///
 /// It is JSON in a string: the engine's work grows with the number of values, and as an object
 /// this would be half of them.
-const BOOKKEEPING: &str = "__state";
+pub(super) const BOOKKEEPING: &str = "__state";
 
 /// The state among stored outputs. A group that is being imported has none.
 pub fn state_in(outputs: &Properties) -> Result<Option<State>, StateError> {
-    let decode = |stored: &Value| match stored.reveal() {
-        Json::String(text) => State::decode(&text.parse().map_err(|_| StateError::Damaged)?),
+    outputs.get(BOOKKEEPING).map(|stored| State::decode(&opened(stored))).transpose()
+}
+
+/// What the run that stored these `outputs` knew to be secret.
+pub fn remembered_secrets(outputs: &Properties) -> Properties {
+    match outputs.get(BOOKKEEPING).filter(|_| outputs.values().any(Value::has_secret)) {
+        Some(stored) => secrecy::remembered(outputs, &opened(stored)),
+        None => Properties::new(),
+    }
+}
+
+fn opened(stored: &Value) -> Json {
+    match stored.reveal() {
+        Json::String(text) => text.parse().unwrap_or_default(),
         // As some stored states have it.
-        object => State::decode(&object),
-    };
-    outputs.get(BOOKKEEPING).map(decode).transpose()
+        object => object,
+    }
 }
 
 /// The inputs, the live values and the state.
@@ -29,7 +42,8 @@ pub fn complete(inputs: &Properties, state: &State, log: &Log) -> Properties {
 
 /// The inputs and what can be foreseen of the live values.
 pub fn foreseen(inputs: &Properties, live: Object, log: &Log) -> Properties {
-    echo(inputs).chain(marked(live, inputs, log)).collect()
+    let secrets = secrecy::of_preview(inputs, &live, log);
+    echo(inputs).chain(secrecy::marked(live, &secrets, log)).collect()
 }
 
 /// A failure that leaves `state` behind.
@@ -52,20 +66,15 @@ fn echo(inputs: &Properties) -> impl Iterator<Item = (String, Value)> {
 }
 
 fn without_echo(inputs: &Properties, state: &State, log: &Log) -> impl Iterator<Item = (String, Value)> {
+    let secrets = secrecy::of_state(inputs, state, log);
     // It holds keys, names and a digest of the inputs.
-    let stored = state.encode();
-    let text = Value::String(stored.to_string());
-    let is_secret = inputs.values().any(Value::has_secret)
+    let is_secret = !secrets.0.is_empty()
         || state.retained.adoption.as_ref().is_some_and(|adoption| adoption.has_secrets)
-        || log.would_leak(&stored.into());
-    marked(outputs::live(state), inputs, log).chain([(BOOKKEEPING.into(), text.concealed_if(is_secret))])
-}
-
-fn marked(live: Object, inputs: &Properties, log: &Log) -> impl Iterator<Item = (String, Value)> {
-    live.into_iter().map(|(name, json)| {
-        let value = Value::from(json);
-        let is_secret = outputs::sources(&name).any(|input| inputs.get(input).is_some_and(Value::has_secret))
-            || log.would_leak(&value);
-        (name, value.concealed_if(is_secret))
-    })
+        || outputs::held_by(state).0.iter().any(|text| log.holds_secret_of_config(text));
+    let mut stored = state.encode();
+    if is_secret {
+        stored[secrecy::LIST] = json!(secrets.0);
+    }
+    let text = Value::String(stored.to_string()).concealed_if(is_secret);
+    secrecy::marked(outputs::live(state), &secrets, log).into_iter().chain([(BOOKKEEPING.into(), text)])
 }

@@ -5,10 +5,10 @@ use eksnodes_model::cloud::Status;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::state::{Sighting, State};
 use eksnodes_model::value::Object;
-use eksnodes_rpc::{Error, Log, Properties, Resource, Stored, Value};
+use eksnodes_rpc::{Error, Log, Resource, Stored, Value};
 
-use super::outputs;
 use super::stored::last_deployed;
+use super::{outputs, secrecy};
 use crate::discover::import;
 use crate::failure::{Failure, Trying};
 use crate::session::{Operation, Session};
@@ -25,8 +25,7 @@ pub async fn read(session: &Session, stored: Stored, log: &Log) -> Result<Option
         return Ok(None);
     };
 
-    let inputs: Properties = inputs.into_iter().map(|(name, json)| (name, json.into())).collect();
-    let inputs = Value::conceal_all_like(inputs, &stored.inputs);
+    let inputs = secrecy::read_back(inputs, &stored.inputs, &state, log);
     if state.unfinished {
         // A plain success would clear the error that makes the engine call Update.
         let reason =

@@ -1,9 +1,9 @@
 //! Secrets stay secret in state, diffs, messages and errors.
 
-use eksnodes_sim::Operation;
+use eksnodes_sim::{Effect, Fault, Operation, seed};
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Op, Stack, assert_mentions, by_hand, secret};
+use crate::harness::{Op, Stack, assert_mentions, by_hand, secret, with};
 
 /// What Pulumi would store or show in the clear.
 pub fn in_the_clear(json: &Json) -> String {
@@ -105,4 +105,124 @@ fn the_preview_of_a_replacement_does_not_quote_the_old_secret() {
     let role = |name: &str| json!({"nodeRoleArn": secret(format!("arn:aws:iam::123456789012:role/{name}"))});
     let warnings = Stack::deployed(&role("hunter-old")).preview(&role("hunter-new")).succeeded().warnings;
     assert_mentions(&warnings, &["nodeRoleArn changes from [secret] to [secret]"]);
+}
+
+#[test]
+fn what_a_failed_update_wrote_stays_secret_until_it_is_gone() {
+    let before = json!({"version": "1.32", "labels": {"known": "plain"}, "tags": {"known": "plain"}});
+    let edited = json!({
+        "version": "1.33", "labels": {"known": secret("hunter2"), "new": secret("hunter3")},
+        "tags": secret(json!({"known": "hunter4", "hunter5": "x"})),
+    });
+    let mut stack = Stack::deployed(&before);
+    stack.aws.inject(Fault::on("UpdateNodegroupVersion", Effect::AccessDenied).times(2));
+    for _ in 0..2 {
+        stack.up(&edited).failed_with(&["start the roll"]);
+        assert_eq!(stack.group().labels["new"], "hunter3");
+        for _ in 0..2 {
+            assert_hidden(&stack);
+            stack.refresh().succeeded();
+        }
+    }
+    stack.deploy(&before);
+    assert_hidden(&stack);
+    assert_eq!(stack.output("nodeLabels")["known"], "plain");
+    assert!(stack.output("__state").is_string());
+}
+
+#[test]
+fn an_update_that_fails_before_it_removes_a_secret_leaves_it_secret() {
+    let mut stack = Stack::deployed(&json!({"labels": {"token": secret("hunter2")}}));
+    stack.aws.inject(Fault::on("UpdateNodegroupConfig", Effect::AccessDenied));
+    stack.up(&json!({"tags": {"a": "b"}})).failed_with(&["UpdateNodegroupConfig"]);
+    assert_hidden(&stack);
+}
+
+#[test]
+fn a_failed_update_of_the_last_release_keeps_its_secrets_too() {
+    let before = json!({"version": "1.32", "labels": {"token": "plain"}});
+    let mut stack = Stack::deployed(&before);
+    stack.aws.inject(Fault::on("UpdateNodegroupVersion", Effect::AccessDenied));
+    stack.up(&json!({"version": "1.33", "labels": {"token": secret("hunter2")}})).failed_with(&["roll"]);
+    let mut state: Json = stack.output("__state")["value"].as_str().unwrap().parse().unwrap();
+    state.as_object_mut().unwrap().remove("secrets").unwrap();
+    stack.resource.as_mut().unwrap().outputs["__state"] = secret(state.to_string());
+    for _ in 0..2 {
+        stack.refresh().succeeded();
+        assert_hidden(&stack);
+    }
+}
+
+#[test]
+fn a_label_from_a_secret_bootstrap_input_is_secret() {
+    let config = "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n  kubelet:\n    flags: [--node-labels=a=hunter2]\n";
+    for inputs in [
+        json!({"nodeadmExtraOptions": [{"contentType": "application/node.eks.aws", "content": secret(config)}]}),
+        json!({"kubeletExtraArgs": secret("--node-labels=a=hunter2")}),
+    ] {
+        let mut stack = Stack::deployed(&inputs);
+        assert_eq!(stack.output("nodeLabels")["value"]["a"], "hunter2");
+        stack.aws.inject(Fault::on("UpdateNodegroupVersion", Effect::AccessDenied));
+        stack.up(&json!({})).failed_with(&["start the roll"]);
+        assert_hidden(&stack);
+    }
+}
+
+#[test]
+fn a_kept_value_stays_secret_without_its_input_and_in_a_successor() {
+    let subnet = seed::SUBNETS[0];
+    let mut stack = Stack::deployed(
+        &json!({"instanceTypes": secret(json!(["m5.large"])), "subnetIds": [secret(subnet)]}),
+    );
+    let assert_kept_hidden = |stack: &Stack, said: &str| {
+        let stored = stack.resource.as_ref().unwrap();
+        let clear = in_the_clear(&stored.inputs) + &in_the_clear(&stored.outputs) + said;
+        assert!(!clear.contains("m5.large") && !clear.contains(subnet), "{clear}");
+    };
+    let spot = json!({"capacityType": "SPOT"});
+    for (program, op) in [(&json!({}), Op::Same), (&spot, Op::Replace)] {
+        let preview = stack.deploy(program);
+        assert_eq!((preview.op, stack.node().instance_type), (op, "m5.large".into()));
+        assert_kept_hidden(&stack, &preview.warnings);
+        stack.refresh().succeeded();
+        assert_kept_hidden(&stack, "");
+    }
+    let warnings = stack.preview(&with(&spot, json!({"instanceTypes": ["m6i.large"]}))).succeeded().warnings;
+    assert_mentions(&warnings, &["instanceTypes changes from [secret] to m6i.large"]);
+}
+
+#[test]
+fn naming_a_live_value_as_a_secret_marks_it_and_naming_it_in_the_clear_unmarks_it() {
+    let mut stack = Stack::deployed(&json!({}));
+    let version = stack.output("version").clone();
+    stack.deploy(&json!({"version": secret(version.clone())}));
+    assert_eq!(*stack.output("version"), secret(version.clone()));
+    stack.deploy(&json!({"version": version}));
+    assert_eq!(*stack.output("version"), version);
+    assert!(stack.output("__state").is_string());
+}
+
+#[test]
+fn an_import_keeps_secret_default_tags_secret() {
+    let mut stack = Stack::new();
+    stack.config = json!({"defaultTags": secret(r#"{"token": "hunter2"}"#)});
+    stack.deploy(&json!({}));
+    let id = stack.resource.take().unwrap().id;
+    stack.import(&id).succeeded();
+    assert_hidden(&stack);
+    assert_eq!(stack.deploy(&json!({})).op, Op::Same);
+}
+
+#[test]
+fn a_key_of_a_secret_map_is_masked_where_a_path_escapes_it() {
+    let inputs = json!({"labels": secret(json!({"hunter\"2": "x"}))});
+    let error = Stack::new().preview(&inputs).failed_with(&["labels[\"[secret]\"]"]).error.unwrap();
+    assert!(!error.contains("hunter"), "{error}");
+}
+
+#[test]
+fn a_secret_of_one_letter_garbles_nothing() {
+    let labels = json!({"labels": {"tier": secret("a")}});
+    let warnings = Stack::deployed(&labels).deploy(&with(&labels, json!({"enableIMDSv2": true}))).warnings;
+    assert_mentions(&warnings, &["needs a launch template, which EKS cannot add to a group"]);
 }

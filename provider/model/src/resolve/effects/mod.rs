@@ -150,7 +150,9 @@ pub static SETTINGS: &[Setting] = &[
         .with(&[Unmergeable])
         .only_on(&[AL2, Windows])
         .rank(2),
-    Setting::rendered(&["nodeadmExtraOptions"], nodeadm_parts).with(&[MayStateMaxPods]).only_on(&[AL2023]),
+    Setting::rendered(&["nodeadmExtraOptions"], nodeadm_parts)
+        .with(&[SetsLabels, MayStateMaxPods])
+        .only_on(&[AL2023]),
     Setting::rendered(&["bottlerocketSettings"], bottlerocket_settings)
         .with(&[SetsLabels, MayStateMaxPods])
         .only_on(&[Bottlerocket]),

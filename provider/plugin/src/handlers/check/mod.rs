@@ -6,7 +6,9 @@ mod hidden;
 
 use eksnodes_model::cloud::{Facts, TemplateVersion};
 use eksnodes_model::inputs::Draft;
-use eksnodes_model::inputs::hidden::{DEFAULT_TAGS, IMPORTED, LAUNCH_TEMPLATE, ORIGINS, ZONE};
+use eksnodes_model::inputs::hidden::{
+    DEFAULT_TAGS, IMPORTED, LATEST_RELEASE, LAUNCH_TEMPLATE, ORIGINS, ZONE,
+};
 use eksnodes_model::resolve::{Prior, Resolver, UserTemplate};
 use eksnodes_model::value::Problems;
 use eksnodes_rpc::{CheckRequest, Checked, Error, Log, Properties, Value};
@@ -71,7 +73,11 @@ impl Checking<'_> {
     /// Adds a hidden input, as secret as the one that it follows from.
     fn hide(&mut self, key: &'static str, json: Json, source: &str) {
         let value = Value::from(json.clone());
-        let is_secret = self.inputs.get(source).is_some_and(Value::has_secret);
+        let is_secret_in = |inputs: &Properties, name| inputs.get(name).is_some_and(Value::has_secret);
+        let also: &[&str] = if key == LATEST_RELEASE { &["amiType", "operatingSystem"] } else { &[] };
+        // A group keeps the value of some inputs when they are removed.
+        let is_secret = also.iter().chain([&source]).any(|input| is_secret_in(&self.inputs, *input))
+            || (!self.inputs.contains_key(source) && is_secret_in(&self.request.old_inputs, key));
         self.inputs.insert(key.into(), value.concealed_if(is_secret));
         self.draft.set_hidden(key, json);
     }
