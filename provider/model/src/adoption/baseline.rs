@@ -5,7 +5,7 @@
 
 use serde_json::Value as Json;
 
-use super::{filled, forget_the_template};
+use super::{correction, filled, forget_the_template};
 use crate::cloud::Facts;
 use crate::eks::ami::Image;
 use crate::inputs::{Draft, ScalingConfig, Taint, hidden};
@@ -38,6 +38,7 @@ pub fn reconcile(state: &mut State, stored: Draft, program: Draft) -> (Draft, Dr
         state.owned = state.owned.union(&Owned::set_by(&old));
         note_digests(&mut state.retained, &old);
     }
+    let _left_as_an_edit_if_unknown = correction::accept(&mut state.retained, &old, &new);
     (old, new)
 }
 
@@ -117,7 +118,7 @@ fn hand_back(retained: &mut Retained, adoption: &mut Adoption, old: &Draft) -> D
 }
 
 /// From here on, the source version counts as made from the inputs in `baseline`.
-fn note_digests(retained: &mut Retained, baseline: &Draft) {
+pub(super) fn note_digests(retained: &mut Retained, baseline: &Draft) {
     let resolver = Resolver { draft: baseline, facts: &Facts::default(), prior: Prior::Updating(retained) };
     let (whole, bootstrap) = (effects::digest(&resolver).ok(), resolver.bootstrap_digest().ok());
     let source = retained.adoption.as_mut().and_then(|adoption| adoption.source.as_mut());

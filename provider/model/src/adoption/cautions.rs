@@ -13,6 +13,13 @@ pub fn cautions(old: &Resolver, new: &Resolver) -> Problems {
     let mut problems = Problems::default();
     let Ok(Some(retained)) = old.existing() else { return problems };
     what_is_lost(old, new, &mut problems);
+    for input in retained.adoption.iter().flat_map(|adoption| &adoption.withdrawn_inputs) {
+        problems.warn(
+            input.as_str(),
+            "is removed, but the imported user data stays as it is, with whatever it holds",
+            "To have it written from the inputs alone, add or edit a bootstrap input",
+        );
+    }
     // Check has seen the program without the image that it keeps.
     if retained.adoption.as_ref().is_some_and(|adoption| adoption.unclaimed_inputs.contains_key("amiId")) {
         let _skipped_if_unknown = check::custom_image_has_no_type(new, &mut problems);
@@ -33,13 +40,23 @@ fn what_is_lost(old: &Resolver, new: &Resolver, problems: &mut Problems) {
             "leaves behind the imported launch template, with its user data and the fields that have no input",
             "See that the inputs say all that the new nodes need",
         );
-    } else if old.keeps_user_data() == Ok(true) && new.keeps_user_data() == Ok(false) {
+    } else if has_imported_user_data(old) && new.keeps_user_data() != Ok(true) {
+        let verb = if new.keeps_user_data().is_ok() { "replaces" } else { "may replace" };
         problems.warn(
             Trait::Bootstrap.inputs().chain(["taints"]).find(is_edited).unwrap_or("amiId"),
-            "replaces the imported user data with one that is written from the inputs alone",
+            format!("{verb} the imported user data with one that is written from the inputs alone"),
             "See that they say all that it did",
         );
     }
+}
+
+/// After a failed update the stored inputs lag behind, and only the version in use tells.
+fn has_imported_user_data(old: &Resolver) -> bool {
+    let runs_it = old.source().ok().flatten().is_some_and(|(retained, source)| {
+        let in_use = retained.template.as_ref().map(|template| template.version);
+        source.user_data.is_some() && in_use == Some(source.version)
+    });
+    runs_it || old.keeps_user_data() == Ok(true)
 }
 
 fn what_is_taken_on_trust(as_found: &Resolver, problems: &mut Problems) {
@@ -47,8 +64,11 @@ fn what_is_taken_on_trust(as_found: &Resolver, problems: &mut Problems) {
     if let Some(first) = trusted.first() {
         problems.warn(
             *first,
-            format!("the imported user data is left as it is, and is taken to match {}", listed(&trusted, "and")),
-            "If it does not, run `pulumi up` with the inputs that it does match, and make the edit afterwards",
+            format!(
+                "the imported user data is left as it is, and is taken to match {}",
+                listed(&trusted, "and")
+            ),
+            "If it does not, remove the inputs that it lacks, run `pulumi up`, and add them afterwards",
         );
     }
 }

@@ -7,6 +7,7 @@
 
 mod baseline;
 mod cautions;
+mod correction;
 mod reader;
 
 use serde_json::Value as Json;

@@ -225,11 +225,13 @@ fn source(version: &TemplateVersion, group: &Group) -> SourceVersion {
     let marked = group.tags.get(ownership::IMPORTED).filter(|mark| *mark != NO_BASELINE).cloned();
     let user_data = version.data.user_data.as_ref().map(|user_data| {
         let text = String::from_utf8_lossy(user_data.as_bytes());
+        let holds_taints = version.data.image_id.is_some()
+            && text.to_lowercase().contains("taints")
+            && group.taints.iter().any(|taint| text.contains(&taint.key));
         ImportedUserData {
             digest: Stamp::parse(&version.description).and_then(|stamp| stamp.bootstrap).or(marked),
-            holds_taints: version.data.image_id.is_some()
-                && text.to_lowercase().contains("taints")
-                && group.taints.iter().any(|taint| text.contains(&taint.key)),
+            holds_taints,
+            taints: group.taints.iter().filter(|_| holds_taints).cloned().collect(),
         }
     });
     SourceVersion { version: version.number, is_foreign: true, digest: None, user_data }

@@ -3,11 +3,12 @@
 use super::wording::{count, reasons};
 use crate::change::{Change, Changes, Comparison, limit};
 use crate::eks::ami::OperatingSystem;
-use crate::inputs::{Disruption, UpdateConfig};
+use crate::inputs::{Disruption, ScalingConfig, UpdateConfig};
 use crate::resolve::{Prior, Resolver};
 use crate::state::{Retained, Sighting};
 use crate::value::Known;
 
+const FORCED_SHRINKING: &str = "EKS removes nodes without honouring disruption budgets";
 const FORCED_DELETION: &str = "EKS deletes the old nodes without honouring disruption budgets";
 
 /// What an update does to the nodes of the `live` group, if anything, or else why `limit` forbids it.
@@ -17,7 +18,7 @@ pub fn update(
     limit: Option<Disruption>,
 ) -> Result<Option<String>, String> {
     let (resolver, size) = (update.resolver(), live.state.retained.size);
-    let wish = resolver.size_wish().ok().filter(|_| update.sets_the_size()).unwrap_or_default();
+    let wish = if update.sets_the_size() { known_wish(&resolver) } else { ScalingConfig::default() };
     let nodes = size.fitted_to(wish).desired;
     if let Some(refusal) = limit::refusal_of_sizes(update, size.desired, nodes, limit) {
         return Err(refusal);
@@ -28,7 +29,36 @@ pub fn update(
         roll(&update.changes, nodes, &pace.unwrap_or_default())
     });
     let resize = resize(size.desired, nodes, wish.desired_size.is_some());
-    Ok(resize.into_iter().chain(roll).reduce(|first, second| format!("{first}; then {second}")))
+    let doubt = shrinking_unknown(&resolver, nodes).filter(|_| update.sets_the_size()).map(|input| {
+        let consequence = match limit {
+            Some(Disruption::InPlace) => "maxDisruption is InPlace, so the deployment is refused if it does",
+            _ => FORCED_SHRINKING,
+        };
+        format!("may shrink the group from {}, because {input} is not known yet; {consequence}", count(nodes))
+    });
+    Ok(resize.into_iter().chain(doubt).chain(roll).reduce(|first, second| format!("{first}; then {second}")))
+}
+
+/// The sizes that the program surely asks for.
+fn known_wish(resolver: &Resolver) -> ScalingConfig {
+    let given: ScalingConfig = resolver.draft.known_part("scalingConfig").unwrap_or_default();
+    let desired_size = given.desired_size.filter(|_| resolver.ignores_desired_size() == Ok(false));
+    ScalingConfig { desired_size, ..given }
+}
+
+/// The unknown input that may leave the group with fewer `nodes`, if there is one.
+fn shrinking_unknown(resolver: &Resolver, nodes: i32) -> Option<&'static str> {
+    const DESIRED: &str = "scalingConfig.desiredSize";
+    const MAX: &str = "scalingConfig.maxSize";
+    let wish = known_wish(resolver);
+    if nodes <= wish.min_size.unwrap_or(0) || wish.desired_size.is_some() {
+        return None;
+    }
+    match (resolver.draft.get::<i32>(DESIRED), resolver.ignores_desired_size()) {
+        (Err(_), Ok(false) | Err(_)) => Some(DESIRED),
+        (Ok(Some(desired)), Err(_)) if desired < nodes => Some("ignoreScalingChanges"),
+        _ => resolver.draft.get::<i32>(MAX).is_err().then_some(MAX),
+    }
 }
 
 /// "rolls 12 nodes, 2 at a time, because diskSize changes from 50 to 100"
@@ -62,11 +92,13 @@ pub fn ordered_replacement(old: &Retained, successor: &Resolver) -> String {
 }
 
 fn sizes(old: &Retained, successor: &Resolver) -> String {
-    match successor.size().map(|size| size.desired) {
-        Ok(fewer) if fewer < old.size.desired => {
-            format!("{}, and the new group has {fewer}", count(old.size.desired))
+    let (before, after) = (old.size.desired, old.size.fitted_to(known_wish(successor)).desired);
+    match shrinking_unknown(successor, after) {
+        None if after < before => format!("{}, and the new group has {after}", count(before)),
+        Some(_) if known_wish(successor).min_size < Some(before) => {
+            format!("{}, and the new group may have fewer", count(before))
         }
-        _ => count(old.size.desired),
+        _ => count(before),
     }
 }
 
@@ -74,10 +106,9 @@ fn sizes(old: &Retained, successor: &Resolver) -> String {
 /// autoscaler's will. Growing to a size that the program names is no news.
 fn resize(from: i32, to: i32, asked_for: bool) -> Option<String> {
     match to.cmp(&from) {
-        std::cmp::Ordering::Less => Some(format!(
-            "shrinks the group from {} to {to}; EKS removes nodes without honouring disruption budgets",
-            count(from)
-        )),
+        std::cmp::Ordering::Less => {
+            Some(format!("shrinks the group from {} to {to}; {FORCED_SHRINKING}", count(from)))
+        }
         std::cmp::Ordering::Greater if !asked_for => {
             Some(format!("grows the group from {} to {to}, to meet scalingConfig.minSize", count(from)))
         }

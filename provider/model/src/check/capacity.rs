@@ -10,7 +10,7 @@ use crate::value::words::listed;
 use crate::value::{Known, Path, Problems};
 
 pub(super) const RULES: &[Rule] =
-    &[one_list_of_types, types_exist, one_architecture, bounds, desired_size, warm_pool];
+    &[one_list_of_types, types_are_usable, one_architecture, bounds, desired_size, warm_pool];
 
 fn one_list_of_types(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     exclusive(resolver, problems, "instanceTypes", "instanceType");
@@ -20,16 +20,11 @@ fn one_list_of_types(resolver: &Resolver, problems: &mut Problems) -> Known<()> 
     Ok(())
 }
 
-fn types_exist(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+fn types_are_usable(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let single = resolver.draft.known_part("instanceType").map(|name| (Path::from("instanceType"), name));
     let mut seen = BTreeSet::new();
     for (path, name) in resolver.draft.items::<String>("instanceTypes").into_iter().chain(single) {
         match resolver.facts.instance_types.get(&name) {
-            Some(None) => problems.fail(
-                path,
-                format!("EC2 has no instance type \"{name}\" in this region"),
-                "Check the spelling against `aws ec2 describe-instance-types`",
-            ),
             Some(Some(machine)) if machine.architecture.is_none() => {
                 problems.fail(
                     path,

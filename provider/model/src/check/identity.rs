@@ -1,11 +1,12 @@
 //! Rules for the cluster, the role, the subnets and the name.
 
-use super::{Rule, exclusive, ids, is_id};
+use super::{Rule, exclusive, ids};
 use crate::eks::naming::{self, MAX_CLUSTER_NAME, MAX_NAME, MAX_PREFIX};
+use crate::inputs::hidden;
 use crate::resolve::Resolver;
 use crate::value::{Known, Problems};
 
-pub(super) const RULES: &[Rule] = &[names, role, subnets];
+pub(super) const RULES: &[Rule] = &[names, role, subnets, zone];
 
 pub(crate) const ROLE_ARN_FIX: &str = "Pass the role's ARN, as in arn:aws:iam::123456789012:role/nodes";
 
@@ -33,14 +34,13 @@ fn role(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 
 fn subnets(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     ids(resolver, problems, "subnetIds", "subnet-");
-    for (path, id) in resolver.draft.items::<String>("subnetIds") {
-        if resolver.facts.subnets.get(&id) == Some(&None) && is_id(&id, "subnet-") {
-            problems.fail(
-                path,
-                format!("there is no subnet {id} in this region"),
-                "Use one from the cluster's VPC",
-            );
-        }
+    Ok(())
+}
+
+/// A set writes it, and so it has no place in the schema that the other inputs are held against.
+fn zone(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver.draft.json(hidden::ZONE).is_some_and(|zone| !zone.is_string() && !zone.is_null()) {
+        problems.fail(hidden::ZONE, "is not the name of a zone", "Remove it, and use a set's zones");
     }
     Ok(())
 }

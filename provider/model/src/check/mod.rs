@@ -12,6 +12,7 @@ mod hardware;
 mod identity;
 mod image;
 mod kubernetes;
+mod missing;
 mod placement;
 mod tags;
 mod template;
@@ -27,6 +28,7 @@ type Rule = fn(&Resolver, &mut Problems) -> Known<()>;
 
 const RULES: &[&[Rule]] = &[
     identity::RULES,
+    missing::RULES,
     capacity::RULES,
     image::RULES,
     updates::RULES,
@@ -47,7 +49,7 @@ const RULES: &[&[Rule]] = &[
 
 /// All that is wrong with `resolver`, as far as it is known.
 pub fn check(resolver: &Resolver) -> Problems {
-    let mut problems = Problems::default();
+    let mut problems = resolver.draft.misfits();
     for rule in RULES.iter().copied().flatten() {
         let _skipped_if_unknown = rule(resolver, &mut problems);
     }

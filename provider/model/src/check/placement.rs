@@ -52,14 +52,15 @@ fn zone_has_subnets(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if resolver.subnets()?.is_empty() {
         let whose = if resolver.draft.is_set("subnetIds") { "subnetIds" } else { "the cluster's subnets" };
         let zones = listed(zones_of(resolver, resolver.subnets_in_question())?, "and");
-        let what = format!("needs a subnet in {zone}, but {whose} are in {zones}");
+        let whereabouts = if zones.is_empty() { "do not exist".into() } else { format!("are in {zones}") };
+        let what = format!("needs a subnet in {zone}, but {whose} {whereabouts}");
         problems.fail(input, what, "Check the zone, or put a subnet of that zone in subnetIds");
     }
     Ok(())
 }
 
 fn zones_of(resolver: &Resolver, subnets: BTreeSet<String>) -> Known<BTreeSet<String>> {
-    subnets.iter().map(|id| resolver.zone_of(id)).collect()
+    subnets.iter().filter(|id| !resolver.is_missing_subnet(id)).map(|id| resolver.zone_of(id)).collect()
 }
 
 fn one_zone(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
@@ -81,7 +82,9 @@ fn one_zone(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 
 fn types_are_offered(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let (zones, mut types) = (zones_of(resolver, resolver.subnets()?)?, resolver.instance_types()?);
-    let count = resolver.machines()?.len();
+    let machines = resolver.machines()?;
+    let count = machines.len();
+    types.retain(|name| machines.iter().any(|(known, _)| known == name));
     let offered_in =
         |name: &String| resolver.facts.offerings.get(name).map(|it| it.clone().unwrap_or_default());
     types.retain(|name| offered_in(name).is_some_and(|offered| offered.is_disjoint(&zones)));

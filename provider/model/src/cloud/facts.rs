@@ -14,6 +14,10 @@ use crate::inputs::VolumeType;
 pub struct Facts {
     pub region: String,
     pub cluster: Option<Cluster>,
+    /// It was looked up, and EKS does not know it.
+    pub cluster_is_missing: bool,
+    /// EC2 does not know the image that `Resolver::image_to_launch` asked for.
+    pub image_is_missing: bool,
     /// `None` for a subnet that EC2 does not know.
     pub subnets: BTreeMap<String, Option<Zone>>,
     /// The address ranges of the cluster's VPC. Only a proxy needs them.

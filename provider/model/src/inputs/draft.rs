@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use crate::inputs::{Inputs, hidden};
-use crate::value::{Known, Object, Path, Problems, Segment, Unknown, json, parse};
+use crate::value::{Known, Object, Path, Problem, Problems, Segment, Unknown, json, parse};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Draft(Object);
@@ -19,6 +19,23 @@ impl Draft {
     /// Parses inputs that have been through Check.
     pub fn checked(inputs: &Object) -> Self {
         Self::parse(inputs).0
+    }
+
+    /// Parses inputs that a policy pack may have changed since Check. What does not fit reads as
+    /// unknown, so it is noted for the rules to report.
+    pub fn unchecked(inputs: &Object) -> Self {
+        let (mut draft, problems) = Self::parse(inputs);
+        if !problems.failures.is_empty() {
+            draft.set_hidden(hidden::MISFITS, problems.failures.iter().map(Problem::parts).collect());
+        }
+        draft
+    }
+
+    /// What [`Draft::unchecked`] has noted.
+    pub(crate) fn misfits(&self) -> Problems {
+        let noted: Vec<[String; 3]> = self.known_part(hidden::MISFITS).unwrap_or_default();
+        let failures = noted.into_iter().map(|[path, what, fix]| Problem::new(path.as_str(), what, fix));
+        Problems { failures: failures.collect(), ..Problems::default() }
     }
 
     /// The value at `path`, if all of it is known.

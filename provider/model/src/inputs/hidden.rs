@@ -12,6 +12,8 @@ pub const LAUNCH_TEMPLATE: &str = "__launchTemplate";
 pub const RESERVATION: &str = "__reservation";
 /// The zone of each subnet that a group which is kept to one zone chooses from.
 pub const SUBNET_ZONES: &str = "__subnetZones";
+/// What did not fit its type in inputs that were changed after Check. It is never stored.
+pub(crate) const MISFITS: &str = "__misfits";
 
 /// From a `NodeGroupSet`: the one zone that this member is for.
 pub const ZONE: &str = "__zone";

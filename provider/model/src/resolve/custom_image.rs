@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use crate::cloud::MachineImage;
 use crate::eks::ami::{Architecture, OperatingSystem};
 use crate::inputs::hidden;
-use crate::resolve::Resolver;
+use crate::resolve::{Prior, Resolver};
 use crate::value::{Known, Unknown, json};
 
 /// What Check found out about `amiId`. An image never changes, so this is kept with the inputs,
@@ -59,6 +59,12 @@ impl Resolver<'_> {
             Some(_) => self.required(hidden::IMAGE).map(Some),
             None => Ok(None),
         }
+    }
+
+    /// The image that a roll or a replacement would start nodes from, and that so must still exist.
+    pub fn image_to_launch(&self) -> Option<String> {
+        let id = self.draft.known_part("amiId")?;
+        (matches!(self.prior, Prior::Replacing(_)) || self.needs_new_version()).then_some(id)
     }
 
     /// For `amiId`: the system that was named, that the image shows, or that the group has kept.

@@ -86,6 +86,12 @@ impl Resolver<'_> {
         }
     }
 
+    /// Whether the group's template surely needs a version other than the one in use.
+    pub(crate) fn needs_new_version(&self) -> bool {
+        let in_use = self.existing().ok().flatten().and_then(|group| group.built_template()?.digest.as_ref());
+        in_use.is_some_and(|in_use| effects::digest(self).is_ok_and(|wanted| wanted != *in_use))
+    }
+
     /// A single type goes in our template, where changing it is a roll. Once created, a group
     /// cannot move its type between there and its own settings.
     pub fn type_in_template(&self) -> Known<bool> {

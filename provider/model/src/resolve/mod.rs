@@ -130,20 +130,37 @@ impl<'a> Resolver<'a> {
         Ok(kept.unwrap_or_else(|| vec![DEFAULT_INSTANCE_TYPE.into()]))
     }
 
-    /// EC2's data on each of the instance types.
+    /// EC2's data on each of the instance types, but for those of the group that it has retired.
     pub(crate) fn machines(&self) -> Known<Vec<(String, &'a InstanceType)>> {
-        let machine = |name: String| match self.facts.instance_types.get(&name) {
-            Some(Some(machine)) => Ok((name, machine)),
-            _ => Err(Unknown),
-        };
-        self.instance_types()?.into_iter().map(machine).collect()
+        let mut machines = Vec::new();
+        for name in self.instance_types()? {
+            match self.facts.instance_types.get(&name) {
+                Some(Some(machine)) => machines.push((name, machine)),
+                Some(None) if self.existing()?.is_some_and(|group| group.instance_types.contains(&name)) => {}
+                // It has not been looked up, or Check refuses it.
+                _ => return Err(Unknown),
+            }
+        }
+        Ok(machines)
+    }
+
+    /// Whether the desired size is the autoscaler's, whatever the program gives.
+    pub(crate) fn ignores_desired_size(&self) -> Known<bool> {
+        Ok(self.draft.get_or_default("ignoreScalingChanges")? && self.retained()?.is_some())
     }
 
     /// The sizes that the program has a say in.
     pub fn size_wish(&self) -> Known<ScalingConfig> {
-        let given: ScalingConfig = self.draft.get_or_default("scalingConfig")?;
-        let autoscaled = self.draft.get_or_default("ignoreScalingChanges")? && self.retained()?.is_some();
-        Ok(ScalingConfig { desired_size: given.desired_size.filter(|_| !autoscaled), ..given })
+        let size = |path| self.draft.get(path);
+        Ok(ScalingConfig {
+            min_size: size("scalingConfig.minSize")?,
+            max_size: size("scalingConfig.maxSize")?,
+            desired_size: if self.ignores_desired_size()? {
+                None
+            } else {
+                size("scalingConfig.desiredSize")?
+            },
+        })
     }
 
     pub fn size(&self) -> Known<Size> {

@@ -36,6 +36,10 @@ impl Resolver<'_> {
         Ok(self.zone_limits()?.into_iter().next())
     }
 
+    pub(crate) fn is_missing_subnet(&self, id: &str) -> bool {
+        self.facts.subnets.get(id) == Some(&None)
+    }
+
     pub(crate) fn zone_of(&self, subnet: &str) -> Known<String> {
         let looked_up = || Some(self.facts.subnets.get(subnet)?.as_ref()?.name.clone());
         self.draft.known_part(Path::from(hidden::SUBNET_ZONES).key(subnet)).or_else(looked_up).ok_or(Unknown)
@@ -46,8 +50,18 @@ impl Resolver<'_> {
         let zone_limit = self.zone_limit()?;
         let narrowed = |subnets: BTreeSet<String>| {
             let Some(ZoneLimit { zone, .. }) = &zone_limit else { return Ok(subnets) };
-            let in_zone = |id: String| self.zone_of(&id).map(|own| (own == *zone).then_some(id)).transpose();
-            subnets.into_iter().filter_map(in_zone).collect::<Known<BTreeSet<_>>>()
+            let mut within = BTreeSet::new();
+            for id in subnets {
+                let is_within = match self.zone_of(&id) {
+                    // A deleted subnet has no zone, and was in this one if the group has it.
+                    Err(Unknown) if self.is_missing_subnet(&id) => {
+                        self.retained()?.is_some_and(|group| group.subnets.contains(&id))
+                    }
+                    own => own? == *zone,
+                };
+                within.extend(is_within.then_some(id));
+            }
+            Ok(within)
         };
         if let Some(given) = self.draft.get("subnetIds")? {
             return narrowed(given);
@@ -103,7 +117,10 @@ impl Resolver<'_> {
     /// `cpuOptions`, completed from the first instance type: EC2 wants both numbers or neither.
     pub(crate) fn cpu_options(&self) -> Known<Option<CpuOptions>> {
         let Some(given) = self.draft.get::<CpuOptions>("cpuOptions")? else { return Ok(None) };
-        let processor = &self.machines()?.first().ok_or(Unknown)?.1.processor;
+        let machines = self.machines()?;
+        let Some(processor) = machines.first().map(|(_, machine)| &machine.processor) else {
+            return Ok(Some(given));
+        };
         Ok(Some(CpuOptions {
             core_count: given.core_count.or(Some(processor.cores)),
             threads_per_core: given.threads_per_core.or(Some(processor.threads_per_core)),

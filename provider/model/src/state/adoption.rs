@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::inputs::Taint;
 use crate::value::Object;
 
 /// The mark of an imported group whose user data stands for no inputs.
@@ -24,6 +25,9 @@ pub struct Adoption {
     pub has_baseline: bool,
     /// `imported_inputs` were copied from inputs that may be secret, and may outlast them.
     pub has_secrets: bool,
+    /// The inputs that this run's program no longer offers as a description of the user data.
+    #[serde(skip)]
+    pub withdrawn_inputs: Vec<String>,
     /// The paths of the machine inputs with a default that the importing release could read, unless
     /// they are those of 0.1.0. For these, silence in `imported_inputs` means the default.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,6 +53,8 @@ pub struct ImportedUserData {
     pub digest: Option<String>,
     /// It registers the nodes with their taints, and so cannot outlast a change of those.
     pub holds_taints: bool,
+    /// If so, those that the group was found with.
+    pub taints: BTreeSet<Taint>,
 }
 
 impl Adoption {

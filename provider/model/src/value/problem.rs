@@ -16,6 +16,11 @@ impl Problem {
     pub fn new(path: impl Into<Path>, what: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { path: path.into(), what: what.into(), fix: fix.into() }
     }
+
+    /// The arguments of [`Problem::new`].
+    pub(crate) fn parts(&self) -> [String; 3] {
+        [self.path.to_string(), self.what.clone(), self.fix.clone()]
+    }
 }
 
 impl fmt::Display for Problem {

@@ -23,7 +23,7 @@ pub(super) fn last_deployed(stored: &Stored) -> Result<Option<State>, StateError
 
 pub(super) fn comparison(request: &DiffRequest) -> Result<Comparison, Failure> {
     let state = outputs::state_in(&request.old.outputs)?.ok_or(StateError::Damaged)?;
-    let [old, new] =
-        [&request.old.inputs, &request.inputs].map(|inputs| Draft::checked(&Value::reveal_all(inputs)));
+    let old = Draft::checked(&Value::reveal_all(&request.old.inputs));
+    let new = Draft::unchecked(&Value::reveal_all(&request.inputs));
     Ok(Comparison::of(state, old, new, Ignored::new(&request.ignore_changes)))
 }

@@ -28,6 +28,7 @@ impl Lookups {
         let resolver = Resolver { draft, facts: &Facts::default(), prior };
         if let Some(name) = resolver.cluster_name().ok().filter(|name| naming::is_cluster(name)) {
             facts.cluster = self.cluster(&name).await?;
+            facts.cluster_is_missing = facts.cluster.is_none();
         }
         if let Some(vpc) = facts
             .cluster
@@ -63,6 +64,9 @@ impl Lookups {
                 image = self.stock_image(ami_type, version, None).await?;
             }
             facts.stock_image = Some(image);
+        }
+        if let Some(id) = (Resolver { draft, facts: &facts, prior }).image_to_launch() {
+            facts.image_is_missing = self.image(&id).await?.is_none();
         }
         if let Prior::Updating(retained) = prior
             && let Some(template) = retained.foreign_template()

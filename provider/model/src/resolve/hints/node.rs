@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::resources;
-use crate::eks::ami::{Architecture, OperatingSystem};
+use crate::eks::ami::{AmiType, Architecture, OperatingSystem};
 use crate::inputs::Taint;
 use crate::resolve::Resolver;
 use crate::user_data::flags;
@@ -78,13 +78,18 @@ fn built_in_labels(resolver: &Resolver) -> Known<Vec<(&'static str, String)>> {
     let os = resolver
         .evident_os()?
         .map(|os| if os == OperatingSystem::Windows { "windows" } else { "linux" }.to_owned());
+    let architecture = match resolver.machines()?.first() {
+        Some((_, machine)) => machine.architecture,
+        None => resolver.stock_type()?.map(AmiType::architecture),
+    };
     let architecture =
-        Some(if resolver.architecture()? == Architecture::Arm { "arm64" } else { "amd64" }.to_owned());
+        architecture.map(|it| if it == Architecture::Arm { "arm64" } else { "amd64" }.to_owned());
     let windows_build =
         resolver.stock_type()?.and_then(|ami_type| ami_type.windows_build()).map(String::from);
     let instance_type = the_only(resolver.instance_types()?);
-    let located = |id: &String| resolver.facts.subnets.get(id).cloned().flatten().ok_or(Unknown);
-    let zone = the_only(resolver.subnets()?.iter().map(located).collect::<Known<_>>()?);
+    // No node is in a subnet that has been deleted.
+    let located = |id: &String| resolver.facts.subnets.get(id).cloned().ok_or(Unknown).transpose();
+    let zone = the_only(resolver.subnets()?.iter().filter_map(located).collect::<Known<_>>()?);
     let (zone, zone_id) = zone.map(|zone| (zone.name, zone.id)).unzip();
     let region = Some(resolver.facts.region.clone());
 

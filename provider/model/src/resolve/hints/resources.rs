@@ -13,6 +13,9 @@ const MAX_PODS_OF_LARGE_MACHINES: i64 = 250;
 
 pub(super) fn allocatable(resolver: &Resolver) -> Known<Vec<(&'static str, String)>> {
     let machines = resolver.machines()?;
+    if machines.is_empty() {
+        return Ok(Vec::new());
+    }
     let least = |amount: &dyn Fn(&InstanceType) -> i64| {
         machines.iter().map(|(_, machine)| amount(machine)).min().unwrap_or_default()
     };

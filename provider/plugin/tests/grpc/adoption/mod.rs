@@ -1,5 +1,6 @@
 //! Importing groups that other tools made, and living with them afterwards.
 
+mod corrections;
 mod every_input;
 mod every_peer;
 mod first_program;
