@@ -104,7 +104,7 @@ pub fn recover(live: &mut Sighting, wanted: &Owned) -> Option<Step> {
     let Some(Additions { hashes, .. }) = additions else {
         return strangers(group, &state.owned.union(wanted)).filter(|_| may_be_unlisted);
     };
-    state.unfinished = true;
+    (state.unfinished, state.has_unseen_inputs) = (true, true);
     let Some(hashes) = hashes else { return strangers(group, &state.owned.union(wanted)) };
 
     let is_listed = |kind: &str, name: &str| hashes.contains(&hash(kind, name));

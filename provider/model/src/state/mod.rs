@@ -63,6 +63,9 @@ pub struct State {
     pub started_afresh: bool,
     /// The value of [`crate::eks::ownership::ADDED`] that `owned` and `auto_scaling` account for.
     pub additions: Option<String>,
+    /// A run that stored nothing has written to the group, and its inputs may have been secret.
+    #[serde(skip)]
+    pub has_unseen_inputs: bool,
 }
 
 /// What this resource has set, and so may take away again. The rest belongs to others.

@@ -82,7 +82,11 @@ impl Executor<'_> {
         let group = self
             .poll("waiting for the nodes to join", || async {
                 let group = absence.bear(self.aws().group(&self.sighting.id).await?);
-                Ok(group.filter(|group| group.as_ref().is_none_or(|group| group.status != Status::Creating)))
+                Ok(group.filter(|group| {
+                    group
+                        .as_ref()
+                        .is_none_or(|group| !matches!(group.status, Status::Creating | Status::Unrecognised))
+                }))
             })
             .await?;
         self.sighting.observed.group = group;

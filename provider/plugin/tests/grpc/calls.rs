@@ -15,8 +15,8 @@ const OBSERVATION: [&str; 3] =
     ["eks:DescribeNodegroup", "ec2:DescribeLaunchTemplateVersions", "autoscaling:DescribeAutoScalingGroups"];
 const LOOK_UPS: [&str; 4] =
     ["eks:DescribeCluster", "ec2:DescribeInstanceTypes", "ec2:DescribeSubnets", "ssm:GetParameters"];
-/// What Create and Delete ask once a run, to find what earlier runs left.
-const SURVEY: [&str; 2] = ["eks:ListNodegroups", "ec2:DescribeLaunchTemplates"];
+/// What is asked once a run, to find what earlier runs left.
+const LISTINGS: [&str; 2] = ["eks:ListNodegroups", "ec2:DescribeLaunchTemplates"];
 
 /// The latency keeps a look-up under way until every group has asked for it.
 fn fleet() -> Fleet {
@@ -70,7 +70,7 @@ fn a_create_takes_six_calls_and_its_poll() {
         "ec2:DeleteTags",
         "eks:UntagResource",
     ];
-    assert_calls(&fleet, &for_each_group, &[&LOOK_UPS[..], &SURVEY].concat());
+    assert_calls(&fleet, &for_each_group, &[&LOOK_UPS[..], &LISTINGS].concat());
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn without_a_template_or_tags_it_takes_two() {
     let mut fleet = fleet();
     fleet.up(&json!({}));
     let for_each_group = ["eks:CreateNodegroup", POLL, "eks:UntagResource"];
-    assert_calls(&fleet, &for_each_group, &[&LOOK_UPS[..], &SURVEY].concat());
+    assert_calls(&fleet, &for_each_group, &[&LOOK_UPS[..], &LISTINGS].concat());
 }
 
 #[test]
@@ -105,17 +105,21 @@ fn a_preview_of_unchanged_groups_takes_none() {
 fn a_refresh_takes_three() {
     let mut fleet = deployed(&tagged_with_a_template());
     fleet.refresh();
-    assert_calls(&fleet, &OBSERVATION, &["ec2:DescribeLaunchTemplates"]);
+    assert_calls(&fleet, &OBSERVATION, &LISTINGS);
 }
 
 #[test]
-fn a_delete_takes_six_and_its_poll() {
+fn a_delete_takes_seven_and_its_poll() {
     let mut fleet = deployed(&tagged_with_a_template());
     fleet.destroy_one_by_one();
-    let removal = ["eks:DeleteNodegroup", POLL, "ec2:DescribeLaunchTemplates", "ec2:DeleteLaunchTemplate"];
-    // The survey follows the first deletion, and reads each group that is left.
-    let survey = [&SURVEY[..], &["eks:DescribeNodegroup"; GROUPS - 1]].concat();
-    assert_calls(&fleet, &[&OBSERVATION[..], &removal].concat(), &survey);
+    // That the group is gone is read twice.
+    let removal =
+        ["eks:DeleteNodegroup", POLL, POLL, "ec2:DescribeLaunchTemplates", "ec2:DeleteLaunchTemplate"];
+    // The listings follow the first deletion, and read each group that is left, in any of four clusters.
+    let other_clusters =
+        ["eks:ListClusters", "eks:ListNodegroups", "eks:ListNodegroups", "eks:ListNodegroups"];
+    let listings = [&LISTINGS[..], &other_clusters, &["eks:DescribeNodegroup"; GROUPS - 1]].concat();
+    assert_calls(&fleet, &[&OBSERVATION[..], &removal].concat(), &listings);
 }
 
 /// `make bench` does the same with 200 groups.

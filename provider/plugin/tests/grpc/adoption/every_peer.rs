@@ -151,7 +151,7 @@ fn what_check_would_refuse_is_not_printed_and_stays() {
     stack.deploy(&with(&program, json!({"tags": null})));
     assert_eq!(
         Vec::from_iter(stack.group().tags.keys()),
-        ["eks:note", "eksnodes:imported", "eksnodes:owner", "team"]
+        ["eks:note", "eksnodes:added", "eksnodes:imported", "eksnodes:owner", "team"]
     );
 }
 
