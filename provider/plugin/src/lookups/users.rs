@@ -46,12 +46,12 @@ impl Lookups {
     /// The same for a template that we made, from the listings alone and as far as IAM lets us look.
     /// A group that this run has made since names the template in its inputs, which Check notes.
     async fn listed_users(&self, template: &str, own: &GroupId) -> Result<Vec<(GroupId, i64)>> {
-        let names = async { unless_denied(self.aws.cluster_names().await) };
+        let names = async { if_readable(self.aws.cluster_names().await) };
         let mut clusters = self.memos.cluster_names.get((), names).await?;
         clusters.retain(|cluster| *cluster != own.cluster);
         let mut suspects = Vec::new();
         for cluster in clusters.iter().chain([&own.cluster]) {
-            let listed = unless_denied(self.groups(cluster).await.map(Some))?;
+            let listed = if_readable(self.groups(cluster).await.map(Some))?;
             let groups = listed.iter().flat_map(|listed| listed.all());
             suspects.extend(groups.filter(|group| group.uses_template(template)).map(|group| group.id()));
         }
@@ -77,7 +77,7 @@ impl Lookups {
     async fn placed_in(&self, placement_group: &str, own: &GroupId) -> Result<Option<GroupId>> {
         for name in self.aws.group_names(&own.cluster).await?.into_iter().filter(|name| *name != own.name) {
             let id = GroupId::new(&own.cluster, &name);
-            let group = unless_denied(self.description(&id).await.map(|(_, group)| group))?;
+            let group = if_readable(self.description(&id).await.map(|(_, group)| group))?;
             let Some(in_use) = group.and_then(|group| group.template) else { continue };
             let version = self.user_template(TemplateKey::Id(in_use.id), &in_use.version.to_string()).await?;
             if version.is_some_and(|version| version.data.placement_group.as_deref() == Some(placement_group))
@@ -89,6 +89,8 @@ impl Lookups {
     }
 }
 
-fn unless_denied<T: Default>(result: Result<T>) -> Result<T> {
-    result.or_else(|error| if error.is_denied() { Ok(T::default()) } else { Err(error) })
+fn if_readable<T: Default>(result: Result<T>) -> Result<T> {
+    result.or_else(
+        |error| if error.is_denied() || error.is_incomplete() { Ok(T::default()) } else { Err(error) },
+    )
 }

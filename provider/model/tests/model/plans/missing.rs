@@ -42,7 +42,7 @@ fn verdict(live: &Sighting, old: &Json, new: &Json, facts: Facts) -> Result<(Str
     // Check is shown no state, and must leave the verdict to Diff.
     assert_eq!(check::check(&Resolver { prior: Prior::Unseen, ..update.resolver() }).failures, []);
     let warnings = check::check(&Resolver { prior, ..update.resolver() }).into_result()?;
-    let desired = Desired::of_update(&update, &update.resolver(), &live.state, "owner".into()).unwrap();
+    let desired = Desired::of_update(&update, &update.resolver(), &live.state, <_>::default()).unwrap();
     Ok((warnings.iter().map(ToString::to_string).collect(), plan::converge(&desired, &live.observed)))
 }
 

@@ -68,6 +68,7 @@ pub fn made(desired: &Desired) -> Sighting {
                     cluster: group.id.cluster,
                     name: group.id.name,
                     created: 0,
+                    new_words: <_>::default(),
                     status: Status::Active,
                     issues: vec![],
                     role: group.role,
