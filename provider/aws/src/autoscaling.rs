@@ -2,7 +2,7 @@
 
 use aws_sdk_autoscaling::types::builders::TagBuilder;
 use aws_sdk_autoscaling::types::{LifecycleState, Tag};
-use eksnodes_model::cloud::{AutoScalingGroup, MapChange};
+use eksnodes_model::cloud::{AutoScalingGroup, Instance, MapChange};
 
 use crate::error::{During, Result};
 use crate::{Aws, unless_empty};
@@ -24,6 +24,7 @@ impl Aws {
                 name: name.into(),
                 desired: group.desired_capacity().unwrap_or_default(),
                 in_service: in_service.count().try_into().unwrap_or(i32::MAX),
+                instances: group.instances().iter().filter_map(counted).collect(),
                 tags: tags.collect(),
                 suspended: group
                     .suspended_processes()
@@ -78,4 +79,11 @@ impl Aws {
         }
         Ok(())
     }
+}
+
+fn counted(instance: &aws_sdk_autoscaling::types::Instance) -> Option<Instance> {
+    let state = instance.lifecycle_state()?.as_str();
+    let (id, zone) =
+        (instance.instance_id()?.into(), instance.availability_zone().unwrap_or_default().into());
+    (state == "InService" || state.starts_with("Pending")).then_some(Instance { id, zone })
 }

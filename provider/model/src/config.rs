@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::check;
-use crate::inputs::Disruption;
+use crate::inputs::{Disruption, Drain};
 use crate::value::types::Record;
 use crate::value::{Object, Problems, TextMap, json, parse};
 
@@ -44,6 +44,20 @@ pub struct Config {
     /// The most that an edit may do to the nodes of a group that sets no limit of its own.
     #[schemars(extend("x-default" = "Replace"))]
     pub max_disruption: Option<Disruption>,
+    /// How pods are evicted before their nodes end, where a group does not say.
+    pub drain: Option<Drain>,
+    /// How to reach the clusters' Kubernetes API, for drains and their forecasts.
+    pub kubernetes: Option<Kubernetes>,
+}
+
+/// How to reach a cluster's Kubernetes API. No kubeconfig is read.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Kubernetes {
+    /// An IAM role to sign in as. Defaults to the provider's own credentials.
+    pub role_arn: Option<String>,
+    /// An HTTP proxy to reach the API through. Defaults to `HTTPS_PROXY`, with `NO_PROXY`.
+    pub proxy_url: Option<String>,
 }
 
 /// An IAM role for the provider to assume.

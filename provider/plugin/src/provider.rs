@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use eksnodes_model::MANAGED_NODE_GROUP;
 use eksnodes_model::config::Config;
-use eksnodes_model::inputs::Inputs;
+use eksnodes_model::inputs::{DRAIN_VARIABLE, Drain, Inputs};
 use eksnodes_rpc::{
     CheckRequest, Checked, Component, ConstructRequest, CreateRequest, DeleteRequest, Diff, DiffRequest,
     Error, Log, Properties, Provider, Resource, Stored, UpdateRequest, Urn,
@@ -62,7 +62,9 @@ impl Provider for EksNodes {
     fn configure(&self, properties: Properties, provider_id: Option<String>) -> Result<(), Error> {
         let (config, problems) = config::parse(&properties);
         problems.into_result().map_err(Error::Plain)?;
-        let session = Session::new(config, config::default_tags(&properties), provider_id);
+        let drain =
+            Drain::from_variable(&std::env::var(DRAIN_VARIABLE).unwrap_or_default()).map_err(Error::Plain)?;
+        let session = Session::new(config, drain, config::default_tags(&properties), provider_id);
         *self.session.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(session));
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! What AWS says and what it takes, as plain data.
 
 mod facts;
+pub mod kubernetes;
 mod new_words;
 mod observed;
 mod requests;

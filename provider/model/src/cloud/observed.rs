@@ -188,8 +188,16 @@ pub struct AutoScalingGroup {
     pub name: String,
     pub desired: i32,
     pub in_service: i32,
+    /// Those that count towards `desired`: neither terminating nor in the warm pool.
+    pub instances: Vec<Instance>,
     pub tags: TextMap,
     pub suspended: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Instance {
+    pub id: String,
+    pub zone: String,
 }
 
 /// An update of a group, as EKS tracks it.

@@ -7,6 +7,7 @@ mod autoscaling;
 mod bootstrap;
 mod capacity;
 mod draft;
+mod drain;
 pub mod hidden;
 mod ignored;
 mod kubernetes;
@@ -25,7 +26,7 @@ pub use self::draft::Draft;
 pub use self::ignored::Ignored;
 pub(crate) use self::origins::Origins;
 pub use self::{
-    autoscaling::*, bootstrap::*, capacity::*, kubernetes::*, machine::*, template::*, updates::*,
+    autoscaling::*, bootstrap::*, capacity::*, drain::*, kubernetes::*, machine::*, template::*, updates::*,
 };
 use crate::eks::ami::{AmiType, OperatingSystem};
 use crate::value::types::{Record, Type};
@@ -110,6 +111,8 @@ pub struct Inputs {
     /// The most that an edit may do to the nodes; one that needs more fails before anything is
     /// written. Defaults to the provider's `maxDisruption`, or else `Replace`.
     pub max_disruption: Option<Disruption>,
+    /// How pods are evicted before their nodes end. What is unset comes from the provider's `drain`.
+    pub drain: Option<Drain>,
 
     /// Kubernetes labels for the nodes.
     pub labels: Option<TextMap>,

@@ -171,6 +171,7 @@ impl Desired {
     pub fn record_end(&self, state: &mut State) {
         state.owned = self.owned.clone();
         state.derived_labels = self.node.derived_labels();
+        state.can_drain = true;
         state.additions = self.additions.clone();
         state.owner = Some(self.marks.owner.clone());
     }

@@ -35,6 +35,7 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
     let plain = |failure: Failure| Error::Plain(failure.about(&id));
     let timeout = request.timeout.unwrap_or(DEFAULT_UPDATE_TIMEOUT);
     let operation = Operation::allowed(timeout, session, log).await.map_err(plain)?;
+    let operation = operation.draining(comparison.new.known_part("drain"));
     operation.inform(&mut comparison).await.map_err(plain)?;
     let update = Update { operation, comparison, owner };
     if request.preview {

@@ -9,7 +9,7 @@ mod operation;
 use eksnodes_aws::Aws;
 use eksnodes_model::config::Config;
 use eksnodes_model::eks::ownership::Owner;
-use eksnodes_model::inputs::{Disruption, Draft};
+use eksnodes_model::inputs::{Disruption, Draft, Drain};
 use eksnodes_model::value::{Known, Problem};
 use eksnodes_rpc::{Error, Log, Urn, Value, wire};
 use tokio::sync::OnceCell;
@@ -24,6 +24,7 @@ use crate::lookups::{CONSULTING, Lookups};
 
 pub struct Session {
     config: Config,
+    drain_variable: Drain,
     pub default_tags: Option<Value>,
     provider_id: Option<String>,
     pub cancellation: Cancellation,
@@ -32,9 +33,14 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(config: Config, default_tags: Option<Value>, provider_id: Option<String>) -> Self {
+    pub fn new(
+        config: Config,
+        drain_variable: Drain,
+        default_tags: Option<Value>,
+        provider_id: Option<String>,
+    ) -> Self {
         let (cancellation, handoff, lookups) = Default::default();
-        Self { config, default_tags, provider_id, cancellation, handoff, lookups }
+        Self { config, drain_variable, default_tags, provider_id, cancellation, handoff, lookups }
     }
 
     /// Set up on first use, so that a run with nothing to do needs no credentials.
@@ -59,6 +65,10 @@ impl Session {
     ) -> Result<T, Error> {
         let clock = Clock::start(&self.cancellation, DEFAULT_TIMEOUT);
         clock.race(CONSULTING, futures::FutureExt::map(Box::pin(call), Ok)).await?
+    }
+
+    fn drain(&self, own: Drain) -> Drain {
+        self.drain_variable.or(own).or(self.config.drain.unwrap_or_default())
     }
 
     pub fn max_disruption(&self, draft: &Draft) -> Known<Disruption> {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use eksnodes_model::change::Comparison;
+use eksnodes_model::inputs::Drain;
 use eksnodes_model::resolve::Prior;
 use eksnodes_model::state::Sighting;
 use eksnodes_rpc::Log;
@@ -24,6 +25,8 @@ pub struct Operation<'a> {
     pub lookups: &'a Lookups,
     pub log: &'a Log,
     pub clock: Clock<'a>,
+    #[allow(dead_code)]
+    pub drain: Drain,
 }
 
 impl<'a> Operation<'a> {
@@ -33,7 +36,18 @@ impl<'a> Operation<'a> {
 
     pub async fn allowed(time: Duration, session: &'a Session, log: &'a Log) -> Result<Self, Failure> {
         let clock = Clock::start(&session.cancellation, time);
-        Ok(Self { session, lookups: clock.race("signing in to AWS", session.lookups()).await?, log, clock })
+        Ok(Self {
+            session,
+            lookups: clock.race("signing in to AWS", session.lookups()).await?,
+            log,
+            clock,
+            drain: session.drain(Drain::default()),
+        })
+    }
+
+    /// For a group with these settings of its `own`.
+    pub fn draining(self, own: Option<Drain>) -> Self {
+        Self { drain: self.session.drain(own.unwrap_or_default()), ..self }
     }
 
     /// For the last few calls, which leave things in order for the next run.

@@ -190,6 +190,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting::of(&["placementGroupAvailabilityZone"], HeldIn::Provider),
     Setting::of(&["forceUpdateVersion"], HeldIn::Provider),
     Setting::of(&["maxDisruption"], HeldIn::Provider),
+    Setting::of(&["drain"], HeldIn::Provider),
     Setting::of(&["launchTemplatePolicy"], HeldIn::Provider),
     Setting::of(&["launchTemplateVersionsToKeep"], HeldIn::Provider),
 ];

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::resources;
+use crate::cloud::kubernetes::GROUP_LABEL;
 use crate::eks::ami::{AmiType, Architecture, OperatingSystem};
 use crate::inputs::Taint;
 use crate::resolve::Resolver;
@@ -71,8 +72,6 @@ impl NodeProfile {
             .for_each(|(_, value)| *value = name.into());
     }
 }
-
-const GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";
 
 fn built_in_labels(resolver: &Resolver) -> Known<Vec<(&'static str, String)>> {
     let os = resolver

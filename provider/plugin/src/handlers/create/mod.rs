@@ -30,6 +30,7 @@ pub async fn create(session: &Session, request: CreateRequest, log: &Log) -> Res
     session.handoff.account_for(&claim);
 
     let operation = Operation::allowed(request.timeout.unwrap_or(DEFAULT_TIMEOUT), session, log).await?;
+    let operation = operation.draining(draft.known_part("drain"));
     let (clock, marks) = (operation.clock, Marks::of(session.owner(&request.urn), None).for_create(claim));
     let asked = session.handoff.with(&request.urn, |notes| notes.request.clone());
     let mut creation = Creation { operation, request: &request, marks, draft, asked, predecessor: None };

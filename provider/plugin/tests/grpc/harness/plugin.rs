@@ -65,6 +65,8 @@ impl Plugin {
             .envs(["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"].map(|name| (name, "/dev/null")))
             // Nothing here speaks TLS, and each Configure would parse the system's certificates again.
             .env("SSL_CERT_FILE", "/dev/null")
+            // The tests that drain have a control plane, and unset this.
+            .env("EKSNODES_DRAIN", "Off")
             .envs(variables)
             .stdout(Stdio::piped())
             .spawn()
