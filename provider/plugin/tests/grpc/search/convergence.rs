@@ -42,8 +42,7 @@ pub fn check(world: &mut World, run: &Run) -> Verdict {
 
 fn after_other_command(world: &mut World, run: &Run) -> Verdict {
     let is_removal = !matches!(run.command, Command::Refresh);
-    if is_removal && run.calls.iter().any(|call| call.action == "DeleteNodegroup")
-        || world.held().is_none() && is_removal
+    if is_removal && (world.held().is_none() || run.calls.iter().any(|call| call.action == "DeleteNodegroup"))
     {
         world.kept = None;
     }
