@@ -20,8 +20,8 @@ pub fn check(world: &mut World, run: &Run) -> Verdict {
         return after_other_command(world, run);
     };
     let group = world.held().and_then(|name| run.after.group(&name));
-    if let Some(new) = group.filter(|new| world.kept.as_ref().is_some_and(|old| old.arn != new.arn)) {
-        inherits(world, run, new)?;
+    if let Some(new) = group {
+        succession(world, run, new)?;
     }
     if run.held.as_ref().is_some_and(|name| !run.after.group(name).is_some_and(is_healthy)) {
         forget_what_was_told(world, run);
@@ -44,7 +44,7 @@ fn after_other_command(world: &mut World, run: &Run) -> Verdict {
     let is_removal = !matches!(run.command, Command::Refresh);
     if is_removal && (world.held().is_none() || run.calls.iter().any(|call| call.action == "DeleteNodegroup"))
     {
-        world.kept = None;
+        (world.kept, world.unseen) = (None, None);
     }
     if !is_removal || run.mishap.is_some() {
         return Ok(());
@@ -74,7 +74,10 @@ fn is_fair_refusal(world: &World, run: &Run, up: Up) -> bool {
     let candidates =
         run.before.groups.iter().chain(&twins.groups).filter(|group| error.contains(&group.name));
     let is_ambiguous = up.flags.replace && candidates.count() > 1;
-    up.has_region_typo
+    let asks_for_the_os =
+        world.unseen.as_ref().is_some_and(|old| error.contains(old) && error.contains("Set operatingSystem"));
+    asks_for_the_os
+        || up.has_region_typo
         || is_over_the_limit
         || has_no_free_name
         || is_ambiguous
@@ -85,18 +88,17 @@ fn is_fair_refusal(world: &World, run: &Run, up: Up) -> bool {
 /// that lost their pending mark just before a kill, or were made under another URN or provider.
 pub fn in_the_way(world: &World, run: &Run) -> Vec<String> {
     let error = run.outcome.error.as_deref().unwrap_or_default();
-    let is_estranged = |group: &&NodeGroup| {
-        let birth = &world.births[&group.name];
-        !group.tags.contains_key("eksnodes:pending")
-            || birth.urn != world.stack.urn
-            || birth.provider_id != world.stack.provider_id
-    };
+    let is_estranged = |group: &&NodeGroup| !is_pending(&group.tags) || has_moved(world, &group.name);
     let groups = left_groups(world, run).into_iter().filter(is_estranged);
     groups.filter(|group| error.contains(&group.name)).map(|group| group.name.clone()).collect()
 }
 
-fn is_bottlerocket(group: &NodeGroup) -> bool {
-    group.ami_type.starts_with("BOTTLEROCKET")
+fn is_pending(tags: &Tags) -> bool {
+    tags.get("eksnodes:pending").is_some_and(|mark| mark != "false")
+}
+
+pub fn os(group: &NodeGroup) -> &'static str {
+    if group.ami_type.starts_with("BOTTLEROCKET") { "Bottlerocket" } else { "AL2023" }
 }
 
 fn number(value: &Json) -> Option<i32> {
@@ -107,21 +109,43 @@ fn size_is_the_autoscalers(program: &Json) -> bool {
     program["scalingConfig"]["desiredSize"].is_null() || program["ignoreScalingChanges"] == true
 }
 
-/// What the program leaves unset is as the stack's group last had it.
-fn inherits(world: &World, run: &Run, new: &NodeGroup) -> Verdict {
-    let (Some(old), program) = (&world.kept, &world.program) else { return Ok(()) };
+/// Under `--replace` the engine shows Create nothing, and after a move no mark may lead it to the old
+/// group. Such a successor has until that group is deleted to be like it.
+fn succession(world: &mut World, run: &Run, new: &NodeGroup) -> Verdict {
+    let still_serves = |name: &str| run.after.group(name).is_some_and(is_healthy);
+    if let Some(old) =
+        world.unseen.take_if(|name| !still_serves(name)).and_then(|name| run.before.group(&name))
+    {
+        is_like(&world.program, old, new, true)?;
+    }
+    let Some(old) = world.kept.as_ref().filter(|old| old.arn != new.arn) else { return Ok(()) };
+    let was_resumed = run.before.groups.iter().any(|group| group.arn == new.arn);
+    let may_be_unseen = run.up().is_some_and(|up| up.flags.replace) && has_moved(world, &old.name);
+    let verdict = is_like(&world.program, old, new, was_resumed);
+    if verdict.is_err() && may_be_unseen && still_serves(&old.name) {
+        world.unseen.get_or_insert(old.name.clone());
+        return Ok(());
+    }
+    verdict
+}
+
+fn has_moved(world: &World, group: &str) -> bool {
+    let birth = &world.births[group];
+    birth.urn != world.stack.urn || birth.provider_id != world.stack.provider_id
+}
+
+/// What the program leaves unset is as the `old` group had it.
+fn is_like(program: &Json, old: &NodeGroup, new: &NodeGroup, may_have_grown: bool) -> Verdict {
     let differs = |what: &str| format!("5: {} has not kept the {what} of {}", new.name, old.name);
     if program["operatingSystem"].is_null() {
-        require(is_bottlerocket(new) == is_bottlerocket(old), || differs("OS"))?;
+        require(os(new) == os(old), || differs("OS"))?;
     }
     let (was, is) = (old.asg.size, new.asg.size);
     for (bound, was, is) in [("minSize", was.min_size, is.min_size), ("maxSize", was.max_size, is.max_size)] {
         require(!program["scalingConfig"][bound].is_null() || was == is, || differs(bound))?;
     }
     let size = was.desired_size.clamp(is.min_size, is.max_size);
-    // A successor that was resumed may have grown since.
-    let is_resumed = new.arn != old.arn && run.before.groups.iter().any(|group| group.arn == new.arn);
-    let is_kept = is.desired_size == size || is_resumed && is.desired_size > size;
+    let is_kept = is.desired_size == size || may_have_grown && is.desired_size > size;
     require(is_kept || !size_is_the_autoscalers(program), || differs("size"))
 }
 
@@ -134,8 +158,10 @@ fn texts(map: &Json) -> BTreeMap<String, String> {
 
 fn matches_the_program(world: &mut World, run: &Run, group: &NodeGroup) -> Verdict {
     // An update that a killed run began may have ended during this one.
-    if run.before.group(&group.name).is_some_and(|old| old.status != Status::Updating) {
-        inherits(world, run, group)?;
+    if let Some(old) = run.before.group(&group.name).filter(|old| {
+        old.arn == group.arn && old.status != Status::Updating && run.held.as_ref() == Some(&old.name)
+    }) {
+        is_like(&world.program, old, group, run.condemned.len() > world.stack.condemned.len())?;
     }
     let program = &world.program;
     let same = |what: &str, live: Json, wanted: Json| {
@@ -148,8 +174,7 @@ fn matches_the_program(world: &mut World, run: &Run, group: &NodeGroup) -> Verdi
     same("the status", json!(group.status), json!("ACTIVE"))?;
     same("the name", json!(group.name), program["nodeGroupName"].clone())?;
     same("capacityType", json!(group.capacity_type), or("capacityType", json!("ON_DEMAND")))?;
-    let os = if is_bottlerocket(group) { "Bottlerocket" } else { "AL2023" };
-    same("the OS", json!(os), program["operatingSystem"].clone())?;
+    same("the OS", json!(os(group)), program["operatingSystem"].clone())?;
     same("labels", json!(group.labels), json!(texts(&program["labels"])))?;
     let taints = BTreeMap::from_iter(group.taints.iter().map(|taint| (&taint.key, taint)));
     same("taints", json!(Vec::from_iter(taints.values())), or("taints", json!([])))?;
@@ -174,9 +199,7 @@ fn matches_the_program(world: &mut World, run: &Run, group: &NodeGroup) -> Verdi
     for (holder, live) in holders.into_iter().chain(template.map(|it| ("template", &it.tags))) {
         let plain: Tags = live.clone().into_iter().filter(|(key, _)| !key.contains([':', '/'])).collect();
         same(&format!("the {holder}'s tags"), json!(plain), json!(tags))?;
-        require(!live.contains_key("eksnodes:pending"), || {
-            format!("5: the {holder} is still marked as pending")
-        })?;
+        require(!is_pending(live), || format!("5: the {holder} is still marked as pending"))?;
     }
     let hinted =
         group.asg.tags.keys().filter_map(|key| key.strip_prefix("k8s.io/cluster-autoscaler/node-template/"));

@@ -20,6 +20,8 @@ pub struct World {
     twins: BTreeSet<String>,
     /// The stack's group when it was last seen. A successor keeps what the program leaves unset.
     pub kept: Option<NodeGroup>,
+    /// A replaced group that still runs, and whose successor was made with no sight of it.
+    pub unseen: Option<String>,
     pub is_autoscaled: bool,
     /// The programs of the runs that were killed since the last refresh. The state knows nothing of their work.
     pub killed: Vec<Json>,
@@ -116,6 +118,7 @@ impl World {
             twin: None,
             twins: BTreeSet::new(),
             kept: None,
+            unseen: None,
             is_autoscaled: false,
             named: BTreeSet::new(),
             births: BTreeMap::new(),
@@ -137,8 +140,7 @@ impl World {
         let last = Command::Up(Up { flags, ..Up::default() });
         let mut run = self.announce(last)?;
         if run.outcome.error.is_some() {
-            // It was a refusal that names a group in the way, or the run would not have passed.
-            self.delete_by_hand(&run);
+            self.do_as_told(&run)?;
             run = self.announce(last)?;
         }
         require(run.outcome.error.is_none(), || "5: the last `up` is refused".into())?;
@@ -279,7 +281,8 @@ impl World {
         safety::leaves_alone(&ours, &self.ours(), &aws.journal())
     }
 
-    fn delete_by_hand(&mut self, refused: &Run) {
+    /// Under `Outage`, a fair refusal names a group that is in the way, or asks for the old group's OS.
+    fn do_as_told(&mut self, refused: &Run) -> Verdict {
         for group in convergence::in_the_way(self, refused) {
             self.transcript += &format!("- delete {group} by hand\n");
             self.stack.aws.settle();
@@ -287,6 +290,10 @@ impl World {
             self.stack.aws.call(Service::Eks, "DeleteNodegroup", request).unwrap();
             self.stack.aws.settle();
         }
+        let Some(old) = self.unseen.as_ref().and_then(|name| refused.after.group(name)) else {
+            return Ok(());
+        };
+        self.take(Step::Edit(vec![Edit("operatingSystem", convergence::os(old).into())]))
     }
 
     fn record(&mut self, run: &Run) {
