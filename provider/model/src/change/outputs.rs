@@ -52,19 +52,51 @@ pub const LIVE_INPUTS: [&str; 5] =
 
 /// The inputs that the live `output` follows from, and whose secrecy it so shares.
 pub fn sources(output: &str) -> impl Iterator<Item = &str> {
+    let others: &[&str] = match output {
+        "arn" => &["clusterName", "nodeGroupName", "nodeGroupNamePrefix"],
+        "nodeGroupName" | "autoScalingGroupName" => &["nodeGroupName", "nodeGroupNamePrefix"],
+        "version" => &["releaseVersion"],
+        "releaseVersion" => &["version"],
+        "amiType" => &["operatingSystem"],
+        "imageId" => &["amiId", "releaseVersion"],
+        "launchTemplateId" | "launchTemplateVersion" => &["launchTemplate"],
+        "nodeLabels" => &["capacityType", "nodeGroupName", "nodeGroupNamePrefix", "launchTemplate"],
+        _ => &[],
+    };
     let labelling = Trait::SetsLabels.inputs().map(|input| -> &str { input });
-    labelling.filter(move |_| output == "nodeLabels").chain([output])
+    labelling.filter(move |_| output == "nodeLabels").chain(others.iter().copied()).chain([output])
+}
+
+/// Whether `output` is a live value, and not the echo of an input.
+pub fn is_live(output: &str) -> bool {
+    serde_json::to_value(Outputs::default()).is_ok_and(|all| all.get(output).is_some())
+}
+
+/// The texts in `state` that an input may have put there, and apart from those its sizes.
+pub fn held_by(state: &State) -> (Vec<String>, Vec<String>) {
+    fn collect(json: Json, texts: &mut Vec<String>) {
+        match json {
+            Json::String(text) => texts.push(text),
+            Json::Array(items) => items.into_iter().for_each(|item| collect(item, texts)),
+            Json::Object(entries) => entries.into_iter().for_each(|(_, entry)| collect(entry, texts)),
+            _ => {}
+        }
+    }
+    let mut texts = Vec::from_iter(state.labels.keys().chain(state.auto_scaling.tags.keys()).cloned());
+    collect(state.encode(), &mut texts);
+    let size = state.retained.size;
+    (texts, [size.min, size.max, size.desired].map(|size| size.to_string()).into())
 }
 
 pub fn live(state: &State) -> Object {
-    let retained = &state.retained;
+    let (retained, new) = (&state.retained, state.new_words.clone());
     json::to_object(&Outputs {
         arn: state.arn.clone(),
         node_group_name: retained.name.clone(),
-        status: state.status.map(|status| status.to_string()).unwrap_or_default(),
-        version: retained.version.map(String::from).unwrap_or_default(),
+        status: new.status.or(state.status.map(|status| status.to_string())).unwrap_or_default(),
+        version: new.version.or(retained.version.map(String::from)).unwrap_or_default(),
         release_version: retained.release.clone(),
-        ami_type: retained.image.type_name().into(),
+        ami_type: new.ami_type.unwrap_or_else(|| retained.image.type_name().into()),
         image_id: state.image_id.clone(),
         launch_template_id: retained.template.as_ref().map(|template| template.id.clone()),
         launch_template_version: retained.template.as_ref().map(|template| template.version.to_string()),

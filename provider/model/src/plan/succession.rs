@@ -41,7 +41,7 @@ pub fn before_deleting(
         Err(format!("kept node group {}, since its replacement {} {why}", old.id, successor.id))
     };
     if !successor.observed.is_serving() {
-        let status = successor.group().map_or("gone".into(), |group| group.status.to_string());
+        let status = successor.group().map_or("gone".into(), |group| group.status_word().to_owned());
         return kept(format!("is {status}. Run `pulumi up --refresh` to mend or replace that one first."));
     }
     if !successor.state.started_afresh {

@@ -82,7 +82,11 @@ impl Executor<'_> {
         let group = self
             .poll("waiting for the nodes to join", || async {
                 let group = absence.bear(self.aws().group(&self.sighting.id).await?);
-                Ok(group.filter(|group| group.as_ref().is_none_or(|group| group.status != Status::Creating)))
+                Ok(group.filter(|group| {
+                    group
+                        .as_ref()
+                        .is_none_or(|group| !matches!(group.status, Status::Creating | Status::Unrecognised))
+                }))
             })
             .await?;
         self.sighting.observed.group = group;
@@ -114,7 +118,11 @@ impl Executor<'_> {
         let progress = match update.progress {
             Progress::Running => {
                 let progress = || async {
-                    Ok(patiently(|| self.aws().update(&self.sighting.id, &update.id)).await?.progress)
+                    let now = patiently(|| self.aws().update(&self.sighting.id, &update.id)).await?;
+                    if let Some(word) = now.new_status {
+                        self.operation.log.status(&format!("{phase}, with the status {word}")).await;
+                    }
+                    Ok(now.progress)
                 };
                 self.poll(phase, || async {
                     progress().await.map(|now| (now != Progress::Running).then_some(now))

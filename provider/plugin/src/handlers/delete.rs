@@ -47,7 +47,7 @@ impl<'a> Deletion<'a> {
             operation,
             id: &stored.id,
             occasion: match notes.is_in_the_program {
-                true => Occasion::Replacement { is_announced: notes.current.is_some() },
+                true => Occasion::Replacement { is_announced: notes.current.as_ref().is_some_and(is_this) },
                 false => Occasion::Removal {
                     has_program: !stored.inputs.contains_key(hidden::IMPORTED)
                         || operation.log.engine_updates_after_import(),
@@ -114,7 +114,7 @@ impl<'a> Deletion<'a> {
     /// The state holds this very group twice, since a Create has resumed it.
     async fn leave_to_its_new_entry(&self) -> Result<(), Failure> {
         let id = self.id;
-        if matches!(self.occasion, Occasion::Replacement { is_announced: false }) {
+        if self.operation.session.handoff.with(&self.urn, |notes| notes.current.is_none()) {
             return Err(Failure::Refused(format!(
                 "node group {id} was not replaced: it still had the tag eksnodes:pending, and so was taken for the \
                  replacement. The tag is off now. Run `pulumi up`, and then replace the group again."

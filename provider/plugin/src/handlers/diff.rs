@@ -7,7 +7,7 @@ use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::{adoption, check};
 use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
 
-use super::stored;
+use super::{secrecy, stored};
 use crate::failure::Failure;
 use crate::session::{LastCall, Operation, Request, Session, Successor, compute};
 
@@ -67,7 +67,7 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         delete_first: changes.disruption() == Disruption::Outage,
     };
     let needs_update = state.needs_update(&session.owner(urn)) || must_be_stored;
-    let untold = secrecy_changes(&request).chain(needs_update.then_some("status"));
+    let untold = secrecy::changes(&request).chain(needs_update.then_some("status"));
     diff.changes.extend(untold.filter(|property| !changes.touches(property)).map(in_place));
     if caller != Caller::Refresh {
         session.handoff.account_for(&state.arn);
@@ -149,16 +149,4 @@ fn in_place(property: &str) -> PropertyChange {
         kind: ChangeKind::Updated,
         replaces: false,
     }
-}
-
-/// Inputs that became secret or ceased to be. It takes an update to mark the outputs anew.
-fn secrecy_changes(request: &DiffRequest) -> impl Iterator<Item = &str> {
-    let differs = |old: &Value, new: &Value| {
-        old.has_secret() != new.has_secret() || (old != new && old.reveal() == new.reveal())
-    };
-    let changed = request
-        .inputs
-        .iter()
-        .filter(move |(name, new)| request.old.inputs.get(*name).is_some_and(|old| differs(old, new)));
-    changed.map(|(name, _)| name.as_str())
 }

@@ -144,7 +144,10 @@ fn an_image_that_it_leaves_out_is_named_where_it_is_in_the_way() {
 fn a_replacement_that_cannot_inherit_leaves_the_template() {
     let (mut stack, _) = imported("eksctl");
     stack.deploy(&json!({}));
-    assert_mentions(&stack.replace(&json!({})).succeeded().warnings, &["kept launch template lt-"]);
+    let instance_types = stack.node().instance_type;
+    stack.replace(&json!({})).failed_with(&["kept node group", "differs in instanceTypes"]);
+    let settled = stack.up(&json!({"instanceTypes": [instance_types]})).succeeded();
+    assert_mentions(&settled.warnings, &["kept launch template lt-"]);
     assert!(stack.aws.launch_template("eksctl").is_some());
 }
 
