@@ -98,7 +98,7 @@ fn values_that_only_the_old_group_holds_are_kept_too() {
         assert_succeeds(&stack, &old);
         let new = stack.group();
         assert_eq!((new.subnets, new.version, new.scaling.max_size), (old.subnets, old.version, 20));
-        assert_eq!(stack.output("instanceTypes"), &json!(["m5.large"]));
+        assert_eq!(stack.node().instance_type, "m5.large");
     }
 }
 
@@ -209,7 +209,8 @@ fn a_group_of_the_last_release_is_destroyed_with_its_template_and_placement_grou
 }
 
 fn is_marked_pending(stack: &Stack) -> [bool; 2] {
-    [stack.group().tags.contains_key(PENDING), stack.aws.launch_templates()[0].tags.contains_key(PENDING)]
+    let tags = [stack.group().tags, stack.aws.launch_templates().remove(0).tags];
+    tags.map(|tags| tags.contains_key(PENDING))
 }
 
 fn untag_failures() -> [Fault; 3] {
@@ -223,7 +224,9 @@ fn untag_failures() -> [Fault; 3] {
 /// A stack whose group was handed to the engine with the pending mark still on.
 fn still_marked(program: &Json) -> Stack {
     let mut stack = Stack::new();
-    stack.aws.inject(Fault::on("UntagResource", Effect::AccessDenied).always());
+    for action in ["UntagResource", "TagResource"] {
+        stack.aws.inject(Fault::on(action, Effect::AccessDenied).always());
+    }
     stack.up(program);
     stack.aws.clear_faults();
     grow(&stack, &stack.group());
@@ -257,6 +260,17 @@ fn a_mark_that_stays_on_the_template_neither_keeps_the_groups_on_nor_costs_the_t
     stack.replace(&elastic(json!({}))).failed_with(&["CREATE_FAILED"]);
     assert_eq!(stack.deploy(&elastic(json!({"diskSize": 60}))).op, Op::Update);
     assert_eq!(stack.node().disks[0].size, 60);
+}
+
+#[test]
+fn a_group_that_may_never_be_untagged_is_replaced_all_the_same() {
+    let mut stack = Stack::new();
+    stack.aws.inject(Fault::on("UntagResource", Effect::AccessDenied).always());
+    stack.up(&elastic(json!({}))).succeeded();
+    let old = stack.group();
+    grow(&stack, &old);
+    stack.replace(&elastic(json!({}))).succeeded();
+    assert_succeeds(&stack, &old);
 }
 
 #[test]

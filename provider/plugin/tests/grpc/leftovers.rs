@@ -174,7 +174,7 @@ fn runs_that_leave_nothing_warn_of_nothing() {
     let said = [
         stack.up(&elastic(json!({}))),
         stack.up(&spot(json!({}))),
-        stack.replace(&spot(json!({}))),
+        stack.up_with(&spot(json!({})), Flags { refresh: true, replace: true, preview: false }),
         stack.up(&spot(json!({"labels": {"a": "b"}}))),
         stack.refresh(),
         stack.destroy(),

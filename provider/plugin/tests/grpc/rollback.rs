@@ -120,7 +120,7 @@ fn a_creation_that_fails_after_the_old_group_has_gone_says_what_to_set() {
         for action in ["CreateNodegroup", "CreateLaunchTemplate"] {
             let mut stack = grown(&elastic(with(&outage(), json!({"operatingSystem": "Bottlerocket"}))));
             stack.aws.inject(Fault::on(action, Effect::AccessDenied));
-            command(&mut stack).failed_with(&["desiredSize: 15", "BOTTLEROCKET"]);
+            command(&mut stack).failed_with(&["desiredSize: 15", "operatingSystem: Bottlerocket"]);
         }
     }
 }
