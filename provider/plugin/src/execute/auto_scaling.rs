@@ -4,6 +4,7 @@ use eksnodes_model::cloud::{AutoScalingGroup, TemplateRef};
 use eksnodes_model::plan::{AutoScalingChange, AutoScalingGoal};
 
 use super::Executor;
+use super::steps::patiently;
 use super::waits::Absence;
 use crate::failure::{Failure, Trying};
 use crate::lookups::confirmed;
@@ -28,10 +29,10 @@ impl Executor<'_> {
                 self.warn(&format!("the Auto Scaling group has no room for these hints: {hints}")).await;
             }
             self.sighting.state.auto_scaling.tags.extend(tags.set.clone());
-            aws.tag_auto_scaling_group(&live.name, tags).await.trying("tag the Auto Scaling group")?;
+            patiently(|| aws.tag_auto_scaling_group(&live.name, tags)).await.trying("tag the Auto Scaling group")?;
         }
         self.sighting.state.auto_scaling.suspended.extend(change.suspend.clone());
-        aws.suspend_and_resume(&live.name, &change.suspend, &change.resume)
+        patiently(|| aws.suspend_and_resume(&live.name, &change.suspend, &change.resume))
             .await
             .trying("set the scaling processes")?;
         self.sighting.state.auto_scaling = change.outcome;
