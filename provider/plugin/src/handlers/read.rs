@@ -14,6 +14,7 @@ use super::{outputs, secrecy};
 use crate::discover::{import, leftovers};
 use crate::execute::Executor;
 use crate::failure::{Failure, Trying};
+use crate::lookups::confirmed;
 use crate::session::{LastCall, Operation, Session};
 
 pub async fn read(session: &Session, stored: Stored, log: &Log) -> Result<Option<Resource>, Error> {
@@ -83,7 +84,14 @@ async fn refreshed(
         .map(|in_use| in_use.id.clone())
     {
         let all = operation.lookups.built_templates().await.trying("read the launch template")?;
-        let tags = all.get(&id).map(|found| found.tags.clone());
+        let tags = match all.get(&id) {
+            Some(listed) => Some(listed.tags.clone()),
+            // A list that lags would pass for a template without tags.
+            None => {
+                let found = confirmed(|| operation.lookups.aws.template(&id), Option::is_some).await;
+                found.trying("read the launch template")?.map(|found| found.tags)
+            }
+        };
         live.state.record_template_tags(&tags.unwrap_or_default(), group);
     }
     if live.state.drifted {
