@@ -51,7 +51,9 @@ impl Lookups {
         clusters.retain(|cluster| *cluster != own.cluster);
         let mut suspects = Vec::new();
         for cluster in clusters.iter().chain([&own.cluster]) {
-            let listed = unless_denied(self.groups(cluster).await.map(Some))?;
+            let listed = self.groups(cluster).await.map(Some);
+            // Listing its own cluster is a permission that every resource needs.
+            let listed = if *cluster == own.cluster { listed } else { unless_denied(listed) }?;
             let groups = listed.iter().flat_map(|listed| listed.all());
             suspects.extend(groups.filter(|group| group.uses_template(template)).map(|group| group.id()));
         }
