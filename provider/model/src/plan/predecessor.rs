@@ -32,7 +32,8 @@ pub fn name_is_taken(holder: &Group, marks: &Marks) -> String {
     let fix = match marks.relation(&holder.tags) {
         Relation::Finished => {
             "That is the group which this one is to replace, or one from another stack of the same name. Use \
-             nodeGroupNamePrefix to run both side by side, or the option deleteBeforeReplace to accept an outage."
+             nodeGroupNamePrefix to run both side by side, or the option deleteBeforeReplace to accept an outage. \
+             If no stack holds it, a killed run left it: import it, or delete it."
         }
         _ if holder.tags.contains_key(ownership::OWNER) => {
             "Another eksnodes resource owns it, or an interrupted run left it. If this resource was renamed, give it \
