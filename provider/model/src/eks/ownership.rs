@@ -69,6 +69,11 @@ impl Owner {
         self.home.is_some()
     }
 
+    /// Whether both are known to have providers, and those differ.
+    pub fn has_another_provider_than(&self, other: &Self) -> bool {
+        matches!((&self.home, &other.home), (Some(own), Some(others)) if own.provider != others.provider)
+    }
+
     /// Whether objects with this owner need the `current` one instead. A missing home is no reason.
     pub fn is_outdated_by(&self, current: &Self) -> bool {
         self.urn != current.urn || !self.may_be(current)

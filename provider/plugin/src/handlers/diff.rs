@@ -1,6 +1,7 @@
 //! Diff: says what a change does, and stops one that would do more than `maxDisruption` allows.
 
 use eksnodes_model::change::{Change, Comparison, limit};
+use eksnodes_model::eks::ownership::Owner;
 use eksnodes_model::inputs::{Disruption, Draft};
 use eksnodes_model::plan::succession::Unstated;
 use eksnodes_model::resolve::{Prior, Resolver};
@@ -48,6 +49,13 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         Draft::parse(&Value::reveal_all(&request.inputs)).1.into_result().map_err(Error::Plain)?;
         Operation::begin(session, log).await?.inform(&mut comparison).await?;
         obstacle = vet(session, &request, &comparison, log).await?;
+        // A Delete that comes first would go to the old provider's process, which sees no note of ours.
+        let is_moving = |old: &Owner| old.has_another_provider_than(&session.owner(urn));
+        if comparison.state.owner.as_ref().is_some_and(is_moving)
+            && let Some(obstacle) = obstacle.take_if(|_| !session.is_surely_a_preview())
+        {
+            return Err(Error::Plain(obstacle));
+        }
     }
     if caller == Caller::Deployment && comparison.state.retained.adoption.is_some() {
         session.warn_once(urn, comparison.cautions().into_result().map_err(Error::Plain)?, log).await;
