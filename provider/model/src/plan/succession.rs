@@ -3,8 +3,9 @@
 use super::{Step, Wait};
 use crate::change::wording::count;
 use crate::cloud::{ConfigChange, ScalingChange, Size};
-use crate::inputs::{Draft, ScalingConfig};
+use crate::inputs::{Draft, ScalingConfig, hidden};
 use crate::state::{Retained, Sighting};
+use crate::value::Object;
 
 /// What a program leaves to a group's predecessor.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +27,20 @@ impl Unstated {
             instance_types: are_unset(&["instanceTypes", "instanceType", "launchTemplate"]),
         }
     }
+}
+
+/// Of the groups that a run has made from nothing, each with its inputs, the only one that has the
+/// `old` inputs of a group that is to go.
+///
+/// Under `--replace` with an alias, the engine creates under the new URN and deletes under the old, just
+/// as for two resources that have nothing to do with each other. Equal inputs are all that joins them.
+pub fn renamed<'a, T>(old: &Object, fresh: &'a [(Object, T)]) -> Option<&'a T> {
+    let includes = |these: &Object, those: &Object| {
+        let mut stated = those.iter().filter(|(name, _)| !name.starts_with("__") || *name == hidden::ZONE);
+        stated.all(|(name, value)| these.get(name) == Some(value))
+    };
+    let mut alike = fresh.iter().filter(|(new, _)| includes(old, new) && includes(new, old));
+    alike.next().filter(|_| alike.next().is_none()).map(|(_, group)| group)
 }
 
 /// The steps to take on the `successor` before the `old` group is deleted, or why that must stay.

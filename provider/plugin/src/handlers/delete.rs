@@ -6,7 +6,7 @@ use eksnodes_model::inputs::hidden;
 use eksnodes_model::plan::removal::{self, Occasion};
 use eksnodes_model::plan::succession;
 use eksnodes_model::state::{Sighting, State, StateError};
-use eksnodes_rpc::{DeleteRequest, Error, Log, Stored, Urn};
+use eksnodes_rpc::{DeleteRequest, Error, Log, Stored, Urn, Value};
 
 use super::stored::last_deployed;
 use crate::discover::leftovers;
@@ -42,6 +42,7 @@ impl<'a> Deletion<'a> {
         let is_this = |other: &State| (&other.arn, &other.claim) == (&state.arn, &state.claim);
         let handoff = &operation.session.handoff;
         let urn = handoff.shared().urns.get(&state.arn).unwrap_or(&stored.urn).clone();
+        let renamed = succession::renamed(&Value::reveal_all(&stored.inputs), &handoff.shared().fresh_groups).cloned();
         handoff.with(&urn, |notes| Self {
             urn: urn.clone(),
             operation,
@@ -54,7 +55,7 @@ impl<'a> Deletion<'a> {
                 },
             },
             request: notes.request.clone().filter(|_| notes.current.as_ref().is_some_and(is_this)),
-            successor: notes.successor.clone().filter(|successor| !is_this(&successor.state)),
+            successor: (notes.successor.clone().or(renamed.filter(|_| !notes.is_in_the_program))).filter(|successor| !is_this(&successor.state)),
         })
     }
 

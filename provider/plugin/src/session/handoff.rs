@@ -15,6 +15,7 @@
 //! | `warnings` | Any | The same | The warning is shown |
 //! | `region_move` | DiffConfig | Check | A replacement with no Diff is Pulumi's own |
 //! | `urns` | Diff | Delete | The notes are those under the URN that Delete is given |
+//! | `fresh_groups` | Create | Delete | A group with no `successor` has none under another URN either |
 //! | `named_templates` | Check, Delete | Every removal | A template is deleted unless a group uses it |
 //! | `accounted_for` | Any | The naming of leftovers | A pending or duplicate group is named |
 
@@ -27,6 +28,7 @@ use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::inputs::Ignored;
 use eksnodes_model::plan::succession::Unstated;
 use eksnodes_model::state::State;
+use eksnodes_model::value::Object;
 use eksnodes_rpc::{Log, Urn};
 
 #[derive(Default)]
@@ -63,6 +65,8 @@ pub struct SharedNotes {
     pub region_move: Option<(String, String)>,
     /// By ARN. After a rename, the engine deletes a replaced group under its old URN.
     pub urns: BTreeMap<String, Urn>,
+    /// Those that were made with no predecessor in sight, each with its inputs.
+    pub fresh_groups: Vec<(Object, Successor)>,
     /// Each template that some resource has as the user's own, and whether that resource stays.
     pub named_templates: BTreeMap<String, bool>,
     /// The ARNs, ids and claims of what this run holds or has named, and the URN hashes of its resources.

@@ -88,7 +88,7 @@ fn values_that_only_the_old_group_holds_are_kept_too() {
         "version": "1.32",
     }));
     let [_, on_changes, refreshed] = WITH_STATE;
-    for ((moved, go), (way, replace)) in [(STACK_RENAME, FORCED), (ALIAS, on_changes), (ALIAS, refreshed)] {
+    for ((moved, go), (way, replace)) in [(STACK_RENAME, FORCED), (ALIAS, on_changes), (STACK_RENAME, refreshed)] {
         println!("{moved}, then {way}");
         let (mut stack, bare) = (grown(&first), json!({"enableIMDSv2": true}));
         stack.deploy(&bare);
@@ -100,6 +100,29 @@ fn values_that_only_the_old_group_holds_are_kept_too() {
         assert_eq!((new.subnets, new.version, new.scaling.max_size), (old.subnets, old.version, 20));
         assert_eq!(stack.node().instance_type, "m5.large");
     }
+}
+
+#[test]
+fn replace_with_an_alias_keeps_the_old_group_if_the_new_one_has_lost_its_system() {
+    let (mut stack, bare) = (grown(&elastic(json!({"operatingSystem": "Bottlerocket"}))), elastic(json!({})));
+    stack.deploy(&bare);
+    let old = stack.group();
+    stack.alias("others");
+    stack.replace(&bare).failed_with(&[&old.name, "operatingSystem: Bottlerocket"]);
+    stack.up(&bare).failed_with(&[&old.name]);
+    assert_untouched(&stack, &old);
+
+    stack.up(&elastic(json!({"operatingSystem": "Bottlerocket"}))).succeeded();
+    assert_succeeds(&stack, &old);
+}
+
+#[test]
+fn a_resource_that_takes_anothers_place_with_other_inputs_is_not_grown_to_its_size() {
+    let mut stack = grown(&elastic(json!({})));
+    // The engine's calls are those for one resource that comes and another that goes.
+    stack.alias("others");
+    stack.replace(&elastic(json!({"labels": {"workload": "batch"}}))).succeeded();
+    assert_eq!((stack.group().nodes.len(), stack.aws.node_groups().len()), (2, 1));
 }
 
 #[test]

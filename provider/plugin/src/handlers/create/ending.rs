@@ -5,7 +5,7 @@ use eksnodes_model::plan::ending::{Ending, FailedCreate};
 use eksnodes_model::plan::leftovers;
 use eksnodes_model::plan::succession::{self, Unstated};
 use eksnodes_model::state::{Sighting, State};
-use eksnodes_rpc::{Error, Resource};
+use eksnodes_rpc::{Error, Resource, Value};
 
 use super::Creation;
 use crate::execute::Executor;
@@ -111,7 +111,11 @@ impl Creation<'_> {
         let (owner, claim) = (Some(self.marks.owner.clone()), self.marks.claim.clone());
         let state = State { owner, claim, still_pending, ..executor.finish().state };
         let successor = Successor { state: state.clone(), unstated: Unstated::of(&self.draft) };
-        self.operation.session.handoff.with(&self.request.urn, |notes| notes.successor = Some(successor));
+        let handoff = &self.operation.session.handoff;
+        if state.started_afresh {
+            handoff.shared().fresh_groups.push((Value::reveal_all(&self.request.inputs), successor.clone()));
+        }
+        handoff.with(&self.request.urn, |notes| notes.successor = Some(successor));
         Ok(state)
     }
 
