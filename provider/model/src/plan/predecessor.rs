@@ -1,7 +1,7 @@
 //! Which group a Create replaces. The engine does not say.
 
 use crate::cloud::Group;
-use crate::eks::ownership::{self, Marks, Relation};
+use crate::eks::ownership::{self, Marks, Owner, Relation};
 use crate::value::words::listed;
 
 /// The one of `groups` that an earlier Create of the resource with these `marks` handed to the engine.
@@ -25,6 +25,24 @@ pub fn among<'a>(
         )),
         _ => Ok(candidates.into_iter().max_by_key(|group| group.created)),
     }
+}
+
+/// For a Create that has found no predecessor, where some of `groups` have its URN and another provider.
+///
+/// They are a twin stack's, or this is `--replace` in the run that moves the resource to a new provider.
+/// Then no call of this process is shown the old group, and that is deleted by another process.
+pub fn passed_over<'a>(groups: impl IntoIterator<Item = &'a Group>, own: &Owner) -> Option<String> {
+    let is_namesake = |theirs: Owner| theirs.urn_hash() == own.urn_hash() && theirs.has_another_provider_than(own);
+    let namesakes = groups.into_iter().filter(|group| ownership::pending(&group.tags).is_none() && Owner::of(&group.tags).is_some_and(is_namesake));
+    let ids = Vec::from_iter(namesakes.map(Group::id));
+    (!ids.is_empty()).then(|| {
+        format!(
+            "keeps nothing of node group {}, made for this URN by another provider. That is right if another stack \
+             of the same name holds it. If Pulumi is replacing it, its size and other unset values are lost: deploy \
+             the change of provider first, and use --replace afterwards.",
+            listed(ids, "or")
+        )
+    })
 }
 
 /// Why a Create with these `marks` cannot have the name of `holder`, and what to do.

@@ -23,7 +23,12 @@ pub async fn find(operation: Operation<'_>, urn: &Urn, draft: &Draft) -> Result<
         Some(named) => Some(named),
         None => predecessor::among(groups.concerning(&marks), &marks).map_err(Failure::Refused)?,
     };
-    let Some(group) = group else { return Ok(None) };
+    let Some(group) = group else {
+        if let Some(warning) = predecessor::passed_over(groups.concerning(&marks), &marks.owner) {
+            operation.log.warn(&warning).await;
+        }
+        return Ok(None);
+    };
     let mut sighting = observe(operation, group).await?;
     if draft.is_unset("launchTemplate") && adoption::is_evident(&sighting.observed) {
         // What the state says of the import is out of reach, so the group is read afresh.

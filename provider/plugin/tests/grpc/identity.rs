@@ -4,7 +4,7 @@ use eksnodes_sim::{Effect, Fault, NodeGroup, Operation, Status, seed};
 use serde_json::{Value as Json, json};
 
 use crate::harness::mishaps::{PENDING, elastic, grow, grown, now, replace_despite_errors, spot};
-use crate::harness::{Flags, Op, Outcome, Stack, by_hand, with};
+use crate::harness::{Flags, Op, Outcome, Stack, assert_mentions, by_hand, with};
 use crate::released::left_by;
 
 type Move = (&'static str, fn(&mut Stack));
@@ -15,7 +15,7 @@ const STACK_RENAME: Move = ("stack rename", |stack| stack.rename_stack("renamed"
 const ALIAS: Move = ("alias", |stack| stack.alias("others"));
 const NEW_PROVIDER: Move =
     ("new provider", |stack| stack.change_provider("provider-2", stack.config.clone()));
-const MOVES: [Move; 4] = [STAYING, STACK_RENAME, ALIAS, NEW_PROVIDER];
+const MOVES: [Move; 3] = [STAYING, STACK_RENAME, ALIAS];
 
 /// Only here is the provider shown no state before Create.
 const FORCED: Way = ("--replace", Stack::replace);
@@ -74,11 +74,27 @@ fn a_replacement_whose_state_was_shown_keeps_our_size_and_system_after_any_move(
     for moved in MOVES {
         WITH_STATE.into_iter().for_each(|way| replaces_beside_a_twin(moved, way));
     }
+    WITH_STATE[..2].iter().for_each(|way| replaces_beside_a_twin(NEW_PROVIDER, *way));
 }
 
 #[test]
-fn replace_keeps_our_size_and_system_after_any_move() {
+fn replace_keeps_our_size_and_system_after_a_rename() {
     MOVES.into_iter().for_each(|moved| replaces_beside_a_twin(moved, FORCED));
+}
+
+/// The new provider's calls are exactly those of a twin stack's first deployment.
+#[test]
+fn replace_in_the_run_that_changes_the_provider_warns_that_it_keeps_nothing() {
+    let program = elastic(json!({}));
+    let mut stack = grown(&program);
+    let old = stack.group();
+    NEW_PROVIDER.1(&mut stack);
+    let preview = stack.up_with(&program, Flags { preview: true, replace: true, refresh: false });
+    assert_mentions(&preview.succeeded().warnings, &[&old.name, "change of provider first"]);
+
+    stack.deploy(&program);
+    stack.replace(&program).succeeded();
+    assert_succeeds(&stack, &old);
 }
 
 #[test]
