@@ -94,7 +94,8 @@ impl Error {
     pub fn may_be_propagation_lag(&self) -> bool {
         let Self::Refused { status: 400, message, .. } = self else { return false };
         let mentions = |words: &[&str]| words.iter().any(|word| message.to_lowercase().contains(word));
-        mentions(&["role", "template", "autoscalinggroup"]) && mentions(&["not exist", "not found", "not be found", "be assumed", "no version"])
+        mentions(&["role", "template", "autoscalinggroup"])
+            && mentions(&["not exist", "not found", "not be found", "be assumed", "no version"])
     }
 }
 

@@ -32,8 +32,11 @@ pub fn among<'a>(
 /// They are a twin stack's, or this is `--replace` in the run that moves the resource to a new provider.
 /// Then no call of this process is shown the old group, and that is deleted by another process.
 pub fn passed_over<'a>(groups: impl IntoIterator<Item = &'a Group>, own: &Owner) -> Option<String> {
-    let is_namesake = |theirs: Owner| theirs.urn_hash() == own.urn_hash() && theirs.has_another_provider_than(own);
-    let namesakes = groups.into_iter().filter(|group| ownership::pending(&group.tags).is_none() && Owner::of(&group.tags).is_some_and(is_namesake));
+    let is_namesake =
+        |theirs: Owner| theirs.urn_hash() == own.urn_hash() && theirs.has_another_provider_than(own);
+    let namesakes = groups.into_iter().filter(|group| {
+        ownership::pending(&group.tags).is_none() && Owner::of(&group.tags).is_some_and(is_namesake)
+    });
     let ids = Vec::from_iter(namesakes.map(Group::id));
     (!ids.is_empty()).then(|| {
         format!(

@@ -29,7 +29,9 @@ impl Executor<'_> {
                 self.warn(&format!("the Auto Scaling group has no room for these hints: {hints}")).await;
             }
             self.sighting.state.auto_scaling.tags.extend(tags.set.clone());
-            patiently(|| aws.tag_auto_scaling_group(&live.name, tags)).await.trying("tag the Auto Scaling group")?;
+            patiently(|| aws.tag_auto_scaling_group(&live.name, tags))
+                .await
+                .trying("tag the Auto Scaling group")?;
         }
         self.sighting.state.auto_scaling.suspended.extend(change.suspend.clone());
         patiently(|| aws.suspend_and_resume(&live.name, &change.suspend, &change.resume))

@@ -42,7 +42,8 @@ impl<'a> Deletion<'a> {
         let is_this = |other: &State| (&other.arn, &other.claim) == (&state.arn, &state.claim);
         let handoff = &operation.session.handoff;
         let urn = handoff.shared().urns.get(&state.arn).unwrap_or(&stored.urn).clone();
-        let renamed = succession::renamed(&Value::reveal_all(&stored.inputs), &handoff.shared().fresh_groups).cloned();
+        let renamed =
+            succession::renamed(&Value::reveal_all(&stored.inputs), &handoff.shared().fresh_groups).cloned();
         handoff.with(&urn, |notes| Self {
             urn: urn.clone(),
             operation,
@@ -55,7 +56,8 @@ impl<'a> Deletion<'a> {
                 },
             },
             request: notes.request.clone().filter(|_| notes.current.as_ref().is_some_and(is_this)),
-            successor: (notes.successor.clone().or(renamed.filter(|_| !notes.is_in_the_program))).filter(|successor| !is_this(&successor.state)),
+            successor: (notes.successor.clone().or(renamed.filter(|_| !notes.is_in_the_program)))
+                .filter(|successor| !is_this(&successor.state)),
         })
     }
 

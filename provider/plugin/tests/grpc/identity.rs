@@ -104,7 +104,9 @@ fn values_that_only_the_old_group_holds_are_kept_too() {
         "version": "1.32",
     }));
     let [_, on_changes, refreshed] = WITH_STATE;
-    for ((moved, go), (way, replace)) in [(STACK_RENAME, FORCED), (ALIAS, on_changes), (STACK_RENAME, refreshed)] {
+    for ((moved, go), (way, replace)) in
+        [(STACK_RENAME, FORCED), (ALIAS, on_changes), (STACK_RENAME, refreshed)]
+    {
         println!("{moved}, then {way}");
         let (mut stack, bare) = (grown(&first), json!({"enableIMDSv2": true}));
         stack.deploy(&bare);
