@@ -110,9 +110,14 @@ impl Creation<'_> {
         let still_pending = !executor.clear_pending().await;
         let (owner, claim) = (Some(self.marks.owner.clone()), self.marks.claim.clone());
         let state = State { owner, claim, still_pending, ..executor.finish().state };
-        let successor = Successor { state: state.clone(), unstated: Unstated::of(&self.draft) };
+        // This run may also delete a group that the predecessor was to replace, and never saw.
+        let started_afresh = self.predecessor.as_ref().is_none_or(|old| old.state.started_afresh);
+        let successor = Successor {
+            state: State { started_afresh, ..state.clone() },
+            unstated: Unstated::of(&self.draft),
+        };
         let handoff = &self.operation.session.handoff;
-        if state.started_afresh {
+        if self.predecessor.is_none() {
             handoff.shared().fresh_groups.push((Value::reveal_all(&self.request.inputs), successor.clone()));
         }
         handoff.with(&self.request.urn, |notes| notes.successor = Some(successor));

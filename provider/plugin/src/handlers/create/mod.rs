@@ -16,7 +16,7 @@ use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::state::{Adoption, Sighting};
 use eksnodes_rpc::{CreateRequest, Error, Log, Resource, Value};
 
-use self::predecessor::Predecessor;
+use self::predecessor::{Predecessor, Presence};
 use crate::discover;
 use crate::execute::Executor;
 use crate::failure::Failure;
@@ -100,7 +100,10 @@ impl Creation<'_> {
         Executor::new(self.operation, blank.clone()).run(leftovers::warning(&leftovers.kept, &[])).await?;
 
         let mut new = leftovers.resumed.take().unwrap_or(blank);
-        new.state.started_afresh = self.predecessor.is_none();
+        // A group that never came up passes on only what it was made with.
+        let saw_nothing =
+            |old: &Predecessor| old.state.started_afresh && old.presence == Presence::BeyondRepair;
+        new.state.started_afresh = self.predecessor.as_ref().is_none_or(saw_nothing);
         new.state.hint_basis = resolver.hint_basis()?;
         new.state.retained.adoption =
             Adoption::of_successor(&resolver, self.request.inputs.values().any(Value::has_secret))?;
