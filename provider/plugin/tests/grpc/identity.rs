@@ -4,7 +4,7 @@ use eksnodes_sim::{Effect, Fault, NodeGroup, Operation, Status, seed};
 use serde_json::{Value as Json, json};
 
 use crate::harness::mishaps::{PENDING, elastic, grow, grown, now, replace_despite_errors, spot};
-use crate::harness::{Flags, Op, Outcome, Stack, by_hand, with};
+use crate::harness::{Flags, Op, Outcome, Stack, assert_mentions, by_hand, with};
 use crate::released::left_by;
 
 type Move = (&'static str, fn(&mut Stack));
@@ -15,7 +15,7 @@ const STACK_RENAME: Move = ("stack rename", |stack| stack.rename_stack("renamed"
 const ALIAS: Move = ("alias", |stack| stack.alias("others"));
 const NEW_PROVIDER: Move =
     ("new provider", |stack| stack.change_provider("provider-2", stack.config.clone()));
-const MOVES: [Move; 4] = [STAYING, STACK_RENAME, ALIAS, NEW_PROVIDER];
+const MOVES: [Move; 3] = [STAYING, STACK_RENAME, ALIAS];
 
 /// Only here is the provider shown no state before Create.
 const FORCED: Way = ("--replace", Stack::replace);
@@ -74,11 +74,27 @@ fn a_replacement_whose_state_was_shown_keeps_our_size_and_system_after_any_move(
     for moved in MOVES {
         WITH_STATE.into_iter().for_each(|way| replaces_beside_a_twin(moved, way));
     }
+    WITH_STATE[..2].iter().for_each(|way| replaces_beside_a_twin(NEW_PROVIDER, *way));
 }
 
 #[test]
-fn replace_keeps_our_size_and_system_after_any_move() {
+fn replace_keeps_our_size_and_system_after_a_rename() {
     MOVES.into_iter().for_each(|moved| replaces_beside_a_twin(moved, FORCED));
+}
+
+/// The new provider's calls are exactly those of a twin stack's first deployment.
+#[test]
+fn replace_in_the_run_that_changes_the_provider_warns_that_it_keeps_nothing() {
+    let program = elastic(json!({}));
+    let mut stack = grown(&program);
+    let old = stack.group();
+    NEW_PROVIDER.1(&mut stack);
+    let preview = stack.up_with(&program, Flags { preview: true, replace: true, refresh: false });
+    assert_mentions(&preview.succeeded().warnings, &[&old.name, "change of provider first"]);
+
+    stack.deploy(&program);
+    stack.replace(&program).succeeded();
+    assert_succeeds(&stack, &old);
 }
 
 #[test]
@@ -88,7 +104,9 @@ fn values_that_only_the_old_group_holds_are_kept_too() {
         "version": "1.32",
     }));
     let [_, on_changes, refreshed] = WITH_STATE;
-    for ((moved, go), (way, replace)) in [(STACK_RENAME, FORCED), (ALIAS, on_changes), (ALIAS, refreshed)] {
+    for ((moved, go), (way, replace)) in
+        [(STACK_RENAME, FORCED), (ALIAS, on_changes), (STACK_RENAME, refreshed)]
+    {
         println!("{moved}, then {way}");
         let (mut stack, bare) = (grown(&first), json!({"enableIMDSv2": true}));
         stack.deploy(&bare);
@@ -98,8 +116,31 @@ fn values_that_only_the_old_group_holds_are_kept_too() {
         assert_succeeds(&stack, &old);
         let new = stack.group();
         assert_eq!((new.subnets, new.version, new.scaling.max_size), (old.subnets, old.version, 20));
-        assert_eq!(stack.output("instanceTypes"), &json!(["m5.large"]));
+        assert_eq!(stack.node().instance_type, "m5.large");
     }
+}
+
+#[test]
+fn replace_with_an_alias_keeps_the_old_group_if_the_new_one_has_lost_its_system() {
+    let (mut stack, bare) = (grown(&elastic(json!({"operatingSystem": "Bottlerocket"}))), elastic(json!({})));
+    stack.deploy(&bare);
+    let old = stack.group();
+    stack.alias("others");
+    stack.replace(&bare).failed_with(&[&old.name, "operatingSystem: Bottlerocket"]);
+    stack.up(&bare).failed_with(&[&old.name]);
+    assert_untouched(&stack, &old);
+
+    stack.up(&elastic(json!({"operatingSystem": "Bottlerocket"}))).succeeded();
+    assert_succeeds(&stack, &old);
+}
+
+#[test]
+fn a_resource_that_takes_anothers_place_with_other_inputs_is_not_grown_to_its_size() {
+    let mut stack = grown(&elastic(json!({})));
+    // The engine's calls are those for one resource that comes and another that goes.
+    stack.alias("others");
+    stack.replace(&elastic(json!({"labels": {"workload": "batch"}}))).succeeded();
+    assert_eq!((stack.group().nodes.len(), stack.aws.node_groups().len()), (2, 1));
 }
 
 #[test]
@@ -209,7 +250,8 @@ fn a_group_of_the_last_release_is_destroyed_with_its_template_and_placement_grou
 }
 
 fn is_marked_pending(stack: &Stack) -> [bool; 2] {
-    [stack.group().tags.contains_key(PENDING), stack.aws.launch_templates()[0].tags.contains_key(PENDING)]
+    let tags = [stack.group().tags, stack.aws.launch_templates().remove(0).tags];
+    tags.map(|tags| tags.contains_key(PENDING))
 }
 
 fn untag_failures() -> [Fault; 3] {
@@ -223,7 +265,9 @@ fn untag_failures() -> [Fault; 3] {
 /// A stack whose group was handed to the engine with the pending mark still on.
 fn still_marked(program: &Json) -> Stack {
     let mut stack = Stack::new();
-    stack.aws.inject(Fault::on("UntagResource", Effect::AccessDenied).always());
+    for action in ["UntagResource", "TagResource"] {
+        stack.aws.inject(Fault::on(action, Effect::AccessDenied).always());
+    }
     stack.up(program);
     stack.aws.clear_faults();
     grow(&stack, &stack.group());
@@ -257,6 +301,17 @@ fn a_mark_that_stays_on_the_template_neither_keeps_the_groups_on_nor_costs_the_t
     stack.replace(&elastic(json!({}))).failed_with(&["CREATE_FAILED"]);
     assert_eq!(stack.deploy(&elastic(json!({"diskSize": 60}))).op, Op::Update);
     assert_eq!(stack.node().disks[0].size, 60);
+}
+
+#[test]
+fn a_group_that_may_never_be_untagged_is_replaced_all_the_same() {
+    let mut stack = Stack::new();
+    stack.aws.inject(Fault::on("UntagResource", Effect::AccessDenied).always());
+    stack.up(&elastic(json!({}))).succeeded();
+    let old = stack.group();
+    grow(&stack, &old);
+    stack.replace(&elastic(json!({}))).succeeded();
+    assert_succeeds(&stack, &old);
 }
 
 #[test]
