@@ -59,7 +59,7 @@ pub const MANAGED_NODE_GROUP: Example = Example {
     ],
 };
 
-const ALL: [Example; 4] = [
+const ALL: [Example; 5] = [
     MANAGED_NODE_GROUP,
     Example {
         subject: "NodeGroupSet",
@@ -75,6 +75,11 @@ const ALL: [Example; 4] = [
         subject: "getInstanceTypes",
         title: "The types with 2 vCPUs and 8 GiB",
         programs: snippets!("get_instance_types"),
+    },
+    Example {
+        subject: "getDrainForecast",
+        title: "What removing a group would meet",
+        programs: snippets!("get_drain_forecast"),
     },
 ];
 

@@ -2,12 +2,12 @@
 
 use eksnodes_model::change::outputs::Outputs;
 use eksnodes_model::config::Config;
-use eksnodes_model::functions::{InstanceTypeQuery, InstanceTypes, NodeImage, NodeImageQuery};
+use eksnodes_model::functions::{DrainForecast, DrainForecastQuery, InstanceTypeQuery, InstanceTypes, NodeImage, NodeImageQuery};
 use eksnodes_model::inputs::Inputs;
 use eksnodes_model::resolve::effects::{HeldIn, Setting};
 use eksnodes_model::set::{NODE_GROUPS, SetInputs};
 use eksnodes_model::value::types::{Inexpressible, Record};
-use eksnodes_model::{GET_INSTANCE_TYPES, GET_NODE_IMAGE, MANAGED_NODE_GROUP, NODE_GROUP_SET, PACKAGE};
+use eksnodes_model::{GET_DRAIN_FORECAST, GET_INSTANCE_TYPES, GET_NODE_IMAGE, MANAGED_NODE_GROUP, NODE_GROUP_SET, PACKAGE};
 use serde_json::{Value as Json, json};
 
 use crate::languages;
@@ -23,6 +23,7 @@ pub fn package() -> Result<Json, Inexpressible> {
     });
     let functions = json!({
         GET_NODE_IMAGE: function(&Record::of::<NodeImageQuery>()?, &Record::of::<NodeImage>()?, &mut types),
+        GET_DRAIN_FORECAST: function(&Record::of::<DrainForecastQuery>()?, &Record::of::<DrainForecast>()?, &mut types),
         GET_INSTANCE_TYPES: function(&Record::of::<InstanceTypeQuery>()?, &Record::of::<InstanceTypes>()?, &mut types),
     });
     Ok(json!({

@@ -111,6 +111,14 @@ impl Config {
         if self.assume_role.as_ref().is_some_and(|role| !check::is_role_arn(&role.role_arn)) {
             problems.fail("assumeRole.roleArn", "is not the ARN of an IAM role", check::ROLE_ARN_FIX);
         }
+        let Kubernetes { role_arn, proxy_url } = self.kubernetes.clone().unwrap_or_default();
+        if role_arn.is_some_and(|arn| !check::is_role_arn(&arn)) {
+            problems.fail("kubernetes.roleArn", "is not the ARN of an IAM role", check::ROLE_ARN_FIX);
+        }
+        if proxy_url.is_some_and(|url| !is_http(&url)) {
+            let fix = "Write it in full, as in http://proxy.example.com:3128";
+            problems.fail("kubernetes.proxyUrl", "is not an HTTP URL", fix);
+        }
         for (key, value) in self.default_tags.iter().flatten() {
             check::tag(&"defaultTags".into(), key, Some(value), problems);
         }

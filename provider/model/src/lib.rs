@@ -39,4 +39,5 @@ pub const PACKAGE: &str = "eksnodes";
 pub const MANAGED_NODE_GROUP: &str = "eksnodes:index:ManagedNodeGroup";
 pub const NODE_GROUP_SET: &str = "eksnodes:index:NodeGroupSet";
 pub const GET_NODE_IMAGE: &str = "eksnodes:index:getNodeImage";
+pub const GET_DRAIN_FORECAST: &str = "eksnodes:index:getDrainForecast";
 pub const GET_INSTANCE_TYPES: &str = "eksnodes:index:getInstanceTypes";

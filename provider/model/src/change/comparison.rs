@@ -3,7 +3,7 @@
 use super::{Cause, Changes};
 use crate::adoption;
 use crate::cloud::Facts;
-use crate::inputs::{Disruption, Draft, Ignored};
+use crate::inputs::{Disruption, Draft, Ignored, Taint, TaintEffect};
 use crate::resolve::{Prior, Resolver};
 use crate::state::State;
 use crate::value::Problems;
@@ -57,6 +57,13 @@ impl Comparison {
 
     pub fn rolls(&self) -> bool {
         self.changes.disruption() == Disruption::Roll
+    }
+
+    /// The `NO_EXECUTE` taints that the program has gained.
+    pub fn new_evicting_taints(&self) -> Vec<Taint> {
+        let taints = |draft: &Draft| draft.items::<Taint>("taints").into_iter().map(|(_, taint)| taint);
+        let old: Vec<_> = taints(&self.old).collect();
+        taints(&self.new).filter(|taint| taint.effect == TaintEffect::NoExecute && !old.contains(taint)).collect()
     }
 
     /// Sizes that drifted are put right only once a refresh has shown them, since that takes

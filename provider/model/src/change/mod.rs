@@ -2,6 +2,7 @@
 
 mod comparison;
 mod diff;
+pub mod forecast;
 pub mod limit;
 pub mod outputs;
 pub mod preview;

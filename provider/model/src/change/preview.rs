@@ -1,5 +1,8 @@
 //! Telling the user what a change will do to the nodes.
 
+use std::fmt::Display;
+
+use super::forecast::{Departure, Ending, Extent, Forecast, Prospect};
 use super::wording::{count, reasons};
 use crate::change::{Change, Changes, Comparison, limit};
 use crate::eks::ami::OperatingSystem;
@@ -10,33 +13,133 @@ use crate::value::Known;
 
 const FORCED_SHRINKING: &str = "EKS removes nodes without honouring disruption budgets";
 const FORCED_DELETION: &str = "EKS deletes the old nodes without honouring disruption budgets";
+const UNSURE_DELETION: &str =
+    "the old nodes may go without a drain, since Pulumi may leave them to an eksnodes that cannot drain them";
+const REFUSAL: &str = "the deployment fails before a node ends, since a drain is required and Kubernetes cannot be used";
 
-/// What an update does to the nodes of the `live` group, if anything, or else why `limit` forbids it.
-pub fn update(
-    update: &Comparison,
-    live: &Sighting,
-    limit: Option<Disruption>,
-) -> Result<Option<String>, String> {
-    let (resolver, size) = (update.resolver(), live.state.retained.size);
-    let wish = if update.sets_the_size() { known_wish(&resolver) } else { ScalingConfig::default() };
-    let nodes = size.fitted_to(wish).desired;
-    if let Some(refusal) = limit::refusal_of_sizes(update, size.desired, nodes, limit) {
-        return Err(refusal);
+/// What a message can say of the pods. The default is for when Kubernetes is not called.
+#[derive(Debug, Default)]
+pub struct Outlook {
+    pub promise: Promise,
+    pub forecast: Option<Forecast>,
+}
+
+/// Whether pods will be evicted before their nodes end.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Promise {
+    #[default]
+    NoDrain,
+    Drain,
+    /// The engine may leave the deletion to another plugin, such as the release that stored the group.
+    Unsure,
+    /// A drain is required, and cannot be had.
+    Refusal,
+}
+
+impl Outlook {
+    pub fn without_forecast(promise: Promise) -> Self {
+        Self { promise, forecast: None }
     }
-    let roll = update.rolls().then(|| {
-        let kept = live.group().and_then(|group| group.update_config.clone());
-        let pace = update.new.known_part("updateConfig").or(kept.filter(|_| !live.state.owned.update_config));
-        roll(&update.changes, nodes, &pace.unwrap_or_default())
-    });
-    let resize = resize(size.desired, nodes, wish.desired_size.is_some());
-    let doubt = shrinking_unknown(&resolver, nodes).filter(|_| update.sets_the_size()).map(|input| {
-        let consequence = match limit {
-            Some(Disruption::InPlace) => "maxDisruption is InPlace, so the deployment is refused if it does",
-            _ => FORCED_SHRINKING,
+
+    /// What to say in place of a drain, given what is said if there is surely `none`.
+    fn caveat(&self, none: &'static str) -> Option<&'static str> {
+        match self.promise {
+            Promise::NoDrain => Some(none),
+            Promise::Drain => None,
+            Promise::Unsure => Some(UNSURE_DELETION),
+            Promise::Refusal => Some(REFUSAL),
+        }
+    }
+
+    fn of_pods(&self) -> Option<String> {
+        let verb = if self.promise == Promise::Drain { "drains" } else { "moves" };
+        self.forecast.as_ref().map(|forecast| forecast.told(verb)).filter(|text| !text.is_empty())
+    }
+
+    fn of_deletion(&self) -> Option<String> {
+        joined([self.caveat(FORCED_DELETION).map(String::from), self.of_pods()], "; ")
+    }
+}
+
+fn joined(parts: impl IntoIterator<Item = Option<String>>, separator: &str) -> Option<String> {
+    parts.into_iter().flatten().reduce(|first, second| format!("{first}{separator}{second}"))
+}
+
+/// `clause`, as the continuation of a message.
+fn continued(separator: &str, clause: Option<impl Display>) -> String {
+    clause.map(|clause| format!("{separator}{clause}")).unwrap_or_default()
+}
+
+/// What an update does to the nodes of a live group.
+pub struct Damage<'a> {
+    update: &'a Comparison,
+    live: &'a Sighting,
+    limit: Option<Disruption>,
+    wish: ScalingConfig,
+    /// How many there are before, and afterwards.
+    nodes: (i32, i32),
+    /// The unknown input that may leave fewer still.
+    doubt: Option<&'static str>,
+}
+
+impl<'a> Damage<'a> {
+    /// The error says why `limit` forbids it.
+    pub fn of(update: &'a Comparison, live: &'a Sighting, limit: Option<Disruption>) -> Result<Self, String> {
+        let (resolver, size) = (update.resolver(), live.state.retained.size);
+        let wish = if update.sets_the_size() { known_wish(&resolver) } else { ScalingConfig::default() };
+        let nodes = size.fitted_to(wish).desired;
+        if let Some(refusal) = limit::refusal_of_sizes(update, size.desired, nodes, limit) {
+            return Err(refusal);
+        }
+        let doubt = shrinking_unknown(&resolver, nodes).filter(|_| update.sets_the_size());
+        Ok(Self { update, live, limit, wish, nodes: (size.desired, nodes), doubt })
+    }
+
+    /// What it means for pods, unless it disturbs none.
+    pub fn departure(&self) -> Option<Departure> {
+        let Self { update, live, nodes: (before, afterwards), .. } = *self;
+        let ending = match self.doubt {
+            _ if afterwards < before => Ending::Surely,
+            Some(_) if self.limit != Some(Disruption::InPlace) => Ending::Perhaps,
+            _ => Ending::No,
         };
-        format!("may shrink the group from {}, because {input} is not known yet; {consequence}", count(nodes))
-    });
-    Ok(resize.into_iter().chain(doubt).chain(roll).reduce(|first, second| format!("{first}; then {second}")))
+        let extent = match ending {
+            _ if update.rolls() || afterwards == 0 => Extent::EveryNode,
+            Ending::No => Extent::NoNode,
+            _ => Extent::SomeNodes,
+        };
+        let mut new_taints = update.new_evicting_taints();
+        new_taints.retain(|taint| live.group().is_none_or(|group| !group.taints.contains(taint)));
+        (before > 0 && (extent != Extent::NoNode || !new_taints.is_empty())).then(|| {
+            let prospect = (afterwards > 0)
+                .then(|| Prospect::of_update(&update.resolver(), &live.state, live.group(), update.rolls()));
+            let mut departure = Departure::of(&live.state, prospect);
+            (departure.extent, departure.ending, departure.new_taints) = (extent, ending, new_taints);
+            departure
+        })
+    }
+
+    pub fn message(&self, outlook: &Outlook) -> Option<String> {
+        let Self { update, live, nodes: (before, afterwards), .. } = *self;
+        let caveat = outlook.caveat(FORCED_SHRINKING);
+        let resize = resize(before, afterwards, self.wish.desired_size.is_some(), caveat);
+        let doubt = self.doubt.map(|input| {
+            let consequence = match self.limit {
+                Some(Disruption::InPlace) => {
+                    Some("maxDisruption is InPlace, so the deployment is refused if it does")
+                }
+                _ => caveat,
+            };
+            let (nodes, consequence) = (count(afterwards), continued("; ", consequence));
+            format!("may shrink the group from {nodes}, because {input} is not known yet{consequence}")
+        });
+        let roll = update.rolls().then(|| {
+            let kept = live.group().and_then(|group| group.update_config.clone());
+            let pace = update.new.known_part("updateConfig").or(kept.filter(|_| !live.state.owned.update_config));
+            roll(&update.changes, afterwards, &pace.unwrap_or_default())
+        });
+        joined([joined([resize, doubt, roll], "; then "), outlook.of_pods()], "; ")
+    }
 }
 
 /// The sizes that the program surely asks for.
@@ -68,38 +171,40 @@ fn roll(changes: &Changes, nodes: i32, pace: &UpdateConfig) -> String {
     format!("{verb} {}{pace} because {}", count(nodes), reasons(changes))
 }
 
-/// "replaces the group (12 nodes) because subnetIds changed; EKS deletes the old nodes without…"
-pub fn replacement(changes: &Changes, old: &Retained, successor: &Resolver) -> String {
+/// "replaces the group (12 nodes) because subnetIds changed; drains 84 pods of 19 workloads"
+pub fn replacement(changes: &Changes, old: &Retained, successor: &Resolver, outlook: &Outlook) -> String {
     let verb = if is_uncertain(changes) { "may replace" } else { "replaces" };
-    let order =
-        if changes.name_is_taken { "the old group goes before the new one is made, and " } else { "" };
+    let order = changes.name_is_taken.then(|| "the old group goes before the new one is made".into());
+    let separator = if outlook.promise == Promise::Drain { "; " } else { ", and " };
+    let fate = continued("; ", joined([order, outlook.of_deletion()], separator));
     let hops = hop_limit_drop(old, successor).ok().flatten().unwrap_or_default();
-    format!(
-        "{verb} the group ({}) because {}; {order}{FORCED_DELETION}{hops}",
-        sizes(old, successor),
-        reasons(changes)
-    )
+    format!("{verb} the group ({}) because {}{fate}{hops}", sizes(old, successor), reasons(changes))
 }
 
 /// For a group in a region that the provider is leaving, where nothing can be read of it.
-pub fn replacement_elsewhere(changes: &Changes) -> String {
+pub fn replacement_elsewhere(changes: &Changes, outlook: &Outlook) -> String {
     format!(
-        "replaces the group because {}; the new group takes its size and other settings from the program alone, and \
-         {FORCED_DELETION}",
-        reasons(changes)
+        "replaces the group because {}; the new group takes its size and other settings from the program alone{}",
+        reasons(changes),
+        continued(", and ", outlook.of_deletion())
     )
 }
 
 /// For a replacement that Diff did not ask for, such as that of `replaceOnChanges`.
-pub fn ordered_replacement(old: &Retained, successor: &Resolver) -> String {
-    format!("replaces the group ({}) because Pulumi was told to; {FORCED_DELETION}", sizes(old, successor))
+pub fn ordered_replacement(old: &Retained, successor: &Resolver, outlook: &Outlook) -> String {
+    let fate = continued("; ", outlook.of_deletion());
+    format!("replaces the group ({}) because Pulumi was told to{fate}", sizes(old, successor))
 }
 
 /// For a Create that has found a predecessor by its marks, and so cannot tell if the state holds it.
-pub fn takeover(old: &Retained, successor: &Resolver) -> String {
+pub fn takeover(old: &Retained, successor: &Resolver, outlook: &Outlook) -> String {
+    let fate = match outlook.promise {
+        Promise::Drain => format!("it is deleted{}", continued("; ", outlook.of_deletion())),
+        _ => outlook.of_deletion().unwrap_or_default(),
+    };
     format!(
         "takes over from {} ({}), which carries this resource's tags, and so keeps its size, subnets, instance types \
-         and image where those are unset. If Pulumi is replacing that group, {FORCED_DELETION}. If not, this stack \
+         and image where those are unset. If Pulumi is replacing that group, {fate}. If not, this stack \
          does not hold it: delete it by hand, unless another stack does",
         old.name,
         sizes(old, successor)
@@ -119,10 +224,10 @@ fn sizes(old: &Retained, successor: &Resolver) -> String {
 
 /// What is said when an update moves the number of nodes against the program's or the
 /// autoscaler's will. Growing to a size that the program names is no news.
-fn resize(from: i32, to: i32, asked_for: bool) -> Option<String> {
+fn resize(from: i32, to: i32, asked_for: bool, caveat: Option<&str>) -> Option<String> {
     match to.cmp(&from) {
         std::cmp::Ordering::Less => {
-            Some(format!("shrinks the group from {} to {to}; {FORCED_SHRINKING}", count(from)))
+            Some(format!("shrinks the group from {} to {to}{}", count(from), continued("; ", caveat)))
         }
         std::cmp::Ordering::Greater if !asked_for => {
             Some(format!("grows the group from {} to {to}, to meet scalingConfig.minSize", count(from)))
@@ -131,7 +236,8 @@ fn resize(from: i32, to: i32, asked_for: bool) -> Option<String> {
     }
 }
 
-fn is_uncertain(changes: &Changes) -> bool {
+/// Whether all that is to blame is not known yet.
+pub fn is_uncertain(changes: &Changes) -> bool {
     changes.causes().all(Change::is_uncertain)
 }
 

@@ -1,5 +1,6 @@
 //! The diff and the plans, called directly. Each snapshot reads as a list of what will happen.
 
+mod forecast;
 mod missing;
 mod world;
 
@@ -36,7 +37,8 @@ fn diff(changes: &Changes) -> String {
 fn update(live: &Sighting, old: &Json, new: &Json) -> String {
     let comparison = compare(live, old, new);
     let live = Sighting { state: comparison.state.clone(), ..live.clone() };
-    let message = preview::update(&comparison, &live, None).unwrap().unwrap_or("nothing to say".into());
+    let message = preview::Damage::of(&comparison, &live, None).unwrap().message(&Default::default());
+    let message = message.unwrap_or("nothing to say".into());
     let desired = Desired::of_update(&comparison, &comparison.resolver(), &live.state, owner("provider-1"));
     let steps = converge(desired.unwrap(), live);
     format!("{}preview: {message}\n{}", diff(&comparison.changes), told(&steps))
@@ -125,7 +127,7 @@ fn replace() {
     assert_snapshot!(format!(
         "{}preview: {}\nCreate\n{}Delete\n{}",
         diff(&changes),
-        preview::replacement(&changes, &live.state.retained, &successor),
+        preview::replacement(&changes, &live.state.retained, &successor, &Default::default()),
         told(&plan::converge(&desired(&new, prior, marks("second")), &Observed::default())),
         removal_of(live.clone()),
     ));
