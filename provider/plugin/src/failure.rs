@@ -7,10 +7,17 @@ use eksnodes_model::cloud::{Group, HealthIssue, TemplateRef};
 use eksnodes_model::state::StateError;
 use eksnodes_model::value::{Problem, Unknown};
 
+pub const ENDING_AN_INSTANCE: &str = "end a drained instance";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error("could not {step}: {}. {}", .source.to_string().trim_end_matches('.'), advice_on_call(source))]
     Aws { step: &'static str, source: eksnodes_aws::Error },
+    #[error("{}.", .0.to_string().trim_end_matches('.'))]
+    Kubernetes(#[from] eksnodes_kube::Error),
+    /// Already worded for the user, with the ways out.
+    #[error("{0}")]
+    Stalled(String),
     #[error("EKS update {id} failed{}", Issues(issues))]
     UpdateFailed { id: String, issues: Vec<HealthIssue> },
     #[error("it is {status}{}", Issues(issues))]
@@ -48,6 +55,11 @@ pub enum Failure {
 impl Failure {
     pub fn unhealthy(group: &Group) -> Self {
         Self::Unhealthy { status: group.status_word().into(), issues: group.issues.clone() }
+    }
+
+    /// The one write of a shrink that EKS can make in our place.
+    pub fn is_of_ending_an_instance(&self) -> bool {
+        matches!(self, Self::Aws { step: ENDING_AN_INSTANCE, .. })
     }
 
     /// EKS refused because another update of the group was running.

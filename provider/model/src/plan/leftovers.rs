@@ -35,14 +35,7 @@ impl Leftovers {
         desired: &mut Desired,
         limit: Disruption,
     ) -> Result<Self, String> {
-        let draft = resolver.draft;
-        let prefix: String = draft.known_part("nodeGroupNamePrefix").unwrap_or_default();
-        let has_a_fitting_name = |left: &Sighting| {
-            left.id == desired.group.id
-                || (draft.is_unset("nodeGroupName") && left.id.name.starts_with(&prefix))
-        };
-        let resumable =
-            unfinished.iter().position(|left| has_a_fitting_name(left) && desired.can_resume(&left.observed));
+        let resumable = unfinished.iter().position(|left| fits(left, resolver, desired));
         let mut sorted =
             Self { resumed: resumable.map(|position| unfinished.swap_remove(position)), ..Self::default() };
 
@@ -85,6 +78,21 @@ impl Leftovers {
     pub fn hold(&self, id: &GroupId) -> bool {
         self.resumed.iter().chain(&self.removed_first).any(|left| left.id == *id)
     }
+}
+
+/// Whether `group` is the one that the `predecessor` was to replace, and is still there for an undone
+/// edit to go back to. It needs a claim to rewrite, or the Delete that is still due would not spare it.
+pub fn is_the_original(group: &Group, predecessor: &State, marks: &Marks) -> bool {
+    predecessor.replaces.as_ref() == Some(&group.arn)
+        && group.tags.contains_key(ownership::CLAIM)
+        && marks.relation(&group.tags) == Relation::Finished
+}
+
+/// Whether `candidate` can become the `desired` group in place.
+pub fn fits(candidate: &Sighting, resolver: &Resolver, desired: &Desired) -> bool {
+    let prefix: String = resolver.draft.known_part("nodeGroupNamePrefix").unwrap_or_default();
+    let may_be_renamed = resolver.draft.is_unset("nodeGroupName") && candidate.id.name.starts_with(&prefix);
+    (candidate.id == desired.group.id || may_be_renamed) && desired.can_resume(&candidate.observed)
 }
 
 fn in_the_way(left: &Sighting, limit: Disruption) -> String {

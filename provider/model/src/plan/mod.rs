@@ -6,6 +6,7 @@ pub mod additions;
 mod auto_scaling;
 mod converge;
 mod desired;
+pub mod drain;
 pub mod ending;
 pub mod leftovers;
 pub mod predecessor;

@@ -1,10 +1,11 @@
 //! Finding the group that a resource has had so far, where no call has shown its state.
 
 use eksnodes_model::adoption;
+use eksnodes_model::cloud::Group;
 use eksnodes_model::eks::naming;
 use eksnodes_model::eks::ownership::{Marks, Owner};
 use eksnodes_model::inputs::Draft;
-use eksnodes_model::plan::predecessor;
+use eksnodes_model::plan::{leftovers, predecessor};
 use eksnodes_model::state::{Sighting, State};
 use eksnodes_rpc::Urn;
 
@@ -37,4 +38,21 @@ pub async fn find(operation: Operation<'_>, urn: &Urn, draft: &Draft) -> Result<
         adoption::reconcile(&mut sighting.state, imported, draft.clone());
     }
     Ok(sighting.group().is_some().then(|| State { owner: Owner::of(&group.tags), ..sighting.state }))
+}
+
+/// The group that `predecessor` was to replace, for as long as it is there.
+pub async fn original(
+    operation: Operation<'_>,
+    cluster: &str,
+    predecessor: &State,
+    marks: &Marks,
+) -> Result<Option<Sighting>, Failure> {
+    let groups = operation.lookups.groups(cluster).await.trying(SEARCHING)?;
+    let is_it = |group: &Group| leftovers::is_the_original(group, predecessor, marks);
+    let Some(group) = groups.concerning(marks).into_iter().find(|group| is_it(group)) else {
+        return Ok(None);
+    };
+    // The state holds it, so it is no leftover.
+    operation.session.handoff.account_for(&group.arn);
+    Ok(Some(observe(operation, group).await?).filter(|now| now.group().is_some_and(is_it)))
 }

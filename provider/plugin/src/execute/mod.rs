@@ -1,6 +1,7 @@
 //! The one executor: it carries out the steps of the model's plans on one group.
 
 mod auto_scaling;
+mod drain;
 mod polling;
 mod removal;
 mod steps;
@@ -11,9 +12,11 @@ use std::time::Duration;
 use eksnodes_aws::Aws;
 use eksnodes_model::cloud::{Group, Observed};
 use eksnodes_model::eks::ownership::PENDING;
+use eksnodes_model::plan::drain::hold;
 use eksnodes_model::plan::{self, Desired, Step, additions, ending};
 use eksnodes_model::state::Sighting;
 
+use self::drain::DrainNotes;
 use crate::failure::Failure;
 use crate::lookups::READING;
 use crate::session::Operation;
@@ -28,11 +31,12 @@ pub struct Executor<'a> {
     /// Whether it has asked EKS to roll the nodes.
     has_rolled: bool,
     has_written: bool,
+    drain: DrainNotes,
 }
 
 impl<'a> Executor<'a> {
     pub fn new(operation: Operation<'a>, sighting: Sighting) -> Self {
-        Self { operation, sighting, has_rolled: false, has_written: false }
+        Self { operation, sighting, has_rolled: false, has_written: false, drain: DrainNotes::default() }
     }
 
     pub fn sighting(&self) -> &Sighting {
@@ -60,7 +64,7 @@ impl<'a> Executor<'a> {
                 clock.check("getting ready for the next step")?;
                 self.has_written = true;
             }
-            clock.race("waiting for AWS to answer", Box::pin(self.take(step))).await?;
+            clock.race("waiting for an answer", Box::pin(self.take(step))).await?;
         }
         Ok(())
     }
@@ -69,6 +73,10 @@ impl<'a> Executor<'a> {
     pub async fn converge(&mut self, desired: &mut Desired) -> Result<(), Failure> {
         let warning = additions::recover(&mut self.sighting, &desired.owned);
         self.run(warning).await?;
+        self.shrink(desired.size_wish).await?;
+        if hold::is_on(&self.sighting.observed) {
+            self.lift_earlier_marks().await;
+        }
         desired.record_start(&mut self.sighting);
         let desired = &Desired { may_roll: desired.may_roll && !self.has_rolled, ..desired.clone() };
         let mut steps = plan::converge(desired, &self.sighting.observed);

@@ -6,12 +6,12 @@ use eksnodes_aws::Error;
 use eksnodes_model::cloud::{Status, Template};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership;
-use eksnodes_model::plan::removal;
+use eksnodes_model::plan::{Step, removal};
 use tokio::time::Instant;
 
 use super::Executor;
 use crate::failure::{Failure, Trying};
-use crate::lookups::confirmed;
+use crate::lookups::{CONSULTING, confirmed};
 
 /// For a moment after an attempt to delete it, a group may still show its earlier status.
 const TIME_OF_STALE_STATUS: Duration = Duration::from_secs(5);
@@ -19,9 +19,26 @@ const TIME_OF_STALE_STATUS: Duration = Duration::from_secs(5);
 const TIME_TO_EMPTY: Duration = Duration::from_secs(120);
 
 impl Executor<'_> {
-    /// Deletes what was last observed.
-    pub async fn remove(&mut self) -> Result<(), Failure> {
-        self.run(removal::group(&self.sighting)).await?;
+    /// Drains and deletes what was last observed. The pods are meant for the `successor`, if there is one.
+    ///
+    /// It keeps to the clock by itself, and must not be raced: after Cancel it has marks to take off.
+    pub async fn remove(&mut self, successor: Option<&GroupId>) -> Result<(), Failure> {
+        let successor =
+            successor.filter(|id| id.cluster == self.sighting.id.cluster).map(|id| id.name.clone());
+        let clock = self.operation.clock;
+        let outcome = clock.race(CONSULTING, Box::pin(self.remove_in_order(successor))).await;
+        if outcome.is_err() {
+            self.lift_marks().await;
+        }
+        outcome
+    }
+
+    async fn remove_in_order(&mut self, successor: Option<String>) -> Result<(), Failure> {
+        let steps = removal::group(&self.sighting);
+        if steps.contains(&Step::DeleteGroup) {
+            self.drain_all(successor).await?;
+        }
+        self.run(steps).await?;
         let Some(id) = removal::template_left_by(&self.sighting) else { return Ok(()) };
         let template = confirmed(|| self.aws().template(id), Option::is_some).await;
         let (group, state) = (self.sighting.id.clone(), &self.sighting.state);
@@ -60,7 +77,7 @@ impl Executor<'_> {
     }
 
     pub(super) async fn delete_group(&mut self) -> Result<(), Failure> {
-        let (aws, id, group) = (self.aws(), &self.sighting.id, self.group()?);
+        let (aws, id, group) = (self.aws(), &self.sighting.id.clone(), self.group()?.clone());
         let find = || async { Ok::<_, Error>(aws.group(id).await?.filter(|found| found.arn == group.arn)) };
         let mut status = group.status;
         // EKS may take the call for one about a group that it cannot find, and do nothing.
@@ -70,6 +87,8 @@ impl Executor<'_> {
                     self.when_idle("waiting until EKS can delete the group", || aws.delete_group(id));
                 accepted.await?.trying("delete the group")?;
             }
+            // Its nodes are ending, and keep their cordons whatever happens now.
+            self.drain.access = None;
             let started = Instant::now();
             let is_news =
                 |now| now != Status::Deleting && (now != status || started.elapsed() > TIME_OF_STALE_STATUS);

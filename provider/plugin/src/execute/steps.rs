@@ -50,6 +50,17 @@ impl Executor<'_> {
             Step::CreatePlacementGroup { name, tags } => {
                 aws.create_placement_group(&name, &tags).await.trying("create the placement group")
             }
+            Step::TagAutoScaling(change) => aws
+                .tag_auto_scaling_group(&self.auto_scaling_group_name()?, &change)
+                .await
+                .trying("tag the Auto Scaling group"),
+            Step::SetProcesses { suspend, resume } => aws
+                .suspend_and_resume(&self.auto_scaling_group_name()?, &suspend, &resume)
+                .await
+                .trying("set the scaling processes"),
+            Step::PatchNodes(patches) => self.patch_nodes(patches).await,
+            Step::Evict(pods) => self.evict(pods).await,
+            Step::EndInstance(id) => self.end_instance(id).await,
             Step::DeleteGroup => self.delete_group().await,
             Step::DeletePlacementGroup(name) => self.delete_placement_group(&name).await,
             Step::DeleteTemplate(id) => aws.delete_template(&id).await.trying("delete the launch template"),

@@ -2,7 +2,8 @@
 //! top every time, and what is already gone is no error.
 
 use eksnodes_model::eks::ownership::Marks;
-use eksnodes_model::inputs::hidden;
+use eksnodes_model::inputs::{Draft, hidden};
+use eksnodes_model::plan::drain::Departure;
 use eksnodes_model::plan::removal::{self, Occasion};
 use eksnodes_model::plan::succession;
 use eksnodes_model::state::{Sighting, State, StateError};
@@ -20,7 +21,7 @@ pub async fn delete(session: &Session, request: DeleteRequest, log: &Log) -> Res
         let state = last_deployed(&request.old)?.ok_or(StateError::Damaged)?;
         let operation = Operation::allowed(request.timeout.unwrap_or(DEFAULT_TIMEOUT), session, log).await?;
         let deletion = Deletion::new(operation, &request.old, &state);
-        operation.clock.race(CONSULTING, deletion.carry_out(state)).await
+        deletion.carry_out(state).await
     };
     deletion.await.map_err(|failure| Error::Plain(failure.about(&request.old.id)))
 }
@@ -44,9 +45,11 @@ impl<'a> Deletion<'a> {
         let urn = handoff.shared().urns.get(&state.arn).unwrap_or(&stored.urn).clone();
         let renamed =
             succession::renamed(&Value::reveal_all(&stored.inputs), &handoff.shared().fresh_groups).cloned();
+        let old_drain =
+            Draft::checked(&Value::reveal_all(&stored.inputs)).known_part("drain").unwrap_or_default();
         handoff.with(&urn, |notes| Self {
             urn: urn.clone(),
-            operation,
+            operation: operation.draining(Some(notes.drain.or(old_drain))),
             id: &stored.id,
             occasion: match notes.is_in_the_program {
                 true => Occasion::Replacement { is_announced: notes.current.as_ref().is_some_and(is_this) },
@@ -62,7 +65,7 @@ impl<'a> Deletion<'a> {
     }
 
     async fn carry_out(&self, state: State) -> Result<(), Failure> {
-        let Operation { session, log, .. } = self.operation;
+        let Operation { session, clock, .. } = self.operation;
         let (id, marks) = (self.id, Marks::of(session.owner(&self.urn), state.owner.clone()));
         match &self.request {
             Some(Request { refusal: Some(refusal), .. }) => return Err(Failure::Refused(refusal.clone())),
@@ -84,23 +87,11 @@ impl<'a> Deletion<'a> {
             }
         }
 
-        let mut old = self.operation.observe(Sighting::of(state)).await?;
-        match (&self.successor, self.occasion) {
-            (Some(successor), _) => self.ready_the_successor(&old, successor).await?,
-            (None, Occasion::Replacement { .. }) => {
-                self.hand_down(&old.state).await?;
-                let lost = succession::what_would_be_lost(&old.state.retained);
-                log.warn(&format!(
-                    "deletes the group before its replacement exists. Should this run stop short: {lost}"
-                ))
-                .await;
-            }
-            (None, Occasion::Removal { .. }) => self.hand_down(&old.state).await?,
-        }
+        let mut old = clock.race(CONSULTING, self.prepare(state)).await?;
         let spared = removal::spare_imported_template(&mut old.state, self.occasion);
         let mut executor = Executor::new(self.operation, old);
         executor.run(spared).await?;
-        executor.remove().await?;
+        executor.remove(self.successor.as_ref().map(|it| it.state.retained.id()).as_ref()).await?;
 
         match self.occasion {
             // No Create will come to finish an interrupted replacement.
@@ -111,7 +102,31 @@ impl<'a> Deletion<'a> {
             // Create sees to them.
             Occasion::Replacement { .. } => return Ok(()),
         }
-        leftovers::name_strays(self.operation, &marks, executor.sighting()).await
+        clock.race(CONSULTING, leftovers::name_strays(self.operation, &marks, executor.sighting())).await
+    }
+
+    /// Everything before the group is touched.
+    async fn prepare(&self, state: State) -> Result<Sighting, Failure> {
+        let (old, log) = (self.operation.observe(Sighting::of(state)).await?, self.operation.log);
+        match (&self.successor, self.occasion) {
+            (Some(successor), _) => self.ready_the_successor(&old, successor).await?,
+            (None, Occasion::Replacement { .. }) => {
+                self.hand_down(&old.state).await?;
+                let lost = succession::what_would_be_lost(&old.state.retained);
+                log.warn(&format!(
+                    "deletes the group before its replacement exists. Should this run stop short: {lost}"
+                ))
+                .await;
+            }
+            (None, Occasion::Removal { .. }) => {
+                self.hand_down(&old.state).await?;
+                // A preview never calls Delete, so nothing has told the damage yet.
+                if let Some(forecast) = self.operation.forecast_of_removal(&old).await {
+                    log.warn(&forecast).await;
+                }
+            }
+        }
+        Ok(old)
     }
 
     /// The state holds this very group twice, since a Create has resumed it.
@@ -135,7 +150,11 @@ impl<'a> Deletion<'a> {
             executor.observe().await?;
         }
         let steps = succession::before_deleting(old, executor.sighting(), successor.unstated);
-        executor.run(steps.map_err(Failure::Refused)?).await
+        executor.run(steps.map_err(Failure::Refused)?).await?;
+        match Departure::of(old, None) {
+            Some(_) => executor.await_ready_nodes().await,
+            None => Ok(()),
+        }
     }
 
     /// If this is a replacement that deletes first, the Create that follows starts from this `state`.
@@ -152,10 +171,11 @@ impl<'a> Deletion<'a> {
     }
 
     async fn clear_up(&self, executor: &mut Executor<'_>, marks: &Marks) -> Result<(), Failure> {
-        for left in leftovers::unfinished(self.operation, &executor.sighting().id.cluster, marks).await? {
+        let (clock, cluster) = (self.operation.clock, &executor.sighting().id.cluster);
+        for left in clock.race(CONSULTING, leftovers::unfinished(self.operation, cluster, marks)).await? {
             self.operation.session.handoff.account_for(&left.state.arn);
-            Executor::new(self.operation, left).remove().await?;
+            Executor::new(self.operation, left).remove(None).await?;
         }
-        leftovers::sweep(self.operation, executor, marks).await
+        clock.race(CONSULTING, leftovers::sweep(self.operation, executor, marks)).await
     }
 }

@@ -5,6 +5,7 @@ use eksnodes_model::cloud::Status;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership::Marks;
 use eksnodes_model::plan::additions;
+use eksnodes_model::plan::drain::hold;
 use eksnodes_model::state::{Sighting, State};
 use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Resource, Stored, Value};
@@ -52,6 +53,8 @@ async fn refreshed(
     session.handoff.account_for(&state.arn);
     let mut live = Sighting::of(state);
     operation.lookups.observe_for_refresh(&mut live).await?;
+    // A drain was killed, and it takes an update to put back what it held.
+    live.state.unfinished |= hold::is_on(&live.observed);
     let warning = additions::recover(&mut live, &Default::default());
     Executor::new(operation, live.clone()).run(warning).await?;
     let marks = Marks::of(session.owner(&stored.urn), live.state.owner.clone());

@@ -55,6 +55,7 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
             Err(plain(failure))
         }
         Err(failure) => {
+            executor.lift_marks().await;
             executor.glance().await;
             Err(outputs::partial(failure.about(&id), inputs, &executor.sighting().state, log))
         }

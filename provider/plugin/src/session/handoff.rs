@@ -11,11 +11,13 @@
 //! | `named_by_old_inputs` | Check | Create | It goes by the marks |
 //! | `is_deleted_first` | Delete | Create | A failure does not list what the old group had |
 //! | `request` | Diff; Check for a new region | Create, Delete | Pulumi ordered the replacement, and no limit applies |
+//! | `drain` | Check | Delete | The drain goes by the old inputs and the provider |
 //! | `successor` | Diff, Create | Delete | The group is being removed, or is deleted first |
 //! | `warnings` | Any | The same | The warning is shown |
 //! | `region_move` | DiffConfig | Check | A replacement with no Diff is Pulumi's own |
 //! | `urns` | Diff | Delete | The notes are those under the URN that Delete is given |
 //! | `fresh_groups` | Create | Delete | A group with no `successor` has none under another URN either |
+//! | `pacing` | Every drain | The same | A workload with no budget waits only for its terminating pods |
 //! | `named_templates` | Check, Delete | Every removal | A template is deleted unless a group uses it |
 //! | `accounted_for` | Any | The naming of leftovers | A pending or duplicate group is named |
 
@@ -25,7 +27,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use eksnodes_model::change::Changes;
 use eksnodes_model::eks::naming::GroupId;
-use eksnodes_model::inputs::Ignored;
+use eksnodes_model::inputs::{Drain, Ignored};
+use eksnodes_model::plan::drain::Pacing;
 use eksnodes_model::plan::succession::Unstated;
 use eksnodes_model::state::State;
 use eksnodes_model::value::Object;
@@ -54,6 +57,8 @@ pub struct Notes {
     /// `current` has been deleted, or is about to be, ahead of its successor.
     pub is_deleted_first: bool,
     pub request: Option<Request>,
+    /// As the program has it now.
+    pub drain: Drain,
     pub successor: Option<Successor>,
     warnings: BTreeSet<u64>,
 }
@@ -67,6 +72,8 @@ pub struct SharedNotes {
     pub urns: BTreeMap<String, Urn>,
     /// Those that were made with no predecessor in sight, each with its inputs.
     pub fresh_groups: Vec<(Object, Successor)>,
+    /// By cluster.
+    pub pacing: BTreeMap<String, Pacing>,
     /// Each template that some resource has as the user's own, and whether that resource stays.
     pub named_templates: BTreeMap<String, bool>,
     /// The ARNs, ids and claims of what this run holds or has named, and the URN hashes of its resources.

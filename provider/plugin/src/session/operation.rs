@@ -25,7 +25,6 @@ pub struct Operation<'a> {
     pub lookups: &'a Lookups,
     pub log: &'a Log,
     pub clock: Clock<'a>,
-    #[allow(dead_code)]
     pub drain: Drain,
 }
 

@@ -1,6 +1,7 @@
 //! Groups as AWS would show them, and steps in words.
 
 use eksnodes_model::change::Comparison;
+use eksnodes_model::cloud::kubernetes::NodePatch;
 use eksnodes_model::cloud::{
     AutoScalingGroup, ConfigChange, Group, MapChange, Observed, Status, Template, TemplateRef,
     TemplateVersion,
@@ -155,11 +156,23 @@ fn in_words(step: &Step) -> String {
         Step::Roll { template, .. } => format!("roll the nodes to {}", from(template)),
         Step::FollowWithDefault(choice) => format!("make {} the default", version(choice)),
         Step::AlignAutoScaling { .. } => "align the Auto Scaling group".into(),
+        Step::TagAutoScaling(change) => format!("tag the Auto Scaling group: {}", keys(change)),
+        Step::SetProcesses { suspend, resume } => format!("suspend {suspend:?} and resume {resume:?}"),
+        Step::PatchNodes(patches) => Vec::from_iter(patches.iter().map(patch)).join("\n  "),
+        Step::Evict(pods) => {
+            format!("evict {}", Vec::from_iter(pods.iter().map(|pod| &*pod.name)).join(", "))
+        }
+        Step::EndInstance(id) => format!("end instance {id}"),
         Step::DeleteGroup => "delete the group".into(),
         Step::DeletePlacementGroup(name) => format!("delete placement group {name}"),
         Step::DeleteTemplate(id) => format!("delete launch template {id}"),
         Step::Warn(message) => format!("warn: {message}"),
     }
+}
+
+fn patch(NodePatch { node, is_cordoned, labels, annotations }: &NodePatch) -> String {
+    let verb = is_cordoned.map_or("mark", |on| if on { "cordon" } else { "uncordon" });
+    format!("{verb} {node}: {} {}", keys(annotations), keys(labels)).trim_end().into()
 }
 
 fn keys(change: &MapChange) -> String {

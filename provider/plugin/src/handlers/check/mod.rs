@@ -87,6 +87,7 @@ impl Checking<'_> {
         handoff.account_for(self.session.owner(urn).urn_hash());
         handoff.with(urn, |notes| {
             notes.is_in_the_program = true;
+            notes.drain = self.draft.known_part("drain").unwrap_or_default();
             notes.named_by_old_inputs = self.named_by_old_inputs().or(notes.named_by_old_inputs.take());
             let call = if self.is_for_creation() { LastCall::CheckForCreation } else { LastCall::Check };
             notes.last_call.replace(call) == Some(LastCall::Check) && self.is_for_creation()

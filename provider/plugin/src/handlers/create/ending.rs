@@ -11,7 +11,6 @@ use super::Creation;
 use crate::execute::Executor;
 use crate::failure::{Failure, Trying};
 use crate::handlers::outputs;
-use crate::lookups::CONSULTING;
 use crate::session::{Notes, Successor};
 
 impl Creation<'_> {
@@ -24,7 +23,7 @@ impl Creation<'_> {
         for left in obsolete {
             let (id, mut removal) = (left.id.clone(), Executor::new(self.operation, left));
             // Failing now would throw away the healthy new group.
-            if let Err(failure) = self.operation.clock.race(CONSULTING, removal.remove()).await {
+            if let Err(failure) = removal.remove(Some(&executor.sighting().id)).await {
                 self.operation
                     .log
                     .warn(&format!("delete the leftover node group {id} by hand: {failure}"))
@@ -52,6 +51,7 @@ impl Creation<'_> {
         let _only_warns = executor
             .run(leftovers::warning(&Vec::from_iter(obsolete.into_iter().map(|left| left.id)), &[]))
             .await;
+        executor.lift_marks().await;
         // Answers may have been lost, so AWS is asked what there is.
         let failed = FailedCreate {
             is_sighting_fresh: executor.glance().await,
@@ -130,10 +130,10 @@ impl Creation<'_> {
         // A resumed group may still have the claim of the run that began it.
         new.state.claim = None;
         let mut executor = Executor::new(operation, new);
+        if ending == Ending::RollBack {
+            executor.remove(None).await?;
+        }
         let removal = async {
-            if ending == Ending::RollBack {
-                executor.remove().await?;
-            }
             let pending = operation.lookups.aws.templates_tagged(ownership::PENDING).await;
             for template in pending.trying("list the launch templates")? {
                 if template.tags.get(ownership::CLAIM) == self.marks.claim.as_ref() {

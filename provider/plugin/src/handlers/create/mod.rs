@@ -52,7 +52,13 @@ pub async fn create(session: &Session, request: CreateRequest, log: &Log) -> Res
 
     let mut executor = Executor::new(operation, new);
     let in_the_way = std::mem::take(&mut leftovers.removed_first);
-    match clock.race(CONSULTING, creation.build(&mut executor, &mut desired, in_the_way)).await {
+    let built = async {
+        for left in in_the_way {
+            Executor::new(operation, left).remove(None).await?;
+        }
+        clock.race(CONSULTING, creation.build(&mut executor, &mut desired)).await
+    };
+    match built.await {
         Ok(()) => creation.succeed(executor, leftovers.removed_last).await,
         Err(failure) => Err(creation.fail(executor, failure, leftovers.removed_last).await),
     }
@@ -86,10 +92,15 @@ impl Creation<'_> {
         {
             return Err(Failure::Refused(refusal));
         }
+        if let Some(old) = self.group_to_drain() {
+            self.operation.access_for_draining(&old.retained.cluster).await?;
+        }
         let blank = Sighting::at(self.id()?, true);
         let mut desired = self.desired(&blank).await?;
         let resolver = Resolver { draft: &self.draft, facts: &Default::default(), prior: self.prior() };
-        let unfinished = self.unfinished(&blank.id.cluster).await?;
+        let mut unfinished = self.unfinished(&blank.id.cluster).await?;
+        let original = self.original(&blank.id.cluster).await?;
+        unfinished.splice(..0, original.filter(|original| leftovers::fits(original, &resolver, &desired)));
         let mut leftovers =
             Leftovers::sort(unfinished, &resolver, &mut desired, limit).map_err(Failure::Refused)?;
         if !leftovers.hold(&desired.group.id)
@@ -105,6 +116,7 @@ impl Creation<'_> {
         let saw_nothing =
             |old: &Predecessor| old.state.started_afresh && old.presence == Presence::BeyondRepair;
         new.state.started_afresh = self.predecessor.as_ref().is_none_or(saw_nothing);
+        new.state.replaces = self.predecessor.as_ref().map(|old| old.state.arn.clone());
         new.state.hint_basis = resolver.hint_basis()?;
         new.state.retained.adoption =
             Adoption::of_successor(&resolver, self.request.inputs.values().any(Value::has_secret))?;
@@ -135,21 +147,21 @@ impl Creation<'_> {
         .await
     }
 
-    async fn build(
-        &self,
-        executor: &mut Executor<'_>,
-        desired: &mut Desired,
-        in_the_way: Vec<Sighting>,
-    ) -> Result<(), Failure> {
-        for left in in_the_way {
-            Executor::new(self.operation, left).remove().await?;
-        }
+    async fn build(&self, executor: &mut Executor<'_>, desired: &mut Desired) -> Result<(), Failure> {
         discover::leftovers::sweep(self.operation, executor, &self.marks).await?;
         discover::leftovers::name_strays(self.operation, &self.marks, executor.sighting()).await?;
         if executor.sighting().group().is_some() {
             executor.settle(false).await?;
         }
+        if self.goes_back_to(executor.sighting()) {
+            executor.lift_earlier_marks().await;
+        }
         executor.converge(desired).await?;
-        executor.require_health()
+        executor.require_health()?;
+        // A first group may be waiting for its network plugin, which the program installs next.
+        if self.group_to_drain().is_some() {
+            executor.await_ready_nodes().await?;
+        }
+        Ok(())
     }
 }

@@ -78,6 +78,27 @@ impl Creation<'_> {
         }
     }
 
+    /// The predecessor, if it has nodes whose pods are to move to the new group.
+    pub(super) fn group_to_drain(&self) -> Option<&State> {
+        let running = self.predecessor.as_ref().filter(|old| old.presence == Presence::Running);
+        running.map(|old| &old.state).filter(|old| old.retained.size.desired > 0)
+    }
+
+    /// The group that the predecessor was to replace, if that has not been deleted yet. The engine never
+    /// revives it, but accepts its id, and the Delete that is still due then spares it for its new claim.
+    pub(super) async fn original(&self, cluster: &str) -> Result<Option<Sighting>, Failure> {
+        match &self.predecessor {
+            Some(old) if old.state.replaces.is_some() && !old.is_inferred => {
+                discover::predecessor::original(self.operation, cluster, &old.state, &self.marks).await
+            }
+            _ => Ok(None),
+        }
+    }
+
+    pub(super) fn goes_back_to(&self, group: &Sighting) -> bool {
+        self.predecessor.as_ref().is_some_and(|old| old.state.replaces.as_ref() == Some(&group.state.arn))
+    }
+
     /// In the deployment too, since the group may be one that a kill kept out of the state.
     pub(super) async fn tell_of_a_takeover(&self, resolver: &Resolver<'_>) {
         if let Some(Predecessor { state, is_inferred: true, .. }) = &self.predecessor {

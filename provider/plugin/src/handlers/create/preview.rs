@@ -45,6 +45,14 @@ impl Creation<'_> {
         }
         if let Ok(id) = self.id() {
             self.unfinished(&id.cluster).await?;
+            if let Some(original) = self.original(&id.cluster).await? {
+                let news =
+                    format!("node group {} is still there from before the last replacement", original.id);
+                log.warn(&format!(
+                    "{news}; if it fits the inputs, it is the new group, and no third is made"
+                ))
+                .await;
+            }
             discover::leftovers::name_strays(self.operation, &self.marks, &Sighting::at(id, true)).await?;
         }
         let live = eksnodes_model::change::outputs::before_create(&resolver);
@@ -60,6 +68,10 @@ impl Creation<'_> {
             // It may be deleted first, by an option that we are not told of.
             Some(_) => self.operation.log.warn(&taken).await,
             None if self.marks.relation(&holder.tags) == Relation::Unfinished => {}
+            None if self
+                .predecessor
+                .as_ref()
+                .is_some_and(|old| old.state.replaces.as_ref() == Some(&holder.arn)) => {}
             None => return Err(Failure::Refused(taken)),
         }
         Ok(())

@@ -1,0 +1,70 @@
+//! Taking a drain's marks off the nodes, and its hold off the autoscaler.
+
+use std::time::Duration;
+
+use eksnodes_model::cloud::kubernetes::Node;
+use eksnodes_model::inputs::DrainMode;
+use eksnodes_model::plan::Step;
+use eksnodes_model::plan::drain::{hold, marks};
+
+use crate::execute::Executor;
+
+/// Even after Cancel: cordons that stay on cost the cluster those nodes.
+const TIME_TO_LIFT: Duration = Duration::from_secs(15);
+
+impl Executor<'_> {
+    /// For the marks of a run that was killed, which the group's nodes may bear.
+    pub async fn lift_earlier_marks(&mut self) {
+        if self.operation.drain.mode() != DrainMode::Off {
+            self.drain.access = self.operation.lookups.kubernetes(&self.sighting.id.cluster).await.ok();
+        }
+        self.release_the_autoscaler().await;
+        self.lift_node_marks(|_| false).await;
+        self.drain.access = None;
+    }
+
+    /// Takes off what this executor's drain has written, if it has begun one. A failure only warns.
+    pub async fn lift_marks(&mut self) {
+        if self.drain.access.is_none() {
+            return;
+        }
+        let operation = self.operation;
+        self.operation.clock = operation.clock.with_grace(TIME_TO_LIFT);
+        let ended = std::mem::take(&mut self.drain.ended);
+        self.lift_node_marks(|node| node.instance_id.as_ref().is_some_and(|id| ended.contains(id))).await;
+        self.release_the_autoscaler().await;
+        (self.operation, self.drain.access) = (operation, None);
+    }
+
+    pub(super) async fn lift_node_marks(&mut self, is_ending: impl Fn(&Node) -> bool) {
+        let (Some(access), clock) = (self.drain.access.clone(), self.operation.clock) else { return };
+        let group = self.sighting.id.name.clone();
+        let lifting = async {
+            let nodes = access.api.nodes().await?;
+            self.run(marks::lift(&group, &nodes, is_ending)).await
+        };
+        if let Err(failure) = clock.race("uncordoning the nodes", lifting).await {
+            let advice = "Those that were cordoned have the annotation eksnodes/draining, and the next drain sees to them";
+            self.warn(&format!("the drain's marks may still be on the nodes: {failure} {advice}.")).await;
+        }
+    }
+
+    async fn release_the_autoscaler(&mut self) {
+        let (Some(name), clock) = (self.sighting.state.auto_scaling_group.clone(), self.operation.clock)
+        else {
+            return;
+        };
+        let cluster = self.sighting.id.cluster.clone();
+        let release = async {
+            let live = self.read_auto_scaling_group(&name).await?;
+            self.run(live.iter().flat_map(|live| hold::release(live, &cluster)).collect::<Vec<Step>>()).await
+        };
+        if let Err(failure) = clock.race("putting the autoscaler's tags back", release).await {
+            let advice = "Run `pulumi up --refresh` to put them back";
+            self.warn(&format!(
+                "Auto Scaling group {name} may still lack the autoscaler's tags: {failure} {advice}."
+            ))
+            .await;
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Draining the nodes of a group that goes or shrinks, as far as the mode asks for it.
+
+mod lift;
+mod rounds;
+mod writes;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use eksnodes_kube::Kube;
+use eksnodes_model::cloud::kubernetes::{Eviction, Pod, PodRef, PodScope};
+use eksnodes_model::inputs::{DrainMode, ScalingConfig};
+use eksnodes_model::plan::drain::{self, Departure, Rounds, hold, shrink};
+use futures::{StreamExt, TryStreamExt};
+use tokio::time::{Instant, sleep};
+
+use self::rounds::Outcome;
+use super::Executor;
+use crate::failure::{Elapsed, Failure};
+use crate::lookups::Access;
+use crate::session::Operation;
+
+const CALLS_AT_ONCE: usize = 16;
+const DRAINING: &str = "draining the nodes";
+const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// What an executor keeps of the drain that it has begun.
+#[derive(Default)]
+pub(super) struct DrainNotes {
+    /// Set for as long as our marks may be out.
+    pub access: Option<Arc<Access>>,
+    pub successor: Option<String>,
+    pub answers: Vec<(PodRef, Eviction)>,
+    pub ended: BTreeSet<String>,
+}
+
+fn now() -> Duration {
+    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+}
+
+/// Quick while pods move, slower as nothing happens, and never more than half of the API server's time.
+async fn pause(quiet_time: Duration, round_began: Instant) {
+    sleep((quiet_time / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE).max(round_began.elapsed())).await;
+}
+
+async fn pods_in(api: &Kube, scopes: Vec<PodScope<'_>>) -> Result<Vec<Pod>, eksnodes_kube::Error> {
+    let lists: Vec<_> = scopes.into_iter().map(|scope| api.pods(scope)).collect();
+    futures::stream::iter(lists).buffered(CALLS_AT_ONCE).try_concat().await
+}
+
+impl Operation<'_> {
+    /// The way into a cluster that may be drained. `None` if the mode lets the run go on without one.
+    pub async fn access_for_draining(self, cluster: &str) -> Result<Option<Arc<Access>>, Failure> {
+        if self.drain.mode() == DrainMode::Off {
+            return Ok(None);
+        }
+        let reason = match self.lookups.kubernetes(cluster).await {
+            Ok(access) => match &access.cannot_drain {
+                Some(reason) => reason.clone(),
+                None => return Ok(Some(access)),
+            },
+            Err(reason) => reason,
+        };
+        self.go_without_a_drain(cluster, &reason).await.map(|()| None)
+    }
+}
+
+impl Executor<'_> {
+    /// For a group that is to take over the pods of another.
+    pub async fn await_ready_nodes(&mut self) -> Result<(), Failure> {
+        let (id, wanted) = (&self.sighting.id, self.sighting.state.retained.size.desired);
+        if wanted == 0 {
+            return Ok(());
+        }
+        let Some(access) = self.operation.access_for_draining(&id.cluster).await? else { return Ok(()) };
+        let (mut last_progress, mut fewest) = (Instant::now(), i32::MAX);
+        while last_progress.elapsed() <= self.operation.drain.stall_timeout() {
+            let began = Instant::now();
+            let missing = match access.api.nodes().await {
+                Ok(nodes) => drain::nodes_to_come(&id.name, wanted.min(self.live_size().await), &nodes),
+                Err(error) if error.is_denied() => return self.lose_access(error.into()).await,
+                Err(_) => fewest.min(wanted),
+            };
+            if missing == 0 {
+                return Ok(());
+            } else if missing < fewest {
+                (last_progress, fewest) = (began, missing);
+                self.operation
+                    .log
+                    .status(&format!("waiting for {missing} of {wanted} new nodes to be Ready"))
+                    .await;
+            }
+            pause(last_progress.elapsed(), began).await;
+        }
+        let look = format!("kubectl describe nodes -l eks.amazonaws.com/nodegroup={}", id.name);
+        self.stall(&format!(
+            "\n  {fewest} of the {wanted} nodes of {id} are not Ready. Look at them with `{look}`."
+        ))
+        .await
+    }
+
+    /// An autoscaler may have shrunk the group since it was observed.
+    async fn live_size(&self) -> i32 {
+        let Some(name) = &self.sighting.state.auto_scaling_group else { return i32::MAX };
+        self.aws().auto_scaling_group(name).await.ok().flatten().map_or(i32::MAX, |live| live.desired)
+    }
+
+    /// Before the group is deleted.
+    pub(super) async fn drain_all(&mut self, successor: Option<String>) -> Result<(), Failure> {
+        let Some(departure) = Departure::of(&self.sighting, successor) else { return Ok(()) };
+        let Some(access) = self.operation.access_for_draining(&self.sighting.id.cluster).await? else {
+            return Ok(());
+        };
+        self.drain.successor = departure.successor.clone();
+        self.drain(access, departure).await?;
+        if self.drain.successor.is_some() {
+            self.lift_node_marks(|_| true).await;
+        }
+        Ok(())
+    }
+
+    /// Drains and ends the nodes that `wish` leaves no room for. Where that cannot be done and need not
+    /// be, the plan that follows lowers the size through EKS.
+    pub(super) async fn shrink(&mut self, wish: ScalingConfig) -> Result<(), Failure> {
+        let observed = &self.sighting.observed;
+        let (Some(target), Some(live), Some(whole)) = (
+            shrink::target(wish, observed),
+            observed.auto_scaling_group.clone(),
+            Departure::of(&self.sighting, None),
+        ) else {
+            return Ok(());
+        };
+        let Some(access) = self.operation.access_for_draining(&self.sighting.id.cluster).await? else {
+            return Ok(());
+        };
+        let lists = async {
+            let (nodes, budgets) = tokio::try_join!(access.api.nodes(), access.api.budgets())?;
+            let ours = nodes.iter().filter(|node| node.is_in(&whole.group));
+            let pods = pods_in(&access.api, ours.map(|node| PodScope::Node(&node.name)).collect()).await?;
+            Ok::<_, Failure>(shrink::choose(&live.instances, target, &nodes, &pods, &budgets))
+        };
+        let chosen = match lists.await {
+            Ok(chosen) => chosen,
+            Err(failure) => return self.lose_access(failure).await,
+        };
+
+        self.drain(access, Departure { instances: Some(chosen.clone()), ..whole }).await?;
+        self.observe().await?;
+        match self.run(shrink::finish(&self.sighting.observed, target, &chosen)).await {
+            Err(failure) if failure.is_of_ending_an_instance() => self.lose_access(failure).await?,
+            outcome => outcome?,
+        }
+        self.lift_marks().await;
+        self.settle(true).await
+    }
+
+    async fn drain(&mut self, access: Arc<Access>, departure: Departure) -> Result<(), Failure> {
+        self.drain.access = Some(access.clone());
+        self.hold_the_autoscaler().await?;
+        let Operation { clock, drain, .. } = self.operation;
+        let mut rounds = Rounds::new(departure, drain.stall_timeout(), now());
+        match clock.race(DRAINING, Box::pin(self.go_round(&access.api, &mut rounds))).await {
+            Ok(Outcome::Drained) => Ok(()),
+            Ok(Outcome::NowhereToGo) => {
+                self.warn("no other node is left in the cluster, so these nodes end with their pods on them")
+                    .await;
+                Ok(())
+            }
+            Ok(Outcome::Stalled(report)) => self.stall(&report).await,
+            Err(failure @ Failure::Kubernetes(_)) => self.lose_access(failure).await,
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// A drain is of use without the hold too, so a refusal only warns.
+    async fn hold_the_autoscaler(&mut self) -> Result<(), Failure> {
+        let Some(live) = &self.sighting.observed.auto_scaling_group else { return Ok(()) };
+        match self.run(hold::take(live, &self.sighting.id.cluster)).await {
+            Err(failure @ Failure::Aws { .. }) => {
+                self.warn(&format!("an autoscaler may grow the group while it is drained: {failure}")).await;
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn stall(&self, report: &str) -> Result<(), Failure> {
+        let drain = self.operation.drain;
+        let stalled =
+            format!("the drain stalled: nothing moved for {}.{report}", Elapsed(drain.stall_timeout()));
+        if drain.mode() == DrainMode::Required {
+            return Err(Failure::Stalled(format!("{stalled}\n{}", drain::ways_out())));
+        }
+        let advice = "To stop in such a case, set drain.mode to Required";
+        self.warn(&format!("{stalled}\nThe nodes end all the same, with the pods that are left. {advice}."))
+            .await;
+        Ok(())
+    }
+
+    async fn lose_access(&self, failure: Failure) -> Result<(), Failure> {
+        self.operation.go_without_a_drain(&self.sighting.id.cluster, &failure.to_string()).await
+    }
+}
