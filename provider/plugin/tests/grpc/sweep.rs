@@ -1,4 +1,5 @@
-//! Every kind of fault at every write of every operation, and then one more run.
+//! The exact writes of each operation, and that a retry after a fault at any of them repeats no roll and
+//! no template version. Faults in reads, the other kinds of fault and other programs are the search's.
 
 use std::time::Duration;
 
@@ -12,18 +13,14 @@ enum Mishap {
     Aws(Effect),
     /// While the write's answer is on its way.
     Cancel,
-    KillBeforeEffect,
     KillAfterEffect,
 }
 
-fn mishaps() -> [Mishap; 7] {
+fn mishaps() -> [Mishap; 4] {
     [
         Mishap::Aws(Effect::error("InternalFailure")),
         Mishap::Aws(Effect::LoseReply),
-        Mishap::Aws(Effect::Throttle),
-        Mishap::Aws(Effect::ThrottleAsBadRequest),
         Mishap::Cancel,
-        Mishap::KillBeforeEffect,
         Mishap::KillAfterEffect,
     ]
 }
@@ -85,7 +82,6 @@ impl Scenario {
     fn suffer(&self, stack: &mut Stack, write: usize, mishap: &Mishap) {
         let effect = match mishap {
             Mishap::Aws(effect) => effect.clone(),
-            Mishap::KillBeforeEffect => Effect::Stall,
             Mishap::Cancel | Mishap::KillAfterEffect => Effect::StallReply,
         };
         stack.aws.inject(Fault::on_write(write, effect));
@@ -104,7 +100,7 @@ impl Scenario {
             }
             self.attempt(stack);
         });
-        if matches!(mishap, Mishap::KillBeforeEffect | Mishap::KillAfterEffect) {
+        if *mishap == Mishap::KillAfterEffect {
             stack.restart_plugin();
         }
         stack.aws.clear_faults();
