@@ -243,6 +243,14 @@ impl Stack {
         (self.provider_id, self.config) = (id.into(), config);
     }
 
+    pub fn is_changing_provider(&self) -> bool {
+        self.stored_provider() != self.provider()
+    }
+
+    pub fn is_changing_name(&self) -> bool {
+        self.former_urn.is_some()
+    }
+
     pub(super) fn provider(&self) -> Provider {
         Provider { id: self.provider_id.clone(), config: self.config.clone() }
     }

@@ -112,6 +112,10 @@ fn size_is_the_autoscalers(program: &Json) -> bool {
 /// Under `--replace` the engine shows Create nothing, and after a move no mark may lead it to the old
 /// group. Such a successor has until that group is deleted to be like it.
 fn succession(world: &mut World, run: &Run, new: &NodeGroup) -> Verdict {
+    if is_untraceable(world, run) {
+        world.unseen = None;
+        return Ok(());
+    }
     let still_serves = |name: &str| run.after.group(name).is_some_and(is_healthy);
     if let Some(old) =
         world.unseen.take_if(|name| !still_serves(name)).and_then(|name| run.before.group(&name))
@@ -119,14 +123,31 @@ fn succession(world: &mut World, run: &Run, new: &NodeGroup) -> Verdict {
         is_like(&world.program, old, new, true)?;
     }
     let Some(old) = world.kept.as_ref().filter(|old| old.arn != new.arn) else { return Ok(()) };
-    let was_resumed = run.before.groups.iter().any(|group| group.arn == new.arn);
+    // A leftover's pods need room too.
+    let is_larger =
+        |left: &NodeGroup| left.arn != old.arn && left.asg.size.desired_size > old.asg.size.desired_size;
     let may_be_unseen = run.up().is_some_and(|up| up.flags.replace) && has_moved(world, &old.name);
-    let verdict = is_like(&world.program, old, new, was_resumed);
+    let verdict = is_like(&world.program, old, new, may_be_unseen || run.before.groups.iter().any(is_larger));
     if verdict.is_err() && may_be_unseen && still_serves(&old.name) {
         world.unseen.get_or_insert(old.name.clone());
         return Ok(());
     }
     verdict
+}
+
+/// With `--replace` and a new provider, the calls are those of a twin's first `up` and our `destroy`. With
+/// `--replace`, an alias and an edit, they are those of one resource added and another removed.
+fn is_untraceable(world: &World, run: &Run) -> bool {
+    let stated = |inputs: &Json| {
+        let entries = inputs.as_object().into_iter().flatten();
+        Json::from_iter(
+            entries.filter(|(name, _)| !name.starts_with("__")).map(|(name, value)| (name, value.clone())),
+        )
+    };
+    let is_edited =
+        world.stack.resource.as_ref().is_some_and(|new| stated(&new.inputs) != stated(&run.old_inputs));
+    let is_forced = run.up().is_some_and(|up| up.flags.replace);
+    is_forced && (run.changes_provider || run.changes_name && is_edited)
 }
 
 fn has_moved(world: &World, group: &str) -> bool {

@@ -53,8 +53,11 @@ fn was_serving(run: &Run, name: &str, moment: usize) -> bool {
         return false;
     }
     // The simulator ends a creation at the second look.
-    let looks = done(run, "DescribeNodegroup")
-        .filter(|(at, group)| Some(*at) > created && *at < moment && *group == name);
+    let is_look = |call: &&Call| {
+        let is_heard = call.took_effect() || call.error_code() == Some("ResourceNotFoundException");
+        call.action == "DescribeNodegroup" && call.params["nodegroupName"] == name && is_heard
+    };
+    let looks = run.calls.iter().take(moment).skip(created.unwrap_or(0)).filter(is_look);
     let is_active_now = run.after.group(name).is_some_and(is_healthy);
     match (created, run.before.group(name)) {
         (Some(_), _) => {

@@ -57,6 +57,9 @@ pub struct Run {
     /// The name of the group that the state held before.
     pub held: Option<String>,
     pub condemned: Vec<String>,
+    pub old_inputs: Json,
+    pub changes_provider: bool,
+    pub changes_name: bool,
 }
 
 impl Holdings {
@@ -72,6 +75,12 @@ impl Holdings {
 impl Run {
     pub fn up(&self) -> Option<Up> {
         if let Command::Up(up) = self.command { Some(up) } else { None }
+    }
+
+    pub fn deleted(&self, group: Option<&str>) -> bool {
+        let mut deletions =
+            self.calls.iter().filter(|call| call.action == "DeleteNodegroup" && call.took_effect());
+        deletions.any(|call| call.params["nodegroupName"].as_str() == group)
     }
 
     /// What stays on the screen.
@@ -205,6 +214,9 @@ impl World {
         aws.clear_journal();
         let (before, twins, held) = (self.ours(), self.twins(), self.held());
         let condemned = self.stack.condemned.iter().map(|old| name_of(&old.stored)).collect();
+        let old_inputs = self.stack.resource.as_ref().map_or(Json::Null, |old| old.inputs.clone());
+        let (changes_provider, changes_name) =
+            (self.stack.is_changing_provider(), self.stack.is_changing_name());
         let plugins = self.stack.plugins_of_the_next_run();
         let mut work = || match command {
             Command::Up(up) => self.stack.up_with(&self.program, up.flags),
@@ -225,10 +237,18 @@ impl World {
             after: self.ours(),
             held,
             condemned,
+            old_inputs,
+            changes_provider,
+            changes_name,
         };
         self.record(&run);
         if was_killed {
             self.stack.restart_plugin();
+        }
+        // Like a kill, a Delete that fails has no way to tell the engine how far it got.
+        let is_half_deleted =
+            run.deleted(run.held.as_deref()) && self.held() == run.held && run.outcome.error.is_some();
+        if was_killed || is_half_deleted {
             let killed = if run.up().is_some() { self.program_as_run(up.has_policy) } else { Json::Null };
             self.killed.push(killed);
         }
