@@ -52,11 +52,14 @@ impl Provider for EksNodes {
     }
 
     fn diff_config(&self, olds: &Properties, news: &Properties) -> Diff {
-        // The engine asks the new provider again for each group, between that group's two Checks.
-        if let Ok(session) = self.session() {
+        let mut diff = config::diff(olds, news);
+        // The engine asks the new provider again after each group's Check. `olds` may be those of a run that
+        // was refused, so it is left to Diff, which knows where the group really is.
+        if let Some(session) = self.session().ok().filter(|session| session.handoff.is_a_diff_due()) {
             session.handoff.shared().region_move = config::region_move(olds, news);
+            diff.changes.iter_mut().for_each(|change| change.replaces = false);
         }
-        config::diff(olds, news)
+        diff
     }
 
     fn configure(&self, properties: Properties, provider_id: Option<String>) -> Result<(), Error> {

@@ -5,6 +5,7 @@ use eksnodes_model::eks::ownership::Owner;
 use eksnodes_model::inputs::{Disruption, Draft};
 use eksnodes_model::plan::succession::Unstated;
 use eksnodes_model::resolve::{Prior, Resolver};
+use eksnodes_model::state::{State, region_and_account};
 use eksnodes_model::{adoption, check};
 use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
 
@@ -44,6 +45,12 @@ fn caller(session: &Session, request: &DiffRequest) -> Caller {
 pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<Diff, Error> {
     let (urn, caller) = (&request.old.urn, caller(session, &request));
     let mut comparison = stored::comparison(&request)?;
+    if caller == Caller::Deployment && is_left_behind(session, &comparison.state) {
+        // The second Check guards this replacement, and knows it by the Diff that still seems due.
+        session.handoff.with(urn, |notes| notes.last_call = Some(LastCall::Check));
+        let region = PropertyChange { replaces: true, ..in_place("region") };
+        return Ok(Diff { changes: vec![region], delete_first: false });
+    }
     let mut obstacle = None;
     if caller == Caller::Deployment && (comparison.changes.reach_aws() || comparison.state.unfinished) {
         Draft::parse(&Value::reveal_all(&request.inputs)).1.into_result().map_err(Error::Plain)?;
@@ -90,6 +97,12 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         });
     }
     Ok(diff)
+}
+
+/// Whether the provider is moving to another region than the group's.
+fn is_left_behind(session: &Session, state: &State) -> bool {
+    let destination = session.handoff.shared().region_move.clone().map(|(_, to)| to);
+    destination.zip(region_and_account(&state.arn)).is_some_and(|(to, (home, _))| to != home)
 }
 
 /// A limit that is unknown is taken to be the one that was last deployed.

@@ -13,7 +13,7 @@
 //! | `request` | Diff; Check for a new region | Create, Delete | Pulumi ordered the replacement, and no limit applies |
 //! | `successor` | Diff, Create | Delete | The group is being removed, or is deleted first |
 //! | `warnings` | Any | The same | The warning is shown |
-//! | `region_move` | DiffConfig | Check | A replacement with no Diff is Pulumi's own |
+//! | `region_move` | DiffConfig | Diff, Check | No group is replaced for its region |
 //! | `urns` | Diff | Delete | The notes are those under the URN that Delete is given |
 //! | `fresh_groups` | Create | Delete | A group with no `successor` has none under another URN either |
 //! | `named_templates` | Check, Delete | Every removal | A template is deleted unless a group uses it |
@@ -122,6 +122,11 @@ impl Handoff {
 
     pub fn shared(&self) -> MutexGuard<'_, SharedNotes> {
         self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn is_a_diff_due(&self) -> bool {
+        let resources = self.resources.lock().unwrap_or_else(PoisonError::into_inner);
+        resources.values().any(|notes| notes.last_call == Some(LastCall::Check))
     }
 
     pub fn account_for(&self, key: &str) {

@@ -57,23 +57,30 @@ fn the_limit_holds_and_a_roll_stays_a_roll_under_a_policy_packs_remediation() {
 }
 
 #[test]
-fn a_typo_in_the_region_deletes_nothing() {
+fn a_typo_in_the_region_deletes_nothing_and_nor_does_putting_it_right() {
     for (scenario, knows_a_preview) in [(Scenario::new(), true), (Scenario::on_oldest_cli(), false)] {
         let inputs = json!({"options": {"deleteBeforeReplace": true}});
-        scenario.stack.set_config("eksnodes:region", seed::REGION);
+        let set_region = |region| scenario.stack.set_config("eksnodes:region", region);
+        set_region(seed::REGION);
         scenario.declare(&inputs).up().succeeded();
-        scenario.stack.set_config("eksnodes:region", "us-wset-2");
+        let old = scenario.group();
 
-        scenario.without_writes(|| {
-            scenario.up().failed().printed("no cluster named demo");
-            // Only in a preview is a new provider's id unknown, and there the cluster may be yet to come.
-            if knows_a_preview {
-                scenario.preview().succeeded().printed("no cluster named demo");
-            }
-            scenario.declare(&with(&inputs, json!({"maxDisruption": "InPlace"})));
-            scenario.up().failed().printed("maxDisruption is InPlace");
-        });
-        scenario.assert_converged();
+        for (limit, refusal) in [("Outage", "no cluster named demo"), ("InPlace", "maxDisruption is InPlace")]
+        {
+            scenario.declare(&with(&inputs, json!({"maxDisruption": limit})));
+            set_region("us-wset-2");
+            scenario.without_writes(|| {
+                // Only in a preview is a new provider's id unknown, and there the cluster may be yet to come.
+                if knows_a_preview && limit == "Outage" {
+                    scenario.preview().succeeded().printed(refusal);
+                }
+                scenario.up().failed().printed(refusal);
+            });
+            // That run has stored the provider with the typo, so to the engine this is another move.
+            set_region(seed::REGION);
+            scenario.up().succeeded();
+            assert_eq!(scenario.converged().nodes, old.nodes);
+        }
     }
 }
 
@@ -100,7 +107,7 @@ fn a_group_that_is_renamed_and_replaced_in_one_run_keeps_its_size() {
     let second = assert_replaced(&scenario, &first, "second");
 
     // It takes a pattern: the engine refuses the new URN, and for the old one replaces nothing.
-    scenario.declare_all(&json!({"third": with(&elastic(), json!({"options": {"aliases": ["second"]}}))}));
+    scenario.declare_all(&json!({"third": with(&labelled, json!({"options": {"aliases": ["second"]}}))}));
     scenario.run(&["up", "--replace", "**::third"]).succeeded();
     assert_replaced(&scenario, &second, "third");
     scenario.assert_converged();

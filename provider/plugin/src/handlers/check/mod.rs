@@ -80,8 +80,8 @@ impl Checking<'_> {
         Some(GroupId { cluster: old.cluster_name().ok()?, name: old.name().ok()? })
     }
 
-    /// Says whether this is the second Check of a replacement that the engine settled on without
-    /// asking Diff, as it does for a change of provider.
+    /// Says whether this is the second Check of a replacement that no Diff has held to the limit,
+    /// as one for a change of provider.
     fn leave_notes(&self) -> bool {
         let (handoff, urn) = (&self.session.handoff, &self.request.urn);
         handoff.account_for(self.session.owner(urn).urn_hash());

@@ -1,7 +1,7 @@
 //! Guarding the replacement that a new region brings.
 //!
-//! No Diff is asked about it, and its Delete goes to the old provider's process, which knows nothing
-//! of the new program. So the second Check is the last chance to stop one that deletes first.
+//! Diff only says that the group is elsewhere, and its Delete goes to the old provider's process, which knows
+//! nothing of the new program. So the second Check is the last chance to stop one that deletes first.
 
 use eksnodes_model::change::{Changes, limit};
 use eksnodes_model::eks::naming;
