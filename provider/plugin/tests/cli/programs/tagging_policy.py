@@ -6,9 +6,9 @@ from typing import Any
 from pulumi_policy import EnforcementLevel, PolicyPack, ResourceValidationArgs, ResourceValidationPolicy
 
 
-def add_tag(args: ResourceValidationArgs) -> Mapping[str, Any] | None:
+async def add_tag(args: ResourceValidationArgs) -> Mapping[str, Any]:
     if args.resource_type != "eksnodes:index:ManagedNodeGroup":
-        return None
+        return args.props
     return {**args.props, "tags": {"cost-centre": "42"}}
 
 
