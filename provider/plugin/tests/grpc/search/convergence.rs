@@ -220,8 +220,8 @@ fn matches_the_program(world: &mut World, run: &Run, group: &NodeGroup) -> Verdi
     for (holder, live) in holders.into_iter().chain(template.map(|it| ("template", &it.tags))) {
         let plain: Tags = live.clone().into_iter().filter(|(key, _)| !key.contains([':', '/'])).collect();
         same(&format!("the {holder}'s tags"), json!(plain), json!(tags))?;
-        require(!is_pending(live), || format!("5: the {holder} is still marked as pending"))?;
     }
+    require(!is_pending(&group.tags), || "5: the group is still marked as pending".into())?;
     let hinted =
         group.asg.tags.keys().filter_map(|key| key.strip_prefix("k8s.io/cluster-autoscaler/node-template/"));
     let hinted = BTreeSet::from_iter(

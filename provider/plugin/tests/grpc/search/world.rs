@@ -211,6 +211,12 @@ impl World {
         }
 
         let aws = self.stack.aws.clone();
+        // The simulator's time passes only with looks at a group, and Delete waits without any.
+        if matches!(command, Command::Remove | Command::Destroy)
+            && self.ours().groups.iter().any(|it| it.status == Status::Updating)
+        {
+            aws.settle();
+        }
         aws.clear_journal();
         let (before, twins, held) = (self.ours(), self.twins(), self.held());
         let condemned = self.stack.condemned.iter().map(|old| name_of(&old.stored)).collect();
@@ -249,7 +255,9 @@ impl World {
         let is_half_deleted =
             run.deleted(run.held.as_deref()) && self.held() == run.held && run.outcome.error.is_some();
         if was_killed || is_half_deleted {
-            let killed = if run.up().is_some() { self.program_as_run(up.has_policy) } else { Json::Null };
+            // No later `up` is sure to repeat a removal, or a replacement that the engine ordered.
+            let is_repeatable = run.up().is_some() && !safety::is_the_engines_order(&run);
+            let killed = if is_repeatable { self.program_as_run(up.has_policy) } else { Json::Null };
             self.killed.push(killed);
         }
 
