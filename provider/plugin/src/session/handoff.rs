@@ -14,7 +14,7 @@
 //! | `drain` | Check | Delete | The drain goes by the old inputs and the provider |
 //! | `successor` | Diff, Create | Delete | The group is being removed, or is deleted first |
 //! | `warnings` | Any | The same | The warning is shown |
-//! | `region_move` | DiffConfig | Check | A replacement with no Diff is Pulumi's own |
+//! | `region_move` | DiffConfig | Diff, Check | No group is replaced for its region |
 //! | `urns` | Diff | Delete | The notes are those under the URN that Delete is given |
 //! | `fresh_groups` | Create | Delete | A group with no `successor` has none under another URN either |
 //! | `pacing` | Every drain | The same | A workload with no budget waits only for its terminating pods |
@@ -129,6 +129,11 @@ impl Handoff {
 
     pub fn shared(&self) -> MutexGuard<'_, SharedNotes> {
         self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn is_a_diff_due(&self) -> bool {
+        let resources = self.resources.lock().unwrap_or_else(PoisonError::into_inner);
+        resources.values().any(|notes| notes.last_call == Some(LastCall::Check))
     }
 
     pub fn account_for(&self, key: &str) {
