@@ -1,5 +1,6 @@
 //! The diff and the plans, called directly. Each snapshot reads as a list of what will happen.
 
+mod drain;
 mod missing;
 mod world;
 
