@@ -80,13 +80,14 @@ impl Checking<'_> {
         Some(GroupId { cluster: old.cluster_name().ok()?, name: old.name().ok()? })
     }
 
-    /// Says whether this is the second Check of a replacement that the engine settled on without
-    /// asking Diff, as it does for a change of provider.
+    /// Says whether this is the second Check of a replacement that no Diff has held to the limit,
+    /// as one for a change of provider.
     fn leave_notes(&self) -> bool {
         let (handoff, urn) = (&self.session.handoff, &self.request.urn);
         handoff.account_for(self.session.owner(urn).urn_hash());
         handoff.with(urn, |notes| {
             notes.is_in_the_program = true;
+            notes.drain = self.draft.known_part("drain").unwrap_or_default();
             notes.named_by_old_inputs = self.named_by_old_inputs().or(notes.named_by_old_inputs.take());
             let call = if self.is_for_creation() { LastCall::CheckForCreation } else { LastCall::Check };
             notes.last_call.replace(call) == Some(LastCall::Check) && self.is_for_creation()
