@@ -2,12 +2,16 @@
 
 use eksnodes_model::change::outputs::Outputs;
 use eksnodes_model::config::Config;
-use eksnodes_model::functions::{DrainForecast, DrainForecastQuery, InstanceTypeQuery, InstanceTypes, NodeImage, NodeImageQuery};
+use eksnodes_model::functions::{
+    DrainForecast, DrainForecastQuery, InstanceTypeQuery, InstanceTypes, NodeImage, NodeImageQuery,
+};
 use eksnodes_model::inputs::Inputs;
 use eksnodes_model::resolve::effects::{HeldIn, Setting};
 use eksnodes_model::set::{NODE_GROUPS, SetInputs};
 use eksnodes_model::value::types::{Inexpressible, Record};
-use eksnodes_model::{GET_DRAIN_FORECAST, GET_INSTANCE_TYPES, GET_NODE_IMAGE, MANAGED_NODE_GROUP, NODE_GROUP_SET, PACKAGE};
+use eksnodes_model::{
+    GET_DRAIN_FORECAST, GET_INSTANCE_TYPES, GET_NODE_IMAGE, MANAGED_NODE_GROUP, NODE_GROUP_SET, PACKAGE,
+};
 use serde_json::{Value as Json, json};
 
 use crate::languages;

@@ -274,9 +274,18 @@ struct BlockingBudget {
 impl DrainForecast {
     pub fn result(forecast: Forecast) -> Object {
         let number = |pods: usize| i32::try_from(pods).unwrap_or(i32::MAX);
-        let moving = |(Workload { namespace, name, kind }, pods)| MovingWorkload { namespace, name, kind, pods: number(pods) };
-        let stranded = |(Workload { namespace, name, kind }, (pods, reason))| {
-            StrandedWorkload { namespace, name, kind, pods: number(pods), reason }
+        let moving = |(Workload { namespace, name, kind }, pods)| MovingWorkload {
+            namespace,
+            name,
+            kind,
+            pods: number(pods),
+        };
+        let stranded = |(Workload { namespace, name, kind }, (pods, reason))| StrandedWorkload {
+            namespace,
+            name,
+            kind,
+            pods: number(pods),
+            reason,
         };
         let blocking = |((namespace, name), Blocker { block, pods })| {
             let reason = match block {

@@ -18,9 +18,9 @@ pub enum Failure {
     /// Already worded for the user, with the ways out.
     #[error("{0}")]
     Stalled(String),
-    #[error("EKS update {id} failed{}", Issues(issues))]
-    UpdateFailed { id: String, issues: Vec<HealthIssue> },
-    #[error("it is {status}{}", Issues(issues))]
+    #[error("EKS update {id} failed{}", Issues(issues, blockers.as_deref()))]
+    UpdateFailed { id: String, issues: Vec<HealthIssue>, blockers: Option<String> },
+    #[error("it is {status}{}", Issues(issues, None))]
     Unhealthy { status: String, issues: Vec<HealthIssue> },
     #[error("cancelled while {0}. What EKS has started goes on, and the next run picks it up.")]
     Cancelled(&'static str),
@@ -127,7 +127,8 @@ impl Display for Elapsed {
     }
 }
 
-struct Issues<'a>(&'a [HealthIssue]);
+/// With the budgets that block evictions, if those are known.
+struct Issues<'a>(&'a [HealthIssue], Option<&'a str>);
 
 impl Display for Issues<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -142,15 +143,20 @@ impl Display for Issues<'_> {
             if !issue.resource_ids.is_empty() {
                 write!(f, " ({})", issue.resource_ids.join(", "))?;
             }
-            write!(f, "\n  {}", advice_on_issue(issue))?;
+            write!(f, "\n  {}", advice_on_issue(issue, self.1))?;
         }
         Ok(())
     }
 }
 
-fn advice_on_issue(issue: &HealthIssue) -> String {
+fn advice_on_issue(issue: &HealthIssue, blockers: Option<&str>) -> String {
     let first = |fallback| issue.resource_ids.first().map_or(fallback, String::as_str);
     match issue.code.as_str() {
+        "PodEvictionFailure" if blockers.is_some() => format!(
+            "In Kubernetes, {}. Loosen the budget or add Ready replicas, and run again. With forceUpdateVersion, \
+             EKS terminates such nodes with their pods.",
+            blockers.unwrap_or_default()
+        ),
         "PodEvictionFailure" => format!(
             "Find the pod that would not leave with `kubectl get pods -A --field-selector spec.nodeName={}` and \
              `kubectl get pdb -A`, and run again. With forceUpdateVersion, EKS terminates such nodes with their pods.",

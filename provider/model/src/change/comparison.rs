@@ -63,7 +63,9 @@ impl Comparison {
     pub fn new_evicting_taints(&self) -> Vec<Taint> {
         let taints = |draft: &Draft| draft.items::<Taint>("taints").into_iter().map(|(_, taint)| taint);
         let old: Vec<_> = taints(&self.old).collect();
-        taints(&self.new).filter(|taint| taint.effect == TaintEffect::NoExecute && !old.contains(taint)).collect()
+        taints(&self.new)
+            .filter(|taint| taint.effect == TaintEffect::NoExecute && !old.contains(taint))
+            .collect()
     }
 
     /// Sizes that drifted are put right only once a refresh has shown them, since that takes

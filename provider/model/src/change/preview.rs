@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::forecast::{Departure, Ending, Extent, Forecast, Prospect};
+use super::forecast::{Disturbance, Ending, Extent, Forecast, Prospect};
 use super::wording::{count, reasons};
 use crate::change::{Change, Changes, Comparison, limit};
 use crate::eks::ami::OperatingSystem;
@@ -15,7 +15,8 @@ const FORCED_SHRINKING: &str = "EKS removes nodes without honouring disruption b
 const FORCED_DELETION: &str = "EKS deletes the old nodes without honouring disruption budgets";
 const UNSURE_DELETION: &str =
     "the old nodes may go without a drain, since Pulumi may leave them to an eksnodes that cannot drain them";
-const REFUSAL: &str = "the deployment fails before a node ends, since a drain is required and Kubernetes cannot be used";
+const REFUSAL: &str =
+    "the deployment fails before a node ends, since a drain is required and Kubernetes cannot be used";
 
 /// What a message can say of the pods. The default is for when Kubernetes is not called.
 #[derive(Debug, Default)]
@@ -96,7 +97,7 @@ impl<'a> Damage<'a> {
     }
 
     /// What it means for pods, unless it disturbs none.
-    pub fn departure(&self) -> Option<Departure> {
+    pub fn disturbance(&self) -> Option<Disturbance> {
         let Self { update, live, nodes: (before, afterwards), .. } = *self;
         let ending = match self.doubt {
             _ if afterwards < before => Ending::Surely,
@@ -113,9 +114,10 @@ impl<'a> Damage<'a> {
         (before > 0 && (extent != Extent::NoNode || !new_taints.is_empty())).then(|| {
             let prospect = (afterwards > 0)
                 .then(|| Prospect::of_update(&update.resolver(), &live.state, live.group(), update.rolls()));
-            let mut departure = Departure::of(&live.state, prospect);
-            (departure.extent, departure.ending, departure.new_taints) = (extent, ending, new_taints);
-            departure
+            let mut disturbance = Disturbance::of(&live.state, prospect);
+            (disturbance.extent, disturbance.ending, disturbance.new_taints) = (extent, ending, new_taints);
+            disturbance.rolls = update.rolls();
+            disturbance
         })
     }
 
@@ -135,7 +137,8 @@ impl<'a> Damage<'a> {
         });
         let roll = update.rolls().then(|| {
             let kept = live.group().and_then(|group| group.update_config.clone());
-            let pace = update.new.known_part("updateConfig").or(kept.filter(|_| !live.state.owned.update_config));
+            let pace =
+                update.new.known_part("updateConfig").or(kept.filter(|_| !live.state.owned.update_config));
             roll(&update.changes, afterwards, &pace.unwrap_or_default())
         });
         joined([joined([resize, doubt, roll], "; then "), outlook.of_pods()], "; ")
@@ -208,6 +211,15 @@ pub fn takeover(old: &Retained, successor: &Resolver, outlook: &Outlook) -> Stri
          does not hold it: delete it by hand, unless another stack does",
         old.name,
         sizes(old, successor)
+    )
+}
+
+/// For a Delete, which no preview has told of.
+pub fn removal(nodes: usize, forecast: &Forecast) -> String {
+    format!(
+        "removes the group ({}); {}",
+        count(nodes.try_into().unwrap_or(i32::MAX)),
+        forecast.told("drains")
     )
 }
 

@@ -1,6 +1,7 @@
 //! The one executor: it carries out the steps of the model's plans on one group.
 
 mod auto_scaling;
+mod blockers;
 mod drain;
 mod polling;
 mod removal;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use eksnodes_model::cloud::{Cluster, Progress, Status, Update};
 use eksnodes_model::plan::{self, Wait};
+use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::Executor;
@@ -124,16 +125,22 @@ impl Executor<'_> {
                     }
                     Ok(now.progress)
                 };
-                self.poll(phase, || async {
-                    progress().await.map(|now| (now != Progress::Running).then_some(now))
-                })
-                .await?
+                let ended =
+                    || async { progress().await.map(|now| (now != Progress::Running).then_some(now)) };
+                let blockers = watch::Sender::new(None);
+                tokio::select! {
+                    progress = self.poll_noting(phase, || blockers.borrow().clone(), ended) => progress?,
+                    never = self.watch_blockers(&blockers), if update.rolls_nodes => match never {},
+                }
             }
             ended => ended,
         };
         self.sighting.state.rolling = false;
         match progress {
-            Progress::Failed(issues) => Err(Failure::UpdateFailed { id: update.id, issues }),
+            Progress::Failed(issues) => {
+                let blockers = self.blockers_behind(&issues).await;
+                Err(Failure::UpdateFailed { id: update.id, issues, blockers })
+            }
             _ => Ok(()),
         }
     }
@@ -143,9 +150,23 @@ impl Executor<'_> {
     where
         F: Future<Output = eksnodes_aws::Result<Option<T>>>,
     {
+        self.poll_noting(phase, || None, ask).await
+    }
+
+    /// The same, with a `note` at the end of each report.
+    async fn poll_noting<T, F>(
+        &self,
+        phase: &'static str,
+        note: impl Fn() -> Option<String> + Copy,
+        ask: impl FnMut() -> F,
+    ) -> Result<T, Failure>
+    where
+        F: Future<Output = eksnodes_aws::Result<Option<T>>>,
+    {
         let report = |elapsed| async move {
             let nodes = self.node_count().await.unwrap_or_default();
-            self.operation.log.status(&format!("{phase}, {elapsed}{nodes}")).await;
+            let note = note().map(|note| format!("; {note}")).unwrap_or_default();
+            self.operation.log.status(&format!("{phase}, {elapsed}{nodes}{note}")).await;
         };
         let polling = async {
             self.operation.log.status(phase).await;

@@ -45,6 +45,9 @@ fn caller(session: &Session, request: &DiffRequest) -> Caller {
 pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<Diff, Error> {
     let (urn, caller) = (&request.old.urn, caller(session, &request));
     let mut comparison = stored::comparison(&request)?;
+    session
+        .handoff
+        .with(urn, |notes| notes.former_drain = comparison.old.known_part("drain").unwrap_or_default());
     if caller == Caller::Deployment && is_left_behind(session, &comparison.state) {
         // The second Check guards this replacement, and knows it by the Diff that still seems due.
         session.handoff.with(urn, |notes| notes.last_call = Some(LastCall::Check));

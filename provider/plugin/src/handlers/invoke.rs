@@ -1,12 +1,21 @@
-//! Invoke: `getNodeImage` and `getInstanceTypes`.
+//! Invoke: `getNodeImage`, `getInstanceTypes` and `getDrainForecast`.
 
-use eksnodes_model::functions::{self, InstanceTypeQuery, NodeImageQuery};
+use std::time::Duration;
+
+use eksnodes_model::change::forecast::{Disturbance, Forecast};
+use eksnodes_model::eks::naming::GroupId;
+use eksnodes_model::functions::{self, DrainForecast, DrainForecastQuery, InstanceTypeQuery, NodeImageQuery};
+use eksnodes_model::inputs::{DRAIN_VARIABLE, Drain, DrainMode};
+use eksnodes_model::state::Sighting;
 use eksnodes_model::value::Object;
-use eksnodes_model::{GET_INSTANCE_TYPES, GET_NODE_IMAGE};
+use eksnodes_model::{GET_DRAIN_FORECAST, GET_INSTANCE_TYPES, GET_NODE_IMAGE};
 use eksnodes_rpc::{Error, Properties, Value};
 
 use crate::failure::{Failure, Trying};
 use crate::session::Session;
+
+/// Calls that a program makes together share a census.
+const AGE_OF_A_CENSUS: Duration = Duration::from_secs(30);
 
 pub async fn invoke(session: &Session, function: &str, arguments: &Properties) -> Result<Properties, Error> {
     let plain = &Value::reveal_all(arguments);
@@ -15,8 +24,11 @@ pub async fn invoke(session: &Session, function: &str, arguments: &Properties) -
         GET_INSTANCE_TYPES => {
             instance_types(session, functions::arguments(plain).map_err(Error::Plain)?).await?
         }
+        GET_DRAIN_FORECAST => {
+            drain_forecast(session, functions::arguments(plain).map_err(Error::Plain)?).await?
+        }
         _ => {
-            let known = format!("Use {GET_NODE_IMAGE} or {GET_INSTANCE_TYPES}");
+            let known = format!("Use {GET_NODE_IMAGE}, {GET_INSTANCE_TYPES} or {GET_DRAIN_FORECAST}");
             return Err(Error::Plain(format!("eksnodes has no function \"{function}\". {known}.")));
         }
     };
@@ -37,4 +49,26 @@ async fn instance_types(session: &Session, query: InstanceTypeQuery) -> Result<O
     let candidates = query.candidates(&sized);
     let to_locate = if query.zones.is_some() { candidates.clone() } else { Vec::new() };
     Ok(query.result(candidates, &lookups.offerings(to_locate).await.trying(STEP)?)?)
+}
+
+async fn drain_forecast(session: &Session, query: DrainForecastQuery) -> Result<Object, Failure> {
+    let (lookups, id) = (session.lookups().await?, GroupId::new(&query.cluster_name, &query.node_group_name));
+    let refusal =
+        |why: &str| Failure::Refused(format!("The drain of node group {id} cannot be forecast. {why}"));
+    let mut group = Sighting::at(id.clone(), false);
+    lookups.observe(&mut group).await?;
+    if group.group().is_none() {
+        return Err(refusal("EKS knows no such group. Check clusterName, nodeGroupName and the region."));
+    }
+    if group.observed.auto_scaling_group.is_none_or(|nodes| nodes.instances.is_empty()) {
+        return Ok(DrainForecast::result(Forecast::default()));
+    }
+    if session.drain(Drain::default()).mode() == DrainMode::Off {
+        return Err(refusal(&format!(
+            "The drain mode is Off, which forbids any call to Kubernetes. Change {DRAIN_VARIABLE} or the provider's \
+             drain.mode, or remove the call."
+        )));
+    }
+    let census = lookups.census(&id.cluster, AGE_OF_A_CENSUS).await.map_err(|reason| refusal(&reason))?;
+    Ok(DrainForecast::result(Forecast::of(&Disturbance::removal(id.clone()), &census, &Default::default())))
 }

@@ -1,6 +1,7 @@
 //! Update: plans from the live group, never from the difference between two sets of inputs.
 
-use eksnodes_model::change::{self, Comparison, limit, preview, refresh};
+use eksnodes_model::change::preview::{Damage, Promise};
+use eksnodes_model::change::{self, Comparison, limit, refresh};
 use eksnodes_model::check;
 use eksnodes_model::cloud::Status;
 use eksnodes_model::eks::ownership::{self, Marks, Owner};
@@ -75,13 +76,17 @@ impl Update<'_> {
 
     async fn preview(&self) -> Result<Object, Failure> {
         let Self { operation, comparison, .. } = self;
-        if comparison.rolls() || comparison.sets_the_size() {
+        let may_evict = operation.may_call_kubernetes() && !comparison.new_evicting_taints().is_empty();
+        if comparison.rolls() || comparison.sets_the_size() || may_evict {
             let live = operation.observe(Sighting::of(comparison.state.clone())).await?;
             live.group().ok_or(Failure::Vanished)?;
-            if let Some(damage) =
-                preview::update(comparison, &live, self.limit().ok()).map_err(Failure::Refused)?
-            {
-                operation.log.warn(&damage).await;
+            let damage = Damage::of(comparison, &live, self.limit().ok()).map_err(Failure::Refused)?;
+            let outlook = match damage.disturbance() {
+                Some(disturbance) => operation.outlook(&disturbance).await?,
+                None => operation.blind_outlook(Promise::Drain),
+            };
+            if let Some(message) = damage.message(&outlook) {
+                operation.log.warn(&message).await;
             }
         }
         Ok(change::outputs::before_update(&comparison.state, &comparison.resolver(), &comparison.changes))

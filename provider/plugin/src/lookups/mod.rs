@@ -1,5 +1,6 @@
 //! Look-ups that groups share. Each is made once a run, also when many ask at the same moment.
 
+mod census;
 mod facts;
 mod listing;
 mod memo;
@@ -50,6 +51,7 @@ struct Memos {
     stock_images: Memo<(AmiType, Minor, Option<String>), Option<StockImage>>,
     user_templates: Memo<(TemplateKey, String), Option<TemplateVersion>>,
     sources: Memo<TemplateRef, Option<SourceData>>,
+    censuses: Memo<String, census::LastCensus>,
     cluster_names: Memo<(), Vec<String>>,
     descriptions: Memo<GroupId, (Instant, Option<Group>)>,
     groups: Memo<String, Arc<Listing<Group>>>,

@@ -52,26 +52,32 @@ pub fn region_move(olds: &Properties, news: &Properties) -> Option<(String, Stri
 fn typed(properties: &Properties) -> Properties {
     let typed = |(key, value): (&String, &Value)| match Config::record().field(key).map(|field| &field.kind) {
         None | Some(Type::String | Type::Word(_)) => (key.clone(), value.clone()),
-        Some(_) => (key.clone(), decoded(value)),
+        Some(kind) => (key.clone(), decoded(value, kind)),
     };
     properties.iter().map(typed).collect()
 }
 
-fn decoded(value: &Value) -> Value {
+fn decoded(value: &Value, kind: &Type) -> Value {
     match value {
-        Value::Secret(inner) => decoded(inner).concealed(),
-        Value::String(text) => wire::decode_json(text).map_or_else(|| value.clone(), with_text_leaves),
+        Value::Secret(inner) => decoded(inner, kind).concealed(),
+        Value::String(text) => {
+            wire::decode_json(text).map_or_else(|| value.clone(), |json| with_typed_leaves(json, kind))
+        }
         native => native.clone(),
     }
 }
 
-/// `pulumi config set --path defaultTags.costCenter 42` stores a number. Every leaf of our
-/// objects is a string.
-fn with_text_leaves(value: Value) -> Value {
+/// `pulumi config set --path defaultTags.costCenter 42` stores a number, and a YAML program can quote one.
+fn with_typed_leaves(value: Value, kind: &Type) -> Value {
     let Value::Map(entries) = value else { return value };
-    let text = |leaf: Value| match leaf {
-        Value::Bool(_) | Value::Number(_) => Value::String(leaf.reveal().to_string()),
-        other => other,
+    let typed = |(key, leaf): (String, Value)| {
+        let field = if let Type::Record(record) = kind { record.field(&key) } else { None };
+        let leaf = match (field.map(|field| &field.kind), leaf) {
+            (Some(number @ Type::Integer { .. }), leaf) => decoded(&leaf, number),
+            (_, leaf @ (Value::Bool(_) | Value::Number(_))) => Value::String(leaf.reveal().to_string()),
+            (_, other) => other,
+        };
+        (key, leaf)
     };
-    Value::Map(entries.into_iter().map(|(key, leaf)| (key, text(leaf))).collect())
+    Value::Map(entries.into_iter().map(typed).collect())
 }

@@ -12,12 +12,14 @@
 //! | `is_deleted_first` | Delete | Create | A failure does not list what the old group had |
 //! | `request` | Diff; Check for a new region | Create, Delete | Pulumi ordered the replacement, and no limit applies |
 //! | `drain` | Check | Delete | The drain goes by the old inputs and the provider |
+//! | `former_drain` | Diff | Create's preview | The forecast goes by the new inputs and the provider |
 //! | `successor` | Diff, Create | Delete | The group is being removed, or is deleted first |
 //! | `warnings` | Any | The same | The warning is shown |
 //! | `region_move` | DiffConfig | Diff, Check | No group is replaced for its region |
 //! | `urns` | Diff | Delete | The notes are those under the URN that Delete is given |
 //! | `fresh_groups` | Create | Delete | A group with no `successor` has none under another URN either |
 //! | `pacing` | Every drain | The same | A workload with no budget waits only for its terminating pods |
+//! | `prospects` | The previews of Create and Update | The same | A forecast takes the other groups as they are |
 //! | `named_templates` | Check, Delete | Every removal | A template is deleted unless a group uses it |
 //! | `accounted_for` | Any | The naming of leftovers | A pending or duplicate group is named |
 
@@ -26,6 +28,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use eksnodes_model::change::Changes;
+use eksnodes_model::change::forecast::Prospects;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::inputs::{Drain, Ignored};
 use eksnodes_model::plan::drain::Pacing;
@@ -59,6 +62,8 @@ pub struct Notes {
     pub request: Option<Request>,
     /// As the program has it now.
     pub drain: Drain,
+    /// As the old inputs have it.
+    pub former_drain: Drain,
     pub successor: Option<Successor>,
     warnings: BTreeSet<u64>,
 }
@@ -74,6 +79,8 @@ pub struct SharedNotes {
     pub fresh_groups: Vec<(Object, Successor)>,
     /// By cluster.
     pub pacing: BTreeMap<String, Pacing>,
+    /// By cluster.
+    pub prospects: BTreeMap<String, Prospects>,
     /// Each template that some resource has as the user's own, and whether that resource stays.
     pub named_templates: BTreeMap<String, bool>,
     /// The ARNs, ids and claims of what this run holds or has named, and the URN hashes of its resources.

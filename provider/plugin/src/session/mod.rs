@@ -3,6 +3,7 @@
 mod clock;
 mod compute;
 pub mod config;
+mod forecast;
 mod handoff;
 mod operation;
 
@@ -67,7 +68,7 @@ impl Session {
         clock.race(CONSULTING, futures::FutureExt::map(Box::pin(call), Ok)).await?
     }
 
-    fn drain(&self, own: Drain) -> Drain {
+    pub fn drain(&self, own: Drain) -> Drain {
         self.drain_variable.or(own).or(self.config.drain.unwrap_or_default())
     }
 

@@ -112,6 +112,31 @@ fn check_config_reports_every_problem_and_returns_its_input() {
 }
 
 #[test]
+fn drain_and_kubernetes_are_checked_in_their_json_form() {
+    let stack = Stack::new();
+    let reasons = |drain: Json, kubernetes: Json| {
+        let news = json!({"drain": drain.to_string(), "kubernetes": kubernetes.to_string()});
+        let request = pb::CheckRequest { news: encode(&news), ..Default::default() };
+        let checked = stack.plugin.call(async |client| client.check_config(request).await).unwrap();
+        String::from_iter(checked.failures.into_iter().map(|it| format!("{} {}\n", it.property, it.reason)))
+    };
+    let kubernetes = json!({"roleArn": seed::NODE_ROLE, "proxyUrl": "http://127.0.0.1:3128"});
+    for seconds in [json!(90), json!("90")] {
+        assert_eq!(
+            reasons(json!({"mode": "required", "stallTimeoutSeconds": seconds}), kubernetes.clone()),
+            ""
+        );
+    }
+    assert_mentions(
+        &reasons(
+            json!({"mode": "Requird", "stallTimeoutSeconds": 0}),
+            json!({"roleArn": 7, "proxyUrl": "proxy:3128"}),
+        ),
+        &["Did you mean Required?", "from 1 to 86400", "kubernetes.roleArn", "kubernetes.proxyUrl"],
+    );
+}
+
+#[test]
 fn only_a_move_between_known_regions_replaces_the_provider() {
     let stack = Stack::new();
     let diff = |olds: Json, news: Json| {

@@ -1,4 +1,4 @@
-//! `getNodeImage` and `getInstanceTypes`.
+//! The functions, as far as they need no Kubernetes.
 
 use eksnodes_rpc::pb;
 use eksnodes_sim::seed;
@@ -94,4 +94,21 @@ fn bad_arguments_and_empty_results_are_errors() {
 fn a_secret_argument_makes_the_result_secret() {
     let found = invoke(&mut Stack::new(), "getInstanceTypes", &json!({"vcpus": secret(16), "memoryGib": 64}));
     assert_eq!(found.outputs["instanceTypes"], secret(json!(["m5.4xlarge"])));
+}
+
+#[test]
+fn a_forecast_takes_a_group_and_for_its_nodes_kubernetes() {
+    let mut stack = Stack::new();
+    let query = json!({"clusterName": seed::CLUSTER, "nodeGroupName": "workers"});
+    invoke(&mut stack, "getDrainForecast", &query).failed_with(&["demo:workers", "EKS knows no such group"]);
+
+    let sized =
+        |nodes| json!({"nodeGroupName": "workers", "scalingConfig": {"minSize": 0, "desiredSize": nodes}});
+    stack.deploy(&sized(0));
+    assert_eq!(
+        invoke(&mut stack, "getDrainForecast", &query).succeeded().outputs,
+        json!({"summary": "no pod has to move", "nodes": [], "workloads": [], "blockingBudgets": [], "strandedWorkloads": []})
+    );
+    stack.deploy(&sized(1));
+    invoke(&mut stack, "getDrainForecast", &query).failed_with(&["The drain mode is Off", "EKSNODES_DRAIN"]);
 }

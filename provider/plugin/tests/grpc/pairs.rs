@@ -41,6 +41,7 @@ fn choices(template: &str) -> Json {
         "nodeRepairConfig": [{"enabled": true}, {"enabled": true, "maxParallelNodesRepairedCount": 2}],
         "forceUpdateVersion": [true, false],
         "maxDisruption": ["Outage", "Replace"],
+        "drain": [{"mode": "Off"}, {"stallTimeoutSeconds": 60}],
         "labels": [{"a": "1"}, {"a": "2", "b": "1"}],
         "taints": [[{"key": "a", "effect": "NO_SCHEDULE"}], [{"key": "a", "value": "b", "effect": "NO_EXECUTE"}]],
         "diskSize": [60, 80],

@@ -121,6 +121,12 @@ fn a_groups_value_wins_and_collections_merge() {
             json!({"encrypted": true, "iops": 4000}),
         ),
         (
+            "drain",
+            json!({"mode": "Required"}),
+            json!({"stallTimeoutSeconds": 9}),
+            json!({"mode": "Required", "stallTimeoutSeconds": 9}),
+        ),
+        (
             "updateConfig",
             json!({"maxUnavailable": 2}),
             json!({"maxUnavailablePercentage": 9}),

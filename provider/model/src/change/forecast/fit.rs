@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Census, Departure, Prospect, Prospects};
+use super::{Census, Disturbance, Prospect, Prospects};
 use crate::cloud::kubernetes::{Pod, Requirement, Selector, Toleration};
 use crate::inputs::{Taint, TaintEffect};
 use crate::value::TextMap;
@@ -37,13 +37,14 @@ enum Objection<'a> {
 }
 
 impl<'a> Hosts<'a> {
-    pub fn after(departure: &'a Departure, census: &'a Census, others: &'a Prospects) -> Self {
-        let own = &departure.group.name;
+    pub fn after(disturbance: &'a Disturbance, census: &'a Census, others: &'a Prospects) -> Self {
+        let own = &disturbance.group.name;
         let foreseen = |(group, prospect): (&String, &'a Option<Prospect>)| {
             prospect.as_ref().map(|prospect| Host::foreseen(prospect, group, census))
         };
         let changing = others.iter().filter(|(group, _)| *group != own);
-        let mut all: Vec<_> = [(own, &departure.prospect)].into_iter().chain(changing).filter_map(foreseen).collect();
+        let mut all: Vec<_> =
+            [(own, &disturbance.prospect)].into_iter().chain(changing).filter_map(foreseen).collect();
         for (group, shapes) in &census.shapes {
             if group.as_ref().is_none_or(|group| group != own && !others.contains_key(group)) {
                 all.extend(shapes.iter().map(|shape| Host {
@@ -52,8 +53,8 @@ impl<'a> Hosts<'a> {
                 }));
             }
         }
-        let has_own = departure.prospect.is_some();
-        Self { all, has_own, own_labels: &departure.own_labels, verdicts: BTreeMap::new() }
+        let has_own = disturbance.prospect.is_some();
+        Self { all, has_own, own_labels: &disturbance.own_labels, verdicts: BTreeMap::new() }
     }
 
     /// In words that follow "since".
@@ -92,14 +93,15 @@ impl<'a> Host<'a> {
         };
         let unselected = || {
             let mut pairs = pod.node_selector.iter().enumerate();
-            let (position, (key, value)) = pairs.find(|(_, (key, value))| !may(key, &|own| own == Some(value)))?;
+            let (position, (key, value)) =
+                pairs.find(|(_, (key, value))| !may(key, &|own| own == Some(value)))?;
             Some(Objection::Selector(position, key, value))
         };
         let unmet = |term: &'a Selector| term.0.iter().find(|it| !may(&it.key, &|own| it.is_met_by(own)));
         let unmet_in_each = || pod.node_affinity.iter().map(unmet).collect::<Option<Vec<_>>>();
-        unselected()
-            .or_else(|| unmet_in_each()?.first().copied().map(Objection::Affinity))
-            .or_else(|| self.taints.iter().copied().find(|taint| !tolerates(pod, taint)).map(Objection::Taint))
+        unselected().or_else(|| unmet_in_each()?.first().copied().map(Objection::Affinity)).or_else(|| {
+            self.taints.iter().copied().find(|taint| !tolerates(pod, taint)).map(Objection::Taint)
+        })
     }
 }
 

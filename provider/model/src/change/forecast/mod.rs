@@ -1,7 +1,7 @@
 //! What will become of the pods when nodes go: which move, which budgets block, and which fit nowhere.
 
 mod census;
-mod departure;
+mod disturbance;
 mod fit;
 mod prospect;
 mod wording;
@@ -9,7 +9,7 @@ mod wording;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::census::Census;
-pub use self::departure::{Departure, Ending, Extent};
+pub use self::disturbance::{Disturbance, Ending, Extent};
 use self::fit::Hosts;
 pub use self::prospect::{Prospect, Prospects};
 use crate::cloud::kubernetes::{Allowance, Budget, Budgets, Node, Pod, Workload};
@@ -56,14 +56,14 @@ pub enum Block {
 
 impl Forecast {
     /// `others` has what the same run is known to do to the cluster's other groups.
-    pub fn of(departure: &Departure, census: &Census, others: &Prospects) -> Self {
-        let (extent, new_taints) = (departure.extent, departure.new_taints.clone());
+    pub fn of(disturbance: &Disturbance, census: &Census, others: &Prospects) -> Self {
+        let (extent, new_taints) = (disturbance.extent, disturbance.new_taints.clone());
         let mut forecast = Self { extent, new_taints, ..Self::default() };
-        let mut hosts = Hosts::after(departure, census, others);
-        for (node, pods) in census.of_group(&departure.group.name) {
+        let mut hosts = Hosts::after(disturbance, census, others);
+        for (node, pods) in census.of_group(&disturbance.group.name) {
             forecast.nodes.push(node.name.clone());
             for pod in pods {
-                let is_tainted = !departure.new_taints.iter().all(|taint| fit::tolerates(pod, taint));
+                let is_tainted = !disturbance.new_taints.iter().all(|taint| fit::tolerates(pod, taint));
                 if is_tainted {
                     add(&mut forecast.tainted, pod);
                 } else if extent == Extent::NoNode {
@@ -137,7 +137,8 @@ impl Blockers {
 }
 
 fn block(budget: &Budget, pod: &Pod) -> Option<Block> {
-    let is_met = budget.status.is_some_and(|it| it.desired_healthy > 0 && it.current_healthy >= it.desired_healthy);
+    let is_met =
+        budget.status.is_some_and(|it| it.desired_healthy > 0 && it.current_healthy >= it.desired_healthy);
     match budget.allowance() {
         Allowance::Now(_) => None,
         _ if !pod.is_ready && (budget.lets_unready_pods_go || is_met) => None,

@@ -10,7 +10,8 @@ const MOST_NAMED: usize = 3;
 impl Forecast {
     /// "drains 84 pods of 19 workloads; budget shop/web allows no eviction; shop/ledger (2 pods) will fit…"
     pub fn told(&self, verb: &str) -> String {
-        let clauses = self.tainting().into_iter().chain(self.movement(verb)).chain(self.blockers.clauses(false));
+        let clauses =
+            self.tainting().into_iter().chain(self.movement(verb)).chain(self.blockers.clauses(false));
         clauses.chain(self.strandings()).chain(self.losses()).collect::<Vec<_>>().join("; ")
     }
 
@@ -63,7 +64,8 @@ impl Blockers {
         [Block::Never, Block::Overlap, Block::ForNow].into_iter().filter_map(move |block| {
             let blockers: Vec<_> = self.0.iter().filter(|(_, blocker)| blocker.block == block).collect();
             let budgets = few(blockers.iter().map(|((namespace, name), _)| format!("{namespace}/{name}")));
-            let pods = few(BTreeSet::from_iter(blockers.iter().flat_map(|(_, blocker)| &blocker.pods)).iter());
+            let pods =
+                few(BTreeSet::from_iter(blockers.iter().flat_map(|(_, blocker)| &blocker.pods)).iter());
             let (noun, allows) = agreeing(blockers.len(), ("budget", "allows"), ("budgets", "allow"));
             let of_pods = if names_pods { format!(" of {pods}") } else { String::new() };
             (!blockers.is_empty()).then(|| match block {

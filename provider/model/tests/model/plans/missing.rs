@@ -138,7 +138,9 @@ fn a_value_of_the_wrong_type_that_check_never_saw_is_named() {
 fn an_unknown_that_may_take_nodes_away_says_so() {
     let old = json!({"scalingConfig": {"minSize": 1, "maxSize": 20, "desiredSize": 10}});
     let live = deployed(&old);
-    let said = |new: Json, limit| preview::Damage::of(&compare(&live, &old, &new), &live, limit).unwrap().message(&Default::default());
+    let said = |new: Json, limit| {
+        preview::Damage::of(&compare(&live, &old, &new), &live, limit).unwrap().message(&Default::default())
+    };
     let sizes = |min: Json, max: Json, desired: Json| json!({"scalingConfig": {"minSize": min, "maxSize": max, "desiredSize": desired}});
     let autoscaled = |flag: Json, sizes: Json| with(&sizes, json!({"ignoreScalingChanges": flag}));
     let may = Some("may shrink the group from 10 nodes");

@@ -1,7 +1,7 @@
 //! The diff and the plans, called directly. Each snapshot reads as a list of what will happen.
 
-mod forecast;
 mod drain;
+mod forecast;
 mod missing;
 mod world;
 

@@ -5,6 +5,7 @@ mod predecessor;
 mod preview;
 
 use eksnodes_model::change::limit;
+use eksnodes_model::change::preview::Promise;
 use eksnodes_model::check;
 use eksnodes_model::cloud::Cluster;
 use eksnodes_model::eks::naming::GroupId;
@@ -108,7 +109,7 @@ impl Creation<'_> {
         {
             return Err(Failure::Refused(plan::predecessor::name_is_taken(&holder, &self.marks)));
         }
-        self.tell_of_a_takeover(&resolver).await;
+        self.tell_of_a_takeover(&resolver, &self.operation.blind_outlook(Promise::Unsure)).await;
         Executor::new(self.operation, blank.clone()).run(leftovers::warning(&leftovers.kept, &[])).await?;
 
         let mut new = leftovers.resumed.take().unwrap_or(blank);

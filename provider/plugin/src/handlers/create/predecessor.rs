@@ -1,6 +1,6 @@
 //! The group that a Create replaces. The engine says nothing of it.
 
-use eksnodes_model::change::preview;
+use eksnodes_model::change::preview::{self, Outlook};
 use eksnodes_model::resolve::Resolver;
 use eksnodes_model::state::{Sighting, State};
 
@@ -100,9 +100,9 @@ impl Creation<'_> {
     }
 
     /// In the deployment too, since the group may be one that a kill kept out of the state.
-    pub(super) async fn tell_of_a_takeover(&self, resolver: &Resolver<'_>) {
+    pub(super) async fn tell_of_a_takeover(&self, resolver: &Resolver<'_>, outlook: &Outlook) {
         if let Some(Predecessor { state, is_inferred: true, .. }) = &self.predecessor {
-            self.operation.log.warn(&preview::takeover(&state.retained, resolver)).await;
+            self.operation.log.warn(&preview::takeover(&state.retained, resolver, outlook)).await;
         }
     }
 }

@@ -1,11 +1,13 @@
 //! The preview of a Create, which is also where a replacement tells its damage.
 
-use eksnodes_model::change::preview;
+use eksnodes_model::change::forecast::{Disturbance, Ending, Prospect};
+use eksnodes_model::change::preview::{self, Outlook, Promise};
 use eksnodes_model::check;
 use eksnodes_model::eks::ownership::Relation;
+use eksnodes_model::inputs::Drain;
 use eksnodes_model::plan::predecessor;
 use eksnodes_model::resolve::Resolver;
-use eksnodes_model::state::Sighting;
+use eksnodes_model::state::{Sighting, State, region_and_account};
 use eksnodes_rpc::Resource;
 
 use super::Creation;
@@ -33,15 +35,18 @@ impl Creation<'_> {
         session.warn_once(&self.request.urn, problems.into_result().map_err(Failure::Refused)?, log).await;
 
         self.foresee_collision().await?;
+        let outlook = &self.outlook(&resolver).await?;
         match (&self.asked, &self.predecessor) {
             (Some(Request { changes, log, .. }), Some(old)) => {
-                log.warn(&preview::replacement(changes, &old.state.retained, &resolver)).await;
+                log.warn(&preview::replacement(changes, &old.state.retained, &resolver, outlook)).await;
             }
-            (Some(Request { changes, .. }), None) => log.warn(&preview::replacement_elsewhere(changes)).await,
+            (Some(Request { changes, .. }), None) => {
+                log.warn(&preview::replacement_elsewhere(changes, outlook)).await
+            }
             (None, Some(Predecessor { state, presence: Presence::Running, is_inferred: false })) => {
-                log.warn(&preview::ordered_replacement(&state.retained, &resolver)).await;
+                log.warn(&preview::ordered_replacement(&state.retained, &resolver, outlook)).await;
             }
-            (None, _) => self.tell_of_a_takeover(&resolver).await,
+            (None, _) => self.tell_of_a_takeover(&resolver, outlook).await,
         }
         if let Ok(id) = self.id() {
             self.unfinished(&id.cluster).await?;
@@ -57,6 +62,52 @@ impl Creation<'_> {
         }
         let live = eksnodes_model::change::outputs::before_create(&resolver);
         Ok(Resource { outputs: outputs::foreseen(&self.request.inputs, live, log), ..Resource::default() })
+    }
+
+    /// What becomes of the predecessor's pods.
+    async fn outlook(&self, successor: &Resolver<'_>) -> Result<Outlook, Failure> {
+        // As Delete will have it.
+        let former = self.operation.session.handoff.with(&self.request.urn, |notes| notes.former_drain);
+        let own: Drain = self.draft.known_part("drain").unwrap_or_default();
+        let operation = self.operation.draining(Some(own.or(former)));
+        if !operation.may_call_kubernetes() {
+            return Ok(Outlook::default());
+        }
+        let prospect = Prospect::of(successor, self.predecessor.as_ref().map(|old| &old.state));
+        if let Ok(id) = self.id() {
+            operation.note_prospect(id, Some(prospect.clone()));
+        }
+        let Some(Predecessor { state, presence, is_inferred }) = &self.predecessor else {
+            return Ok(Outlook::without_forecast(Promise::Unsure));
+        };
+        if *presence == Presence::Gone || state.retained.size.desired == 0 {
+            return Ok(Outlook::without_forecast(Promise::Drain));
+        }
+        if self.is_elsewhere(state).await {
+            return Ok(Outlook::without_forecast(Promise::Unsure));
+        }
+        let stays_in_the_cluster =
+            successor.cluster_name().ok().is_none_or(|name| name == state.retained.cluster);
+        let mut disturbance = Disturbance::of(state, stays_in_the_cluster.then_some(prospect));
+        let is_uncertain = self.asked.as_ref().is_some_and(|asked| preview::is_uncertain(&asked.changes));
+        // A group that is beyond repair may have no node at all.
+        if is_uncertain || *is_inferred || *presence == Presence::BeyondRepair {
+            disturbance.ending = Ending::Perhaps;
+        }
+        let mut outlook = operation.outlook(&disturbance).await?;
+        if outlook.promise == Promise::Drain && !state.can_drain {
+            outlook.promise = Promise::Unsure;
+        }
+        Ok(outlook)
+    }
+
+    /// In a region or an account that the provider is leaving, where its cluster's name means another.
+    async fn is_elsewhere(&self, old: &State) -> bool {
+        let (Some((region, account)), lookups) = (region_and_account(&old.arn), self.operation.lookups)
+        else {
+            return false;
+        };
+        region != lookups.aws.region() || lookups.account().await.is_ok_and(|here| here != account)
     }
 
     async fn foresee_collision(&self) -> Result<(), Failure> {

@@ -11,10 +11,11 @@ use crate::state::State;
 const BUILT_IN_DOMAINS: [&str; 3] = ["kubernetes.io/", "k8s.aws/", "eks.amazonaws.com/"];
 
 #[derive(Clone, Debug)]
-pub struct Departure {
+pub struct Disturbance {
     pub group: GroupId,
     pub extent: Extent,
     pub ending: Ending,
+    pub rolls: bool,
     /// `NO_EXECUTE` ones, which evict without asking.
     pub new_taints: Vec<Taint>,
     /// The nodes that the group or its successor has afterwards, if any.
@@ -41,11 +42,19 @@ pub enum Ending {
     Surely,
 }
 
-impl Departure {
+impl Disturbance {
     /// All the nodes go, and none comes.
     pub fn removal(group: GroupId) -> Self {
         let (new_taints, own_labels) = Default::default();
-        Self { group, extent: Extent::EveryNode, ending: Ending::Surely, new_taints, prospect: None, own_labels }
+        Self {
+            group,
+            extent: Extent::EveryNode,
+            ending: Ending::Surely,
+            rolls: false,
+            new_taints,
+            prospect: None,
+            own_labels,
+        }
     }
 
     /// The nodes of `old` give way to those of `prospect`.
