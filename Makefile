@@ -44,7 +44,7 @@ test: lint $(TEST_TOOLS) $(CHECKERS) ## Run the linters and every test but Java'
 
 # The model's user_data tests are left out, because they need tools that are downloaded.
 test-quick: ## Run only the tests that need neither the AWS SDK nor Pulumi
-	cargo test -p eksnodes-model -p eksnodes-rpc -p eksnodes-sim -p eksnodes-sdk-gen \
+	cargo test -p eksnodes-kube -p eksnodes-model -p eksnodes-rpc -p eksnodes-sim -p eksnodes-sdk-gen \
 		--lib --bins --test model --test aws
 
 test-cli: $(TEST_TOOLS) ## Run only the tests that drive the Pulumi CLI [FILTER=name]

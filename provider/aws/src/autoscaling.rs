@@ -1,5 +1,7 @@
 //! The Auto Scaling group that EKS makes for a node group.
 
+use aws_sdk_autoscaling::config::Builder;
+use aws_sdk_autoscaling::config::retry::RetryConfig;
 use aws_sdk_autoscaling::types::builders::TagBuilder;
 use aws_sdk_autoscaling::types::{LifecycleState, Tag};
 use eksnodes_model::cloud::{AutoScalingGroup, Instance, MapChange};
@@ -78,6 +80,14 @@ impl Aws {
             request.send().await.during("autoscaling:ResumeProcesses")?;
         }
         Ok(())
+    }
+
+    /// Also lowers its group's desired size by one. It is sent once: a repeat after a lost reply could lower it twice.
+    pub async fn end_instance(&self, id: &str) -> Result<()> {
+        let request = self.autoscaling.terminate_instance_in_auto_scaling_group().instance_id(id);
+        let once = Builder::default().retry_config(RetryConfig::disabled());
+        let request = request.should_decrement_desired_capacity(true).customize().config_override(once);
+        request.send().await.during("autoscaling:TerminateInstanceInAutoScalingGroup").map(drop)
     }
 }
 

@@ -29,6 +29,7 @@ pub struct Aws {
     pub(crate) eks: aws_sdk_eks::Client,
     pub(crate) ssm: aws_sdk_ssm::Client,
     sts: aws_sdk_sts::Client,
+    pub(crate) credentials: Option<SharedCredentialsProvider>,
 }
 
 /// A builder for one service's settings. The SDK's retry budget is lifted: many groups are
@@ -58,6 +59,7 @@ impl Aws {
             eks: aws_sdk_eks::Client::from_conf(eks.build()),
             ssm: aws_sdk_ssm::Client::from_conf(settings!(aws_sdk_ssm, shared, Whole::Json).build()),
             sts: sts(shared),
+            credentials: shared.credentials_provider(),
         })
     }
 
@@ -68,6 +70,18 @@ impl Aws {
     pub async fn account(&self) -> Result<String> {
         const CALL: &str = "sts:GetCallerIdentity";
         present(self.sts.get_caller_identity().send().await.during(CALL)?.account, CALL, "account")
+    }
+
+    /// The ARN that the provider's calls are made as.
+    pub async fn caller(&self) -> Result<String> {
+        const CALL: &str = "sts:GetCallerIdentity";
+        present(self.sts.get_caller_identity().send().await.during(CALL)?.arn, CALL, "ARN")
+    }
+
+    /// Assumes `role` with the provider's credentials, each time that it is asked.
+    pub(crate) fn credentials_of(&self, role: &str) -> SharedCredentialsProvider {
+        let request = self.sts.assume_role().role_arn(role).role_session_name(PACKAGE);
+        SharedCredentialsProvider::new(provide_credentials_fn(move || assume_role(request.clone())))
     }
 }
 

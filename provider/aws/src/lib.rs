@@ -12,11 +12,13 @@ mod error;
 mod integrity;
 mod pacer;
 mod ssm;
+mod token;
 mod transport;
 
 pub use client::Aws;
 pub use ec2::{SourceData, TemplateKey, VersionMade};
 pub use error::{Error, Result};
+pub use token::Signer;
 
 /// AWS refuses many an empty list or map that it would have been glad to do without.
 fn unless_empty<T, C: FromIterator<T>>(items: impl IntoIterator<Item = T>) -> Option<C> {

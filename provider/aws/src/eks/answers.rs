@@ -28,6 +28,8 @@ pub(super) fn cluster(cluster: Option<eks::Cluster>, call: &'static str) -> Resu
         vpc: vpc.and_then(|vpc| vpc.vpc_id.clone()),
         endpoint: cluster.endpoint.clone().unwrap_or_default(),
         private_endpoint: vpc.is_some_and(|vpc| vpc.endpoint_private_access),
+        public_endpoint: vpc.is_some_and(|vpc| vpc.endpoint_public_access),
+        public_access_cidrs: vpc.map(|vpc| vpc.public_access_cidrs().to_vec()).unwrap_or_default(),
         certificate_authority: cluster
             .certificate_authority()
             .and_then(|ca| ca.data.clone())

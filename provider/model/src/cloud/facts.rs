@@ -52,6 +52,8 @@ pub struct Cluster {
     pub vpc: Option<String>,
     pub endpoint: String,
     pub private_endpoint: bool,
+    pub public_endpoint: bool,
+    pub public_access_cidrs: Vec<String>,
     /// In base64.
     pub certificate_authority: String,
     pub service_cidr: String,

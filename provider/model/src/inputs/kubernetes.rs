@@ -55,7 +55,7 @@ impl Taint {
 
 impl TaintEffect {
     /// Everything but EKS's API spells it this way.
-    pub(crate) fn in_kubernetes(self) -> &'static str {
+    pub fn in_kubernetes(self) -> &'static str {
         match self {
             Self::NoSchedule => "NoSchedule",
             Self::NoExecute => "NoExecute",

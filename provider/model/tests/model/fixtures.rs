@@ -47,6 +47,8 @@ pub fn facts() -> Facts {
             vpc: Some("vpc-1".into()),
             endpoint: "https://API.eks.example".into(),
             private_endpoint: true,
+            public_endpoint: false,
+            public_access_cidrs: vec![],
             // As long as a real one, since it takes room in user data.
             certificate_authority: (0..1476u32)
                 .map(|n| char::from(b'A' + (n.wrapping_mul(2_654_435_761) >> 16) as u8 % 26))

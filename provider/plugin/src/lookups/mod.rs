@@ -1,6 +1,8 @@
 //! Look-ups that groups share. Each is made once a run, also when many ask at the same moment.
 
 mod facts;
+#[allow(dead_code)]
+mod kubernetes;
 mod listing;
 mod memo;
 mod observe;
@@ -14,12 +16,14 @@ use eksnodes_model::cloud::{
     Cluster, Group, InstanceType, MachineImage, Reservation, StockImage, Template, TemplateRef,
     TemplateVersion, Zone,
 };
+use eksnodes_model::config::Kubernetes;
 use eksnodes_model::eks::ami::AmiType;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::{Minor, ownership};
 use futures::{StreamExt, TryStreamExt};
 use tokio::time::Instant;
 
+pub use self::kubernetes::Access;
 use self::listing::Listing;
 use self::memo::{BatchMemo, Memo};
 pub use self::observe::confirmed;
@@ -32,6 +36,7 @@ const LISTING_CONCURRENCY: usize = 8;
 
 pub struct Lookups {
     pub aws: Aws,
+    kubernetes: Kubernetes,
     memos: Memos,
 }
 
@@ -41,6 +46,7 @@ struct Memos {
     images: Memo<String, Option<MachineImage>>,
     vpc_cidrs: Memo<String, Vec<String>>,
     clusters: Memo<String, Option<Cluster>>,
+    kubernetes: Memo<String, std::result::Result<Arc<Access>, String>>,
     instance_types: BatchMemo<InstanceType>,
     sized_types: Memo<(i32, i64), Arc<BTreeMap<String, InstanceType>>>,
     offerings: BatchMemo<BTreeSet<String>>,
@@ -57,8 +63,8 @@ struct Memos {
 }
 
 impl Lookups {
-    pub fn new(aws: Aws) -> Self {
-        Self { aws, memos: Memos::default() }
+    pub fn new(aws: Aws, kubernetes: Kubernetes) -> Self {
+        Self { aws, kubernetes, memos: Memos::default() }
     }
 
     pub async fn subnets(&self, ids: BTreeSet<String>) -> Result<BTreeMap<String, Option<Zone>>> {

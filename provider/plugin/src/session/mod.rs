@@ -6,6 +6,9 @@ pub mod config;
 mod handoff;
 mod operation;
 
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
 use eksnodes_aws::Aws;
 use eksnodes_model::config::Config;
 use eksnodes_model::eks::ownership::Owner;
@@ -30,6 +33,7 @@ pub struct Session {
     pub cancellation: Cancellation,
     pub handoff: Handoff,
     lookups: OnceCell<Lookups>,
+    undrained_clusters: Mutex<BTreeSet<String>>,
 }
 
 impl Session {
@@ -39,13 +43,23 @@ impl Session {
         default_tags: Option<Value>,
         provider_id: Option<String>,
     ) -> Self {
-        let (cancellation, handoff, lookups) = Default::default();
-        Self { config, drain_variable, default_tags, provider_id, cancellation, handoff, lookups }
+        let (cancellation, handoff, lookups, undrained_clusters) = Default::default();
+        Self {
+            config,
+            drain_variable,
+            default_tags,
+            provider_id,
+            cancellation,
+            handoff,
+            lookups,
+            undrained_clusters,
+        }
     }
 
     /// Set up on first use, so that a run with nothing to do needs no credentials.
     pub async fn lookups(&self) -> Result<&Lookups, Failure> {
-        let set_up = async || Aws::new(&self.config).await.map(Lookups::new);
+        let with = |aws| Lookups::new(aws, self.config.kubernetes.clone().unwrap_or_default());
+        let set_up = async || Aws::new(&self.config).await.map(with);
         self.lookups.get_or_try_init(set_up).await.trying("set up the AWS clients")
     }
 
@@ -69,6 +83,11 @@ impl Session {
 
     fn drain(&self, own: Drain) -> Drain {
         self.drain_variable.or(own).or(self.config.drain.unwrap_or_default())
+    }
+
+    /// Whether this is the first time in the run.
+    fn note_undrained(&self, cluster: &str) -> bool {
+        self.undrained_clusters.lock().unwrap_or_else(PoisonError::into_inner).insert(cluster.into())
     }
 
     pub fn max_disruption(&self, draft: &Draft) -> Known<Disruption> {

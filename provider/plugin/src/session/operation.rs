@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use eksnodes_model::change::Comparison;
-use eksnodes_model::inputs::Drain;
+use eksnodes_model::inputs::{DRAIN_VARIABLE, Drain, DrainMode};
 use eksnodes_model::resolve::Prior;
 use eksnodes_model::state::Sighting;
 use eksnodes_rpc::Log;
@@ -48,6 +48,29 @@ impl<'a> Operation<'a> {
     /// For a group with these settings of its `own`.
     pub fn draining(self, own: Option<Drain>) -> Self {
         Self { drain: self.session.drain(own.unwrap_or_default()), ..self }
+    }
+
+    /// For a cluster whose Kubernetes API cannot be used. `reason` says why, and the fix, in whole sentences.
+    #[allow(dead_code)]
+    pub async fn go_without_a_drain(self, cluster: &str, reason: &str) -> Result<(), Failure> {
+        let problem = format!("The nodes of cluster {cluster} cannot be drained");
+        match self.drain.mode() {
+            DrainMode::Required => {
+                return Err(Failure::Refused(format!(
+                    "{problem}, and the drain mode is Required. {reason} To let EKS remove nodes whatever the \
+                     disruption budgets say, run with {DRAIN_VARIABLE}=BestEffort."
+                )));
+            }
+            DrainMode::BestEffort if self.session.note_undrained(cluster) => {
+                let warning = format!(
+                    "{problem}, so a replacement, a removal or a lower size ends them whatever the disruption \
+                     budgets say. {reason} To do without drains and this warning, set drain.mode to Off."
+                );
+                self.log.warn(&warning).await;
+            }
+            DrainMode::BestEffort | DrainMode::Off => {}
+        }
+        Ok(())
     }
 
     /// For the last few calls, which leave things in order for the next run.

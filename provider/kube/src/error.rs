@@ -1,0 +1,43 @@
+//! Why a request came to nothing.
+
+use std::time::Duration;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("the cluster's endpoint is not an HTTPS URL")]
+    BadEndpoint,
+    #[error("the cluster's certificate authority {0}")]
+    BadAuthority(&'static str),
+    #[error("kubernetes.proxyUrl is not an HTTP URL")]
+    BadProxy,
+    #[error("no token for Kubernetes could be made: {0}")]
+    NoToken(String),
+    #[error("the Kubernetes API has a certificate that the cluster's authority does not vouch for: {0}")]
+    Untrusted(String),
+    #[error("Kubernetes did not answer the request to {action} within {} seconds", after.as_secs())]
+    TimedOut { action: &'static str, after: Duration },
+    #[error("Kubernetes did not answer the request to {action}: {cause}")]
+    NoAnswer { action: &'static str, cause: String },
+    #[error("Kubernetes refused to {action}, with HTTP {status}: {message}")]
+    Refused { action: &'static str, status: u16, message: String },
+    #[error("Kubernetes's answer to the request to {action} cannot be read at line {line}, column {column}")]
+    Illegible { action: &'static str, line: usize, column: usize },
+}
+
+impl Error {
+    /// The caller is not recognised, or not allowed.
+    pub fn is_denied(&self) -> bool {
+        matches!(self, Self::Refused { status: 401 | 403, .. })
+    }
+
+    pub fn is_unrecognised(&self) -> bool {
+        matches!(self, Self::Refused { status: 401, .. })
+    }
+}
+
+/// The connector's own text is only "io error"; the reason is at the end of the chain.
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}

@@ -1,0 +1,16 @@
+//! The only caller of Kubernetes. It observes and acts in the model's terms, and decides nothing.
+//!
+//! A pod's spec can hold secrets, so no error quotes a body. Only the message of a refusal is passed on.
+
+mod client;
+mod connector;
+mod error;
+mod lists;
+mod objects;
+mod reply;
+mod rights;
+mod writes;
+
+pub use client::{Kube, Tokens};
+pub use error::{Error, Result};
+pub use rights::Right;

@@ -1,0 +1,150 @@
+//! A Pod. Its containers, and so whatever secrets they hold, are skipped.
+
+use aws_smithy_types::DateTime;
+use aws_smithy_types::date_time::Format;
+use eksnodes_model::cloud::kubernetes as model;
+use eksnodes_model::value::TextMap;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{Condition, Selector, is_ready, unless_empty};
+
+#[derive(Deserialize)]
+pub(crate) struct Pod {
+    metadata: Metadata,
+    #[serde(default)]
+    spec: Spec,
+    #[serde(default)]
+    status: Status,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Metadata {
+    namespace: String,
+    name: String,
+    uid: String,
+    #[serde(default)]
+    labels: TextMap,
+    #[serde(default)]
+    annotations: Annotations,
+    #[serde(default)]
+    owner_references: Vec<Owner>,
+    deletion_timestamp: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Annotations {
+    #[serde(rename = "kubernetes.io/config.mirror")]
+    mirror: Option<IgnoredAny>,
+    #[serde(rename = "karpenter.sh/do-not-disrupt")]
+    do_not_disrupt: Option<String>,
+    #[serde(rename = "cluster-autoscaler.kubernetes.io/safe-to-evict")]
+    safe_to_evict: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Owner {
+    kind: String,
+    name: String,
+    controller: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    node_name: String,
+    priority_class_name: String,
+    volumes: Vec<Volume>,
+    node_selector: TextMap,
+    affinity: Affinity,
+    tolerations: Vec<Toleration>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Volume {
+    empty_dir: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Affinity {
+    node_affinity: NodeAffinity,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NodeAffinity {
+    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+    required: Terms,
+}
+
+/// A term's `matchFields` are not read, and so count as met.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Terms {
+    node_selector_terms: Vec<Selector>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Toleration {
+    key: String,
+    operator: String,
+    value: String,
+    effect: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    phase: String,
+    conditions: Vec<Condition>,
+}
+
+impl From<Pod> for model::Pod {
+    fn from(Pod { metadata, spec, status }: Pod) -> Self {
+        let Annotations { mirror, do_not_disrupt, safe_to_evict } = metadata.annotations;
+        let controller = metadata.owner_references.into_iter().find(|owner| owner.controller);
+        let terms = spec.affinity.node_affinity.required.node_selector_terms;
+        let is_unscheduled = |it: &Condition| it.r#type == "PodScheduled" && it.status == "False";
+        Self {
+            namespace: metadata.namespace,
+            name: metadata.name,
+            uid: metadata.uid,
+            node: unless_empty(spec.node_name),
+            labels: metadata.labels,
+            controller: controller.map(|owner| (owner.kind, owner.name)),
+            is_mirror: mirror.is_some(),
+            is_finished: matches!(&*status.phase, "Succeeded" | "Failed"),
+            is_ready: is_ready(&status.conditions),
+            is_critical: matches!(
+                &*spec.priority_class_name,
+                "system-cluster-critical" | "system-node-critical"
+            ),
+            has_empty_dir: spec.volumes.iter().any(|volume| volume.empty_dir.is_some()),
+            asks_to_stay: do_not_disrupt.as_deref() == Some("true")
+                || safe_to_evict.as_deref() == Some("false"),
+            deletion_time: metadata.deletion_timestamp.as_deref().map(seconds),
+            why_unscheduled: status.conditions.into_iter().find(is_unscheduled).and_then(|it| it.message),
+            node_selector: spec.node_selector,
+            node_affinity: terms.into_iter().map(Into::into).collect(),
+            tolerations: spec.tolerations.into_iter().map(Into::into).collect(),
+        }
+    }
+}
+
+/// A time that cannot be read is far off: the pod is terminating, and is waited for.
+fn seconds(time: &str) -> i64 {
+    DateTime::from_str(time, Format::DateTimeWithOffset).map_or(u32::MAX.into(), |time| time.secs())
+}
+
+impl From<Toleration> for model::Toleration {
+    /// An operator that we do not know is taken to match any value, as `Exists` does.
+    fn from(Toleration { key, operator, value, effect }: Toleration) -> Self {
+        let value = matches!(&*operator, "" | "Equal").then_some(value);
+        Self { key: unless_empty(key), value, effect: unless_empty(effect) }
+    }
+}
