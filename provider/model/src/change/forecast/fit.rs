@@ -14,8 +14,11 @@ pub(super) struct Hosts<'a> {
     has_own: bool,
     own_labels: &'a BTreeSet<String>,
     /// Most pods ask for the same as many others.
-    verdicts: BTreeMap<(&'a TextMap, &'a [Selector], &'a [Toleration]), Option<String>>,
+    verdicts: BTreeMap<Wishes<'a>, Option<String>>,
 }
+
+/// A pod's node selector, node affinity and tolerations.
+type Wishes<'a> = (&'a TextMap, &'a [Selector], &'a [Toleration]);
 
 struct Host<'a> {
     labels: Labels<'a>,
