@@ -7,7 +7,7 @@ use eksnodes_model::plan::succession::Unstated;
 use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::state::{State, region_and_account};
 use eksnodes_model::{adoption, check};
-use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
+use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Urn, Value};
 
 use super::{secrecy, stored};
 use crate::failure::Failure;
@@ -45,7 +45,10 @@ fn caller(session: &Session, request: &DiffRequest) -> Caller {
 pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<Diff, Error> {
     let (urn, caller) = (&request.old.urn, caller(session, &request));
     let mut comparison = stored::comparison(&request)?;
-    if caller == Caller::Deployment && is_left_behind(session, &comparison.state) {
+    if caller == Caller::Deployment
+        && let Some(regions) = region_move(session, urn, &comparison.state)
+    {
+        session.handoff.shared().region_move = Some(regions);
         // The second Check guards this replacement, and knows it by the Diff that still seems due.
         session.handoff.with(urn, |notes| notes.last_call = Some(LastCall::Check));
         let region = PropertyChange { replaces: true, ..in_place("region") };
@@ -99,10 +102,14 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
     Ok(diff)
 }
 
-/// Whether the provider is moving to another region than the group's.
-fn is_left_behind(session: &Session, state: &State) -> bool {
-    let destination = session.handoff.shared().region_move.clone().map(|(_, to)| to);
-    destination.zip(region_and_account(&state.arn)).is_some_and(|(to, (home, _))| to != home)
+/// From the group's region to another, if its provider is moving there. After a run that was refused,
+/// DiffConfig sees no move any more, but the group's provider is still not this one.
+fn region_move(session: &Session, urn: &Urn, state: &State) -> Option<(String, String)> {
+    let is_new_provider =
+        state.owner.as_ref().is_some_and(|old| old.has_another_provider_than(&session.owner(urn)));
+    let announced = session.handoff.shared().region_move.clone().map(|(_, to)| to);
+    let to = announced.or(session.stated_region().filter(|_| is_new_provider).map(String::from))?;
+    region_and_account(&state.arn).map(|(home, _)| (home.into(), to)).filter(|(home, to)| home != to)
 }
 
 /// A limit that is unknown is taken to be the one that was last deployed.

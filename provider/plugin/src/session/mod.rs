@@ -49,6 +49,10 @@ impl Session {
         self.lookups.get_or_try_init(set_up).await.trying("set up the AWS clients")
     }
 
+    pub fn stated_region(&self) -> Option<&str> {
+        self.config.region.as_deref()
+    }
+
     pub fn owner(&self, urn: &Urn) -> Owner {
         Owner::new(urn.as_str(), self.provider_id.as_deref())
     }

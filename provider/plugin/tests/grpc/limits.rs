@@ -185,3 +185,11 @@ fn naming_the_region_that_was_implied_is_no_replacement() {
     stack.deploy(&program);
     assert_eq!(stack.group().nodes, nodes);
 }
+
+#[test]
+fn a_move_that_was_refused_is_still_a_move_when_the_engine_has_stored_the_new_provider() {
+    let program = elastic(limit("InPlace"));
+    let mut stack = deployed_at_home(&program);
+    (stack.provider_id, stack.config) = ("provider-2".into(), in_region("us-wset-2"));
+    stack.assert_refused(&program, &["maxDisruption is InPlace", "from us-west-2 to us-wset-2"]);
+}
