@@ -85,3 +85,72 @@ impl Signer {
         Ok(url)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    const MINUTE: Duration = Duration::from_secs(60);
+
+    /// Into the year 2026.
+    fn minute(number: u32) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_secs(1_767_225_600) + MINUTE * number
+    }
+
+    fn signer(region: &str, expiry: Option<SystemTime>) -> Signer {
+        let keys = Credentials::new("AKIDEXAMPLE", "made-up", Some("a+b/c=".into()), expiry, "test");
+        let credentials = Some(SharedCredentialsProvider::new(keys));
+        Signer { cluster: "demo".into(), region: region.into(), credentials, kept: Mutex::default() }
+    }
+
+    async fn url_in(region: &str) -> String {
+        let token = signer(region, None).token_at(minute(0), None).await.unwrap();
+        let encoded = token.strip_prefix("k8s-aws-v1.").unwrap();
+        String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(encoded).unwrap()).unwrap()
+    }
+
+    #[tokio::test]
+    async fn the_url_is_the_one_that_botocore_signs() {
+        let url = url_in("us-west-2").await;
+        let query = url.strip_prefix("https://sts.us-west-2.amazonaws.com/?").unwrap();
+        let expected = [
+            "Action=GetCallerIdentity",
+            "Version=2011-06-15",
+            "X-Amz-Algorithm=AWS4-HMAC-SHA256",
+            "X-Amz-Credential=AKIDEXAMPLE%2F20260101%2Fus-west-2%2Fsts%2Faws4_request",
+            "X-Amz-Date=20260101T000000Z",
+            "X-Amz-Expires=60",
+            "X-Amz-SignedHeaders=host%3Bx-k8s-aws-id",
+            "X-Amz-Security-Token=a%2Bb%2Fc%3D",
+            "X-Amz-Signature=036cb274cb2c946aea3ec82687d685c713993816ec345f0e0245ec8063b81c24",
+        ];
+        assert_eq!(BTreeSet::from_iter(query.split('&')), expected.into());
+    }
+
+    #[tokio::test]
+    async fn the_host_is_in_the_regions_partition() {
+        assert!(url_in("cn-north-1").await.starts_with("https://sts.cn-north-1.amazonaws.com.cn/?"));
+        assert!(url_in("us-iso-east-1").await.starts_with("https://sts.us-iso-east-1.c2s.ic.gov/?"));
+    }
+
+    #[tokio::test]
+    async fn a_token_is_kept_for_ten_minutes_or_until_its_credentials_are_about_to_end() {
+        for (expiry, renewal) in [(None, 10), (Some(minute(60)), 10), (Some(minute(5)), 4)] {
+            let signer = signer("us-west-2", expiry);
+            let first = signer.token_at(minute(0), None).await.unwrap();
+            assert_eq!(signer.token_at(minute(renewal - 1), None).await.unwrap(), first);
+            assert_ne!(signer.token_at(minute(renewal), None).await.unwrap(), first);
+        }
+    }
+
+    #[tokio::test]
+    async fn all_who_are_turned_down_share_one_renewal() {
+        let signer = signer("us-west-2", None);
+        let first = signer.token_at(minute(0), None).await.unwrap();
+        let second = signer.token_at(minute(1), Some(&first)).await.unwrap();
+        assert_ne!(second, first);
+        assert_eq!(signer.token_at(minute(2), Some(&first)).await.unwrap(), second);
+    }
+}

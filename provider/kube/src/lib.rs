@@ -9,6 +9,8 @@ mod lists;
 mod objects;
 mod reply;
 mod rights;
+#[cfg(test)]
+mod tests;
 mod writes;
 
 pub use client::{Kube, Tokens};
