@@ -35,7 +35,7 @@ DEMO_TOOLS := $(call pulumi_for,$(call runtime,$(EXAMPLE))) $(call installed,$(E
 demo: build $(DEMO_TOOLS) ## Run an example against the simulator [EXAMPLE=typescript]
 	@$(WITH_PULUMI) scripts/demo build/examples/$(EXAMPLE) "$(PLUGIN)" $(VERSION) "$(SIMULATOR)"
 
-TEST_TOOLS := dist-dev $(call pulumi_for,yaml) $(OLDEST_PULUMI) $(PYTHON_TOOLS) $(POLICY_SDK) \
+TEST_TOOLS := dist-dev $(call pulumi_for,yaml) $(OLDEST_PULUMI) $(PYTHON_TOOLS) $(POLICY_SDK) $(KUBERNETES) \
 	$(call installed,$(filter-out $(JAVA_EXAMPLES),$(EXAMPLES)))
 
 test: lint $(TEST_TOOLS) $(CHECKERS) ## Run the linters and every test but Java's and OpenTofu's

@@ -105,8 +105,10 @@ $(CHECKERS): tools/conda/checkers.txt tools/conda/install.py tools/checkers/inst
 
 OLDEST_PULUMI := build/oldest-pulumi.done
 ACTIONLINT := build/actionlint.done
+KUBERNETES := build/kubernetes.done
+KUBERNETES_BIN := build/kubernetes/bin
 
-$(OLDEST_PULUMI) $(ACTIONLINT): build/%.done: tools/conda/%.txt tools/conda/install.py FORCE | $(PYTHON_TOOLS)
+$(OLDEST_PULUMI) $(ACTIONLINT) $(KUBERNETES): build/%.done: tools/conda/%.txt tools/conda/install.py FORCE | $(PYTHON_TOOLS)
 	$(call cached,$(call conda_install,"$$out"))
 
 OPENTOFU := build/opentofu.done

@@ -7,12 +7,15 @@ use serde_json::{Value, json};
 
 use crate::error::code::VALIDATION;
 use crate::error::{Result, ensure, refuse};
+use crate::ids::Ids;
 use crate::paging::Paging;
 use crate::region::Region;
 use crate::wire::Request;
 use crate::{NodeGroup, Scaling, Status, Tags, clock, ec2, tags};
 
 const MAX_TAGS_PER_CALL: usize = 25;
+/// How many descriptions of its group still list an instance that was told to end.
+const LOOKS_WHILE_TERMINATING: u32 = 2;
 const PROCESSES: [&str; 9] = [
     "Launch",
     "Terminate",
@@ -68,6 +71,7 @@ pub(crate) fn answer(region: &mut Region, request: &Request) -> Result<Value> {
         "SuspendProcesses" => region.run(request, suspend),
         "ResumeProcesses" => region.run(request, resume),
         "SetDesiredCapacity" => region.run(request, set_desired_capacity),
+        "TerminateInstanceInAutoScalingGroup" => region.run(request, terminate),
         _ => Err(request.unsupported()),
     }
 }
@@ -99,6 +103,10 @@ fn describe(region: &mut Region, request: Describe) -> Result<Value> {
             groups.push(description(region, group));
         }
     }
+    for group in region.groups_mut().filter(|group| named(&&**group)) {
+        group.terminating.iter_mut().for_each(|(_, looks)| *looks -= 1);
+        group.terminating.retain(|(_, looks)| *looks > 0);
+    }
     let (page, token) = request.paging.cut(groups, region.options.page_size, 1..=100, VALIDATION)?;
     Ok(json!({ "AutoScalingGroups": page, "NextToken": token }))
 }
@@ -114,16 +122,18 @@ fn description(region: &Region, group: &NodeGroup) -> Value {
             "PropagateAtLaunch": asg.propagated_tags.contains(key),
         })
     });
-    let instances = group.nodes.iter().map(|node| {
-        json!({
-            "InstanceId": node.instance_id,
-            "InstanceType": node.instance_type,
-            "AvailabilityZone": node.zone,
-            "LifecycleState": "InService",
-            "HealthStatus": "Healthy",
-            "ProtectedFromScaleIn": false,
-        })
-    });
+    let terminating = group.terminating.iter().map(|(node, _)| (node, "Terminating:Wait"));
+    let instances =
+        group.nodes.iter().map(|node| (node, "InService")).chain(terminating).map(|(node, state)| {
+            json!({
+                "InstanceId": node.instance_id,
+                "InstanceType": node.instance_type,
+                "AvailabilityZone": node.zone,
+                "LifecycleState": state,
+                "HealthStatus": "Healthy",
+                "ProtectedFromScaleIn": false,
+            })
+        });
     let suspended = asg.suspended_processes.iter().map(|process| json!({ "ProcessName": process }));
     let resource = format!("autoScalingGroup:simulated:autoScalingGroupName/{}", asg.name);
     json!({
@@ -249,4 +259,45 @@ fn set_desired_capacity(region: &mut Region, request: SetDesiredCapacity) -> Res
     group.asg.size.desired_size = desired;
     group.scale();
     Ok(json!({}))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Terminate {
+    instance_id: String,
+    should_decrement_desired_capacity: bool,
+}
+
+/// Asked again while the instance is terminating, it lowers the size again, and another instance ends.
+fn terminate(region: &mut Region, request: Terminate) -> Result<Value> {
+    let id = &request.instance_id;
+    let has_it = |group: &&mut NodeGroup| {
+        let terminating = group.terminating.iter().map(|(node, _)| node);
+        group.nodes.iter().chain(terminating).any(|node| node.instance_id == *id)
+    };
+    let Some(group) = region.groups_mut().find(has_it) else {
+        refuse!(VALIDATION, "Instance Id not found - No managed instance found for instance ID: {id}");
+    };
+    if request.should_decrement_desired_capacity {
+        let Scaling { min_size, desired_size, .. } = group.asg.size;
+        ensure!(
+            desired_size > min_size,
+            VALIDATION,
+            "Terminating an instance without a replacement would violate the group's min size of {min_size}"
+        );
+        group.asg.size.desired_size -= 1;
+    }
+    let ended = group.nodes.extract_if(.., |node| node.instance_id == *id);
+    group.terminating.extend(ended.map(|node| (node, LOOKS_WHILE_TERMINATING)));
+    group.scale();
+    Ok(json!({
+        "Activity": {
+            "ActivityId": Ids::seeded_by(id).uuid(),
+            "AutoScalingGroupName": group.asg.name,
+            "Cause": "An instance was taken out of service in response to a user request",
+            "Description": format!("Terminating EC2 instance: {id}"),
+            "StartTime": clock::iso8601(clock::now()),
+            "StatusCode": "InProgress",
+        },
+    }))
 }

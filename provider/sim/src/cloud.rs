@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::error::Result;
 use crate::region::Region;
-use crate::sts::Sessions;
+use crate::sts::{Identity, Sessions};
 use crate::wire::Request;
 use crate::{Options, Service, autoscaling, ec2, eks, lag, seed, ssm};
 
@@ -26,6 +26,10 @@ impl Cloud {
     pub fn home(&mut self) -> &mut Region {
         eks::advance(&mut self.home);
         &mut self.home
+    }
+
+    pub fn identity(&self, access_key: &str) -> Identity {
+        self.sessions.identity(access_key)
     }
 
     pub fn answer(&mut self, request: &Request) -> Result<Value> {

@@ -57,6 +57,7 @@ fn names_group(params: &Value, group: &NodeGroup) -> bool {
     (params["clusterName"] == group.cluster && params["nodegroupName"] == group.name)
         || params["resourceArn"] == group.arn
         || holds(params, &group.asg.name)
+        || group.nodes.iter().any(|node| params["InstanceId"] == node.instance_id)
 }
 
 fn names_template(params: &Value, template: &LaunchTemplate) -> bool {

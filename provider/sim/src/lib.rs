@@ -3,6 +3,7 @@
 //! One HTTP endpoint speaks the wire protocols of EKS, EC2, Auto Scaling, SSM and STS. It refuses
 //! what AWS refuses, launches model [`Node`]s, keeps a journal of [`Call`]s and can be given
 //! [`Fault`]s. It shares no code with the provider, so that the two cannot share a mistake.
+//! A [`ControlPlane`] gives one of its clusters a real Kubernetes API.
 //!
 //! ```
 //! use eksnodes_sim::{Options, Service, Simulator, seed};
@@ -27,6 +28,7 @@ mod autoscaling;
 mod catalog;
 mod clock;
 mod cloud;
+mod control_plane;
 mod ec2;
 mod eks;
 mod error;
@@ -49,10 +51,11 @@ mod tokens;
 mod wire;
 
 pub use autoscaling::AutoScalingGroup;
+pub use control_plane::{ControlPlane, KubeCall, KubeFault, Kubelets, Pod, Workload};
 pub use ec2::{LaunchTemplate, PlacementGroup, TemplateVersion};
 pub use eks::{
-    Failure, NodeGroup, Operation, RemoteAccess, RepairConfig, RepairOverride, Scaling, Status, Taint,
-    TemplateRef, Update, UpdateConfig, UpdateStatus, WarmPoolConfig,
+    ApiServer, Failure, NodeGroup, Operation, RemoteAccess, RepairConfig, RepairOverride, Scaling, Status,
+    Taint, TemplateRef, Update, UpdateConfig, UpdateStatus, WarmPoolConfig,
 };
 pub use error::AwsError;
 pub use fault::{Effect, Fault};

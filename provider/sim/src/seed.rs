@@ -5,8 +5,10 @@ pub const ACCOUNT: &str = "123456789012";
 
 /// Any access key acts in [`ACCOUNT`]; this is the one that the simulator suggests.
 pub const ACCESS_KEY: &str = "simulator";
-/// Signatures are not verified, so any secret will do.
+/// Only a control plane verifies signatures. Elsewhere any secret will do.
 pub const SECRET_KEY: &str = "simulator";
+/// Who calls with any such key.
+pub const CALLER: &str = "arn:aws:iam::123456789012:user/simulator";
 
 /// An account in which nothing exists.
 pub const OTHER_ACCOUNT: &str = "210987654321";

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -17,7 +17,8 @@ use crate::region::Region;
 use crate::server::{self, Shared};
 use crate::wire::Request;
 use crate::{
-    Call, Failure, Fault, LaunchTemplate, Node, NodeGroup, Operation, Options, PlacementGroup, Service, seed,
+    ApiServer, Call, Failure, Fault, LaunchTemplate, Node, NodeGroup, Operation, Options, PlacementGroup,
+    Service, seed,
 };
 
 /// A running simulator. It serves on its own thread, so it can be used inside or outside an async
@@ -73,6 +74,10 @@ impl Simulator {
     /// The environment variables that point an AWS SDK at this simulator.
     pub fn env(&self) -> [(&'static str, String); 5] {
         seed::environment(&self.endpoint)
+    }
+
+    pub(crate) fn downgrade(&self) -> Weak<Shared> {
+        Arc::downgrade(&self.shared)
     }
 
     fn home<T>(&self, action: impl FnOnce(&mut Region) -> T) -> T {
@@ -246,6 +251,11 @@ impl Simulator {
     pub fn upgrade_cluster(&self, cluster: &str, version: &str) -> Result<()> {
         let version: Minor = version.parse()?;
         self.home(|region| eks::cluster_mut(region, cluster).map(|cluster| cluster.version = version))
+    }
+
+    /// Changes what `DescribeCluster` says of a cluster's API server, and what its nodes' user data must say.
+    pub fn set_api_server(&self, cluster: &str, api_server: ApiServer) -> Result<()> {
+        self.home(|region| eks::cluster_mut(region, cluster).map(|it| it.api_server = api_server))
     }
 
     /// Sets a cluster's status. Only an `ACTIVE` cluster takes new node groups.

@@ -13,7 +13,9 @@ use crate::{clock, seed};
 #[derive(Clone)]
 pub(crate) struct Identity {
     pub account: String,
-    arn: String,
+    pub arn: String,
+    /// The ARN of the role, if it is a session of one.
+    pub role: Option<String>,
 }
 
 /// Assumed roles, by the access key that was handed out.
@@ -33,14 +35,18 @@ impl Sessions {
         self.0.get(access_key).cloned().unwrap_or_else(|| {
             let is_other = access_key == seed::OTHER_ACCOUNT_ACCESS_KEY;
             let account = if is_other { seed::OTHER_ACCOUNT } else { seed::ACCOUNT };
-            Identity { account: account.to_owned(), arn: format!("arn:aws:iam::{account}:user/simulator") }
+            Identity {
+                account: account.to_owned(),
+                arn: format!("arn:aws:iam::{account}:user/simulator"),
+                role: None,
+            }
         })
     }
 
     pub fn answer(&mut self, request: &Request) -> Result<Value> {
         match request.action.as_str() {
             "GetCallerIdentity" => {
-                let Identity { account, arn } = self.identity(&request.access_key);
+                let Identity { account, arn, .. } = self.identity(&request.access_key);
                 Ok(json!({ "Account": account, "Arn": arn, "UserId": request.access_key }))
             }
             "AssumeRole" => self.assume_role(request.parse()?),
@@ -65,7 +71,10 @@ impl Sessions {
 
         let access_key = format!("ASIASIMULATED{:07}", self.0.len() + 1);
         let arn = format!("arn:aws:sts::{account}:assumed-role/{role}/{session}");
-        self.0.insert(access_key.clone(), Identity { account: account.to_owned(), arn: arn.clone() });
+        self.0.insert(
+            access_key.clone(),
+            Identity { account: account.to_owned(), arn: arn.clone(), role: Some(role_arn.clone()) },
+        );
         Ok(json!({
             "AssumedRoleUser": { "Arn": arn, "AssumedRoleId": format!("AROASIMULATED:{session}") },
             "Credentials": {

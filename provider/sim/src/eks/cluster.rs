@@ -1,11 +1,9 @@
 use std::collections::BTreeMap;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::catalog::Minor;
-use crate::ids::Ids;
-use crate::{NodeGroup, seed};
+use crate::{ApiServer, NodeGroup, seed};
 
 pub(crate) struct Cluster {
     pub name: String,
@@ -13,6 +11,9 @@ pub(crate) struct Cluster {
     pub status: String,
     pub service_cidr: &'static str,
     pub groups: BTreeMap<String, NodeGroup>,
+    pub api_server: ApiServer,
+    /// With a control plane attached, the next group's block of addresses.
+    next_block: Option<usize>,
 }
 
 impl Cluster {
@@ -23,6 +24,8 @@ impl Cluster {
             status: "ACTIVE".to_owned(),
             service_cidr,
             groups: BTreeMap::new(),
+            api_server: ApiServer::default(),
+            next_block: None,
         }
     }
 
@@ -30,17 +33,17 @@ impl Cluster {
         self.service_cidr.contains(':')
     }
 
-    /// Under `.invalid`, so that nothing can ever connect to it.
-    pub fn endpoint(&self) -> String {
-        let host = Ids::seeded_by(&self.name).uuid().replace('-', "").to_uppercase();
-        format!("https://{host}.gr7.{}.eks.invalid", seed::REGION)
+    /// False if it is too late, since groups that exist have no names of their own for their nodes.
+    pub fn attach(&mut self, api_server: ApiServer) -> bool {
+        if self.groups.is_empty() {
+            (self.api_server, self.next_block) = (api_server, Some(0));
+        }
+        self.groups.is_empty()
     }
 
-    /// Not a certificate, but as long as a real one, since it takes up room in user data.
-    pub fn certificate_authority(&self) -> String {
-        let mut ids = Ids::seeded_by(&self.name);
-        let body: String = (0..32).map(|_| ids.uuid().replace('-', "") + "\n").collect();
-        BASE64_STANDARD.encode(format!("-----BEGIN CERTIFICATE-----\n{body}-----END CERTIFICATE-----\n"))
+    pub(super) fn take_block(&mut self) -> Option<usize> {
+        let block = self.next_block?;
+        self.next_block.replace(block + 1)
     }
 
     pub(super) fn description(&self) -> Value {
@@ -58,8 +61,8 @@ impl Cluster {
             "status": self.status,
             "version": self.version.to_string(),
             "platformVersion": "eks.1",
-            "endpoint": self.endpoint(),
-            "certificateAuthority": { "data": self.certificate_authority() },
+            "endpoint": self.api_server.endpoint,
+            "certificateAuthority": { "data": self.api_server.certificate_authority },
             "kubernetesNetworkConfig": network,
             "resourcesVpcConfig": {
                 "vpcId": seed::VPC,

@@ -172,6 +172,7 @@ impl Create {
     }
 
     fn into_group(self, region: &mut Region, placements: Vec<Subnet>, blueprint: Blueprint) -> NodeGroup {
+        let block = region.clusters.get_mut(&self.address.cluster_name).and_then(super::Cluster::take_block);
         let capacity_type = self.capacity_type().to_owned();
         let Address { cluster_name: cluster, nodegroup_name: name } = self.address;
         let (uuid, now) = (region.ids.uuid(), clock::now());
@@ -209,6 +210,8 @@ impl Create {
             placements,
             blueprint,
             launches: 0,
+            block,
+            terminating: Vec::new(),
             transition: None,
         }
     }

@@ -57,6 +57,10 @@ pub struct NodeGroup {
     pub(crate) blueprint: Blueprint,
     /// How many nodes it has ever started.
     pub(crate) launches: usize,
+    /// With a control plane attached, the addresses that keep its nodes' names apart from other groups'.
+    pub(crate) block: Option<usize>,
+    /// Instances that were told to end, and how many more descriptions will list each.
+    pub(crate) terminating: Vec<(Node, u32)>,
     pub(super) transition: Option<Transition>,
 }
 

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::config_update::Change;
+use super::surge::Evictions;
 use super::{Address, version_update};
 use crate::error::code::IN_USE;
 use crate::error::{Result, refuse};
@@ -89,11 +90,13 @@ impl Work {
 /// An operation under way.
 #[derive(Clone, Debug)]
 pub(super) struct Transition {
-    work: Work,
-    planned_failure: Option<Failure>,
+    pub work: Work,
+    pub planned_failure: Option<Failure>,
     pace: Pace,
     started: Instant,
     pub polls: u32,
+    pub is_forced: bool,
+    pub evictions: Evictions,
 }
 
 impl Transition {
@@ -110,7 +113,16 @@ pub(super) fn begin(region: &mut Region, work: Work) -> Transition {
     let failures = &mut region.script.failures;
     let planned = failures.iter().position(|(operation, _)| *operation == work.operation());
     let planned_failure = planned.map(|index| failures.remove(index).1);
-    Transition { work, planned_failure, pace: region.options.pace, started: Instant::now(), polls: 0 }
+    let (pace, started) = (region.options.pace, Instant::now());
+    Transition {
+        work,
+        planned_failure,
+        pace,
+        started,
+        polls: 0,
+        is_forced: false,
+        evictions: Evictions::None,
+    }
 }
 
 /// Counts a look at a group, which may be the one that ends its operation.
@@ -125,7 +137,12 @@ pub(super) fn poll(region: &mut Region, address: &Address) -> Result<()> {
 /// Ends the operations whose time has come.
 pub(crate) fn advance(region: &mut Region) {
     let held = region.script.held.clone();
-    end_where(region, |transition| transition.is_due() && !held.contains(&transition.work.operation()));
+    let is_due =
+        |transition: &Transition| transition.is_due() && !held.contains(&transition.work.operation());
+    for group in region.groups_mut().filter(|group| group.transition.as_ref().is_some_and(is_due)) {
+        group.offer_roll();
+    }
+    end_where(region, |transition| is_due(transition) && transition.evictions == Evictions::None);
 }
 
 /// Ends all operations.
@@ -163,7 +180,11 @@ fn end(group: &mut NodeGroup, Transition { work, planned_failure, .. }: Transiti
             end_update(group, None);
         }
         (Work::Roll(blueprint), None) => {
-            let failure = version_update::roll(group, *blueprint).err();
+            let failure = version_update::obstacle(group, &blueprint);
+            if failure.is_none() {
+                version_update::move_to(group, *blueprint);
+                group.nodes.clear();
+            }
             end_update(group, failure);
         }
     }
@@ -176,7 +197,7 @@ fn fail(group: &mut NodeGroup, status: Status, failure: Failure) {
     group.nodes.clear();
 }
 
-fn end_update(group: &mut NodeGroup, failure: Option<Failure>) {
+pub(super) fn end_update(group: &mut NodeGroup, failure: Option<Failure>) {
     if let Some(update) = group.updates.last_mut() {
         update.status = if failure.is_some() { UpdateStatus::Failed } else { UpdateStatus::Successful };
         update.error = failure;

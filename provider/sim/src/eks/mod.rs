@@ -1,5 +1,6 @@
 //! EKS: clusters, which are fixed, and their managed node groups.
 
+mod api_server;
 mod cluster;
 mod config_update;
 mod create;
@@ -10,6 +11,7 @@ mod lifecycle;
 mod machine_rules;
 mod reads;
 mod settings;
+mod surge;
 mod tagging;
 mod update;
 mod version_update;
@@ -17,6 +19,7 @@ mod version_update;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub use api_server::ApiServer;
 pub(crate) use cluster::Cluster;
 pub use group::{NodeGroup, Status, TemplateRef};
 pub use kubernetes::Taint;

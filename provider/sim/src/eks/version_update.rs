@@ -29,6 +29,8 @@ pub(super) struct Request {
     version: Option<String>,
     release_version: Option<String>,
     launch_template: Option<TemplateSpec>,
+    #[serde(default)]
+    force: bool,
 }
 
 pub(super) fn update(region: &mut Region, request: Request) -> Result<Value> {
@@ -60,7 +62,11 @@ pub(super) fn update(region: &mut Region, request: Request) -> Result<Value> {
         ("LaunchTemplateName", json!(blueprint.source.as_ref().map(|source| &source.name))),
         ("LaunchTemplateVersion", json!(blueprint.source.as_ref().map(|source| source.version))),
     ];
-    update::start(region, &request.address, Work::Roll(Box::new(blueprint)), params)
+    let reply = update::start(region, &request.address, Work::Roll(Box::new(blueprint)), params)?;
+    if let Some(transition) = &mut request.address.find(region)?.transition {
+        transition.is_forced = request.force;
+    }
+    Ok(reply)
 }
 
 fn check_ready(group: &NodeGroup) -> Result<()> {
@@ -115,23 +121,26 @@ fn template(region: &mut Region, group: &NodeGroup, spec: Option<TemplateSpec>) 
     Ok(Some(template))
 }
 
-/// Replaces every node, even if the blueprint is the one in use.
-pub(super) fn roll(group: &mut NodeGroup, blueprint: Blueprint) -> Result<(), Failure> {
-    if let Some(obstacle) = group.obstacle(&blueprint) {
+/// Why a roll could not replace the nodes.
+pub(super) fn obstacle(group: &NodeGroup, blueprint: &Blueprint) -> Option<Failure> {
+    if let Some(obstacle) = group.obstacle(blueprint) {
         // Updates have fewer error codes than health has issues.
-        return Err(Failure::new("NodeCreationFailure").message(obstacle.message));
+        return Some(Failure::new("NodeCreationFailure").message(obstacle.message));
     }
     let can_replace = group.asg.may("Launch") && group.asg.may("Terminate");
     if !can_replace && !group.nodes.is_empty() {
         let message = "The Auto Scaling group has Launch or Terminate suspended";
-        return Err(Failure::new("NodeCreationFailure").message(message));
+        return Some(Failure::new("NodeCreationFailure").message(message));
     }
+    None
+}
+
+/// Ends a roll. Every node is replaced, even if the blueprint is the one in use.
+pub(super) fn move_to(group: &mut NodeGroup, blueprint: Blueprint) {
     group.version = blueprint.version.to_string();
     group.release_version = blueprint.release_version().to_owned();
     group.launch_template = blueprint.source.clone();
     group.blueprint = blueprint;
     group.health_issues.retain(|issue| !TOLERATED_ISSUES.contains(&issue.code.as_str()));
-    group.nodes.clear();
     group.rolls += 1;
-    Ok(())
 }

@@ -93,7 +93,8 @@ impl Bootstrap {
     /// User data that must do the whole job, because the template names the image.
     fn read_whole(&mut self, cluster: &Cluster, family: Family, text: &str) -> Result<(), Defect> {
         require(!text.is_empty(), CannotJoin, "The template names an image and has no user data")?;
-        let (endpoint, authority) = (cluster.endpoint(), cluster.certificate_authority());
+        let (endpoint, authority) =
+            (cluster.api_server.endpoint.clone(), cluster.api_server.certificate_authority.clone());
         let expect = |section: &Value, fields: &[(&str, &str)]| {
             fields.iter().try_for_each(|(name, value)| {
                 require(section[name] == *value, CannotJoin, &format!("User data lacks the cluster's {name}"))

@@ -42,12 +42,15 @@ impl NodeGroup {
         if let Some(failure) = self.obstacle(&self.blueprint) {
             return self.degrade(failure);
         }
-        while self.nodes.len() < desired
-            && let Some((subnet, instance_type)) = self.next_placement()
-        {
-            self.launches += 1;
-            self.nodes.push(self.launch(&subnet, instance_type));
-        }
+        while self.nodes.len() < desired && self.add_node().is_some() {}
+    }
+
+    /// Returns its name.
+    pub(crate) fn add_node(&mut self) -> Option<String> {
+        let (subnet, instance_type) = self.next_placement()?;
+        self.launches += 1;
+        self.nodes.push(self.launch(&subnet, instance_type));
+        self.nodes.last().map(|node| node.name.clone())
     }
 
     fn usable_subnets(&self, blueprint: &Blueprint) -> impl Iterator<Item = &Subnet> {
@@ -68,7 +71,8 @@ impl NodeGroup {
     fn launch(&self, subnet: &Subnet, instance_type: &InstanceType) -> Node {
         let (blueprint, data) = (&self.blueprint, &self.blueprint.data);
         let (third, fourth) = (subnet.third_octet + self.launches / 250 % 32, 4 + self.launches % 250);
-        let name = format!("ip-10-0-{third}-{fourth}.{}.compute.internal", seed::REGION);
+        let name =
+            format!("ip-10-{}-{third}-{fourth}.{}.compute.internal", self.block.unwrap_or(0), seed::REGION);
 
         let mut labels = labels::well_known(self, instance_type, subnet, &name);
         labels.extend(blueprint.bootstrap.labels.clone());

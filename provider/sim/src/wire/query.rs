@@ -11,7 +11,8 @@ const MAX_DEPTH: usize = 16;
 const NUMBERS: &str = "CoreCount DesiredCapacity DeviceIndex DurationSeconds HttpPutResponseHopLimit Iops \
     Ipv6AddressCount MaxRecords MaxResults NetworkCardIndex ThreadsPerCore Throughput VolumeSize";
 const BOOLEANS: &str = "AssociatePublicIpAddress Configured DeleteOnTermination DisableApiStop \
-    DisableApiTermination DryRun EbsOptimized Enabled Encrypted HonorCooldown PropagateAtLaunch";
+    DisableApiTermination DryRun EbsOptimized Enabled Encrypted HonorCooldown PropagateAtLaunch \
+    ShouldDecrementDesiredCapacity";
 /// These arrive as an empty string when they have no members.
 const LISTS: &str = "AutoScalingGroupNames Filters ScalingProcesses Tags Values";
 

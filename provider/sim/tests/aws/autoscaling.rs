@@ -69,3 +69,23 @@ fn nothing_launches_while_launch_is_suspended() {
     processes("ResumeProcesses", "Launch").ok();
     assert_eq!(aws.group().nodes.len(), 2);
 }
+
+#[test]
+fn a_chosen_instance_ends_and_each_call_lowers_the_size_until_the_minimum() {
+    let aws = Aws::with_group(size(1, 3, 3), Value::Null);
+    let end = |id: &str| {
+        let params = json!({ "InstanceId": id, "ShouldDecrementDesiredCapacity": true });
+        aws.query("autoscaling", "TerminateInstanceInAutoScalingGroup", params)
+    };
+    let chosen = aws.node().instance_id;
+    assert_eq!(end("i-0123456789abcdef0").code, "ValidationError");
+    end(&chosen).ok();
+    assert!(aws.group().nodes.iter().all(|node| node.instance_id != chosen));
+    let described = aws.query("autoscaling", "DescribeAutoScalingGroups", json!({}));
+    assert_eq!(described.all("LifecycleState"), ["InService", "InService", "Terminating:Wait"]);
+    assert_eq!((aws.group().asg.size.desired_size, aws.group().scaling.desired_size), (2, 3));
+
+    end(&chosen).ok();
+    assert_eq!(aws.group().nodes.len(), 1);
+    assert_eq!(end(&aws.node().instance_id).code, "ValidationError");
+}

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use eksnodes_sim::{Operation, Options, Service, Simulator};
+use eksnodes_sim::{ApiServer, Operation, Options, Service, Simulator, seed};
 use serde_json::{Value as Json, from_value, json};
 
 use crate::harness::{Stack, Stored};
@@ -38,6 +38,8 @@ pub struct Fixture {
     pub set: Option<(Json, Json)>,
     pub resource: Option<Stored>,
     pub refuses_untyped_volumes: bool,
+    /// Its user data holds the API servers that the simulator named at 0.1.0.
+    pub has_invalid_api_servers: bool,
     pub writes: Vec<Write>,
     /// Of the groups that those writes lead to.
     pub arns: Vec<String>,
@@ -67,7 +69,8 @@ impl Ending {
 
 impl Fixture {
     pub fn of(version: &str) -> Vec<Self> {
-        read(version, GROUPS).lines().map(Self::parse).collect()
+        let parse = |line: &str| Self { has_invalid_api_servers: version == "0.1.0", ..Self::parse(line) };
+        read(version, GROUPS).lines().map(parse).collect()
     }
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -92,6 +95,7 @@ impl Fixture {
                 has_init_errors: json["resource"]["hasInitErrors"] == true,
             }),
             refuses_untyped_volumes: json["refusesUntypedVolumes"] == true,
+            has_invalid_api_servers: false,
             writes: from_value(json["writes"].clone()).unwrap(),
             arns: from_value(json["arns"].clone()).unwrap(),
         }
@@ -114,6 +118,11 @@ impl Fixture {
         println!("{}", self.name);
         let options = Options { refuses_untyped_volumes: self.refuses_untyped_volumes, ..Options::default() };
         let mut stack = Stack::with_options(options);
+        if self.has_invalid_api_servers {
+            for cluster in [seed::CLUSTER, seed::LEGACY_CLUSTER, seed::NEXT_CLUSTER, seed::IPV6_CLUSTER] {
+                stack.aws.set_api_server(cluster, ApiServer::invalid(cluster)).unwrap();
+            }
+        }
         for (number, (service, action, params)) in (1..).zip(&self.writes) {
             let ending = if number == self.writes.len() { self.ending } else { Ending::Finished };
             if ending == Ending::RollFailed {

@@ -76,6 +76,7 @@ impl Recorder {
         let calls = self.stack.aws.writes().into_iter().filter(Call::took_effect);
         let writes = calls.map(|call| (call.service, call.action, call.params));
         Fixture {
+            has_invalid_api_servers: false,
             name: name.into(),
             urn: self.stack.urn.clone(),
             provider_id: self.stack.provider_id.clone(),

@@ -5,11 +5,14 @@ mod report;
 
 use std::io::{self, Write};
 use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use eksnodes_sim::{Call, JOURNAL_PATH, NODES_PATH, Node, Options, Pace, Simulator, seed};
+use eksnodes_sim::{
+    Call, ControlPlane, JOURNAL_PATH, Kubelets, NODES_PATH, Node, Options, Pace, Simulator, seed,
+};
 use endpoint::Endpoint;
 
 /// A local stand-in for the AWS APIs behind EKS managed node groups. It is not AWS.
@@ -55,6 +58,10 @@ struct Serve {
     /// The most node groups in one cluster
     #[arg(long, value_name = "GROUPS", default_value_t = Options::default().group_quota)]
     group_quota: usize,
+    /// Give the cluster `demo` a real control plane, from the etcd and kube-* programs in this folder; the
+    /// second line of output is then the path of its kubeconfig
+    #[arg(long, value_name = "FOLDER")]
+    kubernetes: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -79,6 +86,8 @@ enum Error {
     Listen { port: u16, source: io::Error },
     #[error("no simulator answers at {endpoint} ({source}); start one with `eksnodes-sim serve`")]
     Fetch { endpoint: Endpoint, source: ureq::Error },
+    #[error("cannot run Kubernetes: {0}")]
+    Kubernetes(io::Error),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
 }
@@ -97,12 +106,25 @@ fn main() -> ExitCode {
 
 fn run(command: Command, out: &mut impl Write) -> Result<(), Error> {
     match command {
-        Command::Serve(Serve { port, seconds_per_operation, latency, calls_per_second, group_quota }) => {
+        Command::Serve(Serve {
+            port,
+            seconds_per_operation,
+            latency,
+            calls_per_second,
+            group_quota,
+            kubernetes,
+        }) => {
             let defaults = Options::default();
             let pace = seconds_per_operation.map_or(defaults.pace, Pace::Clock);
             let options = Options { port, pace, latency, calls_per_second, group_quota, ..defaults };
             let simulator = Simulator::start(options).map_err(|source| Error::Listen { port, source })?;
+            let control_plane = kubernetes.map(|bin| attach(&bin, &simulator)).transpose();
+            let control_plane = control_plane.map_err(Error::Kubernetes)?;
             writeln!(out, "{}", simulator.endpoint())?;
+            if let Some(control_plane) = &control_plane {
+                writeln!(out, "{}", control_plane.kubeconfig().display())?;
+                return report_losses(control_plane, out);
+            }
             loop {
                 std::thread::park();
             }
@@ -124,6 +146,26 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+fn attach(bin: &Path, simulator: &Simulator) -> io::Result<ControlPlane> {
+    let control_plane = ControlPlane::start(bin)?;
+    control_plane.attach(simulator, seed::CLUSTER)?;
+    control_plane.set_access_entry(seed::CALLER, &[ControlPlane::ADMINS]);
+    // Slow enough to watch.
+    control_plane.set_kubelets(Kubelets { pod_start: Duration::from_secs(1), ..Kubelets::default() });
+    Ok(control_plane)
+}
+
+fn report_losses(control_plane: &ControlPlane, out: &mut impl Write) -> Result<(), Error> {
+    let mut reported = 0;
+    loop {
+        for pod in control_plane.ended_under().unwrap_or_default().into_iter().skip(reported) {
+            writeln!(out, "an instance ended under the pod {}/{}", pod.namespace, pod.name)?;
+            reported += 1;
+        }
+        std::thread::sleep(Duration::from_millis(200));
+    }
 }
 
 impl Listing {
