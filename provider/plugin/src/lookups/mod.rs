@@ -1,6 +1,9 @@
 //! Look-ups that groups share. Each is made once a run, also when many ask at the same moment.
 
+mod census;
 mod facts;
+#[allow(dead_code)]
+mod kubernetes;
 mod listing;
 mod memo;
 mod observe;
@@ -14,12 +17,14 @@ use eksnodes_model::cloud::{
     Cluster, Group, InstanceType, MachineImage, Reservation, StockImage, Template, TemplateRef,
     TemplateVersion, Zone,
 };
+use eksnodes_model::config::Kubernetes;
 use eksnodes_model::eks::ami::AmiType;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::{Minor, ownership};
 use futures::{StreamExt, TryStreamExt};
 use tokio::time::Instant;
 
+pub use self::kubernetes::Access;
 use self::listing::Listing;
 use self::memo::{BatchMemo, Memo};
 pub use self::observe::confirmed;
@@ -32,6 +37,7 @@ const LISTING_CONCURRENCY: usize = 8;
 
 pub struct Lookups {
     pub aws: Aws,
+    kubernetes: Kubernetes,
     memos: Memos,
 }
 
@@ -41,6 +47,7 @@ struct Memos {
     images: Memo<String, Option<MachineImage>>,
     vpc_cidrs: Memo<String, Vec<String>>,
     clusters: Memo<String, Option<Cluster>>,
+    kubernetes: Memo<String, std::result::Result<Arc<Access>, String>>,
     instance_types: BatchMemo<InstanceType>,
     sized_types: Memo<(i32, i64), Arc<BTreeMap<String, InstanceType>>>,
     offerings: BatchMemo<BTreeSet<String>>,
@@ -50,6 +57,7 @@ struct Memos {
     stock_images: Memo<(AmiType, Minor, Option<String>), Option<StockImage>>,
     user_templates: Memo<(TemplateKey, String), Option<TemplateVersion>>,
     sources: Memo<TemplateRef, Option<SourceData>>,
+    censuses: Memo<String, census::LastCensus>,
     cluster_names: Memo<(), Vec<String>>,
     descriptions: Memo<GroupId, (Instant, Option<Group>)>,
     groups: Memo<String, Arc<Listing<Group>>>,
@@ -57,8 +65,8 @@ struct Memos {
 }
 
 impl Lookups {
-    pub fn new(aws: Aws) -> Self {
-        Self { aws, memos: Memos::default() }
+    pub fn new(aws: Aws, kubernetes: Kubernetes) -> Self {
+        Self { aws, kubernetes, memos: Memos::default() }
     }
 
     pub async fn subnets(&self, ids: BTreeSet<String>) -> Result<BTreeMap<String, Option<Zone>>> {
