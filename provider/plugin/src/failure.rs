@@ -7,13 +7,20 @@ use eksnodes_model::cloud::{Group, HealthIssue, TemplateRef};
 use eksnodes_model::state::StateError;
 use eksnodes_model::value::{Problem, Unknown};
 
+pub const ENDING_AN_INSTANCE: &str = "end a drained instance";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error("could not {step}: {}. {}", .source.to_string().trim_end_matches('.'), advice_on_call(source))]
     Aws { step: &'static str, source: eksnodes_aws::Error },
-    #[error("EKS update {id} failed{}", Issues(issues))]
-    UpdateFailed { id: String, issues: Vec<HealthIssue> },
-    #[error("it is {status}{}", Issues(issues))]
+    #[error("{}.", .0.to_string().trim_end_matches('.'))]
+    Kubernetes(#[from] eksnodes_kube::Error),
+    /// Already worded for the user, with the ways out.
+    #[error("{0}")]
+    Stalled(String),
+    #[error("EKS update {id} failed{}", Issues(issues, blockers.as_deref()))]
+    UpdateFailed { id: String, issues: Vec<HealthIssue>, blockers: Option<String> },
+    #[error("it is {status}{}", Issues(issues, None))]
     Unhealthy { status: String, issues: Vec<HealthIssue> },
     #[error("cancelled while {0}. What EKS has started goes on, and the next run picks it up.")]
     Cancelled(&'static str),
@@ -48,6 +55,11 @@ pub enum Failure {
 impl Failure {
     pub fn unhealthy(group: &Group) -> Self {
         Self::Unhealthy { status: group.status_word().into(), issues: group.issues.clone() }
+    }
+
+    /// The one write of a shrink that EKS can make in our place.
+    pub fn is_of_ending_an_instance(&self) -> bool {
+        matches!(self, Self::Aws { step: ENDING_AN_INSTANCE, .. })
     }
 
     /// EKS refused because another update of the group was running.
@@ -115,7 +127,8 @@ impl Display for Elapsed {
     }
 }
 
-struct Issues<'a>(&'a [HealthIssue]);
+/// With the budgets that block evictions, if those are known.
+struct Issues<'a>(&'a [HealthIssue], Option<&'a str>);
 
 impl Display for Issues<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -130,15 +143,20 @@ impl Display for Issues<'_> {
             if !issue.resource_ids.is_empty() {
                 write!(f, " ({})", issue.resource_ids.join(", "))?;
             }
-            write!(f, "\n  {}", advice_on_issue(issue))?;
+            write!(f, "\n  {}", advice_on_issue(issue, self.1))?;
         }
         Ok(())
     }
 }
 
-fn advice_on_issue(issue: &HealthIssue) -> String {
+fn advice_on_issue(issue: &HealthIssue, blockers: Option<&str>) -> String {
     let first = |fallback| issue.resource_ids.first().map_or(fallback, String::as_str);
     match issue.code.as_str() {
+        "PodEvictionFailure" if blockers.is_some() => format!(
+            "In Kubernetes, {}. Loosen the budget or add Ready replicas, and run again. With forceUpdateVersion, \
+             EKS terminates such nodes with their pods.",
+            blockers.unwrap_or_default()
+        ),
         "PodEvictionFailure" => format!(
             "Find the pod that would not leave with `kubectl get pods -A --field-selector spec.nodeName={}` and \
              `kubectl get pdb -A`, and run again. With forceUpdateVersion, EKS terminates such nodes with their pods.",

@@ -11,11 +11,15 @@
 //! | `named_by_old_inputs` | Check | Create | It goes by the marks |
 //! | `is_deleted_first` | Delete | Create | A failure does not list what the old group had |
 //! | `request` | Diff; Check for a new region | Create, Delete | Pulumi ordered the replacement, and no limit applies |
+//! | `drain` | Check | Delete | The drain goes by the old inputs and the provider |
+//! | `former_drain` | Diff | Create's preview | The forecast goes by the new inputs and the provider |
 //! | `successor` | Diff, Create | Delete | The group is being removed, or is deleted first |
 //! | `warnings` | Any | The same | The warning is shown |
-//! | `region_move` | DiffConfig | Check | A replacement with no Diff is Pulumi's own |
+//! | `region_move` | DiffConfig | Diff, Check | No group is replaced for its region |
 //! | `urns` | Diff | Delete | The notes are those under the URN that Delete is given |
 //! | `fresh_groups` | Create | Delete | A group with no `successor` has none under another URN either |
+//! | `pacing` | Every drain | The same | A workload with no budget waits only for its terminating pods |
+//! | `prospects` | The previews of Create and Update | The same | A forecast takes the other groups as they are |
 //! | `named_templates` | Check, Delete | Every removal | A template is deleted unless a group uses it |
 //! | `accounted_for` | Any | The naming of leftovers | A pending or duplicate group is named |
 
@@ -24,8 +28,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use eksnodes_model::change::Changes;
+use eksnodes_model::change::forecast::Prospects;
 use eksnodes_model::eks::naming::GroupId;
-use eksnodes_model::inputs::Ignored;
+use eksnodes_model::inputs::{Drain, Ignored};
+use eksnodes_model::plan::drain::Pacing;
 use eksnodes_model::plan::succession::Unstated;
 use eksnodes_model::state::State;
 use eksnodes_model::value::Object;
@@ -54,6 +60,10 @@ pub struct Notes {
     /// `current` has been deleted, or is about to be, ahead of its successor.
     pub is_deleted_first: bool,
     pub request: Option<Request>,
+    /// As the program has it now.
+    pub drain: Drain,
+    /// As the old inputs have it.
+    pub former_drain: Drain,
     pub successor: Option<Successor>,
     warnings: BTreeSet<u64>,
 }
@@ -67,6 +77,10 @@ pub struct SharedNotes {
     pub urns: BTreeMap<String, Urn>,
     /// Those that were made with no predecessor in sight, each with its inputs.
     pub fresh_groups: Vec<(Object, Successor)>,
+    /// By cluster.
+    pub pacing: BTreeMap<String, Pacing>,
+    /// By cluster.
+    pub prospects: BTreeMap<String, Prospects>,
     /// Each template that some resource has as the user's own, and whether that resource stays.
     pub named_templates: BTreeMap<String, bool>,
     /// The ARNs, ids and claims of what this run holds or has named, and the URN hashes of its resources.
@@ -122,6 +136,11 @@ impl Handoff {
 
     pub fn shared(&self) -> MutexGuard<'_, SharedNotes> {
         self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn is_a_diff_due(&self) -> bool {
+        let resources = self.resources.lock().unwrap_or_else(PoisonError::into_inner);
+        resources.values().any(|notes| notes.last_call == Some(LastCall::Check))
     }
 
     pub fn account_for(&self, key: &str) {

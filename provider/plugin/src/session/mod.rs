@@ -3,6 +3,7 @@
 mod clock;
 mod compute;
 pub mod config;
+mod forecast;
 mod handoff;
 mod operation;
 
@@ -63,6 +64,10 @@ impl Session {
         self.lookups.get_or_try_init(set_up).await.trying("set up the AWS clients")
     }
 
+    pub fn stated_region(&self) -> Option<&str> {
+        self.config.region.as_deref()
+    }
+
     pub fn owner(&self, urn: &Urn) -> Owner {
         Owner::new(urn.as_str(), self.provider_id.as_deref())
     }
@@ -81,7 +86,7 @@ impl Session {
         clock.race(CONSULTING, futures::FutureExt::map(Box::pin(call), Ok)).await?
     }
 
-    fn drain(&self, own: Drain) -> Drain {
+    pub fn drain(&self, own: Drain) -> Drain {
         self.drain_variable.or(own).or(self.config.drain.unwrap_or_default())
     }
 
