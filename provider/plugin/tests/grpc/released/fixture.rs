@@ -112,6 +112,10 @@ impl Fixture {
 
     pub fn restore(&self) -> Stack {
         println!("{}", self.name);
+        self.restore_quietly()
+    }
+
+    pub fn restore_quietly(&self) -> Stack {
         let options = Options { refuses_untyped_volumes: self.refuses_untyped_volumes, ..Options::default() };
         let mut stack = Stack::with_options(options);
         for (number, (service, action, params)) in (1..).zip(&self.writes) {

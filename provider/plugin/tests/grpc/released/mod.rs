@@ -24,7 +24,7 @@ const STATES: [&str; 1] = [include_str!("0.1.0.json")];
 pub fn left_by(version: &str, name: &str) -> (Stack, Json) {
     let fixture = Fixture::of(version).into_iter().find(|fixture| fixture.name == name);
     let fixture = fixture.unwrap_or_else(|| panic!("{version} left no group named {name}"));
-    (fixture.restore(), fixture.program)
+    (fixture.restore_quietly(), fixture.program)
 }
 
 fn groups() -> impl Iterator<Item = Json> {
