@@ -47,6 +47,11 @@ impl Observed {
         matches!(status, Some(Status::Active | Status::Updating | Status::Degraded)) && !self.is_expendable()
     }
 
+    /// Whether the group is up, or has a status that does not rule that out.
+    pub fn may_have_pods(&self) -> bool {
+        self.is_serving() || self.group.as_ref().is_some_and(|group| group.status == Status::Unrecognised)
+    }
+
     /// The group's bounds, with the Auto Scaling group's count: EKS's own lags behind an
     /// autoscaler. During a roll it is the other way round, since EKS adds spare nodes there.
     pub fn size(&self) -> Option<Size> {

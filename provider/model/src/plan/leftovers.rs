@@ -50,7 +50,7 @@ impl Leftovers {
             let is_ours = desired.marks.owner.is_unique();
             match (left.id == desired.group.id, left.observed.is_expendable()) {
                 (is_in_the_way, true) if is_ours || is_in_the_way => sorted.removed_first.push(left),
-                (true, _) if left.observed.is_serving() && limit < Disruption::Outage => {
+                (true, _) if left.observed.may_have_pods() && limit < Disruption::Outage => {
                     return Err(in_the_way(&left, limit));
                 }
                 (true, _) => sorted.removed_first.push(left),

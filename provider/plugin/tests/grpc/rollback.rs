@@ -105,6 +105,16 @@ fn a_leftover_with_nodes_gives_up_its_fixed_name_only_under_outage() {
     assert_eq!((&*stack.group().capacity_type, stack.aws.launch_templates().len()), ("SPOT", 1));
 }
 
+#[test]
+fn nor_does_one_with_a_new_status_give_it_up() {
+    let fixed = json!({"nodeGroupName": "fixed"});
+    let (mut stack, pending) = with_a_busy_leftover(&elastic(fixed.clone()));
+    stack.aws.reword(&pending.cluster, &pending.name, "/status", "SCALING").unwrap();
+    stack.timeout = 30.0;
+    stack.up(&spot(fixed)).failed_with(&["fixed", "Outage"]);
+    assert_still_pending(&stack, &pending);
+}
+
 fn outage() -> Json {
     json!({"nodeGroupName": "fixed", "maxDisruption": "Outage"})
 }
