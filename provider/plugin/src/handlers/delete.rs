@@ -57,7 +57,8 @@ impl<'a> Deletion<'a> {
             },
             request: notes.request.clone().filter(|_| notes.current.as_ref().is_some_and(is_this)),
             successor: (notes.successor.clone().or(renamed.filter(|_| !notes.is_in_the_program)))
-                .filter(|successor| !is_this(&successor.state)),
+                .filter(|successor| !is_this(&successor.state))
+                .map(|successor| successor.to(state)),
         })
     }
 

@@ -90,7 +90,8 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         // Whatever the answer: under `replaceOnChanges`, the engine replaces a group that we would update.
         session.handoff.with(urn, |notes| {
             (notes.is_in_the_program, notes.ignored) = (true, ignored);
-            notes.successor = Some(Successor { state: state.clone(), unstated: Unstated::of(&new) });
+            notes.successor =
+                Some(Successor { state: state.clone(), unstated: Unstated::of(&new), made_from: None });
             notes.current = Some(state);
             notes.request =
                 changes.replaces().then(|| Request { changes, log: log.clone(), refusal, obstacle });

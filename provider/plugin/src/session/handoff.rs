@@ -98,6 +98,16 @@ pub struct Request {
 pub struct Successor {
     pub state: State,
     pub unstated: Unstated,
+    /// The ARN of the predecessor that this run's Create saw.
+    pub made_from: Option<String>,
+}
+
+impl Successor {
+    /// As it stands to the `old` group. It may have seen that one, and not an earlier one.
+    pub fn to(mut self, old: &State) -> Self {
+        self.state.started_afresh &= self.made_from.as_ref() != Some(&old.arn);
+        self
+    }
 }
 
 impl Notes {

@@ -139,3 +139,13 @@ fn a_name_may_be_previewed_before_its_template_exists() {
     stack.up(&inputs).failed_with(&["launchTemplate: there is no such template"]);
     assert!(stack.written().is_empty());
 }
+
+#[test]
+fn a_group_that_leaves_it_and_its_image_is_replaced_in_one_run() {
+    let mut stack = Stack::new();
+    let data = json!({"ImageId": seed::CUSTOM_UBUNTU_IMAGE, "UserData": "IyEvYmluL3No"});
+    let id = make_template(&stack.aws, "mine", data);
+    stack.deploy(&json!({"launchTemplate": {"id": id, "version": "1"}}));
+    assert_eq!(stack.deploy(&json!({})).op, Op::Replace);
+    assert_eq!(stack.aws.node_groups().len(), 1);
+}

@@ -115,6 +115,7 @@ impl Creation<'_> {
         let successor = Successor {
             state: State { started_afresh, ..state.clone() },
             unstated: Unstated::of(&self.draft),
+            made_from: self.predecessor.as_ref().map(|old| old.state.arn.clone()),
         };
         let handoff = &self.operation.session.handoff;
         if self.predecessor.is_none() {
