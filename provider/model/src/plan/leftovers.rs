@@ -107,13 +107,16 @@ pub fn is_stray(group: &Group, marks: &Marks) -> bool {
     is_stray && group.status != Status::Deleting
 }
 
-/// The same for a template whose group is not among those of the cluster.
-pub fn is_stray_template(template: &Template, marks: &Marks) -> bool {
+/// The same for a template whose group is not among the cluster's `groups`. One that another of them
+/// uses was kept on purpose.
+pub fn is_stray_template(template: &Template, marks: &Marks, groups: &[Group]) -> bool {
     let is_ours = match ownership::pending(&template.tags) {
         Some(_) => marks.are_near(&template.tags),
         None => marks.surely_own(&template.tags),
     };
-    is_ours && !ownership::belongs_to_eks(&template.tags)
+    is_ours
+        && !ownership::belongs_to_eks(&template.tags)
+        && !groups.iter().any(|group| group.uses_template(&template.id))
 }
 
 /// Names the groups and templates that are left as they are.

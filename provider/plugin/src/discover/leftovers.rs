@@ -87,7 +87,11 @@ async fn strays(operation: Operation<'_>, cluster: &str, marks: &Marks, own: &St
         let is_listed =
             id.cluster == cluster && groups.as_ref().is_ok_and(|groups| groups.get(&id.name).is_some());
         if !is_listed
-            && leftovers::is_stray_template(template, marks)
+            && leftovers::is_stray_template(
+                template,
+                marks,
+                groups.as_ref().map_or(&[], |groups| groups.all()),
+            )
             && is_unaccounted(&template.id, &template.tags)
         {
             handoff.account_for(&template.id);

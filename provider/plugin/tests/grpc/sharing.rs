@@ -70,7 +70,15 @@ fn a_template_that_was_kept_for_another_group_is_not_swept_by_the_next_creation(
 }
 
 #[test]
-fn nor_is_a_pending_one() {
+fn nor_is_it_named_as_a_leftover() {
+    let mut stack = Stack::deployed(&elastic(json!({})));
+    borrow_template(&stack, seed::CLUSTER);
+    stack.up(&spot(json!({}))).succeeded();
+    assert_eq!(stack.refresh().succeeded().warnings, "");
+}
+
+#[test]
+fn a_pending_template_that_another_group_uses_is_not_swept() {
     let mut stack = Stack::new();
     kill_after(&mut stack, "CreateLaunchTemplate", &elastic(json!({})));
     let id = template_id(&stack);
