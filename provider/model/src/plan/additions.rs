@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use super::{Desired, Launch, Step};
 use crate::cloud::{Group, TemplateRef};
-use crate::eks::ownership::{self, ADDED, Owner};
+use crate::eks::ownership::{self, ADDED, Marks, Owner, Relation};
 use crate::state::{Owned, Sighting};
 use crate::value::json;
 use crate::value::words::listed;
@@ -90,6 +90,12 @@ fn hashes_of_what_is_new(desired: &Desired, live: &Sighting) -> BTreeSet<String>
             settings.filter(|((_, is), (_, was))| **is && !**was).map(|((name, _), _)| hash("setting", name)),
         )
         .collect()
+}
+
+/// Whether the tag is that of another resource, as when the one with these `marks` comes from `get`.
+pub fn are_anothers(live: &Sighting, marks: &Marks) -> bool {
+    let is_foreign = |tags| Owner::of(tags).is_some() && marks.relation(tags) == Relation::Foreign;
+    live.state.owner.is_none() && live.group().is_some_and(|group| is_foreign(&group.tags))
 }
 
 /// Takes what a killed run has added for ours, so that the next plan removes it if it is not wanted.

@@ -52,9 +52,11 @@ async fn refreshed(
     session.handoff.account_for(&state.arn);
     let mut live = Sighting::of(state);
     operation.lookups.observe_for_refresh(&mut live).await?;
-    let warning = additions::recover(&mut live, &Default::default());
-    Executor::new(operation, live.clone()).run(warning).await?;
     let marks = Marks::of(session.owner(&stored.urn), live.state.owner.clone());
+    if !additions::are_anothers(&live, &marks) {
+        let warning = additions::recover(&mut live, &Default::default());
+        Executor::new(operation, live.clone()).run(warning).await?;
+    }
     leftovers::name_strays(operation, &marks, &live).await?;
 
     let template = live.state.retained.built_template();

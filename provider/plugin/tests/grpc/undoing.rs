@@ -165,3 +165,16 @@ fn a_key_that_was_taken_back_is_someone_elses_when_it_returns() {
     stack.up_with(&with(&elastic(json!({})), json!({"labels": {"a": "b"}})), REFRESHING).succeeded();
     assert_eq!(stack.group().labels["team"], "blue");
 }
+
+#[test]
+fn a_stack_that_only_reads_the_group_does_not_take_its_owners_update_for_a_killed_run() {
+    let mut owner = Stack::deployed(&elastic(json!({})));
+    let mut reader = Stack::on(owner.aws.clone());
+    reader.urn += "-read";
+    reader.import(&owner.resource.as_ref().unwrap().id).succeeded();
+    owner.deploy(&elastic(json!({"labels": {"a": "b"}})));
+    reader.refresh().succeeded();
+    let stored = reader.resource.unwrap();
+    assert!(!stored.has_init_errors);
+    assert_eq!(stored.state()["owned"]["labels"], json!([]));
+}
