@@ -115,7 +115,8 @@ impl Lookups {
         let elsewhere = |what: &str, home: &str, here: &str| {
             Failure::Refused(format!(
                 "node group {id} is in {what} {home}, but the provider is set up for {here}. \
-                 Point the provider back at {home}."
+                 Point the provider back at {home}. If that changes its configuration, run `pulumi up` next: a \
+                 refresh or a destroy goes by the configuration in the state."
             ))
         };
         if region != self.aws.region() {

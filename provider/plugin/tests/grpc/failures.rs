@@ -236,7 +236,7 @@ fn being_locked_out_or_elsewhere_is_never_taken_for_gone() {
     for (config, effect, told) in [
         (json!({}), Some(Effect::ExpiredCredentials), "Renew the AWS credentials"),
         (json!({}), Some(Effect::AccessDenied), "Allow that action"),
-        (json!({"region": "eu-west-1"}), None, "is in region us-west-2"),
+        (json!({"region": "eu-west-1"}), None, "back at us-west-2. If that changes its configuration"),
         (
             json!({"accessKey": seed::OTHER_ACCOUNT_ACCESS_KEY, "secretKey": "x"}),
             None,
