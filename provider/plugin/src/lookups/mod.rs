@@ -2,7 +2,6 @@
 
 mod census;
 mod facts;
-#[allow(dead_code)]
 mod kubernetes;
 mod listing;
 mod memo;

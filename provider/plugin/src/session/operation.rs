@@ -50,7 +50,6 @@ impl<'a> Operation<'a> {
     }
 
     /// For a cluster whose Kubernetes API cannot be used. `reason` says why, and the fix, in whole sentences.
-    #[allow(dead_code)]
     pub async fn go_without_a_drain(self, cluster: &str, reason: &str) -> Result<(), Failure> {
         let problem = format!("The nodes of cluster {cluster} cannot be drained");
         match self.drain.mode() {

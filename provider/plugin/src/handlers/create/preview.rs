@@ -4,14 +4,13 @@ use eksnodes_model::change::forecast::{Disturbance, Ending, Prospect};
 use eksnodes_model::change::preview::{self, Outlook, Promise};
 use eksnodes_model::check;
 use eksnodes_model::eks::ownership::Relation;
-use eksnodes_model::inputs::Drain;
-use eksnodes_model::plan::predecessor;
+use eksnodes_model::plan::Desired;
+use eksnodes_model::plan::predecessor::{self, Predecessor, Presence};
 use eksnodes_model::resolve::Resolver;
 use eksnodes_model::state::{Sighting, State, region_and_account};
 use eksnodes_rpc::Resource;
 
 use super::Creation;
-use super::predecessor::{Predecessor, Presence};
 use crate::discover;
 use crate::failure::Failure;
 use crate::handlers::outputs;
@@ -49,27 +48,30 @@ impl Creation<'_> {
             (None, _) => self.tell_of_a_takeover(&resolver, outlook).await,
         }
         if let Ok(id) = self.id() {
-            self.unfinished(&id.cluster).await?;
-            if let Some(original) = self.original(&id.cluster).await? {
-                let news =
-                    format!("node group {} is still there from before the last replacement", original.id);
-                log.warn(&format!(
-                    "{news}; if it fits the inputs, it is the new group, and no third is made"
-                ))
-                .await;
-            }
+            self.foresee_leftovers(&resolver, &id.cluster).await?;
             discover::leftovers::name_strays(self.operation, &self.marks, &Sighting::at(id, true)).await?;
         }
         let live = eksnodes_model::change::outputs::before_create(&resolver);
         Ok(Resource { outputs: outputs::foreseen(&self.request.inputs, live, log), ..Resource::default() })
     }
 
+    /// Where all the inputs are known, this is the deployment's own verdict.
+    async fn foresee_leftovers(&self, resolver: &Resolver<'_>, cluster: &str) -> Result<(), Failure> {
+        if self.unfinished(cluster).await?.is_empty() && self.original(cluster).await?.is_none() {
+            return Ok(());
+        }
+        let marks = self.marks.clone();
+        if let Ok(mut desired) = compute(resolver, |resolver| Desired::of(resolver, marks)).await {
+            for news in self.sort_leftovers(resolver, &mut desired).await?.preview() {
+                self.operation.log.warn(&news).await;
+            }
+        }
+        Ok(())
+    }
+
     /// What becomes of the predecessor's pods.
     async fn outlook(&self, successor: &Resolver<'_>) -> Result<Outlook, Failure> {
-        // As Delete will have it.
-        let former = self.operation.session.handoff.with(&self.request.urn, |notes| notes.former_drain);
-        let own: Drain = self.draft.known_part("drain").unwrap_or_default();
-        let operation = self.operation.draining(Some(own.or(former)));
+        let operation = self.operation;
         if !operation.may_call_kubernetes() {
             return Ok(Outlook::default());
         }
@@ -119,10 +121,7 @@ impl Creation<'_> {
             // It may be deleted first, by an option that we are not told of.
             Some(_) => self.operation.log.warn(&taken).await,
             None if self.marks.relation(&holder.tags) == Relation::Unfinished => {}
-            None if self
-                .predecessor
-                .as_ref()
-                .is_some_and(|old| old.state.replaces.as_ref() == Some(&holder.arn)) => {}
+            None if self.predecessor.as_ref().is_some_and(|old| old.replaces(&holder.arn)) => {}
             None => return Err(Failure::Refused(taken)),
         }
         Ok(())
