@@ -3,7 +3,7 @@
 use eksnodes_model::change::preview::{self, Outlook};
 use eksnodes_model::plan::predecessor::{Predecessor, Presence};
 use eksnodes_model::resolve::Resolver;
-use eksnodes_model::state::{Sighting, State};
+use eksnodes_model::state::Sighting;
 
 use super::Creation;
 use crate::discover;
