@@ -198,8 +198,9 @@ impl Rounds {
     fn see_to_volumes(&mut self, now: Duration) {
         for node in self.nodes.values_mut() {
             if let Stage::Unmounting { since } = node.stage {
-                self.last_progress = self.last_progress.max(now);
-                if !(node.is_ready && node.has_volumes_in_use && now < since + TIME_TO_UNMOUNT) {
+                if node.is_ready && node.has_volumes_in_use && now < since + TIME_TO_UNMOUNT {
+                    self.last_progress = self.last_progress.max(now);
+                } else {
                     node.stage = Stage::Drained;
                 }
             }
