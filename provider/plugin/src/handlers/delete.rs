@@ -43,10 +43,12 @@ impl<'a> Deletion<'a> {
         let is_this = |other: &State| (&other.arn, &other.claim) == (&state.arn, &state.claim);
         let handoff = &operation.session.handoff;
         let urn = handoff.shared().urns.get(&state.arn).unwrap_or(&stored.urn).clone();
-        let renamed =
-            succession::renamed(&Value::reveal_all(&stored.inputs), &handoff.shared().fresh_groups).cloned();
-        let old_drain =
-            Draft::checked(&Value::reveal_all(&stored.inputs)).known_part("drain").unwrap_or_default();
+        let inputs = Value::reveal_all(&stored.inputs);
+        let renamed = match handoff.with(&urn, |notes| notes.is_in_the_program) {
+            true => None,
+            false => succession::take_renamed(&inputs, &mut handoff.shared().fresh_groups),
+        };
+        let old_drain = Draft::checked(&inputs).known_part("drain").unwrap_or_default();
         handoff.with(&urn, |notes| Self {
             urn: urn.clone(),
             operation: operation.draining(Some(notes.drain.or(old_drain))),
@@ -59,8 +61,7 @@ impl<'a> Deletion<'a> {
                 },
             },
             request: notes.request.clone().filter(|_| notes.current.as_ref().is_some_and(is_this)),
-            successor: (notes.successor.clone().or(renamed.filter(|_| !notes.is_in_the_program)))
-                .filter(|successor| !is_this(&successor.state)),
+            successor: notes.successor.clone().or(renamed).filter(|successor| !is_this(&successor.state)),
         })
     }
 
