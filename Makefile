@@ -100,10 +100,10 @@ dist-dev: build $(PACKED_SDKS)
 	$(MAKE) --no-print-directory --assume-old=build dist PROFILE=dev
 
 # Built apart from the plugin, whose dependencies would otherwise gain features and be compiled again.
-bench: build-$(PROFILE) $(call pulumi_for,yaml) ## Measure the plugin [PARTS="startup commands scale throttling size"]
+bench: build-$(PROFILE) $(call pulumi_for,yaml) $(KUBERNETES) ## Measure the plugin [PARTS="startup commands scale throttling drain size"]
 	$(if $(filter release,$(PROFILE)),cargo build --release -p eksnodes-bench)
 	@$(WITH_PULUMI) "$(PROFILE_BIN)/eksnodes-bench" --plugin "$(PROFILE_BIN)/pulumi-resource-eksnodes" \
-		$(or $(PARTS),$(addprefix --opentofu=,$(realpath build/opentofu)))
+		--kubernetes $(KUBERNETES_BIN) $(or $(PARTS),$(addprefix --opentofu=,$(realpath build/opentofu)))
 
 opentofu: $(OPENTOFU) ## Install OpenTofu and terraform-provider-aws (1.5 GB), for make bench to measure too
 

@@ -23,6 +23,12 @@ struct Cli {
     /// The folder that `make opentofu` fills, to measure OpenTofu too
     #[arg(long)]
     opentofu: Option<PathBuf>,
+    /// The folder that holds kubectl and the control plane's programs
+    #[arg(long)]
+    kubernetes: PathBuf,
+    /// The size of the cluster whose forecast is measured
+    #[arg(long, default_value_t = 5000, value_parser = clap::value_parser!(u16).range(100..=10000))]
+    pods: u16,
     /// What to measure [default: everything]
     parts: Vec<Part>,
 }
@@ -33,15 +39,18 @@ enum Part {
     Commands,
     Scale,
     Throttling,
+    Drain,
     Size,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let Cli { plugin, opentofu, parts } = Cli::parse();
+    let Cli { plugin, opentofu, kubernetes, pods, parts } = Cli::parse();
     let contenders = &Contenders {
         plugin: plugin.canonicalize()?,
         floor: std::env::current_exe()?.with_file_name("eksnodes-floor"),
+        kubernetes,
+        pods: usize::from(pods).next_multiple_of(100),
         peer: opentofu.as_deref().map(Peer::measure).transpose()?,
     };
     let mut rows = Vec::new();
@@ -52,6 +61,7 @@ async fn main() -> Result<()> {
             Part::Commands => figures::commands(contenders)?,
             Part::Scale => figures::scale(contenders).await?,
             Part::Throttling => figures::throttling(contenders).await?,
+            Part::Drain => figures::drain(contenders).await?,
             Part::Size => figures::size(contenders)?,
         });
     }

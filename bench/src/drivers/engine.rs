@@ -8,6 +8,7 @@ use eksnodes_rpc::pb::diff_response::DiffChanges;
 use eksnodes_rpc::{Value, pb, wire};
 use eksnodes_sim::Simulator;
 use prost_types::Struct;
+use serde_json::Value as Json;
 
 use super::Plugin;
 use crate::workload;
@@ -22,8 +23,15 @@ pub struct Engine {
 pub struct Group {
     name: String,
     id: String,
+    program: Json,
     inputs: Option<Struct>,
     outputs: Option<Struct>,
+}
+
+impl Group {
+    pub fn name_in_eks(&self) -> &str {
+        self.id.split_once(':').map_or(&self.id, |(_, name)| name)
+    }
 }
 
 impl Engine {
@@ -34,42 +42,74 @@ impl Engine {
     }
 
     pub async fn create(&self, name: String) -> Result<Group> {
-        let inputs = self.check(&name, None).await?;
-        let request = pb::CreateRequest { urn: urn(&name), properties: inputs.clone(), ..Default::default() };
-        let created = self.plugin.client().create(request).await?.into_inner();
-        Ok(Group { name, id: created.id, inputs, outputs: created.properties })
+        let program = workload::inputs(&name);
+        self.create_from(name, program).await
     }
 
-    pub async fn preview_unchanged(&self, Group { name, id, inputs, outputs }: Group) -> Result<()> {
-        let news = self.check(&name, inputs.clone()).await?;
-        let request = pb::DiffRequest {
+    pub async fn create_from(&self, name: String, program: Json) -> Result<Group> {
+        let inputs = self.check(&name, &program, None).await?;
+        let request = pb::CreateRequest { urn: urn(&name), properties: inputs.clone(), ..Default::default() };
+        let created = self.plugin.client().create(request).await?.into_inner();
+        Ok(Group { name, id: created.id, program, inputs, outputs: created.properties })
+    }
+
+    pub async fn preview_unchanged(&self, group: Group) -> Result<()> {
+        let name = group.name.clone();
+        let (_, diff) = self.diff(group).await?;
+        ensure!(diff.changes() == DiffChanges::DiffNone, "{name} has changed: {diff:?}");
+        Ok(())
+    }
+
+    /// Of an edit that sets `input` to `value`.
+    pub async fn preview_update(&self, group: &Group, input: &str, value: &Json) -> Result<()> {
+        let (mut edited, Group { name, id, inputs, outputs, .. }) = (group.clone(), group.clone());
+        edited.program[input] = value.clone();
+        let (news, diff) = self.diff(edited).await?;
+        ensure!(diff.changes() == DiffChanges::DiffSome, "{name} has not changed");
+        let request = pb::UpdateRequest {
             id,
             urn: urn(&name),
             olds: outputs,
             old_inputs: inputs,
             news,
+            preview: true,
             ..Default::default()
         };
-        let diff = self.plugin.client().diff(request).await?.into_inner();
-        ensure!(diff.changes() == DiffChanges::DiffNone, "{name} has changed: {diff:?}");
+        self.plugin.client().update(request).await?;
         Ok(())
     }
 
-    pub async fn refresh(&self, Group { name, id, inputs, outputs }: Group) -> Result<()> {
+    /// Gives the checked inputs too.
+    async fn diff(
+        &self,
+        Group { name, id, program, inputs, outputs }: Group,
+    ) -> Result<(Option<Struct>, pb::DiffResponse)> {
+        let news = self.check(&name, &program, inputs.clone()).await?;
+        let request = pb::DiffRequest {
+            id,
+            urn: urn(&name),
+            olds: outputs,
+            old_inputs: inputs,
+            news: news.clone(),
+            ..Default::default()
+        };
+        Ok((news, self.plugin.client().diff(request).await?.into_inner()))
+    }
+
+    pub async fn refresh(&self, Group { name, id, inputs, outputs, .. }: Group) -> Result<()> {
         let request = pb::ReadRequest { id, urn: urn(&name), properties: outputs, inputs };
         ensure!(!self.plugin.client().read(request).await?.get_ref().id.is_empty(), "{name} is gone");
         Ok(())
     }
 
-    pub async fn delete(&self, Group { name, id, inputs, outputs }: Group) -> Result<()> {
+    pub async fn delete(&self, Group { name, id, inputs, outputs, .. }: Group) -> Result<()> {
         let request =
             pb::DeleteRequest { id, urn: urn(&name), properties: outputs, old_inputs: inputs, timeout: 0.0 };
         self.plugin.client().delete(request).await?;
         Ok(())
     }
 
-    async fn check(&self, name: &str, olds: Option<Struct>) -> Result<Option<Struct>> {
-        let program = workload::inputs(name);
+    async fn check(&self, name: &str, program: &Json, olds: Option<Struct>) -> Result<Option<Struct>> {
         let program = program.as_object().context("the inputs are no object")?.clone();
         let news = wire::encode(&program.into_iter().map(|(key, json)| (key, Value::from(json))).collect());
         let request = pb::CheckRequest {

@@ -1,13 +1,15 @@
 //! The ways in which a provider is put to work: under a real CLI, or straight over gRPC.
 
 mod engine;
+mod kubectl;
 mod opentofu;
 mod plugin;
 mod pulumi;
 mod running;
 mod sandbox;
 
-pub use engine::Engine;
+pub use engine::{Engine, Group};
+pub use kubectl::Kubectl;
 pub use opentofu::OpenTofu;
 pub use plugin::Plugin;
 pub use pulumi::Pulumi;

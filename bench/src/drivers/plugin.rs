@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::process::Stdio;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -23,6 +24,7 @@ pub struct Plugin {
     pub startup: Duration,
     client: ResourceProviderClient<Channel>,
     process: Child,
+    messages: Receiver<String>,
     _log_server: JoinSet<Result<(), transport::Error>>,
     _sandbox: Sandbox,
 }
@@ -33,9 +35,11 @@ impl Plugin {
         let sandbox = Sandbox::on(aws)?;
         let mut command = Command::from(sandbox.command(binary));
         command.arg(incoming.local_addr()?.to_string()).stdout(Stdio::piped()).kill_on_drop(true);
-        let mut log_server = JoinSet::new();
-        log_server
-            .spawn(Server::builder().serve_with_incoming(engine_server::EngineServer::new(Deaf), incoming));
+        let (mut log_server, (sender, messages)) = (JoinSet::new(), mpsc::channel());
+        log_server.spawn(
+            Server::builder()
+                .serve_with_incoming(engine_server::EngineServer::new(Listener(sender)), incoming),
+        );
 
         let spawned = Instant::now();
         let mut process = command.spawn().with_context(|| format!("cannot start {}", binary.display()))?;
@@ -43,11 +47,23 @@ impl Plugin {
         let port = lines.next_line().await?.context("the provider named no port")?;
         let mut client = ResourceProviderClient::connect(format!("http://127.0.0.1:{port}")).await?;
         client.get_plugin_info(()).await?;
-        Ok(Self { startup: spawned.elapsed(), client, process, _log_server: log_server, _sandbox: sandbox })
+        Ok(Self {
+            startup: spawned.elapsed(),
+            client,
+            process,
+            messages,
+            _log_server: log_server,
+            _sandbox: sandbox,
+        })
     }
 
     pub fn client(&self) -> ResourceProviderClient<Channel> {
         self.client.clone()
+    }
+
+    /// What it has logged since this was last asked, statuses aside.
+    pub fn messages(&self) -> Vec<String> {
+        self.messages.try_iter().collect()
     }
 
     pub fn id(&self) -> Result<u32> {
@@ -56,11 +72,15 @@ impl Plugin {
 }
 
 /// Takes the provider's messages, so that sending them costs what it does under Pulumi.
-struct Deaf;
+struct Listener(Sender<String>);
 
 #[tonic::async_trait]
-impl engine_server::Engine for Deaf {
-    async fn log(&self, _: Request<LogRequest>) -> Result<Response<()>, Status> {
+impl engine_server::Engine for Listener {
+    async fn log(&self, request: Request<LogRequest>) -> Result<Response<()>, Status> {
+        let LogRequest { message, ephemeral, .. } = request.into_inner();
+        if !ephemeral {
+            let _unheard = self.0.send(message);
+        }
         Ok(Response::new(()))
     }
 }

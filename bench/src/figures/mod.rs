@@ -1,6 +1,9 @@
 //! The measurements, each of which gives some rows of the table.
 
+mod cluster;
 mod commands;
+mod drain;
+mod forecast;
 mod life;
 mod peer;
 mod scale;
@@ -11,21 +14,40 @@ mod throttling;
 use std::path::PathBuf;
 
 pub use commands::commands;
+pub use drain::drain;
 pub use peer::Peer;
 pub use scale::scale;
 pub use size::size;
 pub use startup::startup;
 pub use throttling::throttling;
 
+use crate::report::Row;
+
+const KUBECTL_TARGET: f64 = 0.5;
+
 pub struct Contenders {
     pub plugin: PathBuf,
     pub floor: PathBuf,
+    /// The folder of kubectl and the control plane.
+    pub kubernetes: PathBuf,
+    pub pods: usize,
     pub peer: Option<Peer>,
 }
 
 impl Contenders {
     fn of_peer(&self, figure: impl FnOnce(&Peer) -> String) -> Option<String> {
         self.peer.as_ref().map(figure)
+    }
+}
+
+/// `ours` and `theirs` are in seconds.
+fn against_kubectl(figure: String, command: &str, ours: f64, theirs: f64) -> Row {
+    Row {
+        figure,
+        target: format!("{KUBECTL_TARGET} × `kubectl {command}`"),
+        is_met: ours / theirs <= KUBECTL_TARGET,
+        plugin: format!("{ours:.2} s, {:.2} × {theirs:.2} s", ours / theirs),
+        ..Row::default()
     }
 }
 

@@ -1,0 +1,142 @@
+//! The preview of a roll of every group in a large cluster, and of an edit that disturbs none.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use eksnodes_sim::{ControlPlane, KubeCall, Simulator};
+use futures::future::try_join_all;
+use serde_json::{Value, json};
+
+use super::cluster::{self, REPLICAS};
+use super::{Contenders, against_kubectl, median};
+use crate::drivers::{Engine, Group, Kubectl};
+use crate::report::Row;
+use crate::{procfs, workload};
+
+const GROUPS: usize = 50;
+const NODES_PER_GROUP: usize = 2;
+const ROUNDS: usize = 5;
+const MEMORY_TARGET_MIB: f64 = 60.0;
+const CPU_TARGET: f64 = 11.0;
+
+struct Stack<'a> {
+    plugin: &'a Path,
+    aws: &'a Simulator,
+    kubernetes: &'a ControlPlane,
+    groups: Vec<Group>,
+}
+
+struct Preview {
+    seconds: f64,
+    cpu_seconds: f64,
+    peak_rss_mib: f64,
+    calls: Vec<KubeCall>,
+    messages: Vec<String>,
+}
+
+pub async fn forecast(contenders: &Contenders, kubernetes: &ControlPlane) -> Result<Vec<Row>> {
+    let (plugin, aws) = (&contenders.plugin, &cluster::fresh_aws(kubernetes)?);
+    let setup = Engine::start(plugin, aws).await?;
+    let create = |name: String| setup.create_from(name.clone(), cluster::group(&name, NODES_PER_GROUP));
+    let stack =
+        Stack { plugin, aws, kubernetes, groups: try_join_all(workload::names(GROUPS).map(create)).await? };
+    kubernetes.sync()?;
+    let (few_pods, pods) = (contenders.pods / 10, contenders.pods);
+
+    cluster::deploy(kubernetes, 0..few_pods / REPLICAS)?;
+    let (mut few, mut many, mut listings) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        few.push(stack.preview_roll().await?);
+    }
+    cluster::deploy(kubernetes, few_pods / REPLICAS..pods / REPLICAS)?;
+    let kubectl = Kubectl::warmed_up(&contenders.kubernetes, kubernetes, aws)?;
+    for _ in 0..ROUNDS {
+        many.push(stack.preview_roll().await?);
+        listings.push(kubectl.run(&["get", "pods,nodes,pdb", "-A", "-o", "json"])?.as_secs_f64());
+    }
+    let harmless = stack.preview("tags", json!({"team": "another"})).await?;
+
+    let figure = format!("The forecast for {pods} pods and {GROUPS} changed groups");
+    Ok(vec![
+        against_kubectl(figure, "get", median(many.iter().map(|it| it.seconds)), median(listings)),
+        memory(&many),
+        lists(&many),
+        cpu_time(few_pods, &few, &many),
+        Row {
+            figure: "Calls to Kubernetes in a preview that disturbs nothing".into(),
+            target: "0".into(),
+            is_met: harmless.calls.is_empty(),
+            plugin: harmless.calls.len().to_string(),
+            ..Row::default()
+        },
+    ])
+}
+
+impl Stack<'_> {
+    /// By a new process, whose start is counted as kubectl's is.
+    async fn preview(&self, input: &str, value: Value) -> Result<Preview> {
+        self.kubernetes.clear_journal()?;
+        let started = Instant::now();
+        let engine = Engine::start(self.plugin, self.aws).await?;
+        try_join_all(self.groups.iter().map(|group| engine.preview_update(group, input, &value))).await?;
+        let (seconds, process) = (started.elapsed().as_secs_f64(), engine.plugin.id()?);
+        Ok(Preview {
+            seconds,
+            cpu_seconds: procfs::cpu_time(process)?.as_secs_f64(),
+            peak_rss_mib: procfs::peak_rss_mib(process)?,
+            calls: self.kubernetes.journal()?,
+            messages: engine.plugin.messages(),
+        })
+    }
+
+    /// It counts only if the groups' messages account for every pod.
+    async fn preview_roll(&self) -> Result<Preview> {
+        let preview = self.preview("rollTrigger", "again".into()).await?;
+        let moved = |message: &String| {
+            let (before, _) = message.split_once(" pods of ").or(message.split_once(" pod of "))?;
+            before.rsplit(' ').next()?.parse::<usize>().ok()
+        };
+        let (told, all) =
+            (preview.messages.iter().filter_map(moved).sum::<usize>(), self.kubernetes.pods().len());
+        ensure!(told == all, "the forecasts have {told} of {all} pods, as in {:?}", preview.messages.first());
+        Ok(preview)
+    }
+}
+
+fn memory(previews: &[Preview]) -> Row {
+    let peak = previews.iter().map(|preview| preview.peak_rss_mib).fold(0.0, f64::max);
+    Row {
+        figure: "Its peak RSS".into(),
+        target: format!("{MEMORY_TARGET_MIB} MiB"),
+        is_met: peak <= MEMORY_TARGET_MIB,
+        plugin: format!("{peak:.1} MiB"),
+        ..Row::default()
+    }
+}
+
+fn lists(previews: &[Preview]) -> Row {
+    let most = |counts: fn(&KubeCall) -> bool| {
+        let count = |it: &Preview| it.calls.iter().filter(|call| call.verb == "list" && counts(call)).count();
+        previews.iter().map(count).max().unwrap_or_default()
+    };
+    let (lists, pages) = (most(|call| !call.uri.contains("continue=")), most(|_| true));
+    Row {
+        figure: "Its lists of nodes, pods and budgets".into(),
+        target: "Each once, in pages".into(),
+        is_met: lists == 3 && most(|call| !call.uri.contains("limit=")) == 0,
+        plugin: format!("{lists} lists in {pages} pages"),
+        ..Row::default()
+    }
+}
+
+fn cpu_time(few_pods: usize, few: &[Preview], many: &[Preview]) -> Row {
+    let [few, many] = [few, many].map(|previews| median(previews.iter().map(|preview| preview.cpu_seconds)));
+    Row {
+        figure: "Its CPU time".into(),
+        target: format!("{CPU_TARGET} × that at {few_pods} pods"),
+        is_met: many / few <= CPU_TARGET,
+        plugin: format!("{many:.2} s, {:.1} × {few:.2} s", many / few),
+        ..Row::default()
+    }
+}
