@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-cli test-search test-java test-opentofu test-user-data lint build build-dev build-release schema sdks \
+.PHONY: help demo demo-drain test test-cli test-drain test-search test-java test-opentofu test-user-data lint build build-dev build-release schema sdks \
 	pin-release bench opentofu dist dist-dev sim install project clean
 
 EXAMPLE ?= typescript
@@ -35,6 +35,9 @@ DEMO_TOOLS := $(call pulumi_for,$(call runtime,$(EXAMPLE))) $(call installed,$(E
 demo: build $(DEMO_TOOLS) ## Run an example against the simulator [EXAMPLE=typescript]
 	@$(WITH_PULUMI) scripts/demo build/examples/$(EXAMPLE) "$(PLUGIN)" $(VERSION) "$(SIMULATOR)"
 
+demo-drain: build $(call pulumi_for,yaml) $(call installed,yaml) $(KUBERNETES) ## Replace a group that has pods, on a local control plane
+	@$(WITH_PULUMI) scripts/demo-drain build/examples/yaml "$(PLUGIN)" $(VERSION) "$(SIMULATOR)" $(KUBERNETES_BIN)
+
 TEST_TOOLS := dist-dev $(call pulumi_for,yaml) $(OLDEST_PULUMI) $(PYTHON_TOOLS) $(POLICY_SDK) $(KUBERNETES) \
 	$(call installed,$(filter-out $(JAVA_EXAMPLES),$(EXAMPLES)))
 
@@ -49,6 +52,9 @@ test-quick: ## Run only the tests that need neither the AWS SDK nor Pulumi
 
 test-cli: $(TEST_TOOLS) ## Run only the tests that drive the Pulumi CLI [FILTER=name]
 	cargo test --workspace --test cli -- $(FILTER)
+
+test-drain: $(PULUMI) $(call installed,python) $(KUBERNETES) ## Run only the tests that drain on a real control plane [FILTER=name]
+	cargo test --workspace --test control_plane --test drain -- $(FILTER)
 
 test-search: ## Play random histories against the simulator, or replay one [HISTORIES=2000] [SEED=first or only]
 	EKSNODES_HISTORIES=$(HISTORIES) EKSNODES_SEED=$(SEED) cargo test --workspace --test grpc -- --ignored --nocapture search::

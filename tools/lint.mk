@@ -11,7 +11,7 @@ SHIPPED_SOURCES := $(patsubst %,provider/%/src,rpc model aws kube plugin)
 
 # Clippy takes the compiler's place for our own crates, so one build serves the lints and the tests.
 # `cargo clippy` finds the same, but first spends ten minutes on the AWS SDK again.
-LINTED_BUILDS := lint-rust test test-cli test-java test-opentofu test-user-data
+LINTED_BUILDS := lint-rust test test-cli test-drain test-java test-opentofu test-user-data
 $(LINTED_BUILDS): export RUSTC_WORKSPACE_WRAPPER := clippy-driver
 $(LINTED_BUILDS): export CLIPPY_ARGS := -Dwarnings
 
@@ -63,5 +63,5 @@ lint-shell: $(PYTHON_TOOLS)
 
 lint-yaml: $(PYTHON_TOOLS) $(ACTIONLINT)
 	$(PYTHON_BIN)/yamllint --strict --config-file tools/yamllint.yaml \
-		.github tools/yamllint.yaml examples/*/Pulumi.yaml $(call programs,*.yaml)
+		.github tools/yamllint.yaml examples/*/Pulumi.yaml scripts/*.yaml $(call programs,*.yaml)
 	build/actionlint/bin/actionlint -shellcheck $(PYTHON_BIN)/shellcheck .github/workflows/*.yml

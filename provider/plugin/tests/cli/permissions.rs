@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use eksnodes_sim::{Call, Effect, Fault, Service, seed};
+use eksnodes_sim::{Call, ControlPlane, Effect, Fault, Service, seed};
 use serde_json::{Value, json};
 
 use crate::harness::{Scenario, templated, toolchain, with};
@@ -63,6 +63,9 @@ fn the_policy_allows_every_call_of_a_groups_life_and_no_other() {
     let role = format!("arn:aws:iam::{}:role/deployer", seed::ACCOUNT);
     scenario.stack.run(&["config", "set", "--path", "eksnodes:assumeRole.roleArn", &role]);
     scenario.stack.set_config("eksnodes:maxRetries", "0");
+    let kubernetes = ControlPlane::start(&toolchain::built("kubernetes/bin")).unwrap();
+    kubernetes.attach(&scenario.aws, seed::CLUSTER).unwrap();
+    kubernetes.set_access_entry(&role, &[ControlPlane::ADMINS]);
 
     let workers = json!({
         "enableIMDSv2": true,
@@ -96,7 +99,8 @@ fn the_policy_allows_every_call_of_a_groups_life_and_no_other() {
     let edited = with(&workers, edits);
     scenario.aws.inject(Fault::on("UpdateNodegroupVersion", Effect::LoseReply));
     scenario.declare_all(&json!({"workers": with(&edited, templated(60)), "custom": custom})).up().failed();
-    // The last of these rolls finds a version to prune.
+    // The last of these rolls finds a version to prune, and the first comes with a drained shrink.
+    let edited = with(&edited, json!({"scalingConfig": {"minSize": 0, "maxSize": 1}}));
     for disk_size in [70, 80] {
         scenario.declare_all(&json!({"workers": with(&edited, templated(disk_size)), "custom": custom}));
         scenario.up().succeeded();

@@ -65,7 +65,10 @@ impl Sandbox {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         for (name, _) in env::vars_os() {
-            if ["AWS_", "PULUMI_", "TF_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            if ["AWS_", "EKSNODES_", "PULUMI_", "TF_"]
+                .iter()
+                .any(|prefix| name.to_string_lossy().starts_with(prefix))
+            {
                 command.env_remove(name);
             }
         }

@@ -12,6 +12,8 @@ use super::{Flags, Op, Outcome, Plugin};
 pub struct Stack {
     pub plugin: Arc<Plugin>,
     pub aws: Arc<Simulator>,
+    /// Added to the environment of each plugin that is started from now on.
+    pub variables: Vec<(&'static str, String)>,
     pub urn: String,
     pub provider_id: String,
     /// Older engines do not.
@@ -84,6 +86,7 @@ impl Stack {
         Self {
             plugin: Arc::new(Plugin::start(&aws)),
             aws,
+            variables: Vec::new(),
             urn: "urn:pulumi:test::app::eksnodes:index:ManagedNodeGroup::workers".into(),
             provider_id: "provider-1".into(),
             sends_provider_id: true,
@@ -216,13 +219,17 @@ impl Stack {
     }
 
     pub fn restart_plugin(&mut self) {
-        (self.plugin, self.second_plugin) = (Arc::new(Plugin::start(&self.aws)), None);
+        (self.plugin, self.second_plugin) = (self.start_plugin(), None);
+    }
+
+    fn start_plugin(&self) -> Arc<Plugin> {
+        Arc::new(Plugin::start_with(self.aws.env().into_iter().chain(self.variables.clone())))
     }
 
     /// The process of the program's provider, and the one that serves providers which only the state has.
     pub fn plugins(&mut self) -> [Arc<Plugin>; 2] {
-        let second = self.second_plugin.get_or_insert_with(|| Arc::new(Plugin::start(&self.aws)));
-        [self.plugin.clone(), second.clone()]
+        let second = self.second_plugin.take().unwrap_or_else(|| self.start_plugin());
+        [self.plugin.clone(), self.second_plugin.insert(second).clone()]
     }
 
     /// The processes that Ctrl-C or a kill would reach.

@@ -1,0 +1,20 @@
+//! Draining, against a real Kubernetes control plane whose nodes are the simulator's instances.
+//!
+//! The tests share it and so run in turn. Run them with `make test-drain`, which installs it.
+
+#![cfg(unix)]
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "test helpers fail by panicking")]
+
+mod access;
+mod bed;
+#[allow(dead_code, unused_imports, reason = "it serves another suite too")]
+#[path = "../cli/harness/mod.rs"]
+mod cli;
+mod forecasts;
+#[allow(dead_code, unused_imports, reason = "it serves another suite too")]
+#[path = "../grpc/harness/mod.rs"]
+mod grpc;
+mod kills;
+mod moves;
+mod stalls;
+mod whole_path;
