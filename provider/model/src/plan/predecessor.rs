@@ -2,7 +2,52 @@
 
 use crate::cloud::Group;
 use crate::eks::ownership::{self, Marks, Owner, Relation};
+use crate::state::State;
 use crate::value::words::listed;
+
+pub struct Predecessor {
+    pub state: State,
+    pub presence: Presence,
+    /// No call has shown that the stack holds it.
+    pub is_inferred: bool,
+}
+
+impl Predecessor {
+    /// Its state, if it has nodes whose pods are to move to the new group.
+    pub fn to_drain(&self) -> Option<&State> {
+        (self.presence == Presence::Running && self.state.retained.size.desired > 0).then_some(&self.state)
+    }
+
+    /// Whether it was itself to replace the group with this `arn`.
+    pub fn replaces(&self, arn: &str) -> bool {
+        self.state.replaces.as_deref() == Some(arn)
+    }
+}
+
+/// Notes in the state of a `new` group what it has seen of the groups before it.
+pub fn record(predecessor: Option<&Predecessor>, new: &mut State) {
+    // A group that never came up passes on only what it was made with.
+    let saw_nothing = |old: &Predecessor| old.state.started_afresh && old.presence == Presence::BeyondRepair;
+    new.started_afresh = predecessor.is_none_or(saw_nothing);
+    new.replaces = predecessor.map(|old| old.state.arn.clone());
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Presence {
+    Running,
+    BeyondRepair,
+    Gone,
+}
+
+impl Presence {
+    pub fn of(state: &State) -> Self {
+        if state.status.is_some_and(|status| status.is_beyond_repair()) {
+            Self::BeyondRepair
+        } else {
+            Self::Running
+        }
+    }
+}
 
 /// The one of `groups` that an earlier Create of the resource with these `marks` handed to the engine.
 /// Refuses if several could be it.

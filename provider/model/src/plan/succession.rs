@@ -34,13 +34,15 @@ impl Unstated {
 ///
 /// Under `--replace` with an alias, the engine creates under the new URN and deletes under the old, just
 /// as for two resources that have nothing to do with each other. Equal inputs are all that joins them.
-pub fn renamed<'a, T>(old: &Object, fresh: &'a [(Object, T)]) -> Option<&'a T> {
+/// It is taken out of `fresh`, since it stands for one old group at most.
+pub fn take_renamed<T>(old: &Object, fresh: &mut Vec<(Object, T)>) -> Option<T> {
     let includes = |these: &Object, those: &Object| {
         let mut stated = those.iter().filter(|(name, _)| !name.starts_with("__") || *name == hidden::ZONE);
         stated.all(|(name, value)| these.get(name) == Some(value))
     };
-    let mut alike = fresh.iter().filter(|(new, _)| includes(old, new) && includes(new, old));
-    alike.next().filter(|_| alike.next().is_none()).map(|(_, group)| group)
+    let mut alike = (0..fresh.len()).filter(|&at| includes(old, &fresh[at].0) && includes(&fresh[at].0, old));
+    let only = alike.next().filter(|_| alike.next().is_none())?;
+    Some(fresh.swap_remove(only).1)
 }
 
 /// The steps to take on the `successor` before the `old` group is deleted, or why that must stay.
@@ -59,7 +61,7 @@ pub fn before_deleting(
         let status = successor.group().map_or("gone".into(), |group| group.status_word().to_owned());
         return kept(format!("is {status}. Run `pulumi up --refresh` to mend or replace that one first."));
     }
-    if !successor.state.started_afresh {
+    if !successor.state.started_afresh || successor.state.replaces.as_ref() == Some(&old.state.arn) {
         return Ok(vec![]);
     }
 

@@ -10,14 +10,14 @@ use eksnodes_model::check;
 use eksnodes_model::cloud::Cluster;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership::Marks;
-use eksnodes_model::inputs::Draft;
+use eksnodes_model::inputs::{Draft, Drain};
 use eksnodes_model::plan::leftovers::{self, Leftovers};
+use eksnodes_model::plan::predecessor::Predecessor;
 use eksnodes_model::plan::{self, Desired};
 use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::state::{Adoption, Sighting};
 use eksnodes_rpc::{CreateRequest, Error, Log, Resource, Value};
 
-use self::predecessor::{Predecessor, Presence};
 use crate::discover;
 use crate::execute::Executor;
 use crate::failure::Failure;
@@ -31,7 +31,10 @@ pub async fn create(session: &Session, request: CreateRequest, log: &Log) -> Res
     session.handoff.account_for(&claim);
 
     let operation = Operation::allowed(request.timeout.unwrap_or(DEFAULT_TIMEOUT), session, log).await?;
-    let operation = operation.draining(draft.known_part("drain"));
+    // As Delete will have it.
+    let former = session.handoff.with(&request.urn, |notes| notes.former_drain);
+    let operation =
+        operation.draining(Some(draft.known_part::<Drain>("drain").unwrap_or_default().or(former)));
     let (clock, marks) = (operation.clock, Marks::of(session.owner(&request.urn), None).for_create(claim));
     let asked = session.handoff.with(&request.urn, |notes| notes.request.clone());
     let mut creation = Creation { operation, request: &request, marks, draft, asked, predecessor: None };
@@ -93,17 +96,13 @@ impl Creation<'_> {
         {
             return Err(Failure::Refused(refusal));
         }
-        if let Some(old) = self.group_to_drain() {
+        if let Some(old) = self.predecessor.as_ref().and_then(Predecessor::to_drain) {
             self.operation.access_for_draining(&old.retained.cluster).await?;
         }
         let blank = Sighting::at(self.id()?, true);
         let mut desired = self.desired(&blank).await?;
         let resolver = Resolver { draft: &self.draft, facts: &Default::default(), prior: self.prior() };
-        let mut unfinished = self.unfinished(&blank.id.cluster).await?;
-        let original = self.original(&blank.id.cluster).await?;
-        unfinished.splice(..0, original.filter(|original| leftovers::fits(original, &resolver, &desired)));
-        let mut leftovers =
-            Leftovers::sort(unfinished, &resolver, &mut desired, limit).map_err(Failure::Refused)?;
+        let mut leftovers = self.sort_leftovers(&resolver, &mut desired).await?;
         if !leftovers.hold(&desired.group.id)
             && let Some(holder) = discover::namesake(self.operation.lookups, &desired.group.id).await?
         {
@@ -113,15 +112,25 @@ impl Creation<'_> {
         Executor::new(self.operation, blank.clone()).run(leftovers::warning(&leftovers.kept, &[])).await?;
 
         let mut new = leftovers.resumed.take().unwrap_or(blank);
-        // A group that never came up passes on only what it was made with.
-        let saw_nothing =
-            |old: &Predecessor| old.state.started_afresh && old.presence == Presence::BeyondRepair;
-        new.state.started_afresh = self.predecessor.as_ref().is_none_or(saw_nothing);
-        new.state.replaces = self.predecessor.as_ref().map(|old| old.state.arn.clone());
+        plan::predecessor::record(self.predecessor.as_ref(), &mut new.state);
         new.state.hint_basis = resolver.hint_basis()?;
         new.state.retained.adoption =
             Adoption::of_successor(&resolver, self.request.inputs.values().any(Value::has_secret))?;
         Ok((new, desired, leftovers))
+    }
+
+    /// The original of an undone edit counts among them, and comes first.
+    async fn sort_leftovers(
+        &self,
+        resolver: &Resolver<'_>,
+        desired: &mut Desired,
+    ) -> Result<Leftovers, Failure> {
+        let cluster = &desired.group.id.cluster;
+        let original =
+            self.original(cluster).await?.filter(|original| leftovers::fits(original, resolver, desired));
+        let all = original.into_iter().chain(self.unfinished(cluster).await?).collect();
+        let limit = self.operation.session.max_disruption(&self.draft)?;
+        Leftovers::sort(all, resolver, desired, limit).map_err(Failure::Refused)
     }
 
     /// The groups that earlier Creates of this resource began, which this one answers for.
@@ -154,13 +163,13 @@ impl Creation<'_> {
         if executor.sighting().group().is_some() {
             executor.settle(false).await?;
         }
-        if self.goes_back_to(executor.sighting()) {
+        if self.predecessor.as_ref().is_some_and(|old| old.replaces(&executor.sighting().state.arn)) {
             executor.lift_earlier_marks().await;
         }
         executor.converge(desired).await?;
         executor.require_health()?;
         // A first group may be waiting for its network plugin, which the program installs next.
-        if self.group_to_drain().is_some() {
+        if self.predecessor.as_ref().and_then(Predecessor::to_drain).is_some() {
             executor.await_ready_nodes().await?;
         }
         Ok(())

@@ -1,36 +1,13 @@
 //! The group that a Create replaces. The engine says nothing of it.
 
 use eksnodes_model::change::preview::{self, Outlook};
+use eksnodes_model::plan::predecessor::{Predecessor, Presence};
 use eksnodes_model::resolve::Resolver;
 use eksnodes_model::state::{Sighting, State};
 
 use super::Creation;
 use crate::discover;
 use crate::failure::Failure;
-
-pub(super) struct Predecessor {
-    pub state: State,
-    pub presence: Presence,
-    /// No call has shown that the stack holds it.
-    pub is_inferred: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Presence {
-    Running,
-    BeyondRepair,
-    Gone,
-}
-
-impl Presence {
-    fn of(state: &State) -> Self {
-        if state.status.is_some_and(|status| status.is_beyond_repair()) {
-            Self::BeyondRepair
-        } else {
-            Self::Running
-        }
-    }
-}
 
 impl Creation<'_> {
     pub(super) async fn find_predecessor(&mut self) -> Result<(), Failure> {
@@ -78,12 +55,6 @@ impl Creation<'_> {
         }
     }
 
-    /// The predecessor, if it has nodes whose pods are to move to the new group.
-    pub(super) fn group_to_drain(&self) -> Option<&State> {
-        let running = self.predecessor.as_ref().filter(|old| old.presence == Presence::Running);
-        running.map(|old| &old.state).filter(|old| old.retained.size.desired > 0)
-    }
-
     /// The group that the predecessor was to replace, if that has not been deleted yet. The engine never
     /// revives it, but accepts its id, and the Delete that is still due then spares it for its new claim.
     pub(super) async fn original(&self, cluster: &str) -> Result<Option<Sighting>, Failure> {
@@ -93,10 +64,6 @@ impl Creation<'_> {
             }
             _ => Ok(None),
         }
-    }
-
-    pub(super) fn goes_back_to(&self, group: &Sighting) -> bool {
-        self.predecessor.as_ref().is_some_and(|old| old.state.replaces.as_ref() == Some(&group.state.arn))
     }
 
     /// In the deployment too, since the group may be one that a kill kept out of the state.
