@@ -5,7 +5,7 @@ use eksnodes_model::eks::ownership::Owner;
 use eksnodes_model::inputs::{Disruption, Draft};
 use eksnodes_model::plan::succession::Unstated;
 use eksnodes_model::resolve::{Prior, Resolver};
-use eksnodes_model::state::{State, region_and_account};
+use eksnodes_model::state::{Sighting, State, region_and_account};
 use eksnodes_model::{adoption, check};
 use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Value};
 
@@ -64,6 +64,9 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
             return Err(Error::Plain(obstacle));
         }
     }
+    if caller == Caller::Deployment && comparison.changes.reach_aws() {
+        note_live_size(session, &request, &mut comparison, log).await?;
+    }
     if caller == Caller::Deployment && comparison.state.retained.adoption.is_some() {
         session.warn_once(urn, comparison.cautions().into_result().map_err(Error::Plain)?, log).await;
     }
@@ -97,6 +100,29 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         });
     }
     Ok(diff)
+}
+
+/// If the group is deleted first by another provider's process, this is our last chance to see its size.
+async fn note_live_size(
+    session: &Session,
+    request: &DiffRequest,
+    comparison: &mut Comparison,
+    log: &Log,
+) -> Result<(), Failure> {
+    let own = session.owner(&request.old.urn);
+    let is_with_this_provider = |old: &Owner| old.is_unique() && !old.has_another_provider_than(&own);
+    let stays = comparison.state.owner.as_ref().is_some_and(is_with_this_provider);
+    // An engine that sends no id may be changing the provider in any run.
+    if stays || !(own.is_unique() || comparison.changes.replaces()) {
+        return Ok(());
+    }
+    match Operation::begin(session, log).await?.observe(Sighting::of(comparison.state.clone())).await {
+        Ok(live) => comparison.state.retained.size = live.state.retained.size,
+        // It is in an account that the provider is leaving.
+        Err(Failure::Refused(_)) => {}
+        Err(failure) => return Err(failure),
+    }
+    Ok(())
 }
 
 /// Whether the provider is moving to another region than the group's.

@@ -9,6 +9,7 @@
 //! A seed gives the same history every time. Which of two concurrent calls a fault strikes may vary.
 
 mod convergence;
+mod found;
 mod history;
 mod mishap;
 mod safety;

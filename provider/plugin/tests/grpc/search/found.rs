@@ -1,0 +1,19 @@
+//! What the search has found, each cut down to the steps that matter.
+
+use eksnodes_sim::{Effect, Fault, Service};
+use serde_json::json;
+
+use crate::harness::mishaps::{elastic, grown, kill_after, spot, stray};
+use crate::harness::{Flags, Op, Stack, assert_mentions};
+use crate::released;
+
+#[test]
+fn a_group_that_the_old_provider_deletes_first_hands_down_its_live_size() {
+    for sends_provider_id in [true, false] {
+        let mut stack = grown(&elastic(json!({})));
+        (stack.sends_provider_id, stack.delete_before_replace) = (sends_provider_id, Some(true));
+        stack.change_provider("provider-2", stack.config.clone());
+        assert_eq!(stack.up(&spot(json!({}))).succeeded().op, Op::DeleteAndReplace);
+        assert_eq!(stack.group().nodes.len(), 15);
+    }
+}
