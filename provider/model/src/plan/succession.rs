@@ -29,17 +29,17 @@ impl Unstated {
     }
 }
 
-/// Of the groups that a run has made from nothing, each with its inputs, the only one that has the
-/// `old` inputs of a group that is to go.
+/// Of the `groups` that a run has made from nothing, the only one with the `inputs` of a group that is to
+/// go. Or the reverse: of those that it has deleted, the only one with the inputs of a group to be made.
 ///
 /// Under `--replace` with an alias, the engine creates under the new URN and deletes under the old, just
 /// as for two resources that have nothing to do with each other. Equal inputs are all that joins them.
-pub fn renamed<'a, T>(old: &Object, fresh: &'a [(Object, T)]) -> Option<&'a T> {
+pub fn renamed<'a, T>(inputs: &Object, groups: &'a [(Object, T)]) -> Option<&'a T> {
     let includes = |these: &Object, those: &Object| {
         let mut stated = those.iter().filter(|(name, _)| !name.starts_with("__") || *name == hidden::ZONE);
         stated.all(|(name, value)| these.get(name) == Some(value))
     };
-    let mut alike = fresh.iter().filter(|(new, _)| includes(old, new) && includes(new, old));
+    let mut alike = groups.iter().filter(|(others, _)| includes(inputs, others) && includes(others, inputs));
     alike.next().filter(|_| alike.next().is_none()).map(|(_, group)| group)
 }
 

@@ -28,7 +28,7 @@ pub async fn delete(session: &Session, request: DeleteRequest, log: &Log) -> Res
 /// What the earlier calls of this run have shown of the group that is to go.
 struct Deletion<'a> {
     operation: Operation<'a>,
-    id: &'a str,
+    stored: &'a Stored,
     /// The resource's, in this run.
     urn: Urn,
     occasion: Occasion,
@@ -47,7 +47,7 @@ impl<'a> Deletion<'a> {
         handoff.with(&urn, |notes| Self {
             urn: urn.clone(),
             operation,
-            id: &stored.id,
+            stored,
             occasion: match notes.is_in_the_program {
                 true => Occasion::Replacement { is_announced: notes.current.as_ref().is_some_and(is_this) },
                 false => Occasion::Removal {
@@ -63,7 +63,7 @@ impl<'a> Deletion<'a> {
 
     async fn carry_out(&self, state: State) -> Result<(), Failure> {
         let Operation { session, log, .. } = self.operation;
-        let (id, marks) = (self.id, Marks::of(session.owner(&self.urn), state.owner.clone()));
+        let (id, marks) = (&self.stored.id, Marks::of(session.owner(&self.urn), state.owner.clone()));
         match &self.request {
             Some(Request { refusal: Some(refusal), .. }) => return Err(Failure::Refused(refusal.clone())),
             Some(Request { obstacle: Some(obstacle), .. }) => {
@@ -116,7 +116,7 @@ impl<'a> Deletion<'a> {
 
     /// The state holds this very group twice, since a Create has resumed it.
     async fn leave_to_its_new_entry(&self) -> Result<(), Failure> {
-        let id = self.id;
+        let id = &self.stored.id;
         if self.operation.session.handoff.with(&self.urn, |notes| notes.current.is_none()) {
             return Err(Failure::Refused(format!(
                 "node group {id} was not replaced: it still had the tag eksnodes:pending, and so was taken for the \
@@ -140,9 +140,9 @@ impl<'a> Deletion<'a> {
 
     /// If this is a replacement that deletes first, the Create that follows starts from this `state`.
     async fn hand_down(&self, state: &State) -> Result<(), Failure> {
-        self.operation
-            .session
-            .handoff
+        let handoff = &self.operation.session.handoff;
+        handoff.shared().deleted_groups.push((Value::reveal_all(&self.stored.inputs), state.clone()));
+        handoff
             .with(&self.urn, |notes| (notes.current, notes.is_deleted_first) = (Some(state.clone()), true));
         // It also derives its template from this version, which must be read while it exists.
         match self.operation.lookups.source(state.retained.source_version()).await {

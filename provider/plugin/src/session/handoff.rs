@@ -16,6 +16,7 @@
 //! | `region_move` | DiffConfig | Diff, Check | No group is replaced for its region |
 //! | `urns` | Diff | Delete | The notes are those under the URN that Delete is given |
 //! | `fresh_groups` | Create | Delete | A group with no `successor` has none under another URN either |
+//! | `deleted_groups` | Delete | Create | No group was deleted first under another URN |
 //! | `named_templates` | Check, Delete | Every removal | A template is deleted unless a group uses it |
 //! | `accounted_for` | Any | The naming of leftovers | A pending or duplicate group is named |
 
@@ -67,6 +68,8 @@ pub struct SharedNotes {
     pub urns: BTreeMap<String, Urn>,
     /// Those that were made with no predecessor in sight, each with its inputs.
     pub fresh_groups: Vec<(Object, Successor)>,
+    /// Those that were deleted with no successor in sight, each with its inputs.
+    pub deleted_groups: Vec<(Object, State)>,
     /// Each template that some resource has as the user's own, and whether that resource stays.
     pub named_templates: BTreeMap<String, bool>,
     /// The ARNs, ids and claims of what this run holds or has named, and the URN hashes of its resources.

@@ -1,8 +1,10 @@
 //! The group that a Create replaces. The engine says nothing of it.
 
 use eksnodes_model::change::preview;
+use eksnodes_model::plan::succession;
 use eksnodes_model::resolve::Resolver;
 use eksnodes_model::state::{Sighting, State};
+use eksnodes_rpc::Value;
 
 use super::Creation;
 use crate::discover;
@@ -35,7 +37,13 @@ impl Presence {
 impl Creation<'_> {
     pub(super) async fn find_predecessor(&mut self) -> Result<(), Failure> {
         let (handoff, urn) = (&self.operation.session.handoff, &self.request.urn);
+        let inputs = Value::reveal_all(&self.request.inputs);
+        let renamed = succession::renamed(&inputs, &handoff.shared().deleted_groups).cloned();
         let (noted, ignored, is_named) = handoff.with(urn, |notes| {
+            // Other deletions come after every creation, so this one went first, under the resource's old URN.
+            if notes.predecessor().is_none() && renamed.is_some() {
+                (notes.current, notes.is_deleted_first) = (renamed, true);
+            }
             (notes.predecessor(), notes.ignored.clone(), notes.named_by_old_inputs.is_some())
         });
         let (mut state, presence, is_inferred) = match noted {

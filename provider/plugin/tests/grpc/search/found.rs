@@ -17,3 +17,12 @@ fn a_group_that_the_old_provider_deletes_first_hands_down_its_live_size() {
         assert_eq!(stack.group().nodes.len(), 15);
     }
 }
+
+#[test]
+fn a_group_that_is_deleted_first_under_its_old_name_hands_down_its_size() {
+    let mut stack = grown(&elastic(json!({})));
+    stack.alias("others");
+    stack.delete_before_replace = Some(true);
+    stack.replace(&elastic(json!({}))).succeeded();
+    assert_eq!(stack.group().nodes.len(), 15);
+}
