@@ -77,19 +77,18 @@ pub fn before_deleting(
         ));
     }
     let Size { min, max, desired } = before.size.fitted_to(unstated.size_wish);
-    if desired <= after.size.desired {
+    let grows = desired > after.size.desired;
+    let max = max.max(after.size.desired);
+    if !grows && (min, max) == (after.size.min, after.size.max) {
         return Ok(vec![]);
     }
-    let scaling = Some(ScalingChange { min, max, desired: Some(desired) });
-    Ok(vec![
-        Step::Warn(format!(
-            "grows {} to {}, as the group that it replaces has",
-            successor.id,
-            count(desired)
-        )),
-        Step::Configure(Box::new(ConfigChange { scaling, ..ConfigChange::default() })),
-        Step::Await(Wait::Nodes(desired)),
-    ])
+    let scaling = Some(ScalingChange { min, max, desired: Some(desired.max(after.size.desired)) });
+    let resize = Step::Configure(Box::new(ConfigChange { scaling, ..ConfigChange::default() }));
+    if !grows {
+        return Ok(vec![resize]);
+    }
+    let news = format!("grows {} to {}, as the group that it replaces has", successor.id, count(desired));
+    Ok(vec![Step::Warn(news), resize, Step::Await(Wait::Nodes(desired))])
 }
 
 /// Once a group is deleted first, only this process remembers what its successor should keep.

@@ -26,3 +26,13 @@ fn a_group_that_is_deleted_first_under_its_old_name_hands_down_its_size() {
     stack.replace(&elastic(json!({}))).succeeded();
     assert_eq!(stack.group().nodes.len(), 15);
 }
+
+#[test]
+fn a_successor_that_was_made_blind_gets_the_old_bounds_even_if_it_is_large_enough() {
+    let program = json!({"enableIMDSv2": true});
+    let mut stack = Stack::deployed(&elastic(json!({})));
+    stack.deploy(&program);
+    stack.alias("others");
+    stack.replace(&program).succeeded();
+    assert_eq!(stack.group().asg.size.max_size, 20);
+}
