@@ -102,6 +102,8 @@ pub fn is_stray(group: &Group, marks: &Marks) -> bool {
     let is_stray = match ownership::pending(&group.tags) {
         // Another team's may simply be under way.
         Some(_) => marks.are_near(&group.tags) || group.status != Status::Creating,
+        // With no provider's id, a twin stack's group looks the same, and is named too.
+        None if !marks.owner.is_unique() => marks.relation(&group.tags) == Relation::Finished,
         None => marks.surely_own(&group.tags),
     };
     is_stray && group.status != Status::Deleting

@@ -36,3 +36,13 @@ fn a_successor_that_was_made_blind_gets_the_old_bounds_even_if_it_is_large_enoug
     stack.replace(&program).succeeded();
     assert_eq!(stack.group().asg.size.max_size, 20);
 }
+
+#[test]
+fn with_no_provider_id_a_group_that_a_kill_kept_out_of_the_state_is_named() {
+    let mut stack = Stack::new();
+    stack.sends_provider_id = false;
+    stack.deploy(&elastic(json!({})));
+    kill_after(&mut stack, "UntagResource", &spot(json!({})));
+    let undone = stack.up_with(&elastic(json!({})), Flags { refresh: true, ..Flags::default() });
+    assert_mentions(&undone.succeeded().warnings, &[&stray(&stack).name]);
+}
