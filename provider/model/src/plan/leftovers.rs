@@ -113,7 +113,7 @@ pub fn is_stray(group: &Group, marks: &Marks) -> bool {
 pub fn is_stray_template(template: &Template, marks: &Marks) -> bool {
     let is_ours = match ownership::pending(&template.tags) {
         Some(_) => marks.are_near(&template.tags),
-        None => marks.surely_own(&template.tags),
+        None => marks.relation(&template.tags) == Relation::Finished,
     };
     is_ours && !ownership::belongs_to_eks(&template.tags)
 }
@@ -147,5 +147,10 @@ pub fn is_orphan(template: &Template, group: Option<&Group>) -> bool {
 
 /// Whether the resource with these `marks` may delete the template once it is an orphan.
 pub fn may_sweep(template: &Template, marks: &Marks) -> bool {
-    marks.relation(&template.tags) != Relation::Foreign
+    match marks.relation(&template.tags) {
+        Relation::Unfinished => true,
+        // A bare URN hash, as version 0.1.0 wrote, may be a twin stack's, unless our own state has it too.
+        Relation::Finished => marks.surely_own(&template.tags) || marks.owners().any(|own| !own.is_unique()),
+        Relation::Foreign => false,
+    }
 }

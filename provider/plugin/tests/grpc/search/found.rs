@@ -46,3 +46,18 @@ fn with_no_provider_id_a_group_that_a_kill_kept_out_of_the_state_is_named() {
     let undone = stack.up_with(&elastic(json!({})), Flags { refresh: true, ..Flags::default() });
     assert_mentions(&undone.succeeded().warnings, &[&stray(&stack).name]);
 }
+
+#[test]
+fn a_twin_only_names_the_last_releases_template_once_its_group_is_gone() {
+    let (ours, _) = released::left_by("0.1.0", "rolled");
+    let group = ours.group();
+    let request = json!({"clusterName": group.cluster, "nodegroupName": group.name});
+    ours.aws.call(Service::Eks, "DeleteNodegroup", request).unwrap();
+    ours.aws.settle();
+
+    let mut twin = Stack::on(ours.aws.clone());
+    twin.provider_id = "twin".into();
+    let template = group.launch_template.unwrap().id;
+    assert_mentions(&twin.up(&json!({})).succeeded().warnings, &[&template]);
+    assert!(ours.aws.launch_template(&template).is_some());
+}
