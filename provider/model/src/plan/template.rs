@@ -103,7 +103,13 @@ fn tag_change(
     let mut wanted = template_tags(desired, built, placement_group);
     wanted.retain(|key, _| !is_theirs(key));
     let removable = desired.previously_owned.tags.iter().filter(|key| !is_theirs(key)).cloned().collect();
-    MapChange::between(&template.tags, &wanted, &removable)
+    // A stale read may leave out a tag that is on its way off the group, and no later plan would own it.
+    let mut live = template.tags.clone();
+    if let (TemplateOrigin::Made, Some(group)) = (&built.origin, &observed.group) {
+        let leaving = group.tags.iter().filter(|(key, _)| !wanted.contains_key(*key));
+        live.extend(leaving.map(|(key, value)| (key.clone(), value.clone())));
+    }
+    MapChange::between(&live, &wanted, &removable)
 }
 
 /// A template with our marks is deleted once its group is gone, whoever else may use it.

@@ -61,3 +61,12 @@ fn a_twin_only_names_the_last_releases_template_once_its_group_is_gone() {
     assert_mentions(&twin.up(&json!({})).succeeded().warnings, &[&template]);
     assert!(ours.aws.launch_template(&template).is_some());
 }
+
+#[test]
+fn a_tag_comes_off_a_template_that_reads_as_it_was_before_the_tag() {
+    let mut stack = Stack::deployed(&elastic(json!({})));
+    stack.deploy(&elastic(json!({"tags": {"a": "1"}})));
+    stack.aws.inject(Fault::on("DescribeLaunchTemplates", Effect::Stale).always());
+    stack.up(&elastic(json!({}))).succeeded();
+    assert_eq!(stack.aws.launch_templates()[0].tags.get("a"), None);
+}
