@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use eksnodes_sim::{NodeGroup, Status, Tags};
+use eksnodes_sim::{Effect, NodeGroup, Status, Tags};
 use serde_json::{Value as Json, json};
 
 use super::history::{Command, Up};
+use super::mishap::Mishap;
 use super::safety::{self, Limit};
 use super::world::{Run, World, is_healthy, name_of};
 use super::{Verdict, require};
@@ -58,8 +59,10 @@ fn after_other_command(world: &mut World, run: &Run) -> Verdict {
 
 /// Once the old group has gone ahead of its successor, it is enough that the user has its values.
 fn forget_what_was_told(world: &mut World, run: &Run) {
-    let said = run.said();
-    world.kept.take_if(|old| said.contains(&format!("desiredSize: {}", old.asg.size.desired_size)));
+    let (said, is_untraceable) = (run.said(), is_untraceable(world, run));
+    world.kept.take_if(|old| {
+        is_untraceable || said.contains(&format!("desiredSize: {}", old.asg.size.desired_size))
+    });
 }
 
 /// Whether a run in which nothing went wrong had good reason to stop.
@@ -76,7 +79,14 @@ fn is_fair_refusal(world: &World, run: &Run, up: Up) -> bool {
     let is_ambiguous = up.flags.replace && candidates.count() > 1;
     let asks_for_the_os =
         world.unseen.as_ref().is_some_and(|old| error.contains(old) && error.contains("Set operatingSystem"));
-    asks_for_the_os
+    let asks_for_a_refresh =
+        !up.flags.refresh && !world.is_retry(up.has_policy) && error.contains("pulumi refresh");
+    let was_pending =
+        run.held.as_ref().and_then(|name| run.before.group(name)).is_some_and(|it| is_pending(&it.tags));
+    let has_only_unmarked = up.flags.replace && was_pending && error.contains("was not replaced");
+    asks_for_a_refresh
+        || has_only_unmarked
+        || asks_for_the_os
         || up.has_region_typo
         || is_over_the_limit
         || has_no_free_name
@@ -86,10 +96,17 @@ fn is_fair_refusal(world: &World, run: &Run, up: Up) -> bool {
 
 /// The leftovers that a refusal names, and that the run could not know for its own unfinished work: those
 /// that lost their pending mark just before a kill, or were made under another URN or provider.
+/// Also a replaced group that has the fixed name, since the engine deletes it only after a Create.
 pub fn in_the_way(world: &World, run: &Run) -> Vec<String> {
     let error = run.outcome.error.as_deref().unwrap_or_default();
     let is_estranged = |group: &&NodeGroup| !is_pending(&group.tags) || has_moved(world, &group.name);
-    let groups = left_groups(world, run).into_iter().filter(is_estranged);
+    let holds_the_name = |group: &&NodeGroup| {
+        run.condemned.contains(&group.name) && world.program["nodeGroupName"] == group.name
+    };
+    let groups = left_groups(world, run)
+        .into_iter()
+        .filter(is_estranged)
+        .chain(run.after.groups.iter().filter(holds_the_name));
     groups.filter(|group| error.contains(&group.name)).map(|group| group.name.clone()).collect()
 }
 
@@ -126,7 +143,9 @@ fn succession(world: &mut World, run: &Run, new: &NodeGroup) -> Verdict {
     // A leftover's pods need room too.
     let is_larger =
         |left: &NodeGroup| left.arn != old.arn && left.asg.size.desired_size > old.asg.size.desired_size;
-    let may_be_unseen = run.up().is_some_and(|up| up.flags.replace) && has_moved(world, &old.name);
+    let has_misread = matches!(run.mishap, Some(Mishap::Aws(_, Effect::Stale | Effect::Missing)));
+    let may_be_unseen =
+        run.up().is_some_and(|up| up.flags.replace) && (has_misread || has_moved(world, &old.name));
     let verdict = is_like(&world.program, old, new, may_be_unseen || run.before.groups.iter().any(is_larger));
     if verdict.is_err() && may_be_unseen && still_serves(&old.name) {
         world.unseen.get_or_insert(old.name.clone());
@@ -145,7 +164,7 @@ fn is_untraceable(world: &World, run: &Run) -> bool {
         )
     };
     let is_edited =
-        world.stack.resource.as_ref().is_some_and(|new| stated(&new.inputs) != stated(&run.old_inputs));
+        world.stack.resource.as_ref().is_none_or(|new| stated(&new.inputs) != stated(&run.old_inputs));
     let is_forced = run.up().is_some_and(|up| up.flags.replace);
     is_forced && (run.changes_provider || run.changes_name && is_edited)
 }

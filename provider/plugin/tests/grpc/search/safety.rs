@@ -97,7 +97,9 @@ pub fn loses_no_group(world: &World, run: &Run) -> Verdict {
     };
     losses(world, run).into_iter().try_for_each(|(name, has_successor)| {
         let needs_its_name = world.program["nodeGroupName"] == name && limit(world) == Limit::Outage;
-        let goes_first = up.delete_before_replace && run.held.as_deref() == Some(name);
+        // Such a Delete cannot be told from a removal, which takes the resource's leftovers along.
+        let is_like_a_removal = up.flags.replace && (run.changes_provider || run.changes_name);
+        let goes_first = up.delete_before_replace && (run.held.as_deref() == Some(name) || is_like_a_removal);
         let is_asked_for = (needs_its_name || goes_first) && (up.flags.replace || !up.has_region_typo);
         require(has_successor || is_asked_for, || format!("1: {name} was deleted with no active successor"))
     })
