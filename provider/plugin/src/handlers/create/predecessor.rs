@@ -2,8 +2,10 @@
 
 use eksnodes_model::change::preview::{self, Outlook};
 use eksnodes_model::plan::predecessor::{Predecessor, Presence};
+use eksnodes_model::plan::succession;
 use eksnodes_model::resolve::Resolver;
 use eksnodes_model::state::Sighting;
+use eksnodes_rpc::Value;
 
 use super::Creation;
 use crate::discover;
@@ -12,7 +14,13 @@ use crate::failure::Failure;
 impl Creation<'_> {
     pub(super) async fn find_predecessor(&mut self) -> Result<(), Failure> {
         let (handoff, urn) = (&self.operation.session.handoff, &self.request.urn);
+        let inputs = Value::reveal_all(&self.request.inputs);
+        let renamed = succession::take_renamed(&inputs, &mut handoff.shared().deleted_groups);
         let (noted, ignored, is_named) = handoff.with(urn, |notes| {
+            // Other deletions come after every creation, so this one went first, under the resource's old URN.
+            if notes.predecessor().is_none() && renamed.is_some() {
+                (notes.current, notes.is_deleted_first) = (renamed, true);
+            }
             (notes.predecessor(), notes.ignored.clone(), notes.named_by_old_inputs.is_some())
         });
         let (mut state, presence, is_inferred) = match noted {
