@@ -14,12 +14,12 @@ use crate::discover::leftovers;
 use crate::execute::Executor;
 use crate::failure::Failure;
 use crate::lookups::CONSULTING;
-use crate::session::{DEFAULT_TIMEOUT, Operation, Request, Session, Successor};
+use crate::session::{LONG_TIMEOUT, Operation, Request, Session, Successor};
 
 pub async fn delete(session: &Session, request: DeleteRequest, log: &Log) -> Result<(), Error> {
     let deletion = async {
         let state = last_deployed(&request.old)?.ok_or(StateError::Damaged)?;
-        let operation = Operation::allowed(request.timeout.unwrap_or(DEFAULT_TIMEOUT), session, log).await?;
+        let operation = Operation::allowed(request.timeout.unwrap_or(LONG_TIMEOUT), session, log).await?;
         let deletion = Deletion::new(operation, &request.old, &state);
         deletion.carry_out(state).await
     };

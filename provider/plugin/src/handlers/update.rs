@@ -17,7 +17,7 @@ use crate::discover::leftovers;
 use crate::execute::Executor;
 use crate::failure::Failure;
 use crate::lookups::CONSULTING;
-use crate::session::{DEFAULT_UPDATE_TIMEOUT, Operation, Session, compute};
+use crate::session::{LONG_TIMEOUT, Operation, Session, compute};
 
 /// How often to start over when EKS turns out to be busy with another update of the group.
 const MOST_COLLISIONS: u32 = 5;
@@ -34,7 +34,7 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
 
     let id = comparison.state.retained.id();
     let plain = |failure: Failure| Error::Plain(failure.about(&id));
-    let timeout = request.timeout.unwrap_or(DEFAULT_UPDATE_TIMEOUT);
+    let timeout = request.timeout.unwrap_or(LONG_TIMEOUT);
     let operation = Operation::allowed(timeout, session, log).await.map_err(plain)?;
     let operation = operation.draining(comparison.new.known_part("drain"));
     operation.inform(&mut comparison).await.map_err(plain)?;

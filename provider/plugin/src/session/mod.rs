@@ -22,7 +22,7 @@ use self::clock::{Cancellation, Clock};
 pub use self::compute::compute;
 use self::handoff::Handoff;
 pub use self::handoff::{LastCall, Notes, Request, Successor};
-pub use self::operation::{DEFAULT_TIMEOUT, DEFAULT_UPDATE_TIMEOUT, Operation};
+pub use self::operation::{DEFAULT_TIMEOUT, LONG_TIMEOUT, Operation};
 use crate::failure::{Failure, Trying};
 use crate::lookups::{CONSULTING, Lookups};
 

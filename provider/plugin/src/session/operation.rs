@@ -15,8 +15,8 @@ use crate::failure::Failure;
 use crate::lookups::{CONSULTING, Lookups, READING};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60 * 60);
-/// EKS can take a quarter of an hour for each node of a roll.
-pub const DEFAULT_UPDATE_TIMEOUT: Duration = Duration::from_secs(12 * 60 * 60);
+/// For an update or a deletion. A roll or a drain can take a quarter of an hour for each node.
+pub const LONG_TIMEOUT: Duration = Duration::from_secs(12 * 60 * 60);
 const TIME_TO_TIDY_UP: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]

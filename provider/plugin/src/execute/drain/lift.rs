@@ -7,10 +7,15 @@ use eksnodes_model::inputs::DrainMode;
 use eksnodes_model::plan::Step;
 use eksnodes_model::plan::drain::{hold, marks};
 
+use tokio::time::sleep;
+
 use crate::execute::Executor;
+use crate::failure::Failure;
 
 /// Even after Cancel: cordons that stay on cost the cluster those nodes.
 const TIME_TO_LIFT: Duration = Duration::from_secs(15);
+const MOST_ATTEMPTS: u32 = 3;
+const TIME_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(500);
 
 impl Executor<'_> {
     /// For the marks of a run that was killed, which the group's nodes may bear.
@@ -40,8 +45,19 @@ impl Executor<'_> {
         let (Some(access), clock) = (self.drain.access.clone(), self.operation.clock) else { return };
         let group = self.sighting.id.name.clone();
         let lifting = async {
-            let nodes = access.api.nodes().await?;
-            self.run(marks::lift(&group, &nodes, is_ending)).await
+            let mut attempts = 1..MOST_ATTEMPTS;
+            loop {
+                let lifted = match access.api.nodes().await {
+                    Ok(nodes) => self.run(marks::lift(&group, &nodes, &is_ending)).await,
+                    Err(error) => Err(error.into()),
+                };
+                match (lifted, attempts.next()) {
+                    (Err(Failure::Kubernetes(error)), Some(_)) if !error.is_denied() => {
+                        sleep(TIME_BETWEEN_ATTEMPTS).await
+                    }
+                    (lifted, _) => return lifted,
+                }
+            }
         };
         if let Err(failure) = clock.race("uncordoning the nodes", lifting).await {
             let advice = "Those that were cordoned have the annotation eksnodes/draining, and the next drain sees to them";

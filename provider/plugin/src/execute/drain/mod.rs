@@ -95,9 +95,10 @@ impl Executor<'_> {
             pause(last_progress.elapsed(), began).await;
         }
         let look = format!("kubectl describe nodes -l eks.amazonaws.com/nodegroup={}", id.name);
-        self.stall(&format!(
-            "\n  {fewest} of the {wanted} nodes of {id} are not Ready. Look at them with `{look}`."
-        ))
+        self.stall(
+            &format!("\n  {fewest} of the {wanted} nodes of {id} are not Ready. Look at them with `{look}`."),
+            "The old nodes are drained all the same",
+        )
         .await
     }
 
@@ -168,7 +169,9 @@ impl Executor<'_> {
                     .await;
                 Ok(())
             }
-            Ok(Outcome::Stalled(report)) => self.stall(&report).await,
+            Ok(Outcome::Stalled(report)) => {
+                self.stall(&report, "The nodes end all the same, with the pods that are left").await
+            }
             Err(failure @ Failure::Kubernetes(_)) => self.lose_access(failure).await,
             Err(failure) => Err(failure),
         }
@@ -186,7 +189,8 @@ impl Executor<'_> {
         }
     }
 
-    async fn stall(&self, report: &str) -> Result<(), Failure> {
+    /// `otherwise` is what happens unless the drain is required.
+    async fn stall(&self, report: &str, otherwise: &str) -> Result<(), Failure> {
         let drain = self.operation.drain;
         let stalled =
             format!("the drain stalled: nothing moved for {}.{report}", Elapsed(drain.stall_timeout()));
@@ -194,8 +198,7 @@ impl Executor<'_> {
             return Err(Failure::Stalled(format!("{stalled}\n{}", drain::ways_out())));
         }
         let advice = "To stop in such a case, set drain.mode to Required";
-        self.warn(&format!("{stalled}\nThe nodes end all the same, with the pods that are left. {advice}."))
-            .await;
+        self.warn(&format!("{stalled}\n{otherwise}. {advice}.")).await;
         Ok(())
     }
 
