@@ -170,7 +170,7 @@ fn a_budget_blocks_for_good_for_now_or_not_at_all() {
     for (pod, budgets, expected) in [
         (&ready, vec![web([3, 2, 3])], ""),
         (&ready, vec![web([3, 3, 3])], never),
-        (&ready, vec![web([0, 0, 1])], never),
+        (&ready, vec![web([0, 0, 0])], never),
         (&ready, vec![web([3, 2, 2])], for_now),
         (&ready, vec![Budget { status: None, ..web([3, 2, 3]) }], for_now),
         (&ready, vec![Budget { selector: None, ..web([3, 3, 3]) }], ""),
