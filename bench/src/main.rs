@@ -26,9 +26,9 @@ struct Cli {
     /// The folder that holds kubectl and the control plane's programs
     #[arg(long)]
     kubernetes: PathBuf,
-    /// The size of the cluster whose forecast is measured
-    #[arg(long, default_value_t = 5000, value_parser = clap::value_parser!(u16).range(100..=10000))]
-    pods: u16,
+    /// Gives the drain part a tenth of its pods and one round, to try it out
+    #[arg(long)]
+    trial: bool,
     /// What to measure [default: everything]
     parts: Vec<Part>,
 }
@@ -45,12 +45,12 @@ enum Part {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let Cli { plugin, opentofu, kubernetes, pods, parts } = Cli::parse();
+    let Cli { plugin, opentofu, kubernetes, trial, parts } = Cli::parse();
     let contenders = &Contenders {
         plugin: plugin.canonicalize()?,
         floor: std::env::current_exe()?.with_file_name("eksnodes-floor"),
         kubernetes,
-        pods: usize::from(pods).next_multiple_of(100),
+        is_trial: trial,
         peer: opentofu.as_deref().map(Peer::measure).transpose()?,
     };
     let mut rows = Vec::new();

@@ -1,6 +1,5 @@
 //! Moving every pod off one group's nodes, by the plugin and by `kubectl drain`.
 
-use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -27,17 +26,17 @@ struct Outcome {
 }
 
 pub async fn drain(contenders: &Contenders) -> Result<Vec<Row>> {
-    let (plugin, bin) = (&contenders.plugin, &contenders.kubernetes);
-    let kubernetes = &ControlPlane::start(bin)?;
+    let (pods, rounds) = contenders.effort(PODS, ROUNDS);
+    let kubernetes = &ControlPlane::start(&contenders.kubernetes)?;
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-    for _ in 0..ROUNDS {
-        ours.push(round(Drainer::Plugin, plugin, bin, kubernetes).await?);
-        theirs.push(round(Drainer::Kubectl, plugin, bin, kubernetes).await?);
+    for _ in 0..rounds {
+        ours.push(round(Drainer::Plugin, pods, contenders, kubernetes).await?);
+        theirs.push(round(Drainer::Kubectl, pods, contenders, kubernetes).await?);
     }
     let broken: usize = ours.iter().map(|outcome| outcome.broken_budgets).sum();
     let [ours, theirs] = [ours, theirs].map(|rounds| median(rounds.iter().map(|outcome| outcome.seconds)));
     let mut rows = vec![
-        against_kubectl(format!("Draining {NODES} nodes with {PODS} pods"), "drain", ours, theirs),
+        against_kubectl(format!("Draining {NODES} nodes with {pods} pods"), "drain", ours, theirs),
         Row {
             figure: "Budgets broken by those drains".into(),
             target: "0".into(),
@@ -50,8 +49,14 @@ pub async fn drain(contenders: &Contenders) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-async fn round(drainer: Drainer, plugin: &Path, bin: &Path, kubernetes: &ControlPlane) -> Result<Outcome> {
-    let (aws, deployments) = (&cluster::fresh_aws(kubernetes)?, 0..PODS / REPLICAS);
+async fn round(
+    drainer: Drainer,
+    pods: usize,
+    contenders: &Contenders,
+    kubernetes: &ControlPlane,
+) -> Result<Outcome> {
+    let (plugin, bin) = (&contenders.plugin, &contenders.kubernetes);
+    let (aws, deployments) = (&cluster::fresh_aws(kubernetes)?, 0..pods / REPLICAS);
     let setup = Engine::start(plugin, aws).await?;
     let old = setup.create_from("old".into(), cluster::group("old", NODES)).await?;
     let name = old.name_in_eks().to_owned();

@@ -16,6 +16,7 @@ use crate::{procfs, workload};
 
 const GROUPS: usize = 50;
 const NODES_PER_GROUP: usize = 2;
+const PODS: usize = 5000;
 const ROUNDS: usize = 5;
 const MEMORY_TARGET_MIB: f64 = 60.0;
 const CPU_TARGET: f64 = 11.0;
@@ -42,16 +43,17 @@ pub async fn forecast(contenders: &Contenders, kubernetes: &ControlPlane) -> Res
     let stack =
         Stack { plugin, aws, kubernetes, groups: try_join_all(workload::names(GROUPS).map(create)).await? };
     kubernetes.sync()?;
-    let (few_pods, pods) = (contenders.pods / 10, contenders.pods);
+    let (pods, rounds) = contenders.effort(PODS, ROUNDS);
+    let few_pods = pods / 10;
 
     cluster::deploy(kubernetes, 0..few_pods / REPLICAS)?;
     let (mut few, mut many, mut listings) = (Vec::new(), Vec::new(), Vec::new());
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         few.push(stack.preview_roll().await?);
     }
     cluster::deploy(kubernetes, few_pods / REPLICAS..pods / REPLICAS)?;
     let kubectl = Kubectl::warmed_up(&contenders.kubernetes, kubernetes, aws)?;
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         many.push(stack.preview_roll().await?);
         listings.push(kubectl.run(&["get", "pods,nodes,pdb", "-A", "-o", "json"])?.as_secs_f64());
     }
@@ -92,7 +94,7 @@ impl Stack<'_> {
 
     /// It counts only if the groups' messages account for every pod.
     async fn preview_roll(&self) -> Result<Preview> {
-        let preview = self.preview("rollTrigger", "again".into()).await?;
+        let preview = self.preview("diskSize", 60.into()).await?;
         let moved = |message: &String| {
             let (before, _) = message.split_once(" pods of ").or(message.split_once(" pod of "))?;
             before.rsplit(' ').next()?.parse::<usize>().ok()

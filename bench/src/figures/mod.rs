@@ -30,11 +30,16 @@ pub struct Contenders {
     pub floor: PathBuf,
     /// The folder of kubectl and the control plane.
     pub kubernetes: PathBuf,
-    pub pods: usize,
+    pub is_trial: bool,
     pub peer: Option<Peer>,
 }
 
 impl Contenders {
+    /// How many pods and rounds a figure takes in this run.
+    fn effort(&self, pods: usize, rounds: usize) -> (usize, usize) {
+        if self.is_trial { (pods / 10, 1) } else { (pods, rounds) }
+    }
+
     fn of_peer(&self, figure: impl FnOnce(&Peer) -> String) -> Option<String> {
         self.peer.as_ref().map(figure)
     }

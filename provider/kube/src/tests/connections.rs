@@ -9,6 +9,7 @@ use aws_smithy_http_client::proxy::ProxyConfig;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use rcgen::{CertifiedKey, KeyPair};
+use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use super::{ENDPOINT, Renewable};
@@ -30,7 +31,8 @@ fn head(stream: impl Read) -> String {
 /// Answers one request with an empty list. It gives its address, and the requests that it has read.
 fn serve(identity: &CertifiedKey<KeyPair>, is_a_proxy: bool) -> (String, JoinHandle<Vec<String>>) {
     let key = identity.signing_key.serialize_der().try_into().unwrap();
-    let config = ServerConfig::builder().with_no_client_auth();
+    let config = ServerConfig::builder_with_provider(Arc::new(default_provider()));
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let config = config.with_single_cert(vec![identity.cert.der().clone()], key).unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
