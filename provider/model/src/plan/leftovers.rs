@@ -43,7 +43,7 @@ impl Leftovers {
             let is_ours = desired.marks.owner.is_unique();
             match (left.id == desired.group.id, left.observed.is_expendable()) {
                 (is_in_the_way, true) if is_ours || is_in_the_way => sorted.removed_first.push(left),
-                (true, _) if left.observed.is_serving() && limit < Disruption::Outage => {
+                (true, _) if left.observed.may_have_pods() && limit < Disruption::Outage => {
                     return Err(in_the_way(&left, limit));
                 }
                 (true, _) => sorted.removed_first.push(left),
@@ -72,6 +72,22 @@ impl Leftovers {
         {
             desired.group.size = largest;
         }
+    }
+
+    /// What the preview says of those that may be running pods.
+    pub fn preview(&self) -> Vec<String> {
+        let told = |verb: &str, left: &Sighting| {
+            format!(
+                "{verb} node group {} ({}), which an earlier run left",
+                left.id,
+                count(left.state.retained.size.desired)
+            )
+        };
+        let removed =
+            self.removed_first.iter().chain(&self.removed_last).filter(|left| left.observed.may_have_pods());
+        let resumed = self.resumed.iter().map(|left| told("makes no new group, and goes on with", left));
+        let kept = self.kept.iter().map(|id| format!("keeps node group {id}, which an earlier run left"));
+        resumed.chain(removed.map(|left| told("deletes", left))).chain(kept).collect()
     }
 
     /// Whether one of them has the name, which is then no obstacle.
@@ -110,18 +126,23 @@ pub fn is_stray(group: &Group, marks: &Marks) -> bool {
     let is_stray = match ownership::pending(&group.tags) {
         // Another team's may simply be under way.
         Some(_) => marks.are_near(&group.tags) || group.status != Status::Creating,
+        // With no provider's id, a twin stack's group looks the same, and is named too.
+        None if !marks.owner.is_unique() => marks.relation(&group.tags) == Relation::Finished,
         None => marks.surely_own(&group.tags),
     };
     is_stray && group.status != Status::Deleting
 }
 
-/// The same for a template whose group is not among those of the cluster.
-pub fn is_stray_template(template: &Template, marks: &Marks) -> bool {
+/// The same for a template whose group is not among the cluster's `groups`. One that another of them
+/// uses was kept on purpose.
+pub fn is_stray_template(template: &Template, marks: &Marks, groups: &[Group]) -> bool {
     let is_ours = match ownership::pending(&template.tags) {
         Some(_) => marks.are_near(&template.tags),
-        None => marks.surely_own(&template.tags),
+        None => marks.relation(&template.tags) == Relation::Finished,
     };
-    is_ours && !ownership::belongs_to_eks(&template.tags)
+    is_ours
+        && !ownership::belongs_to_eks(&template.tags)
+        && !groups.iter().any(|group| group.uses_template(&template.id))
 }
 
 /// Names the groups and templates that are left as they are.
@@ -153,5 +174,10 @@ pub fn is_orphan(template: &Template, group: Option<&Group>) -> bool {
 
 /// Whether the resource with these `marks` may delete the template once it is an orphan.
 pub fn may_sweep(template: &Template, marks: &Marks) -> bool {
-    marks.relation(&template.tags) != Relation::Foreign
+    match marks.relation(&template.tags) {
+        Relation::Unfinished => true,
+        // A bare URN hash, as version 0.1.0 wrote, may be a twin stack's, unless our own state has it too.
+        Relation::Finished => marks.surely_own(&template.tags) || marks.owners().any(|own| !own.is_unique()),
+        Relation::Foreign => false,
+    }
 }

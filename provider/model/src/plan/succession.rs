@@ -29,18 +29,21 @@ impl Unstated {
     }
 }
 
-/// Of the groups that a run has made from nothing, each with its inputs, the only one that has the
-/// `old` inputs of a group that is to go.
+/// Of the `groups` that a run has made from nothing, the only one with the `inputs` of a group that is to
+/// go. Or the reverse: of those that it has deleted, the only one with the inputs of a group to be made.
 ///
 /// Under `--replace` with an alias, the engine creates under the new URN and deletes under the old, just
 /// as for two resources that have nothing to do with each other. Equal inputs are all that joins them.
-pub fn renamed<'a, T>(old: &Object, fresh: &'a [(Object, T)]) -> Option<&'a T> {
+/// It is taken out of `groups`, since it stands for one other group at most.
+pub fn take_renamed<T>(inputs: &Object, groups: &mut Vec<(Object, T)>) -> Option<T> {
     let includes = |these: &Object, those: &Object| {
         let mut stated = those.iter().filter(|(name, _)| !name.starts_with("__") || *name == hidden::ZONE);
         stated.all(|(name, value)| these.get(name) == Some(value))
     };
-    let mut alike = fresh.iter().filter(|(new, _)| includes(old, new) && includes(new, old));
-    alike.next().filter(|_| alike.next().is_none()).map(|(_, group)| group)
+    let mut alike =
+        (0..groups.len()).filter(|&at| includes(inputs, &groups[at].0) && includes(&groups[at].0, inputs));
+    let only = alike.next().filter(|_| alike.next().is_none())?;
+    Some(groups.swap_remove(only).1)
 }
 
 /// The steps to take on the `successor` before the `old` group is deleted, or why that must stay.
@@ -59,7 +62,7 @@ pub fn before_deleting(
         let status = successor.group().map_or("gone".into(), |group| group.status_word().to_owned());
         return kept(format!("is {status}. Run `pulumi up --refresh` to mend or replace that one first."));
     }
-    if !successor.state.started_afresh {
+    if !successor.state.started_afresh || successor.state.replaces.as_ref() == Some(&old.state.arn) {
         return Ok(vec![]);
     }
 
@@ -77,19 +80,18 @@ pub fn before_deleting(
         ));
     }
     let Size { min, max, desired } = before.size.fitted_to(unstated.size_wish);
-    if desired <= after.size.desired {
+    let grows = desired > after.size.desired;
+    let max = max.max(after.size.desired);
+    if !grows && (min, max) == (after.size.min, after.size.max) {
         return Ok(vec![]);
     }
-    let scaling = Some(ScalingChange { min, max, desired: Some(desired) });
-    Ok(vec![
-        Step::Warn(format!(
-            "grows {} to {}, as the group that it replaces has",
-            successor.id,
-            count(desired)
-        )),
-        Step::Configure(Box::new(ConfigChange { scaling, ..ConfigChange::default() })),
-        Step::Await(Wait::Nodes(desired)),
-    ])
+    let scaling = Some(ScalingChange { min, max, desired: Some(desired.max(after.size.desired)) });
+    let resize = Step::Configure(Box::new(ConfigChange { scaling, ..ConfigChange::default() }));
+    if !grows {
+        return Ok(vec![resize]);
+    }
+    let news = format!("grows {} to {}, as the group that it replaces has", successor.id, count(desired));
+    Ok(vec![Step::Warn(news), resize, Step::Await(Wait::Nodes(desired))])
 }
 
 /// Once a group is deleted first, only this process remembers what its successor should keep.

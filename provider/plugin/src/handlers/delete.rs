@@ -14,12 +14,12 @@ use crate::discover::leftovers;
 use crate::execute::Executor;
 use crate::failure::Failure;
 use crate::lookups::CONSULTING;
-use crate::session::{DEFAULT_TIMEOUT, Operation, Request, Session, Successor};
+use crate::session::{LONG_TIMEOUT, Operation, Request, Session, Successor};
 
 pub async fn delete(session: &Session, request: DeleteRequest, log: &Log) -> Result<(), Error> {
     let deletion = async {
         let state = last_deployed(&request.old)?.ok_or(StateError::Damaged)?;
-        let operation = Operation::allowed(request.timeout.unwrap_or(DEFAULT_TIMEOUT), session, log).await?;
+        let operation = Operation::allowed(request.timeout.unwrap_or(LONG_TIMEOUT), session, log).await?;
         let deletion = Deletion::new(operation, &request.old, &state);
         deletion.carry_out(state).await
     };
@@ -29,7 +29,7 @@ pub async fn delete(session: &Session, request: DeleteRequest, log: &Log) -> Res
 /// What the earlier calls of this run have shown of the group that is to go.
 struct Deletion<'a> {
     operation: Operation<'a>,
-    id: &'a str,
+    stored: &'a Stored,
     /// The resource's, in this run.
     urn: Urn,
     occasion: Occasion,
@@ -43,14 +43,16 @@ impl<'a> Deletion<'a> {
         let is_this = |other: &State| (&other.arn, &other.claim) == (&state.arn, &state.claim);
         let handoff = &operation.session.handoff;
         let urn = handoff.shared().urns.get(&state.arn).unwrap_or(&stored.urn).clone();
-        let renamed =
-            succession::renamed(&Value::reveal_all(&stored.inputs), &handoff.shared().fresh_groups).cloned();
-        let old_drain =
-            Draft::checked(&Value::reveal_all(&stored.inputs)).known_part("drain").unwrap_or_default();
+        let inputs = Value::reveal_all(&stored.inputs);
+        let renamed = match handoff.with(&urn, |notes| notes.is_in_the_program) {
+            true => None,
+            false => succession::take_renamed(&inputs, &mut handoff.shared().fresh_groups),
+        };
+        let old_drain = Draft::checked(&inputs).known_part("drain").unwrap_or_default();
         handoff.with(&urn, |notes| Self {
             urn: urn.clone(),
             operation: operation.draining(Some(notes.drain.or(old_drain))),
-            id: &stored.id,
+            stored,
             occasion: match notes.is_in_the_program {
                 true => Occasion::Replacement { is_announced: notes.current.as_ref().is_some_and(is_this) },
                 false => Occasion::Removal {
@@ -59,14 +61,13 @@ impl<'a> Deletion<'a> {
                 },
             },
             request: notes.request.clone().filter(|_| notes.current.as_ref().is_some_and(is_this)),
-            successor: (notes.successor.clone().or(renamed.filter(|_| !notes.is_in_the_program)))
-                .filter(|successor| !is_this(&successor.state)),
+            successor: notes.successor.clone().or(renamed).filter(|successor| !is_this(&successor.state)),
         })
     }
 
     async fn carry_out(&self, state: State) -> Result<(), Failure> {
         let Operation { session, clock, .. } = self.operation;
-        let (id, marks) = (self.id, Marks::of(session.owner(&self.urn), state.owner.clone()));
+        let (id, marks) = (&self.stored.id, Marks::of(session.owner(&self.urn), state.owner.clone()));
         match &self.request {
             Some(Request { refusal: Some(refusal), .. }) => return Err(Failure::Refused(refusal.clone())),
             Some(Request { obstacle: Some(obstacle), .. }) => {
@@ -131,7 +132,7 @@ impl<'a> Deletion<'a> {
 
     /// The state holds this very group twice, since a Create has resumed it.
     async fn leave_to_its_new_entry(&self) -> Result<(), Failure> {
-        let id = self.id;
+        let id = &self.stored.id;
         if self.operation.session.handoff.with(&self.urn, |notes| notes.current.is_none()) {
             return Err(Failure::Refused(format!(
                 "node group {id} was not replaced: it still had the tag eksnodes:pending, and so was taken for the \
@@ -159,9 +160,9 @@ impl<'a> Deletion<'a> {
 
     /// If this is a replacement that deletes first, the Create that follows starts from this `state`.
     async fn hand_down(&self, state: &State) -> Result<(), Failure> {
-        self.operation
-            .session
-            .handoff
+        let handoff = &self.operation.session.handoff;
+        handoff.shared().deleted_groups.push((Value::reveal_all(&self.stored.inputs), state.clone()));
+        handoff
             .with(&self.urn, |notes| (notes.current, notes.is_deleted_first) = (Some(state.clone()), true));
         // It also derives its template from this version, which must be read while it exists.
         match self.operation.lookups.source(state.retained.source_version()).await {

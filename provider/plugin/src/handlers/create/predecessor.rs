@@ -1,41 +1,26 @@
 //! The group that a Create replaces. The engine says nothing of it.
 
 use eksnodes_model::change::preview::{self, Outlook};
+use eksnodes_model::plan::predecessor::{Predecessor, Presence};
+use eksnodes_model::plan::succession;
 use eksnodes_model::resolve::Resolver;
-use eksnodes_model::state::{Sighting, State};
+use eksnodes_model::state::Sighting;
+use eksnodes_rpc::Value;
 
 use super::Creation;
 use crate::discover;
 use crate::failure::Failure;
 
-pub(super) struct Predecessor {
-    pub state: State,
-    pub presence: Presence,
-    /// No call has shown that the stack holds it.
-    pub is_inferred: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Presence {
-    Running,
-    BeyondRepair,
-    Gone,
-}
-
-impl Presence {
-    fn of(state: &State) -> Self {
-        if state.status.is_some_and(|status| status.is_beyond_repair()) {
-            Self::BeyondRepair
-        } else {
-            Self::Running
-        }
-    }
-}
-
 impl Creation<'_> {
     pub(super) async fn find_predecessor(&mut self) -> Result<(), Failure> {
         let (handoff, urn) = (&self.operation.session.handoff, &self.request.urn);
+        let inputs = Value::reveal_all(&self.request.inputs);
+        let renamed = succession::take_renamed(&inputs, &mut handoff.shared().deleted_groups);
         let (noted, ignored, is_named) = handoff.with(urn, |notes| {
+            // Other deletions come after every creation, so this one went first, under the resource's old URN.
+            if notes.predecessor().is_none() && renamed.is_some() {
+                (notes.current, notes.is_deleted_first) = (renamed, true);
+            }
             (notes.predecessor(), notes.ignored.clone(), notes.named_by_old_inputs.is_some())
         });
         let (mut state, presence, is_inferred) = match noted {
@@ -78,12 +63,6 @@ impl Creation<'_> {
         }
     }
 
-    /// The predecessor, if it has nodes whose pods are to move to the new group.
-    pub(super) fn group_to_drain(&self) -> Option<&State> {
-        let running = self.predecessor.as_ref().filter(|old| old.presence == Presence::Running);
-        running.map(|old| &old.state).filter(|old| old.retained.size.desired > 0)
-    }
-
     /// The group that the predecessor was to replace, if that has not been deleted yet. The engine never
     /// revives it, but accepts its id, and the Delete that is still due then spares it for its new claim.
     pub(super) async fn original(&self, cluster: &str) -> Result<Option<Sighting>, Failure> {
@@ -93,10 +72,6 @@ impl Creation<'_> {
             }
             _ => Ok(None),
         }
-    }
-
-    pub(super) fn goes_back_to(&self, group: &Sighting) -> bool {
-        self.predecessor.as_ref().is_some_and(|old| old.state.replaces.as_ref() == Some(&group.state.arn))
     }
 
     /// In the deployment too, since the group may be one that a kill kept out of the state.

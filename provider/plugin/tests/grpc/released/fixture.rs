@@ -116,6 +116,10 @@ impl Fixture {
 
     pub fn restore(&self) -> Stack {
         println!("{}", self.name);
+        self.restore_quietly()
+    }
+
+    pub fn restore_quietly(&self) -> Stack {
         let options = Options { refuses_untyped_volumes: self.refuses_untyped_volumes, ..Options::default() };
         let mut stack = Stack::with_options(options);
         if self.has_invalid_api_servers {
