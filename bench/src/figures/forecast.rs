@@ -62,7 +62,7 @@ pub async fn forecast(contenders: &Contenders, kubernetes: &ControlPlane) -> Res
     let figure = format!("The forecast for {pods} pods and {GROUPS} changed groups");
     Ok(vec![
         against_kubectl(figure, "get", median(many.iter().map(|it| it.seconds)), median(listings)),
-        memory(&many),
+        memory(few_pods, &few, &many),
         lists(&many),
         cpu_time(few_pods, &few, &many),
         Row {
@@ -106,13 +106,14 @@ impl Stack<'_> {
     }
 }
 
-fn memory(previews: &[Preview]) -> Row {
-    let peak = previews.iter().map(|preview| preview.peak_rss_mib).fold(0.0, f64::max);
+fn memory(few_pods: usize, few: &[Preview], many: &[Preview]) -> Row {
+    let [few, peak] =
+        [few, many].map(|previews| previews.iter().map(|it| it.peak_rss_mib).fold(0.0, f64::max));
     Row {
         figure: "Its peak RSS".into(),
         target: format!("{MEMORY_TARGET_MIB} MiB"),
         is_met: peak <= MEMORY_TARGET_MIB,
-        plugin: format!("{peak:.1} MiB"),
+        plugin: format!("{peak:.1} MiB, and {few:.1} at {few_pods} pods"),
         ..Row::default()
     }
 }

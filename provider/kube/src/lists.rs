@@ -1,14 +1,20 @@
-//! The three lists. Each page is converted and dropped before the next, so a large cluster takes little memory.
+//! The three lists. At most two pages of one are held at a time, so a large cluster takes little memory.
 
 use eksnodes_model::cloud::kubernetes::{Budget, Budgets, Node, Pod, PodScope};
+use futures::future::OptionFuture;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tokio::task::spawn_blocking;
 
 use crate::client::{Kube, Request, escaped};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::objects;
+use crate::reply::Reply;
 
 const PAGE_SIZE: usize = 500;
+const LONG_PAGE_BYTES: usize = 256 << 10;
+/// A list's `kind` and `apiVersion`.
+const LONGEST_PREAMBLE: usize = 200;
 const MOST_RESTARTS: usize = 2;
 const EXPIRED: u16 = 410;
 
@@ -47,26 +53,64 @@ impl Kube {
     }
 
     /// `path` ends where another parameter can follow.
-    async fn list<W: DeserializeOwned + Into<T>, T>(
-        &self,
-        action: &'static str,
-        path: &str,
-    ) -> Result<Vec<T>> {
-        let (mut all, mut position, mut restarts) = (Vec::new(), String::new(), 0);
+    async fn list<W, T>(&self, action: &'static str, path: &str) -> Result<Vec<T>>
+    where
+        W: DeserializeOwned + Into<T> + 'static,
+        T: Send + 'static,
+    {
+        let (mut all, mut restarts) = (Vec::new(), 0);
+        let mut reply = self.page(action, path, "").await?;
         loop {
-            let request = Request::new(action, "GET", format!("{path}limit={PAGE_SIZE}{position}"));
-            let reply = self.send_patiently(&request).await?;
             // The server offers to go on from a newer snapshot, but the two halves might then not agree.
             if reply.status == EXPIRED && restarts < MOST_RESTARTS {
-                (all, position, restarts) = (Vec::new(), String::new(), restarts + 1);
+                (all, restarts) = (Vec::new(), restarts + 1);
+                reply = self.page(action, path, "").await?;
                 continue;
             }
-            let page: Page<W> = reply.decoded()?;
-            all.extend(page.items.into_iter().flatten().map(W::into));
-            if page.metadata.next.is_empty() {
-                return Ok(all);
-            }
-            position = format!("&continue={}", escaped(&page.metadata.next));
+            let foreseen = foreseen_position(&reply);
+            let following = OptionFuture::from(foreseen.as_ref().map(|next| self.page(action, path, next)));
+            let (page, following) = tokio::join!(converted::<W, T>(reply), following);
+            let (items, next) = page?;
+            all.extend(items);
+            reply = match following {
+                _ if next.is_empty() => return Ok(all),
+                Some(following) if foreseen.as_ref() == Some(&next) => following?,
+                _ => self.page(action, path, &next).await?,
+            };
         }
     }
+
+    async fn page(&self, action: &'static str, path: &str, position: &str) -> Result<Reply> {
+        let parameter = if position.is_empty() { "" } else { "&continue=" };
+        let path = format!("{path}limit={PAGE_SIZE}{parameter}{}", escaped(position));
+        self.send_patiently(&Request::new(action, "GET", path)).await
+    }
+}
+
+/// The server writes it ahead of the items, so the next page can be on its way while those are decoded.
+fn foreseen_position(reply: &Reply) -> Option<String> {
+    const KEY: &[u8] = br#""metadata":"#;
+    let start = reply.body.windows(KEY.len()).take(LONGEST_PREAMBLE).position(|bytes| bytes == KEY)?;
+    let mut rest = serde_json::Deserializer::from_slice(reply.body.get(start + KEY.len()..)?);
+    Position::deserialize(&mut rest)
+        .ok()
+        .map(|it| it.next)
+        .filter(|next| reply.is_success() && !next.is_empty())
+}
+
+/// The items, and the position of the next page. A long one is decoded off the plugin's only worker thread.
+async fn converted<W, T>(reply: Reply) -> Result<(Vec<T>, String)>
+where
+    W: DeserializeOwned + Into<T> + 'static,
+    T: Send + 'static,
+{
+    let (action, is_short) = (reply.action, reply.body.len() < LONG_PAGE_BYTES);
+    let convert = move || {
+        let Page::<W> { metadata, items } = reply.decoded()?;
+        Ok((items.into_iter().flatten().map(W::into).collect(), metadata.next))
+    };
+    if is_short {
+        return convert();
+    }
+    spawn_blocking(convert).await.map_err(|error| Error::NoAnswer { action, cause: error.to_string() })?
 }

@@ -27,6 +27,25 @@ async fn a_list_is_paged_and_starts_again_when_its_position_expires() {
 }
 
 #[tokio::test]
+async fn only_the_lists_own_position_is_followed_however_long_its_pages() {
+    // The scripted server writes the items first, so that this one's position is met before the list's.
+    let odd =
+        json!({"metadata": {"name": "a", "continue": "astray"}, "status": {"images": "x".repeat(300_000)}});
+    let (kube, script) =
+        answering([page(json!([odd]), "right"), node_page("astray", ""), node_page("b", "")]);
+    let names: Vec<String> = kube.nodes().await.unwrap().into_iter().map(|node| node.name).collect();
+    assert_eq!(names, ["a", "b"]);
+    assert_eq!(script.lines()[2], "GET /api/v1/nodes?limit=500&continue=right");
+}
+
+#[tokio::test]
+async fn a_page_that_was_fetched_ahead_is_not_fetched_again() {
+    // With no items, the first `metadata` is the list's, as it always is from the API server.
+    let (kube, script) = answering([page(json!([]), "next"), node_page("a", "")]);
+    assert_eq!((kube.nodes().await.unwrap().len(), script.lines().len()), (1, 2));
+}
+
+#[tokio::test]
 async fn a_list_that_keeps_expiring_fails() {
     let (kube, _) = answering((0..3).flat_map(|_| [node_page("a", "b"), refusal(410, "too old", json!({}))]));
     assert!(matches!(kube.nodes().await, Err(Error::Refused { status: 410, .. })));
