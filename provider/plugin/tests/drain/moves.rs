@@ -51,7 +51,8 @@ fn a_shrink_ends_the_nodes_that_it_has_drained_and_spares_one_that_is_blocked() 
 fn a_workload_with_no_budget_moves_one_pod_at_a_time_even_off_two_groups() {
     let at_once = with(&sized(2), json!({"updateConfig": {"maxUnavailable": 2}}));
     let (bed, mut first) = Bed::running(&at_once, &[]);
-    let mut second = Stack { resource: None, urn: first.urn.clone() + "-too", ..first.clone() };
+    let mut second = first.clone();
+    (second.resource, second.urn) = (None, first.urn.clone() + "-too");
     second.up(&at_once).succeeded();
     bed.fill(&[Workload::new("shop/cart", 6)]);
     stack_on(&first.aws, "others").up(&sized(1)).succeeded();
