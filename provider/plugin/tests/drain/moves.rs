@@ -9,7 +9,7 @@ use crate::bed::{
     Bed, DISCOVERY_TAGS, EXCLUDED, NO_SCALE_DOWN, kubelets, ledger, on_spot, sized, stack_on, wait_until,
     web, while_running,
 };
-use crate::grpc::{Stack, assert_mentions, mishaps, with};
+use crate::grpc::{assert_mentions, mishaps, with};
 
 /// <https://github.com/hellofresh/eks-rolling-update/issues/13>
 #[test]
