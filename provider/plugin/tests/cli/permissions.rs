@@ -54,7 +54,10 @@ fn assert_policy_is_exactly(actions: &BTreeSet<String>) {
 /// A new call fails here, and once it is in the policy, below until the scenario makes it.
 #[test]
 fn the_policy_has_every_call_in_the_source() {
-    assert_policy_is_exactly(&actions_named_in(&toolchain::source("provider/aws/src")));
+    let mut actions = actions_named_in(&toolchain::source("provider/aws/src"));
+    // It is for the credentials that assume a role, and the policy goes on the role.
+    assert!(actions.remove("sts:AssumeRole"));
+    assert_policy_is_exactly(&actions);
 }
 
 #[test]
