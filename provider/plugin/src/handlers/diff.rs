@@ -111,7 +111,7 @@ async fn note_live_size(
 ) -> Result<(), Failure> {
     let own = session.owner(&request.old.urn);
     let is_with_this_provider = |old: &Owner| old.is_unique() && !old.has_another_provider_than(&own);
-    let stays = comparison.state.owner.as_ref().is_some_and(is_with_this_provider);
+    let stays = own.is_unique() && comparison.state.owner.as_ref().is_some_and(is_with_this_provider);
     // An engine that sends no id may be changing the provider in any run.
     if stays || !(own.is_unique() || comparison.changes.replaces()) {
         return Ok(());
