@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use eksnodes_sim::Effect;
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
 
-use super::mishap::Mishap;
+use super::mishap::{Mishap, Place};
 use crate::harness::{Flags, secret};
 
 /// Every secret starts with this.
@@ -116,8 +117,18 @@ impl History {
             steps.extend(aside(rng, has_twin));
             run(rng, &mut steps);
         }
+        if percent(rng, 30) {
+            steps.extend(second_thoughts(rng));
+        }
         Self { start, steps }
     }
+}
+
+/// An addition that is killed halfway and then undone. Left to chance, that takes hundreds of histories.
+fn second_thoughts(rng: &mut Rng) -> [Step; 3] {
+    let additions = vec![Edit("labels.c", "1".into()), Edit("tags.c", "1".into()), edit(rng)];
+    let kill = Mishap::Kill(Place::Write(rng.usize(1..=4)), Effect::StallReply);
+    [Step::Edit(additions), Step::Run(Command::Up(Up::default()), Some(kill)), Step::Undo]
 }
 
 fn autoscale(rng: &mut Rng) -> Step {
