@@ -38,13 +38,17 @@ fn in_a_replacement_the_new_group_is_up_before_the_old_one_is_touched() {
 }
 
 #[test]
-fn another_plugin_process_and_provider_write_nothing_for_the_same_inputs() {
+fn another_plugin_process_writes_nothing_and_another_provider_only_its_tag() {
     let inputs = json!({"enableIMDSv2": true, "diskSize": 50, "labels": {"a": "b"}});
     let mut stack = Stack::deployed(&inputs);
     stack.restart_plugin();
-    stack.provider_id = "the provider of the next release".into();
     assert_eq!(stack.deploy(&inputs).op, Op::Same);
     assert_eq!(stack.aws.journal().len(), 0, "an unchanged group costs no call");
+
+    stack.provider_id = "the provider of the next release".into();
+    assert_eq!(stack.deploy(&inputs).warnings, "");
+    assert_eq!(stack.written(), ["TagResource", "CreateTags"]);
+    stack.assert_settled(&inputs);
 }
 
 #[test]

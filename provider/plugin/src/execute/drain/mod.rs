@@ -40,9 +40,9 @@ fn now() -> Duration {
     SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
 }
 
-/// Quick while pods move, slower as nothing happens, and never more than half of the API server's time.
+/// Quick while pods move, slower as nothing happens, and slower for an API server that is slow to answer.
 async fn pause(quiet_time: Duration, round_began: Instant) {
-    sleep((quiet_time / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE).max(round_began.elapsed())).await;
+    sleep((quiet_time / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE).max(round_began.elapsed() / 4)).await;
 }
 
 async fn pods_in(api: &Kube, scopes: Vec<PodScope<'_>>) -> Result<Vec<Pod>, eksnodes_kube::Error> {
