@@ -11,6 +11,8 @@ fn the_preview_has_one_message_for_each_group_that_it_disturbs() {
         &templated(50),
         json!({"scalingConfig": {"minSize": 1, "maxSize": 20}, "updateConfig": {"maxUnavailable": 2}}),
     );
+    // No control plane is attached, which would earn a warning of its own.
+    let inputs = with(&inputs, json!({"drain": {"mode": "Off"}}));
     let scenario = Scenario::new();
     scenario.declare_all(&json!({"rolled": inputs, "moved": inputs, "labelled": inputs})).up().succeeded();
     for group in scenario.aws.node_groups() {

@@ -57,6 +57,10 @@ fn creates_updates_refreshes_and_deletes() {
     let moto = Moto::start();
     let stack = Stack::of_python(include_str!("programs/scaled_group.py"), &moto.endpoint);
 
+    // moto answers the calls that it lacks with a server error, which would be retried for minutes.
+    stack.set_config("eksnodes:maxRetries", "0");
+    // It also makes up a public name for the cluster's endpoint, which no test may look up.
+    stack.set_config("eksnodes:drain", r#"{"mode": "Off"}"#);
     stack.set_config("desiredSize", "2");
     stack.set_config("team", "red");
     stack.up();
