@@ -111,6 +111,38 @@ fn the_resources_timeout_holds_for_the_whole_drain() {
     assert_both_serve(&bed, &stack);
 }
 
+#[test]
+fn under_best_effort_a_drain_gives_up_before_it_would_make_the_run_time_out() {
+    let inputs = with(&sized(2), json!({"drain": null}));
+    let (bed, mut stack) = Bed::running(&inputs, &[ledger()]);
+    stack.timeout = 16.0;
+
+    let outcome = stack.up(&on_spot(&inputs)).succeeded();
+    assert_mentions(&outcome.warnings, &["half of customTimeouts", "budget shop/ledger"]);
+    assert_eq!((stack.aws.node_groups().len(), bed.harmed()), (1, vec!["shop/ledger".into()]));
+}
+
+#[test]
+fn nodes_that_are_added_during_a_shrink_are_drained_like_the_others() {
+    let sizes =
+        |nodes| with(&sized(3), json!({"scalingConfig": {"minSize": 1, "maxSize": 6, "desiredSize": nodes}}));
+    let (bed, mut stack) = Bed::running(&sizes(3), &[Workload::new("shop/web", 6).min_available(5)]);
+    let (aws, name) = (stack.aws.clone(), stack.group().name);
+
+    let outcome = while_running(
+        &mut stack,
+        |stack| stack.up(&sizes(2)),
+        |plugin| {
+            plugin.await_message("draining: ");
+            aws.autoscale("demo", &name, 5).unwrap();
+        },
+    );
+    assert_eq!((outcome.succeeded().warnings, stack.group().nodes.len()), (String::new(), 2));
+    assert_eq!(aws.calls("TerminateInstanceInAutoScalingGroup").len(), 3);
+    bed.assert_unharmed(&[("shop/web", 5)]);
+    bed.assert_unmarked(&stack.aws);
+}
+
 /// <https://github.com/aws/containers-roadmap/issues/1636>
 #[test]
 fn a_slow_drain_outlasts_the_stall_timeout_for_as_long_as_pods_move() {

@@ -18,7 +18,7 @@ use self::evictions::Refusal;
 pub use self::obstacles::ways_out;
 use super::Step;
 use crate::change::wording::count;
-use crate::cloud::kubernetes::{Budgets, Node, Pod};
+use crate::cloud::kubernetes::{Budgets, GROUP_LABEL, Node, Pod, Workload};
 use crate::cloud::{Group, Status};
 use crate::eks::ownership::{self, Owner};
 use crate::state::Sighting;
@@ -71,21 +71,21 @@ impl Departure {
     }
 }
 
-/// Whether a group has replaced `old` that has no node yet, and that an autoscaler may grow.
-pub fn has_an_empty_successor<'a>(
-    old: &Group,
-    groups: impl IntoIterator<Item = &'a Group>,
-    nodes: &[Node],
-) -> bool {
+/// Whether `group` has replaced `old`, and has no node yet but may be grown by an autoscaler.
+pub fn is_an_empty_successor(group: &Group, old: &Group, nodes: &[Node]) -> bool {
     let urn = |group: &Group| Owner::of(&group.tags).map(|owner| owner.urn_hash().to_owned());
-    groups.into_iter().any(|group| {
-        (group.arn != old.arn
-            && group.created >= old.created
-            && urn(group).is_some()
-            && urn(group) == urn(old))
-            && (ownership::pending(&group.tags).is_none() && !group.status.is_beyond_repair())
-            && !nodes.iter().any(|node| node.is_in(&group.name))
-    })
+    (group.arn != old.arn && group.created >= old.created && urn(group).is_some() && urn(group) == urn(old))
+        && (ownership::pending(&group.tags).is_none() && !group.status.is_beyond_repair())
+        && !nodes.iter().any(|node| node.is_in(&group.name))
+}
+
+/// Has the `group`'s instances count as its nodes, even where one lacks the label that says so.
+pub fn recognise(nodes: &mut [Node], group: &Sighting) {
+    let instances = group.observed.auto_scaling_group.iter().flat_map(|live| &live.instances);
+    let ids: BTreeSet<&String> = instances.map(|instance| &instance.id).collect();
+    for node in nodes.iter_mut().filter(|node| node.instance_id.as_ref().is_some_and(|id| ids.contains(id))) {
+        node.labels.insert(GROUP_LABEL.into(), group.id.name.clone());
+    }
 }
 
 /// How many more of a new `group`'s nodes must be Ready before the old ones may go.
@@ -130,8 +130,8 @@ struct Leaving {
     has_volumes_in_use: bool,
     /// `None` until they have been listed.
     pods_left: Option<usize>,
-    /// The UIDs of those that were there when its turn came.
-    first_pods: Option<BTreeSet<String>>,
+    /// The UIDs of those that were there when its turn came, by workload.
+    first_pods: Option<BTreeMap<Workload, BTreeSet<String>>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -221,7 +221,12 @@ impl Rounds {
                 self.last_progress = self.last_progress.max(now);
             }
             if node.stage == Stage::Evicting {
-                node.first_pods.get_or_insert_with(|| pods.iter().map(|pod| pod.uid.clone()).collect());
+                node.first_pods.get_or_insert_with(|| {
+                    let mut first = BTreeMap::<_, BTreeSet<_>>::new();
+                    pods.iter()
+                        .for_each(|pod| _ = first.entry(pod.workload()).or_default().insert(pod.uid.clone()));
+                    first
+                });
                 if pods.is_empty() {
                     node.stage = Stage::Unmounting { since: now };
                 }
@@ -231,9 +236,12 @@ impl Rounds {
 
     fn is_in_the_way(&self, pod: &Pod, now: Duration) -> bool {
         let Some(node) = pod.node.as_ref().and_then(|name| self.nodes.get(name)) else { return false };
-        // It is evicted once, so that its budget has a say. Its successor may well land on the same node.
-        let has_come_back = node.first_pods.as_ref().is_some_and(|first| !first.contains(&pod.uid))
-            && pod.tolerates("node.kubernetes.io/unschedulable", "", "NoSchedule");
+        // It is evicted once, so that its budget has a say. Its successor may well land on the same node,
+        // if it tolerates the cordon or names the node.
+        let has_come_back = node.first_pods.as_ref().is_some_and(|first| match first.get(&pod.workload()) {
+            Some(uids) => !uids.contains(&pod.uid),
+            None => pod.tolerates("node.kubernetes.io/unschedulable", "", "NoSchedule"),
+        });
         let is_forsaken = !node.is_ready
             && pod.deletion_time.is_some_and(|end| seconds(now) > end.saturating_add(TIME_ON_A_DEAD_NODE));
         pod.must_move() && !has_come_back && !is_forsaken

@@ -117,7 +117,7 @@ impl Rounds {
 /// For the end of an error under the mode `Required`.
 pub fn ways_out() -> String {
     format!(
-        "No node has been ended. Fix that and run again, raise drain.stallTimeoutSeconds, or undo the edit. To let EKS \
+        "No node has been ended with pods on it. Fix that and run again, raise drain.stallTimeoutSeconds, or undo the edit. To let EKS \
          remove the nodes with their pods, run again with {DRAIN_VARIABLE}=Off in the environment."
     )
 }

@@ -17,7 +17,7 @@ pub fn target(wish: ScalingConfig, observed: &Observed) -> Option<Size> {
         .filter(|target| target.desired < live.desired && surplus(&nodes.instances, *target) > 0)
 }
 
-fn surplus(instances: &[Instance], target: Size) -> usize {
+pub fn surplus(instances: &[Instance], target: Size) -> usize {
     instances.len().saturating_sub(target.desired.unsigned_abs() as usize)
 }
 
@@ -62,24 +62,23 @@ pub fn choose(
     std::iter::from_fn(next).take(surplus(instances, target)).collect()
 }
 
-/// Ends the `drained` instances, as far as the group still has too many, and then tells EKS the size.
-pub fn finish(observed: &Observed, target: Size, drained: &BTreeSet<String>) -> Vec<Step> {
+/// Ends the `drained` instances, as far as the group still has too many.
+pub fn end(observed: &Observed, target: Size, drained: &BTreeSet<String>) -> Vec<Step> {
     let Some((group, nodes)) = observed.group.as_ref().zip(observed.auto_scaling_group.as_ref()) else {
         return vec![];
     };
-    let sizes = |min, max, desired| {
-        Step::Configure(Box::new(ConfigChange {
-            scaling: Some(ScalingChange { min, max, desired }),
-            ..ConfigChange::default()
-        }))
-    };
     // An instance cannot end at the minimum. Any lower maximum or size would let the Auto Scaling group
     // choose, so the live size goes along, in place of the one that EKS remembers.
-    let live = nodes.desired;
-    let room =
-        (target.desired < group.size.min).then(|| sizes(target.min, group.size.max.max(live), Some(live)));
+    let live = Size { min: target.min, max: group.size.max.max(nodes.desired), desired: nodes.desired };
+    let room = (target.desired < group.size.min).then(|| tell_eks(live));
     let ending = nodes.instances.iter().filter(|instance| drained.contains(&instance.id));
     let ending =
         ending.take(surplus(&nodes.instances, target)).map(|instance| Step::EndInstance(instance.id.clone()));
-    room.into_iter().chain(ending).chain([sizes(target.min, target.max, Some(target.desired))]).collect()
+    room.into_iter().chain(ending).collect()
+}
+
+/// Only once there is no [`surplus`] left does this end no node.
+pub fn tell_eks(Size { min, max, desired }: Size) -> Step {
+    let scaling = Some(ScalingChange { min, max, desired: Some(desired) });
+    Step::Configure(Box::new(ConfigChange { scaling, ..ConfigChange::default() }))
 }

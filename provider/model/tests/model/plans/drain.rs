@@ -208,12 +208,23 @@ fn daemons_mirrors_and_finished_pods_stay_and_critical_ones_go_last() {
 }
 
 #[test]
-fn a_pod_that_tolerates_the_cordon_is_evicted_once() {
-    let tolerant = |name| Pod { tolerations: vec![Toleration::default()], ..pod(name, "a") };
-    let mut cluster = Cluster::cordoned(vec![tolerant("agent-1")], vec![]);
-    assert_eq!(cluster.round(2), ["agent-1"]);
-    cluster.pods.push(tolerant("agent-2"));
-    assert!(cluster.finishes() && cluster.pods.len() == 1);
+fn a_pod_that_tolerates_the_cordon_or_names_its_node_is_evicted_once() {
+    for tolerations in [vec![Toleration::default()], vec![]] {
+        let sticky = |name| Pod { tolerations: tolerations.clone(), ..pod(name, "a") };
+        let mut cluster = Cluster::cordoned(vec![sticky("agent-1")], vec![]);
+        assert_eq!(cluster.round(2), ["agent-1"]);
+        cluster.pods.push(sticky("agent-2"));
+        assert!(cluster.finishes() && cluster.pods.len() == 1);
+    }
+}
+
+#[test]
+fn an_instance_of_the_group_is_its_node_with_or_without_the_label() {
+    let mut group = deployed(&json!({}));
+    group.observed.auto_scaling_group.as_mut().unwrap().instances = instances("a");
+    let mut nodes = ["0", "1"].map(|name| Node { labels: TextMap::new(), ..node(name, "") });
+    drain::recognise(&mut nodes, &group);
+    assert_eq!(nodes.map(|node| node.is_in(&group.id.name)), [true, false]);
 }
 
 #[test]
@@ -368,7 +379,8 @@ fn a_shrink_ends_its_own_instances_before_eks_hears_the_size() {
     observed.auto_scaling_group.as_mut().unwrap().instances = instances("aabb");
     assert_eq!(shrink::target(ScalingConfig { max_size: Some(4), ..<_>::default() }, &observed), None);
     let target = shrink::target(ScalingConfig { max_size: Some(2), ..<_>::default() }, &observed).unwrap();
-    assert_snapshot!(told(&shrink::finish(&observed, target, &["i-1".into(), "i-3".into()].into())));
+    let steps = shrink::end(&observed, target, &["i-1".into(), "i-3".into()].into());
+    assert_snapshot!(told(&[steps, vec![shrink::tell_eks(target)]].concat()));
 }
 
 #[test]

@@ -47,7 +47,7 @@ impl Executor<'_> {
         let lifting = async {
             let mut attempts = 1..MOST_ATTEMPTS;
             loop {
-                let lifted = match access.api.nodes().await {
+                let lifted = match self.nodes(&access.api).await {
                     Ok(nodes) => self.run(marks::lift(&group, &nodes, &is_ending)).await,
                     Err(error) => Err(error.into()),
                 };

@@ -2,6 +2,7 @@
 
 mod lift;
 mod rounds;
+mod shrink;
 mod writes;
 
 use std::collections::BTreeSet;
@@ -9,9 +10,9 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use eksnodes_kube::Kube;
-use eksnodes_model::cloud::kubernetes::{Eviction, Pod, PodRef, PodScope};
-use eksnodes_model::inputs::{DrainMode, ScalingConfig};
-use eksnodes_model::plan::drain::{self, Departure, Rounds, hold, shrink};
+use eksnodes_model::cloud::kubernetes::{Eviction, GROUP_LABEL, Node, Pod, PodRef, PodScope};
+use eksnodes_model::inputs::DrainMode;
+use eksnodes_model::plan::drain::{self, Departure, Rounds, hold};
 use futures::{StreamExt, TryStreamExt};
 use tokio::time::{Instant, sleep};
 
@@ -71,35 +72,51 @@ impl Executor<'_> {
     /// For a group that is to take over the pods of another.
     pub async fn await_ready_nodes(&mut self) -> Result<(), Failure> {
         let (id, wanted) = (&self.sighting.id, self.sighting.state.retained.size.desired);
-        if wanted == 0 {
+        let (handoff, arn) = (&self.operation.session.handoff, &self.sighting.state.arn);
+        if wanted == 0 || handoff.shared().unready.contains(arn) {
             return Ok(());
         }
         let Some(access) = self.operation.access_for_draining(&id.cluster).await? else { return Ok(()) };
-        let (mut last_progress, mut fewest) = (Instant::now(), i32::MAX);
-        while last_progress.elapsed() <= self.operation.drain.stall_timeout() {
+        let (mut last_progress, mut fewest, mut report) = (Instant::now(), i32::MAX, String::new());
+        while last_progress.elapsed() <= self.operation.drain.stall_timeout() && !self.is_out_of_time() {
             let began = Instant::now();
-            let missing = match access.api.nodes().await {
-                Ok(nodes) => drain::nodes_to_come(&id.name, wanted.min(self.live_size().await), &nodes),
+            match self.nodes(&access.api).await {
+                Ok(nodes) => match drain::nodes_to_come(&id.name, wanted.min(self.live_size().await), &nodes)
+                {
+                    0 => return Ok(()),
+                    missing if missing < fewest => {
+                        (last_progress, fewest) = (began, missing);
+                        let look = format!("kubectl describe nodes -l {GROUP_LABEL}={}", id.name);
+                        report = format!(
+                            "\n  {missing} of the {wanted} nodes of {id} are not Ready. Look at them with `{look}`."
+                        );
+                        self.operation
+                            .log
+                            .status(&format!("waiting for {missing} of {wanted} new nodes to be Ready"))
+                            .await;
+                    }
+                    _ => {}
+                },
                 Err(error) if error.is_denied() => return self.lose_access(error.into()).await,
-                Err(_) => fewest.min(wanted),
-            };
-            if missing == 0 {
-                return Ok(());
-            } else if missing < fewest {
-                (last_progress, fewest) = (began, missing);
-                self.operation
-                    .log
-                    .status(&format!("waiting for {missing} of {wanted} new nodes to be Ready"))
-                    .await;
+                Err(error) if fewest == i32::MAX => report = format!("\n  {error}"),
+                Err(_) => {}
             }
             pause(last_progress.elapsed(), began).await;
         }
-        let look = format!("kubectl describe nodes -l eks.amazonaws.com/nodegroup={}", id.name);
-        self.stall(
-            &format!("\n  {fewest} of the {wanted} nodes of {id} are not Ready. Look at them with `{look}`."),
-            "The old nodes are drained all the same",
-        )
-        .await
+        self.stall(&report, "The old nodes are drained all the same").await?;
+        handoff.shared().unready.insert(arn.clone());
+        Ok(())
+    }
+
+    async fn nodes(&self, api: &Kube) -> Result<Vec<Node>, eksnodes_kube::Error> {
+        let mut nodes = api.nodes().await?;
+        drain::recognise(&mut nodes, &self.sighting);
+        Ok(nodes)
+    }
+
+    /// A drain that is not required leaves half of the timeout to the work that it comes before.
+    fn is_out_of_time(&self) -> bool {
+        self.operation.drain.mode() != DrainMode::Required && self.operation.clock.is_half_spent()
     }
 
     /// An autoscaler may have shrunk the group since it was observed.
@@ -120,41 +137,6 @@ impl Executor<'_> {
             self.lift_node_marks(|_| true).await;
         }
         Ok(())
-    }
-
-    /// Drains and ends the nodes that `wish` leaves no room for. Where that cannot be done and need not
-    /// be, the plan that follows lowers the size through EKS.
-    pub(super) async fn shrink(&mut self, wish: ScalingConfig) -> Result<(), Failure> {
-        let observed = &self.sighting.observed;
-        let (Some(target), Some(live), Some(whole)) = (
-            shrink::target(wish, observed),
-            observed.auto_scaling_group.clone(),
-            Departure::of(&self.sighting, None),
-        ) else {
-            return Ok(());
-        };
-        let Some(access) = self.operation.access_for_draining(&self.sighting.id.cluster).await? else {
-            return Ok(());
-        };
-        let lists = async {
-            let (nodes, budgets) = tokio::try_join!(access.api.nodes(), access.api.budgets())?;
-            let ours = nodes.iter().filter(|node| node.is_in(&whole.group));
-            let pods = pods_in(&access.api, ours.map(|node| PodScope::Node(&node.name)).collect()).await?;
-            Ok::<_, Failure>(shrink::choose(&live.instances, target, &nodes, &pods, &budgets))
-        };
-        let chosen = match lists.await {
-            Ok(chosen) => chosen,
-            Err(failure) => return self.lose_access(failure).await,
-        };
-
-        self.drain(access, Departure { instances: Some(chosen.clone()), ..whole }).await?;
-        self.observe().await?;
-        match self.run(shrink::finish(&self.sighting.observed, target, &chosen)).await {
-            Err(failure) if failure.is_of_ending_an_instance() => self.lose_access(failure).await?,
-            outcome => outcome?,
-        }
-        self.lift_marks().await;
-        self.settle(true).await
     }
 
     async fn drain(&mut self, access: Arc<Access>, departure: Departure) -> Result<(), Failure> {
@@ -192,8 +174,12 @@ impl Executor<'_> {
     /// `otherwise` is what happens unless the drain is required.
     async fn stall(&self, report: &str, otherwise: &str) -> Result<(), Failure> {
         let drain = self.operation.drain;
-        let stalled =
-            format!("the drain stalled: nothing moved for {}.{report}", Elapsed(drain.stall_timeout()));
+        let stalled = match self.is_out_of_time() {
+            true => format!("the drain has used up its half of customTimeouts.{report}"),
+            false => {
+                format!("the drain stalled: nothing moved for {}.{report}", Elapsed(drain.stall_timeout()))
+            }
+        };
         if drain.mode() == DrainMode::Required {
             return Err(Failure::Stalled(format!("{stalled}\n{}", drain::ways_out())));
         }

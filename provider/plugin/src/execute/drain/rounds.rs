@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use eksnodes_kube::Kube;
+use eksnodes_model::cloud::Group;
 use eksnodes_model::cloud::kubernetes::{Node, PodScope};
 use eksnodes_model::plan::drain::{self, Rounds, View};
 use tokio::time::Instant;
@@ -29,7 +30,7 @@ impl Executor<'_> {
                 Ok(Some(outcome)) => return Ok(outcome),
                 Ok(None) => {}
                 Err(Failure::Kubernetes(error)) if !error.is_denied() => {
-                    if rounds.is_stalled(now()) {
+                    if rounds.is_stalled(now()) || self.is_out_of_time() {
                         return Ok(Outcome::Stalled(format!("\n  {error}")));
                     }
                 }
@@ -45,7 +46,7 @@ impl Executor<'_> {
         rounds: &mut Rounds,
         shown: &mut Option<(String, Instant)>,
     ) -> Result<Option<Outcome>, Failure> {
-        let (nodes, time) = (api.nodes().await?, now());
+        let (nodes, time) = (self.nodes(api).await?, now());
         let turn = rounds.turn(&nodes, time);
         self.run(turn.marks).await?;
         if rounds.is_done() {
@@ -74,7 +75,7 @@ impl Executor<'_> {
         rounds.hear(answers, handoff.shared().pacing.entry(cluster).or_default(), now());
         evicted?;
 
-        if rounds.is_stalled(time) {
+        if rounds.is_stalled(time) || self.is_out_of_time() {
             return Ok(Some(Outcome::Stalled(rounds.stall_report(&view, time))));
         }
         if shown.as_ref().is_none_or(|(_, when)| when.elapsed() >= TIME_BETWEEN_STATUSES) {
@@ -89,15 +90,18 @@ impl Executor<'_> {
 
     /// From the cluster's groups, since after an upgrade it is another process that made the successor.
     async fn has_an_empty_successor(&self, nodes: &[Node]) -> bool {
-        let (cluster, group) = (&self.sighting.id.cluster, self.sighting.group());
-        match self.drain.successor.as_ref() {
-            Some(name) => !nodes.iter().any(|node| node.is_in(name)),
-            None => {
-                let listing = self.operation.lookups.groups(cluster).await.ok();
-                listing
-                    .zip(group)
-                    .is_some_and(|(all, old)| drain::has_an_empty_successor(old, all.all(), nodes))
+        if let Some(name) = &self.drain.successor {
+            return !nodes.iter().any(|node| node.is_in(name));
+        }
+        let listing = self.operation.lookups.groups(&self.sighting.id.cluster).await;
+        let (Ok(listing), Some(old)) = (listing, self.sighting.group()) else { return false };
+        let is_it = |group: &Group| drain::is_an_empty_successor(group, old, nodes);
+        for listed in listing.all().iter().filter(|group| is_it(group)) {
+            // This very run may have deleted it since. In doubt, it is still there.
+            if self.aws().group(&listed.id()).await.map_or(true, |now| now.as_ref().is_some_and(is_it)) {
+                return true;
             }
         }
+        false
     }
 }
