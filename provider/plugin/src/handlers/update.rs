@@ -144,6 +144,7 @@ impl Update<'_> {
             rolling: false,
             resizing: false,
             still_pending: false,
+            has_unseen_inputs: false,
             ..live.state
         })
     }
