@@ -48,7 +48,12 @@ fn a_refresh_that_gets_only_halves_fails_and_changes_nothing() {
     assert!(actions.len() >= 4, "{actions:?}");
     for action in actions {
         stack.aws.inject(Fault::on(&action, Effect::CutShort).always());
-        stack.refresh().failed_with(&[&action, "cut short"]);
+        // This only looks for leftovers to name, which the group's own state does not depend on.
+        if action == "ListNodegroups" {
+            stack.refresh().succeeded();
+        } else {
+            stack.refresh().failed_with(&[&action, "cut short"]);
+        }
         assert_eq!(stack.resource.as_ref().unwrap().outputs, outputs);
         stack.aws.clear_faults();
     }

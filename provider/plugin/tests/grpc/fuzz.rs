@@ -145,8 +145,10 @@ fn no_tree_causes_a_panic_a_hang_or_a_leak() {
         let config =
             with(&trees.fields(Config::record(), 3, false, 0), json!({"endpointUrl": stack.aws.endpoint()}));
         println!("seed {seed}: {news} after {olds} with {} under {config}", outputs["__state"]);
-        let [news, olds, outputs, config, sane] =
-            [news, olds, outputs, config, stack.config.clone()].map(|json| encode(&json));
+        // Under the stored group's name, every Create would be refused.
+        let renamed = with(&news, json!({"__generatedName": format!("workers-{seed:08x}")}));
+        let [news, renamed, olds, outputs, config, sane] =
+            [news, renamed, olds, outputs, config, stack.config.clone()].map(|json| encode(&json));
         let (id, urn, timeout) =
             (stored.id.clone(), stack.urn.clone(), NUMBERS[seed as usize % NUMBERS.len()]);
 
@@ -194,7 +196,7 @@ fn no_tree_causes_a_panic_a_hang_or_a_leak() {
                 said += &answer(client.update(update), |_| String::new()).await;
                 let create = pb::CreateRequest {
                     urn: format!("{urn}{seed}"),
-                    properties: news.clone(),
+                    properties: renamed.clone(),
                     timeout,
                     preview,
                 };

@@ -91,7 +91,7 @@ fn an_edit_leaves_alone_what_we_do_not_understand_and_destroy_goes_ahead() {
     stack.refresh().succeeded();
     stack.aws.clear_journal();
     assert_eq!(stack.deploy(&with(&ours(), json!({"labels": {"a": "b"}}))).op, Op::Update);
-    assert_eq!(stack.written(), ["UpdateNodegroupConfig"]);
+    assert_eq!(stack.written(), ["TagResource", "UpdateNodegroupConfig"]);
     let request = stack.request("UpdateNodegroupConfig");
     for setting in ["taints", "updateConfig", "nodeRepairConfig", "warmPoolConfig", "scalingConfig"] {
         assert_eq!(request[setting], Json::Null);

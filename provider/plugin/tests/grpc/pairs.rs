@@ -336,7 +336,12 @@ fn run(seed: u64, share: impl Fn(usize) -> bool) {
                 continue;
             }
             let preview = stack.preview(second);
-            if preview.error.is_none() {
+            let goes_back = preview.op == Op::Update && preview.warnings.contains("older than the group's");
+            if preview.error.is_none() && goes_back {
+                // Only a warning, since EKS allows it after a rollback. Here there was none.
+                stack.up(second).failed_with(&["cannot go back"]);
+                assert_eq!(stack.group().rolls, 0);
+            } else if preview.error.is_none() {
                 println!("from {first}\n  to {second}");
                 seen.insert(assert_the_preview_is_true(&mut stack, &mut twin, pair, &preview));
                 twin.destroy().succeeded();
