@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use aws_smithy_async::rt::sleep::TokioSleep;
 use aws_smithy_http_client::Connector;
 use aws_smithy_http_client::proxy::ProxyConfig;
 use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
@@ -28,6 +29,7 @@ pub(crate) fn connector(authority: &str, proxy: ProxyConfig) -> Result<SharedHtt
     let tls = TlsContext::builder().with_trust_store(trusted).build();
     let connector = Connector::builder()
         .connector_settings(HttpConnectorSettings::builder().connect_timeout(CONNECT_LIMIT).build())
+        .sleep_impl(TokioSleep::new())
         .enable_tcp_nodelay(true)
         .proxy_config(proxy)
         .tls_provider(Provider::Rustls(CryptoMode::AwsLc))
