@@ -43,6 +43,10 @@ pub enum Failure {
     SourceVanished(TemplateRef),
     #[error("Auto Scaling does not list its group {0} yet. Run `pulumi up` again.")]
     AutoScalingGroupUnlisted(String),
+    #[error(
+        "it is left as it is, since the rollout stopped when {0} failed. Mend that, and `pulumi up` carries on."
+    )]
+    RolloutStopped(String),
     #[error("an input is unknown, which only a preview allows.")]
     Unknown(#[from] Unknown),
     #[error(transparent)]

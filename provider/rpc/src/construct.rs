@@ -29,7 +29,13 @@ pub(crate) fn decode(request: &mut pb::ConstructRequest) -> Result<ConstructRequ
         ignore_changes: request.ignore_changes.clone(),
         replace_on_changes: request.replace_on_changes.clone(),
     };
-    Ok(ConstructRequest { type_token: request.r#type.clone(), inputs, path_options })
+    Ok(ConstructRequest {
+        type_token: request.r#type.clone(),
+        name: request.name.clone(),
+        inputs,
+        may_be_retained: request.retain_on_delete == Some(true) || !request.deleted_with.is_empty(),
+        path_options,
+    })
 }
 
 /// A component that the engine knows of, and whose children are yet to come.
@@ -51,13 +57,20 @@ impl Registration {
 
     /// Each registration calls back into this process, and ends when its child is deployed.
     pub(crate) async fn complete(mut self, component: Component) -> Result<pb::ConstructResponse, Status> {
-        let registrations = component.children.into_iter().map(|(key, child)| {
-            let (mut monitor, request) = (self.monitor.clone(), self.child(&key, child));
-            async move { Ok((key, monitor.register_resource(request).await?.into_inner())) }
-        });
-        // All are heard out: the engine records the others' results even after one has failed.
-        let children: BTreeMap<_, _> =
-            join_all(registrations).await.into_iter().collect::<Result<_, Status>>()?;
+        let mut stages = BTreeMap::<_, Vec<_>>::new();
+        for (key, child) in component.children {
+            let (mut monitor, stage, request) = (self.monitor.clone(), child.stage, self.child(&key, child));
+            let registration =
+                async move { Ok((key, monitor.register_resource(request).await?.into_inner())) };
+            stages.entry(stage).or_default().push(registration);
+        }
+        // All are heard out. The engine records the others' results even after one has failed, and under
+        // `--continue-on-error` it might take a child that is not registered for one that was removed.
+        let mut outcomes = Vec::new();
+        for stage in stages.into_values() {
+            outcomes.extend(join_all(stage).await);
+        }
+        let children: BTreeMap<_, _> = outcomes.into_iter().collect::<Result<_, Status>>()?;
 
         let urns = children.values().map(|child| child.urn.clone()).collect();
         let references: BTreeMap<_, _> =

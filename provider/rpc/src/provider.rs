@@ -154,7 +154,10 @@ pub struct Resource {
 
 pub struct ConstructRequest {
     pub type_token: String,
+    pub name: String,
     pub inputs: Traced,
+    /// Whether an option may keep the engine from deleting the children.
+    pub may_be_retained: bool,
     pub path_options: PathOptions,
 }
 
@@ -177,6 +180,8 @@ pub struct Component {
 /// A custom resource of this provider.
 pub struct Child {
     pub type_token: &'static str,
+    /// It is registered once those of all lower stages have been deployed.
+    pub stage: usize,
     pub inputs: Properties,
     /// By top-level input.
     pub dependencies: BTreeMap<String, Dependencies>,

@@ -16,7 +16,12 @@ impl Urn {
 
     /// The resource's own type token, without its parents'.
     pub fn type_token(&self) -> &str {
-        self.part(2).rsplit('$').next().unwrap_or_default()
+        self.qualified_type().rsplit('$').next().unwrap_or_default()
+    }
+
+    /// The type tokens of its parents and its own, which siblings of one type share.
+    pub fn qualified_type(&self) -> &str {
+        self.part(2)
     }
 
     /// The name that the program gave the resource, which may itself hold `::`.

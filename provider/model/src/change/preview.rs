@@ -6,7 +6,7 @@ use super::forecast::{Disturbance, Ending, Extent, Forecast, Prospect};
 use super::wording::{count, reasons};
 use crate::change::{Change, Changes, Comparison, limit};
 use crate::eks::ami::OperatingSystem;
-use crate::inputs::{Disruption, ScalingConfig, UpdateConfig};
+use crate::inputs::{Disruption, Draft, Place, ScalingConfig, UpdateConfig};
 use crate::resolve::{Prior, Resolver};
 use crate::state::{Retained, Sighting};
 use crate::value::Known;
@@ -96,6 +96,11 @@ impl<'a> Damage<'a> {
         Ok(Self { update, live, limit, wish, nodes: (size.desired, nodes), doubt })
     }
 
+    /// Whether it is a roll or a shrink, for which a member of a set waits its turn.
+    pub fn ends_nodes(&self) -> bool {
+        self.update.rolls() || self.nodes.1 < self.nodes.0
+    }
+
     /// What it means for pods, unless it disturbs none.
     pub fn disturbance(&self) -> Option<Disturbance> {
         let Self { update, live, nodes: (before, afterwards), .. } = *self;
@@ -141,8 +146,14 @@ impl<'a> Damage<'a> {
                 update.new.known_part("updateConfig").or(kept.filter(|_| !live.state.owned.update_config));
             roll(&update.changes, afterwards, &pace.unwrap_or_default())
         });
-        joined([joined([resize, doubt, roll], "; then "), outlook.of_pods()], "; ")
+        let turn = turn(&update.new).filter(|_| self.ends_nodes());
+        joined([joined([resize, doubt, roll], "; then "), turn, outlook.of_pods()], "; ")
     }
+}
+
+/// When a member of a set is disturbed, if the set has a rollout.
+fn turn(draft: &Draft) -> Option<String> {
+    Place::of(draft)?.told()
 }
 
 /// The sizes that the program surely asks for.
@@ -181,7 +192,8 @@ pub fn replacement(changes: &Changes, old: &Retained, successor: &Resolver, outl
     let separator = if outlook.promise == Promise::Drain { "; " } else { ", and " };
     let fate = continued("; ", joined([order, outlook.of_deletion()], separator));
     let hops = hop_limit_drop(old, successor).ok().flatten().unwrap_or_default();
-    format!("{verb} the group ({}) because {}{fate}{hops}", sizes(old, successor), reasons(changes))
+    let turn = continued("; ", turn(successor.draft));
+    format!("{verb} the group ({}) because {}{turn}{fate}{hops}", sizes(old, successor), reasons(changes))
 }
 
 /// For a group in a region that the provider is leaving, where nothing can be read of it.
@@ -195,7 +207,7 @@ pub fn replacement_elsewhere(changes: &Changes, outlook: &Outlook) -> String {
 
 /// For a replacement that Diff did not ask for, such as that of `replaceOnChanges`.
 pub fn ordered_replacement(old: &Retained, successor: &Resolver, outlook: &Outlook) -> String {
-    let fate = continued("; ", outlook.of_deletion());
+    let fate = continued("; ", joined([turn(successor.draft), outlook.of_deletion()], "; "));
     format!("replaces the group ({}) because Pulumi was told to{fate}", sizes(old, successor))
 }
 

@@ -19,3 +19,5 @@ pub(crate) const MISFITS: &str = "__misfits";
 pub const ZONE: &str = "__zone";
 /// From a `NodeGroupSet`: where in the set each input was written.
 pub const ORIGINS: &str = "__origins";
+/// From a `NodeGroupSet`: the member's place in its rollout.
+pub const ROLLOUT: &str = "__rollout";

@@ -13,6 +13,7 @@ mod ignored;
 mod kubernetes;
 mod machine;
 mod origins;
+mod rollout;
 mod template;
 mod updates;
 
@@ -25,6 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use self::draft::Draft;
 pub use self::ignored::Ignored;
 pub(crate) use self::origins::Origins;
+pub use self::rollout::Place;
 pub use self::{
     autoscaling::*, bootstrap::*, capacity::*, drain::*, kubernetes::*, machine::*, template::*, updates::*,
 };

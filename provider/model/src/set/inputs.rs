@@ -27,6 +27,25 @@ pub struct SetInputs {
     /// One with no settings of its own is an empty object, and not null.
     #[schemars(extend("x-plain" = true))]
     pub groups: BTreeMap<String, NodeGroupSettings>,
+    /// Stages rolls, replacements and drains. Without it, all groups go at once. Adding or changing it
+    /// disturbs no node.
+    #[schemars(extend("x-plain" = true))]
+    pub rollout: Option<Rollout>,
+}
+
+/// The order and the pace at which a change disturbs the groups of a set. Once a group has failed, no
+/// further one is disturbed, and the next `pulumi up` carries on.
+#[derive(JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollout {
+    /// The groups that go one after another, before any other. A group with `zones` goes zone by zone,
+    /// and `GROUP-ZONE` names a single one.
+    #[schemars(extend("x-plain" = true))]
+    pub first: Option<Vec<String>>,
+    /// How many groups may be rolling or draining at a time, each zone counting as one. It delays no
+    /// creation and no edit in place. Defaults to all of them.
+    #[schemars(range(min = 1), extend("x-plain" = true))]
+    pub max_concurrent: Option<u32>,
 }
 
 /// The inputs of a `ManagedNodeGroup`, for one group of a set or for all of them. `nodeRoleArn` must

@@ -7,6 +7,7 @@ mod inputs;
 mod merge;
 mod options;
 mod origins;
+mod rollout;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +17,7 @@ pub use self::inputs::SetInputs;
 pub use self::merge::Selection;
 use self::merge::{Layers, Placed};
 pub use self::options::check_option;
-use crate::inputs::hidden;
+use crate::inputs::{Place, hidden};
 use crate::user_data::hooks::unit_name;
 use crate::value::types::Type;
 use crate::value::words::{listed, nearest};
@@ -31,6 +32,7 @@ pub struct Member {
     /// The place of its settings in the set.
     group: Path,
     pub inputs: BTreeMap<String, Selection>,
+    place: Option<Place>,
 }
 
 /// The members by key, which is `GROUP` or `GROUP-ZONE`. There are none if there is a failure:
@@ -48,7 +50,7 @@ pub fn members(set: &Object) -> (BTreeMap<String, Member>, Problems) {
         })
         .collect();
 
-    check_outline(set, &mut problems);
+    let outline = check_outline(set, &mut problems);
     for settings in [&shared].into_iter().chain(groups.iter().map(|(_, layers)| &layers.own)) {
         check_settings(settings, &mut problems);
     }
@@ -74,12 +76,13 @@ pub fn members(set: &Object) -> (BTreeMap<String, Member>, Problems) {
         }
     }
     warn_of_unmatched_roles(&shared, &groups, &mut problems);
+    rollout::assign_places(&outline, &mut members, &mut problems);
     members.retain(|_, _| problems.failures.is_empty());
     (members, problems)
 }
 
 fn members_of(name: &str, layers: &Layers) -> Vec<(String, Member)> {
-    let mut whole = Member { group: layers.own.path.clone(), inputs: layers.inputs() };
+    let mut whole = Member { group: layers.own.path.clone(), inputs: layers.inputs(), place: None };
     whole.inputs.insert("clusterName".into(), Selection::Taken("clusterName".into()));
     let in_zone = |zone: Placed| {
         let mut member = whole.clone();
@@ -100,7 +103,7 @@ fn refuse_unknown(path: &Path, problems: &mut Problems) {
 }
 
 /// The top level alone: the limit on the size of an input is for each group, not for all of them.
-fn check_outline(set: &Object, problems: &mut Problems) {
+fn check_outline(set: &Object, problems: &mut Problems) -> Object {
     let mut outline = set.clone();
     outline.entry("defaults").and_modify(|defaults| *defaults = Json::Null);
     match outline.get_mut("groups") {
@@ -108,7 +111,7 @@ fn check_outline(set: &Object, problems: &mut Problems) {
         Some(groups @ Json::Object(_)) => *groups = Json::Null,
         _ => {}
     }
-    parse::parse(&outline, SetInputs::record(), problems);
+    parse::parse(&outline, SetInputs::record(), problems)
 }
 
 fn check_settings(settings: &Placed, problems: &mut Problems) {

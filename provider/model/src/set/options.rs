@@ -20,6 +20,10 @@ pub fn check_option(set: &Object, path: &str, problems: &mut Problems) {
                 "Name each input, as in defaults.version",
             );
         }
+        // It is no input of a member, and changing it disturbs nothing.
+        [Segment::Key(root), ..] if root == "rollout" => {
+            return problems.warn(&path, about("has no effect"), "Remove it");
+        }
         [Segment::Key(root), rest @ ..] if root == "defaults" => rest,
         [Segment::Key(root), rest @ ..] if root == "groups" => {
             let names = || set.get("groups").and_then(Json::as_object).into_iter().flat_map(Object::keys);

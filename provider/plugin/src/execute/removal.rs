@@ -23,17 +23,29 @@ impl Executor<'_> {
     ///
     /// It keeps to the clock by itself, and must not be raced: after Cancel it has marks to take off.
     pub async fn remove(&mut self, successor: Option<&GroupId>) -> Result<(), Failure> {
-        let successor =
-            successor.filter(|id| id.cluster == self.sighting.id.cluster).map(|id| id.name.clone());
         let clock = self.operation.clock;
         let outcome = clock.race(CONSULTING, Box::pin(self.remove_in_order(successor))).await;
+        self.lift_marks_after(outcome).await
+    }
+
+    /// The first half of [`Executor::remove`], for a group whose Delete is yet to come. Its nodes stay cordoned.
+    pub async fn drain_ahead(&mut self, successor: &GroupId) -> Result<(), Failure> {
+        if !removal::group(&self.sighting).contains(&Step::DeleteGroup) {
+            return Ok(());
+        }
+        let clock = self.operation.clock;
+        let outcome = clock.race(CONSULTING, Box::pin(self.drain_all(Some(successor)))).await;
+        self.lift_marks_after(outcome).await
+    }
+
+    async fn lift_marks_after(&mut self, outcome: Result<(), Failure>) -> Result<(), Failure> {
         if outcome.is_err() {
             self.lift_marks().await;
         }
         outcome
     }
 
-    async fn remove_in_order(&mut self, successor: Option<String>) -> Result<(), Failure> {
+    async fn remove_in_order(&mut self, successor: Option<&GroupId>) -> Result<(), Failure> {
         let steps = removal::group(&self.sighting);
         if steps.contains(&Step::DeleteGroup) {
             self.drain_all(successor).await?;

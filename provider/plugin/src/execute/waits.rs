@@ -70,6 +70,15 @@ impl Executor<'_> {
         .await
     }
 
+    /// Until the group is no longer being updated, whatever comes of that.
+    pub async fn outwait_update(&self, phase: &'static str) -> Result<(), Failure> {
+        self.poll(phase, || async {
+            let group = self.aws().group(&self.sighting.id).await?;
+            Ok(group.is_none_or(|group| group.status != Status::Updating).then_some(()))
+        })
+        .await
+    }
+
     pub(super) async fn wait(&mut self, wait: Wait) -> Result<(), Failure> {
         match wait {
             Wait::Active => self.await_active().await,

@@ -29,14 +29,18 @@ pub fn construct(request: &ConstructRequest) -> Result<Component, Error> {
     })
 }
 
-fn child(member: &Member, ConstructRequest { inputs: set, path_options, .. }: &ConstructRequest) -> Child {
+fn child(member: &Member, request: &ConstructRequest) -> Child {
+    let ConstructRequest { name, inputs: set, may_be_retained, path_options, .. } = request;
+    let place = member.place_in(name, *may_be_retained).map(|place| (hidden::ROLLOUT.into(), place.into()));
     let origins = (hidden::ORIGINS.into(), member.origins(&|path| is_secret(set, path)).into());
     let selections = || member.inputs.iter().map(|(input, selection)| (input.clone(), selection));
     Child {
         type_token: MANAGED_NODE_GROUP,
+        stage: member.stage(),
         inputs: selections()
             .map(|(input, selection)| (input, value(set, selection)))
             .chain([origins])
+            .chain(place)
             .collect(),
         dependencies: selections().map(|(input, selection)| (input, dependencies(set, selection))).collect(),
         path_options: PathOptions {

@@ -2,26 +2,33 @@
 //! top every time, and what is already gone is no error.
 
 use eksnodes_model::eks::ownership::Marks;
-use eksnodes_model::inputs::{Draft, hidden};
+use eksnodes_model::inputs::{Draft, Place, hidden};
 use eksnodes_model::plan::drain::Departure;
 use eksnodes_model::plan::removal::{self, Occasion};
 use eksnodes_model::plan::succession;
 use eksnodes_model::state::{Sighting, State, StateError};
 use eksnodes_rpc::{DeleteRequest, Error, Log, Stored, Urn, Value};
 
+use super::rollout;
 use super::stored::last_deployed;
 use crate::discover::leftovers;
 use crate::execute::Executor;
 use crate::failure::Failure;
 use crate::lookups::CONSULTING;
-use crate::session::{LONG_TIMEOUT, Operation, Request, Session, Successor};
+use crate::session::{LONG_TIMEOUT, Operation, Request, Seat, Session, Successor};
 
 pub async fn delete(session: &Session, request: DeleteRequest, log: &Log) -> Result<(), Error> {
     let deletion = async {
         let state = last_deployed(&request.old)?.ok_or(StateError::Damaged)?;
         let operation = Operation::allowed(request.timeout.unwrap_or(LONG_TIMEOUT), session, log).await?;
-        let deletion = Deletion::new(operation, &request.old, &state);
-        deletion.carry_out(state).await
+        let mut deletion = Deletion::new(operation, &request.old, &state);
+        let stored_place = Place::of(&Draft::checked(&Value::reveal_all(&request.old.inputs)));
+        let mut seat = session.rollouts.seat_for_deletion(&deletion.urn, stored_place);
+        let outcome = deletion.carry_out(state, seat.as_ref()).await;
+        if let Some(seat) = seat.as_mut().filter(|_| deletion.goes_first()) {
+            session.rollouts.keep_turn(seat);
+        }
+        Seat::leave(seat, outcome)
     };
     deletion.await.map_err(|failure| Error::Plain(failure.about(&request.old.id)))
 }
@@ -65,8 +72,13 @@ impl<'a> Deletion<'a> {
         })
     }
 
-    async fn carry_out(&self, state: State) -> Result<(), Failure> {
-        let Operation { session, clock, .. } = self.operation;
+    /// Whether the group is being replaced, and its successor is yet to be made.
+    fn goes_first(&self) -> bool {
+        matches!(self.occasion, Occasion::Replacement { .. }) && self.successor.is_none()
+    }
+
+    async fn carry_out(&mut self, state: State, seat: Option<&Seat>) -> Result<(), Failure> {
+        let session = self.operation.session;
         let (id, marks) = (&self.stored.id, Marks::of(session.owner(&self.urn), state.owner.clone()));
         match &self.request {
             Some(Request { refusal: Some(refusal), .. }) => return Err(Failure::Refused(refusal.clone())),
@@ -88,6 +100,10 @@ impl<'a> Deletion<'a> {
             }
         }
 
+        if let Some(seat) = seat {
+            self.operation = rollout::await_turn(self.operation, seat, &state.retained.cluster).await?;
+        }
+        let clock = self.operation.clock;
         let mut old = clock.race(CONSULTING, self.prepare(state)).await?;
         let spared = removal::spare_imported_template(&mut old.state, self.occasion);
         let mut executor = Executor::new(self.operation, old);

@@ -8,6 +8,7 @@ mod diff;
 mod invoke;
 mod outputs;
 mod read;
+mod rollout;
 mod secrecy;
 mod stored;
 mod update;

@@ -12,12 +12,12 @@ use eksnodes_model::state::{Owned, Sighting, State};
 use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Properties, UpdateRequest};
 
-use super::{outputs, stored};
+use super::{outputs, rollout, stored};
 use crate::discover::leftovers;
 use crate::execute::Executor;
 use crate::failure::Failure;
 use crate::lookups::CONSULTING;
-use crate::session::{LONG_TIMEOUT, Operation, Session, compute};
+use crate::session::{LONG_TIMEOUT, Operation, Seat, Session, compute};
 
 /// How often to start over when EKS turns out to be busy with another update of the group.
 const MOST_COLLISIONS: u32 = 5;
@@ -25,6 +25,17 @@ const MOST_COLLISIONS: u32 = 5;
 const MOST_STALE_READS: u32 = 2;
 
 pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Result<Properties, Error> {
+    let seat = session.rollouts.seat(&request.diff.old.urn);
+    let outcome = update_from(seat.as_ref(), session, request, log).await;
+    Seat::leave(seat, outcome)
+}
+
+async fn update_from(
+    seat: Option<&Seat>,
+    session: &Session,
+    request: UpdateRequest,
+    log: &Log,
+) -> Result<Properties, Error> {
     let inputs = &request.diff.inputs;
     let mut comparison = stored::comparison(&request.diff)?;
     let owner = session.owner(&request.diff.old.urn);
@@ -38,7 +49,7 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
     let operation = Operation::allowed(timeout, session, log).await.map_err(plain)?;
     let operation = operation.draining(comparison.new.known_part("drain"));
     operation.inform(&mut comparison).await.map_err(plain)?;
-    let update = Update { operation, comparison, owner };
+    let mut update = Update { operation, comparison, owner };
     if request.preview {
         return Ok(outputs::foreseen(
             inputs,
@@ -48,6 +59,10 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
     }
 
     update.check_limit().map_err(plain)?;
+    if let Some(seat) = seat {
+        update.await_turn(seat).await.map_err(plain)?;
+    }
+    let operation = update.operation;
     let state = State { resizing: update.comparison.sets_the_size(), ..update.comparison.state.clone() };
     let mut executor = Executor::new(operation, Sighting::of(state));
     match operation.clock.race(CONSULTING, update.carry_out(&mut executor)).await {
@@ -100,6 +115,17 @@ impl Update<'_> {
         refusal
             .or(changes.replaces().then(needs_a_replacement))
             .map_or(Ok(()), |why| Err(Failure::Refused(why)))
+    }
+
+    async fn await_turn(&mut self, seat: &Seat) -> Result<(), Failure> {
+        let Self { operation, comparison, .. } = &*self;
+        if comparison.rolls() || comparison.sets_the_size() {
+            let live = operation.observe(Sighting::of(comparison.state.clone())).await?;
+            if Damage::of(comparison, &live, self.limit().ok()).map_err(Failure::Refused)?.ends_nodes() {
+                self.operation = rollout::await_turn(*operation, seat, &live.id.cluster).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn carry_out(&self, executor: &mut Executor<'_>) -> Result<State, Failure> {

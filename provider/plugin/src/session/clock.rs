@@ -45,6 +45,15 @@ impl<'a> Clock<'a> {
         Self { grace, ..self }
     }
 
+    /// One that starts now, and allows this long.
+    pub fn restarted(self, allowed: Duration) -> Self {
+        Self::start(self.cancellation, allowed)
+    }
+
+    pub fn allowed(&self) -> Duration {
+        self.allowed
+    }
+
     pub fn is_half_spent(&self) -> bool {
         self.started.elapsed() >= self.allowed / 2
     }

@@ -6,6 +6,7 @@ pub mod config;
 mod forecast;
 mod handoff;
 mod operation;
+mod rollout;
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
@@ -23,6 +24,8 @@ pub use self::compute::compute;
 use self::handoff::Handoff;
 pub use self::handoff::{LastCall, Notes, Request, Successor};
 pub use self::operation::{DEFAULT_TIMEOUT, LONG_TIMEOUT, Operation};
+use self::rollout::Rollouts;
+pub use self::rollout::{Handover, Seat};
 use crate::failure::{Failure, Trying};
 use crate::lookups::{CONSULTING, Lookups};
 
@@ -33,6 +36,7 @@ pub struct Session {
     provider_id: Option<String>,
     pub cancellation: Cancellation,
     pub handoff: Handoff,
+    pub rollouts: Rollouts,
     lookups: OnceCell<Lookups>,
     undrained_clusters: Mutex<BTreeSet<String>>,
 }
@@ -44,7 +48,7 @@ impl Session {
         default_tags: Option<Value>,
         provider_id: Option<String>,
     ) -> Self {
-        let (cancellation, handoff, lookups, undrained_clusters) = Default::default();
+        let (cancellation, handoff, rollouts, lookups, undrained_clusters) = Default::default();
         Self {
             config,
             drain_variable,
@@ -52,6 +56,7 @@ impl Session {
             provider_id,
             cancellation,
             handoff,
+            rollouts,
             lookups,
             undrained_clusters,
         }

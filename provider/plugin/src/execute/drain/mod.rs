@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use eksnodes_kube::Kube;
 use eksnodes_model::cloud::kubernetes::{Eviction, GROUP_LABEL, Node, Pod, PodRef, PodScope};
+use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::inputs::DrainMode;
 use eksnodes_model::plan::drain::{self, Departure, Rounds, hold};
 use futures::{StreamExt, TryStreamExt};
@@ -126,7 +127,9 @@ impl Executor<'_> {
     }
 
     /// Before the group is deleted.
-    pub(super) async fn drain_all(&mut self, successor: Option<String>) -> Result<(), Failure> {
+    pub(super) async fn drain_all(&mut self, successor: Option<&GroupId>) -> Result<(), Failure> {
+        let successor =
+            successor.filter(|id| id.cluster == self.sighting.id.cluster).map(|id| id.name.clone());
         let Some(departure) = Departure::of(&self.sighting, successor) else { return Ok(()) };
         let Some(access) = self.operation.access_for_draining(&self.sighting.id.cluster).await? else {
             return Ok(());

@@ -7,10 +7,10 @@ mod region;
 
 use eksnodes_model::cloud::{Facts, TemplateVersion};
 use eksnodes_model::eks::naming::GroupId;
-use eksnodes_model::inputs::Draft;
 use eksnodes_model::inputs::hidden::{
-    DEFAULT_TAGS, IMPORTED, LATEST_RELEASE, LAUNCH_TEMPLATE, ORIGINS, ZONE,
+    DEFAULT_TAGS, IMPORTED, LATEST_RELEASE, LAUNCH_TEMPLATE, ORIGINS, ROLLOUT, ZONE,
 };
+use eksnodes_model::inputs::{Draft, Place};
 use eksnodes_model::resolve::{Prior, Resolver, UserTemplate};
 use eksnodes_model::value::Problems;
 use eksnodes_rpc::{CheckRequest, Checked, Error, Log, Properties, Value};
@@ -22,7 +22,9 @@ use crate::session::{LastCall, Operation, Session, compute};
 
 pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Result<Checked, Error> {
     let mut inputs = request.inputs.clone();
-    inputs.retain(|name, _| !name.starts_with("__") || [ZONE, ORIGINS, IMPORTED].contains(&name.as_str()));
+    inputs.retain(|name, _| {
+        !name.starts_with("__") || [ZONE, ORIGINS, ROLLOUT, IMPORTED].contains(&name.as_str())
+    });
     let (draft, problems) = Draft::parse(&Value::reveal_all(&inputs));
     let old = Draft::checked(&Value::reveal_all(&request.old_inputs));
     let mut checking = Checking { session, request: &request, inputs, draft, old, problems };
@@ -84,6 +86,7 @@ impl Checking<'_> {
     /// as one for a change of provider.
     fn leave_notes(&self) -> bool {
         let (handoff, urn) = (&self.session.handoff, &self.request.urn);
+        self.session.rollouts.enrol(urn, Place::of(&self.draft));
         handoff.account_for(self.session.owner(urn).urn_hash());
         handoff.with(urn, |notes| {
             notes.is_in_the_program = true;

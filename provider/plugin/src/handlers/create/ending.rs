@@ -33,6 +33,7 @@ impl Creation<'_> {
         let mut new = executor.finish();
         self.operation.identify_image(&mut new).await;
         let state = State { unfinished: false, ..self.hand_over(new).await? };
+        self.leave_the_drain_to_the_next(&state).await;
         let outputs = outputs::complete(&self.request.inputs, &state, self.operation.log);
         Ok(Resource { id: state.retained.id().to_string(), outputs, inputs: None })
     }

@@ -22,9 +22,20 @@ use crate::discover;
 use crate::execute::Executor;
 use crate::failure::Failure;
 use crate::lookups::CONSULTING;
-use crate::session::{DEFAULT_TIMEOUT, Operation, Request, Session, compute};
+use crate::session::{DEFAULT_TIMEOUT, Operation, Request, Seat, Session, compute};
 
 pub async fn create(session: &Session, request: CreateRequest, log: &Log) -> Result<Resource, Error> {
+    let seat = session.rollouts.seat(&request.urn);
+    let outcome = create_from(seat.as_ref(), session, request, log).await;
+    Seat::leave(seat, outcome)
+}
+
+async fn create_from(
+    seat: Option<&Seat>,
+    session: &Session,
+    request: CreateRequest,
+    log: &Log,
+) -> Result<Resource, Error> {
     let (draft, problems) = Draft::parse(&Value::reveal_all(&request.inputs));
     problems.into_result().map_err(Error::Plain)?;
     let claim = uuid::Uuid::new_v4().simple().to_string();
@@ -37,18 +48,17 @@ pub async fn create(session: &Session, request: CreateRequest, log: &Log) -> Res
         operation.draining(Some(draft.known_part::<Drain>("drain").unwrap_or_default().or(former)));
     let (clock, marks) = (operation.clock, Marks::of(session.owner(&request.urn), None).for_create(claim));
     let asked = session.handoff.with(&request.urn, |notes| notes.request.clone());
-    let mut creation = Creation { operation, request: &request, marks, draft, asked, predecessor: None };
+    let mut creation =
+        Creation { operation, request: &request, seat, marks, draft, asked, predecessor: None };
     let found = clock.race(CONSULTING, creation.find_predecessor()).await;
     if request.preview {
         found?;
         return Ok(clock.race(CONSULTING, creation.preview()).await?);
     }
-    let prepared = clock
-        .race(CONSULTING, async {
-            found?;
-            creation.prepare().await
-        })
-        .await;
+    found.map_err(|failure| creation.refuse(&failure))?;
+    creation.follow_the_canaries().await.map_err(|failure| creation.refuse(&failure))?;
+    let (operation, clock) = (creation.operation, creation.operation.clock);
+    let prepared = clock.race(CONSULTING, creation.prepare()).await;
     let (new, mut desired, mut leftovers) = prepared.map_err(|failure| creation.refuse(&failure))?;
     session
         .handoff
@@ -71,6 +81,7 @@ pub async fn create(session: &Session, request: CreateRequest, log: &Log) -> Res
 struct Creation<'a> {
     operation: Operation<'a>,
     request: &'a CreateRequest,
+    seat: Option<&'a Seat>,
     marks: Marks,
     draft: Draft,
     /// Set if it is this provider that asked for a replacement.

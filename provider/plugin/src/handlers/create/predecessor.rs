@@ -4,12 +4,14 @@ use eksnodes_model::change::preview::{self, Outlook};
 use eksnodes_model::plan::predecessor::{Predecessor, Presence};
 use eksnodes_model::plan::succession;
 use eksnodes_model::resolve::Resolver;
-use eksnodes_model::state::Sighting;
+use eksnodes_model::state::{Sighting, State};
 use eksnodes_rpc::Value;
 
 use super::Creation;
 use crate::discover;
 use crate::failure::Failure;
+use crate::handlers::rollout;
+use crate::session::Handover;
 
 impl Creation<'_> {
     pub(super) async fn find_predecessor(&mut self) -> Result<(), Failure> {
@@ -48,6 +50,28 @@ impl Creation<'_> {
         }
         self.predecessor = Some(Predecessor { state, presence, is_inferred });
         Ok(())
+    }
+
+    /// A replacement in a rollout waits for those before it. The predecessor may grow meanwhile.
+    pub(super) async fn follow_the_canaries(&mut self) -> Result<(), Failure> {
+        let Some(seat) = self.seat.filter(|_| self.has_live_predecessor()) else { return Ok(()) };
+        self.operation = rollout::follow_the_canaries(self.operation, seat).await?;
+        if let Some(old) = self.predecessor.as_mut().filter(|_| seat.place.stage > 0) {
+            let now = self.operation.observe(Sighting::of(old.state.clone())).await;
+            old.state.retained.size = now.map_or(old.state.retained.size, |now| now.state.retained.size);
+        }
+        Ok(())
+    }
+
+    /// Has the next member of the rollout drain a canary's predecessor, if Pulumi is sure to delete that.
+    pub(super) async fn leave_the_drain_to_the_next(&self, new: &State) {
+        if let Some(seat) = self.seat.filter(|seat| seat.place.is_canary && !seat.place.may_be_retained)
+            && let Some(old) =
+                self.predecessor.as_ref().filter(|old| !old.is_inferred).and_then(Predecessor::to_drain)
+        {
+            let handover = Handover { old: old.clone(), new: new.clone(), drain: self.operation.drain };
+            seat.handovers().await.insert(seat.place.stage, handover);
+        }
     }
 
     /// Whether the engine has a running group to delete, as soon as we return any state.
