@@ -53,7 +53,7 @@ test-quick: ## Run only the tests that need neither the AWS SDK nor Pulumi
 test-cli: $(TEST_TOOLS) ## Run only the tests that drive the Pulumi CLI [FILTER=name]
 	cargo test --workspace --test cli -- $(FILTER)
 
-test-drain: $(PULUMI) $(call installed,python) $(KUBERNETES) ## Run only the tests that drain on a real control plane [FILTER=name]
+test-drain: $(call pulumi_for,yaml) $(call installed,python yaml) $(KUBERNETES) ## Run only the tests that drain on a real control plane [FILTER=name]
 	cargo test --workspace --test control_plane --test drain -- $(FILTER)
 
 test-search: ## Play random histories against the simulator, or replay one [HISTORIES=2000] [SEED=first or only]

@@ -8,3 +8,4 @@ mod effects;
 mod fixtures;
 mod layers;
 mod plans;
+mod rollouts;

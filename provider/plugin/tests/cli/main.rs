@@ -22,6 +22,7 @@ mod packaging;
 mod peers;
 mod permissions;
 mod replacements;
+mod rollouts;
 mod schema;
 mod sets;
 mod snippets;

@@ -16,5 +16,6 @@ mod forecasts;
 mod grpc;
 mod kills;
 mod moves;
+mod rollouts;
 mod stalls;
 mod whole_path;

@@ -4,6 +4,8 @@ use eksnodes_sim::Workload;
 use serde_json::json;
 
 use crate::bed::{Bed, on_spot, sized};
+use crate::cli::toolchain::{self, PLUGIN, VERSION};
+use crate::cli::{Run, Sandbox};
 
 /// <https://github.com/terraform-aws-modules/terraform-aws-eks/issues/2905>
 #[test]
@@ -38,4 +40,15 @@ fn a_whole_stack_is_destroyed_with_no_flag_despite_the_budget_of_coredns() {
         scenario.run(&["destroy", "--parallel", parallel]).succeeded().printed("no other node is left");
         scenario.assert_nothing_left();
     }
+}
+
+#[test]
+fn the_demo_is_stopped_by_a_budget_and_then_moves_every_pod() {
+    let sandbox = Sandbox::new();
+    let mut demo = sandbox.command(toolchain::source("scripts/demo-drain"));
+    demo.arg(toolchain::built("examples/yaml")).args([PLUGIN, VERSION]);
+    demo.args([toolchain::simulator(), toolchain::built("kubernetes/bin")]);
+    (Run::start(&mut demo).finish().succeeded())
+        .printed("budget shop/ledger allows no eviction")
+        .printed("No instance ended under a pod.");
 }

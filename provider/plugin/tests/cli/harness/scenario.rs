@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use eksnodes_sim::{LaunchTemplate, NodeGroup, Options, Service, Simulator, Status};
+use eksnodes_sim::{Call, LaunchTemplate, NodeGroup, Options, Service, Simulator, Status};
 use serde_json::{Value, json};
 
 use super::{Outcome, Run, Stack};
@@ -55,6 +55,21 @@ impl Scenario {
     pub fn declare_all(&self, groups: &Value) -> &Self {
         self.stack.write_file("groups.json", &groups.to_string());
         self
+    }
+
+    /// Makes the program one set, `nodes`, as `declared_set.py` reads it.
+    pub fn declare_set(&self, inputs: &Value) -> &Self {
+        self.stack.write_file("__main__.py", include_str!("../programs/declared_set.py"));
+        self.declare_all(inputs)
+    }
+
+    /// Each call of `action` in the journal, as the key in that set of the group that it names.
+    pub fn members_in(&self, action: &str) -> Vec<String> {
+        let key = |call: Call| {
+            let name = call.params["nodegroupName"].as_str().unwrap();
+            name.strip_prefix("nodes-").unwrap().rsplit_once('-').unwrap().0.to_owned()
+        };
+        self.aws.calls(action).into_iter().map(key).collect()
     }
 
     pub fn start(&self, args: &[&str]) -> Run {
