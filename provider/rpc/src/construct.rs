@@ -8,11 +8,14 @@ use tonic::Status;
 use tonic::transport::Channel;
 
 use crate::engine::{MAX_MESSAGE_BYTES, channel_to};
+use crate::pb::alias::Alias;
 use crate::pb::construct_response::PropertyDependencies as StateDependencies;
 use crate::pb::register_resource_request::{CustomTimeouts, PropertyDependencies, ResourceHooksBinding};
 use crate::pb::resource_monitor_client::ResourceMonitorClient;
 use crate::provider::{Child, Component, ConstructRequest, PathOptions};
 use crate::traced::Dependencies;
+use crate::urn::Urn;
+use crate::value::Value;
 use crate::{pb, wire};
 
 /// Takes out of `request` what the provider has a say in.
@@ -29,9 +32,10 @@ pub(crate) fn decode(request: &mut pb::ConstructRequest) -> Result<ConstructRequ
         ignore_changes: request.ignore_changes.clone(),
         replace_on_changes: request.replace_on_changes.clone(),
     };
+    let parent = Urn::new(&request.parent);
     Ok(ConstructRequest {
         type_token: request.r#type.clone(),
-        name: request.name.clone(),
+        urn: Urn::compose(&request.stack, &request.project, &parent, &request.r#type, &request.name),
         inputs,
         may_be_retained: request.retain_on_delete == Some(true) || !request.deleted_with.is_empty(),
         path_options,
@@ -73,11 +77,14 @@ impl Registration {
         let children: BTreeMap<_, _> = outcomes.into_iter().collect::<Result<_, Status>>()?;
 
         let urns = children.values().map(|child| child.urn.clone()).collect();
-        let references: BTreeMap<_, _> =
-            children.into_iter().map(|(key, child)| (key, wire::reference(child.urn, child.id))).collect();
-        let state = Some(Struct { fields: [(component.output.into(), references.into())].into() });
-        let outputs = pb::RegisterResourceOutputsRequest { urn: self.urn.clone(), outputs: state.clone() };
+        let output = |refer: fn(&pb::RegisterResourceResponse) -> prost_types::Value| {
+            let by_key: BTreeMap<_, _> =
+                children.iter().map(|(key, child)| (key.clone(), refer(child))).collect();
+            Some(Struct { fields: [(component.output.into(), by_key.into())].into() })
+        };
+        let outputs = pb::RegisterResourceOutputsRequest { urn: self.urn.clone(), outputs: output(planned) };
         self.monitor.register_resource_outputs(outputs).await?;
+        let state = output(reference);
         let state_dependencies = [(component.output.into(), StateDependencies { urns })].into();
         Ok(pb::ConstructResponse { urn: self.urn, state, state_dependencies })
     }
@@ -105,6 +112,11 @@ impl Registration {
             dependencies: Vec::from_iter(dependencies),
             provider: request.providers.get(package).cloned().unwrap_or_default(),
             version: self.version.into(),
+            aliases: child
+                .aliases
+                .into_iter()
+                .map(|urn| pb::Alias { alias: Some(Alias::Urn(urn)) })
+                .collect(),
             ignore_changes: child.path_options.ignore_changes,
             replace_on_changes: child.path_options.replace_on_changes,
             custom_timeouts: request.custom_timeouts.clone().map(|it| CustomTimeouts {
@@ -117,6 +129,17 @@ impl Registration {
             ..shared_options(request)
         }
     }
+}
+
+/// What the program gets. Through it, a preview can read what is known of a child that is yet to be made.
+fn reference(child: &pb::RegisterResourceResponse) -> prost_types::Value {
+    wire::reference(child.urn.clone(), child.id.clone())
+}
+
+/// What the engine gets. In an update plan a reference without its id differs from the same one with it,
+/// whereas an unknown matches anything.
+fn planned(child: &pb::RegisterResourceResponse) -> prost_types::Value {
+    if child.id.is_empty() { wire::encode_value(&Value::Unknown) } else { reference(child) }
 }
 
 fn component(request: &pb::ConstructRequest) -> pb::RegisterResourceRequest {

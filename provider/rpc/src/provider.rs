@@ -154,7 +154,7 @@ pub struct Resource {
 
 pub struct ConstructRequest {
     pub type_token: String,
-    pub name: String,
+    pub urn: Urn,
     pub inputs: Traced,
     /// Whether an option may keep the engine from deleting the children.
     pub may_be_retained: bool,
@@ -182,6 +182,8 @@ pub struct Child {
     pub type_token: &'static str,
     /// It is registered once those of all lower stages have been deployed.
     pub stage: usize,
+    /// The URNs that it may have in the state.
+    pub aliases: Vec<String>,
     pub inputs: Properties,
     /// By top-level input.
     pub dependencies: BTreeMap<String, Dependencies>,

@@ -42,6 +42,11 @@ impl Traced {
         within.map(|(key, _)| key.as_str()).collect()
     }
 
+    /// Whether the value at `place` came from a resource as a whole, so that a preview may not know its shape.
+    pub fn is_computed(&self, place: &Steps) -> bool {
+        self.dependencies.iter().any(|(own, urns)| place.starts_with(own) && !urns.is_empty())
+    }
+
     /// What the value at `place`, any part of it, or anything that it is a part of came from.
     pub fn dependencies_at(&self, place: &Steps) -> Dependencies {
         let overlapping =

@@ -10,6 +10,21 @@ impl Urn {
         Self(urn.into())
     }
 
+    /// The URN that the engine will give a resource. The stack is no part of its children's types.
+    pub(crate) fn compose(stack: &str, project: &str, parent: &Self, type_token: &str, name: &str) -> Self {
+        let types = match parent.qualified_type() {
+            "" | "pulumi:pulumi:Stack" => type_token.into(),
+            parents => format!("{parents}${type_token}"),
+        };
+        Self(format!("urn:pulumi:{stack}::{project}::{types}::{name}"))
+    }
+
+    /// The URN of this component's child with that `key`.
+    pub fn of_child(&self, type_token: &str, key: &str) -> Self {
+        let (stack, project, types) = (self.part(0), self.part(1), self.qualified_type());
+        Self(format!("{stack}::{project}::{types}${type_token}::{}-{key}", self.name()))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

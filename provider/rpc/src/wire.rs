@@ -150,7 +150,7 @@ fn decode_struct(Struct { mut fields }: Struct) -> Result<Option<Value>, Unsuppo
     }
 }
 
-fn encode_value(value: &Value) -> prost_types::Value {
+pub(crate) fn encode_value(value: &Value) -> prost_types::Value {
     match value {
         Value::Bool(flag) => Kind::BoolValue(*flag),
         Value::Number(n) => Kind::NumberValue(*n),

@@ -107,7 +107,10 @@ impl Draft {
     /// Whether the two say the same thing for certain, however differently they are spelt.
     pub fn is_equivalent_to(&self, other: &Self) -> bool {
         let says_the_same = |key: &String| match key.starts_with("__") {
-            true => key == hidden::ROLLOUT || self.0.get(key) == other.0.get(key),
+            true => {
+                [hidden::ORIGINS, hidden::ROLLOUT].contains(&key.as_str())
+                    || self.0.get(key) == other.0.get(key)
+            }
             false => self.canonical(key) == other.canonical(key),
         };
         !self.has_unknowns() && self.0.keys().chain(other.0.keys()).all(says_the_same)

@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::draft::Draft;
 pub use self::ignored::Ignored;
-pub(crate) use self::origins::Origins;
+pub use self::origins::Origins;
 pub use self::rollout::Place;
 pub use self::{
     autoscaling::*, bootstrap::*, capacity::*, drain::*, kubernetes::*, machine::*, template::*, updates::*,

@@ -1,39 +1,48 @@
 //! Where in a `NodeGroupSet` each input of a member was written.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
 use super::{Draft, hidden};
 use crate::value::{Path, Problems};
 
 /// The value of [`hidden::ORIGINS`], with which a member reports a problem where it was written.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Origins {
-    pub group: String,
-    /// The member's paths that are not simply the same ones under `group`.
-    #[serde(default)]
-    pub elsewhere: BTreeMap<String, String>,
+#[serde(default)]
+pub struct Origins {
+    pub(crate) group: String,
+    /// In the shape of the inputs: the place of each value that is not simply at the same path under `group`.
+    /// Where a value is unknown so is its place, since an update plan allows no other change to an input.
+    pub(crate) places: Json,
+    /// The URNs under which the member's group was a single resource, if it has only now gained `zones`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undivided: Vec<String>,
 }
 
 impl Origins {
+    pub fn of(draft: &Draft) -> Option<Self> {
+        draft.known_part(hidden::ORIGINS)
+    }
+
     fn locate(&self, path: &Path) -> Path {
         if matches!(path.property(), "groups" | "defaults") {
             return path.clone();
         }
-        let moved = |(own, in_set): (&String, &String)| {
-            Some((Path::from(&**own).remainder(path)?, Path::from(&**in_set)))
-        };
-        let nearest = self.elsewhere.iter().filter_map(moved).min_by_key(|(rest, _)| rest.len());
-        let (rest, base) = nearest.unwrap_or((path.segments(), self.group.as_str().into()));
-        base.join(rest)
+        let (mut places, mut rest) = (&self.places, path.segments());
+        for step in path.steps() {
+            (places, rest) = (&places[step], rest.get(1..).unwrap_or_default());
+            if let Some(place) = places.as_str() {
+                return Path::from(place).join(rest);
+            }
+        }
+        Path::from(self.group.as_str()).join(path.segments())
     }
 }
 
 impl Problems {
     /// With the paths at which the user wrote the inputs, which for a member are those in its set.
     pub fn located_in(self, draft: &Draft) -> Self {
-        match draft.known_part::<Origins>(hidden::ORIGINS) {
+        match Origins::of(draft) {
             Some(origins) => self.relocated(|path| origins.locate(path)),
             None => self,
         }

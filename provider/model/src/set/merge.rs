@@ -7,8 +7,11 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
+use super::renames::PREVIOUS_NAMES;
+use crate::inputs::Inputs;
 use crate::resolve::{DEFAULT_ROLE, is_among};
 use crate::user_data::hooks::unit_name;
+use crate::value::types::Type;
 use crate::value::words::fold;
 use crate::value::{Known, Path, Unknown, json};
 
@@ -39,7 +42,12 @@ pub enum Selection {
     /// Put together from the maps at these places.
     Map(Vec<Path>, BTreeMap<String, Selection>),
     /// Put together from the lists at these places.
-    List(Vec<Path>, Vec<Selection>),
+    List {
+        places: Vec<Path>,
+        items: Vec<Selection>,
+        /// The other values that decide which items it has, and which of them are idle.
+        deciders: Vec<Path>,
+    },
     /// What is at these places is not known well enough to be put together.
     Unknown(Vec<Path>),
 }
@@ -106,13 +114,18 @@ impl<'a> Layers<'a> {
     pub(super) fn inputs(&self) -> BTreeMap<String, Selection> {
         let mut inputs = self.entries(
             |key| self.inherited(key),
-            |key, shared, own| match key {
-                "hooks" | "fileAssets" | "taints" => Some(self.list(key, shared, own)),
-                "updateConfig" | "nodeRepairConfig" | "launchTemplate" => combine(shared, own, true),
-                _ => combine(shared, own, false),
+            |key, shared, own| {
+                let kind = Inputs::record().field(key).map_or(&Type::Any, |field| &field.kind);
+                match key {
+                    "hooks" | "fileAssets" | "taints" => Some(self.list(key, shared, own)),
+                    "updateConfig" | "nodeRepairConfig" | "launchTemplate" => {
+                        combine(shared, own, kind, true)
+                    }
+                    _ => combine(shared, own, kind, false),
+                }
             },
         );
-        inputs.retain(|key, _| key != "zones" && !key.starts_with("__"));
+        inputs.retain(|key, _| key != "zones" && key != PREVIOUS_NAMES && !key.starts_with("__"));
         inputs
     }
 
@@ -159,20 +172,39 @@ impl<'a> Layers<'a> {
         let selection = |item: Placed| {
             if is_idle(&item) { Selection::Idle(item.path) } else { Selection::Taken(item.path) }
         };
-        Selection::List(places, items.into_iter().map(selection).collect())
+        let items = items.into_iter().map(selection).collect();
+        Selection::List { places, items, deciders: self.deciders(&sides) }
+    }
+
+    fn deciders(&self, sides: &[&Placed]) -> Vec<Path> {
+        let fields: &[&str] = match sides {
+            [_] => &["roles"],
+            _ => &["roles", "disabled", "name", "path", "key", "effect"],
+        };
+        let items = || sides.iter().flat_map(|side| side.items());
+        let role = self.winner("groupRole").filter(|_| items().any(|item| item.get("roles").is_some()));
+        let within = |item: Placed| fields.iter().map(move |field| item.path.key(field));
+        items().flat_map(within).chain(role.map(|role| role.path)).collect()
     }
 }
 
 /// Maps merge by key at every depth. Of anything else, the group's value wins.
-fn combine(shared: Option<Placed>, own: Option<Placed>, has_rivals: bool) -> Option<Selection> {
-    let may_be_a_map = |side: &Placed| side.json.is_object() || side.json.is_null();
+fn combine(shared: Option<Placed>, own: Option<Placed>, kind: &Type, has_rivals: bool) -> Option<Selection> {
+    let takes_a_map = matches!(kind, Type::Map(_) | Type::Record(_) | Type::Any);
+    let may_be_a_map = |side: &Placed| side.json.is_object() || (side.json.is_null() && takes_a_map);
+    let kind_of = |key: &str| match kind {
+        Type::Map(entry) => &**entry,
+        Type::Record(record) => record.field(key).map_or(&Type::Any, |field| &field.kind),
+        _ => &Type::Any,
+    };
     Some(match (shared, own) {
         (Some(shared), Some(own)) if shared.json.is_object() && own.json.is_object() => {
             let places = vec![shared.path.clone(), own.path.clone()];
             let layers = Layers { shared, own };
             let inherited =
                 |key: &str| if has_rivals { layers.inherited(key) } else { layers.shared.get(key) };
-            Selection::Map(places, layers.entries(inherited, |_, shared, own| combine(shared, own, false)))
+            let merge = |key: &str, shared, own| combine(shared, own, kind_of(key), false);
+            Selection::Map(places, layers.entries(inherited, merge))
         }
         (Some(shared), Some(own)) if may_be_a_map(&shared) && may_be_a_map(&own) => {
             Selection::Unknown(vec![shared.path, own.path])

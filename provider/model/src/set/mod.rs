@@ -7,6 +7,7 @@ mod inputs;
 mod merge;
 mod options;
 mod origins;
+mod renames;
 mod rollout;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,8 +18,12 @@ pub use self::inputs::SetInputs;
 pub use self::merge::Selection;
 use self::merge::{Layers, Placed};
 pub use self::options::check_option;
+pub use self::origins::Markings;
+use self::renames::PREVIOUS_NAMES;
+pub use self::renames::{division, trace_renames};
 use crate::inputs::{Place, hidden};
 use crate::user_data::hooks::unit_name;
+use crate::user_data::mime;
 use crate::value::types::Type;
 use crate::value::words::{listed, nearest};
 use crate::value::{Object, Path, Problems, json, parse};
@@ -27,12 +32,15 @@ use crate::value::{Object, Path, Problems, json, parse};
 pub const NODE_GROUPS: &str = "nodeGroups";
 
 /// One `ManagedNodeGroup` of a set.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Member {
     /// The place of its settings in the set.
     group: Path,
     pub inputs: BTreeMap<String, Selection>,
     place: Option<Place>,
+    /// What it may have been called in the last deployment.
+    pub previous_urns: Vec<String>,
+    undivided: Vec<String>,
 }
 
 /// The members by key, which is `GROUP` or `GROUP-ZONE`. There are none if there is a failure:
@@ -58,6 +66,13 @@ pub fn members(set: &Object) -> (BTreeMap<String, Member>, Problems) {
         let fix = "Name each group by itself, or use nodeGroupNamePrefix";
         problems.fail("defaults.nodeGroupName", "would give every group the same name", fix);
     }
+    if let Some(names) = shared.get(PREVIOUS_NAMES).filter(|names| !json::is_empty(names.json)) {
+        problems.fail(
+            names.path,
+            "would give every group the same past",
+            "Move it to the group that was renamed",
+        );
+    }
     if !problems.failures.is_empty() {
         return (BTreeMap::new(), problems);
     }
@@ -66,6 +81,7 @@ pub fn members(set: &Object) -> (BTreeMap<String, Member>, Problems) {
     for (name, layers) in &groups {
         check_group(name, layers, &mut problems);
         warn_of_misspelt_disabling(layers, &mut problems);
+        warn_of_dropped_parts(layers, &mut problems);
         for (key, member) in members_of(name, layers) {
             if let Some(other) =
                 members.insert(key.clone(), member).filter(|other| other.group != layers.own.path)
@@ -82,7 +98,7 @@ pub fn members(set: &Object) -> (BTreeMap<String, Member>, Problems) {
 }
 
 fn members_of(name: &str, layers: &Layers) -> Vec<(String, Member)> {
-    let mut whole = Member { group: layers.own.path.clone(), inputs: layers.inputs(), place: None };
+    let mut whole = Member { group: layers.own.path.clone(), inputs: layers.inputs(), ..Member::default() };
     whole.inputs.insert("clusterName".into(), Selection::Taken("clusterName".into()));
     let in_zone = |zone: Placed| {
         let mut member = whole.clone();
@@ -162,6 +178,33 @@ fn warn_of_misspelt_disabling(layers: &Layers, problems: &mut Problems) {
         {
             problems.warn(hook.path.key("name"), "matches no shared hook", format!("Did you mean {meant}?"));
         }
+    }
+}
+
+/// Unlike hooks, these parts have no names to merge by. `[]` says plainly that none is wanted.
+fn warn_of_dropped_parts(layers: &Layers, problems: &mut Problems) {
+    const INPUT: &str = "nodeadmExtraOptions";
+    let Some((shared, own)) = layers.shared.get(INPUT).zip(layers.own.get(INPUT)) else { return };
+    let Some(kept) = own.json.as_array().filter(|kept| !kept.is_empty() && !kept.contains(&Json::Null))
+    else {
+        return;
+    };
+    // In our own words, since any text of a part may be secret.
+    let named = |part: Placed| match part.json["contentType"].as_str().map(mime::base_type).as_deref() {
+        Some(mime::NODE_CONFIG) => format!("{} (a NodeConfig)", part.path),
+        Some(mime::SHELL_SCRIPT) => format!("{} (a shell script)", part.path),
+        _ => part.path.to_string(),
+    };
+    let parts = if shared.json.is_null() { vec![shared] } else { shared.items().collect() };
+    let dropped = Vec::from_iter(parts.into_iter().filter(|part| !kept.contains(part.json)).map(named));
+    if !dropped.is_empty() {
+        let what =
+            format!("takes the place of the default, so this group goes without {}", listed(dropped, "and"));
+        problems.warn(
+            own.path,
+            what,
+            "Repeat here what it needs, or keep out of defaults what only some groups need",
+        );
     }
 }
 

@@ -1,32 +1,52 @@
 //! Translating paths between a set and its members.
 
+use serde_json::Value as Json;
+
 use super::{Member, Selection};
 use crate::inputs::{Inputs, Origins};
-use crate::value::{Path, Segment, json};
+use crate::value::{Object, Path, Segment};
+
+/// What a set's inputs are, beyond their JSON.
+pub trait Markings {
+    fn is_secret(&self, place: &Path) -> bool;
+    fn is_unknown(&self, place: &Path) -> bool;
+}
 
 impl Member {
-    /// The keys of a map that `is_secret` are left out, since the result is stored in the clear.
-    pub fn origins(&self, is_secret: &impl Fn(&Path) -> bool) -> serde_json::Value {
-        let mut origins = Origins { group: self.group.to_string(), ..Origins::default() };
-        let inputs = self.inputs.iter().map(|(input, selection)| (Path::default().key(input), selection));
-        let mut pending: Vec<(Path, &Selection)> = inputs.collect();
-        while let Some((own, selection)) = pending.pop() {
-            match selection {
-                Selection::Taken(in_set) | Selection::Idle(in_set)
-                    if *in_set != self.group.join(own.segments()) =>
-                {
-                    origins.elsewhere.insert(own.to_string(), in_set.to_string());
-                }
-                Selection::Map(places, entries) if !places.iter().any(is_secret) => {
-                    pending.extend(entries.iter().map(|(key, entry)| (own.key(key), entry)));
-                }
-                Selection::List(_, items) => {
-                    pending.extend(items.iter().enumerate().map(|(index, item)| (own.index(index), item)));
-                }
-                _ => {}
+    /// The value of its hidden input `__origins`.
+    pub fn origins(&self, set: &impl Markings) -> Json {
+        let places = self.places_within(self.inputs.iter(), &Path::default(), set);
+        let origins = Origins { group: self.group.to_string(), places, undivided: self.undivided.clone() };
+        serde_json::to_value(origins).unwrap_or_default()
+    }
+
+    fn places_within<'a>(
+        &self,
+        entries: impl Iterator<Item = (&'a String, &'a Selection)>,
+        own: &Path,
+        set: &impl Markings,
+    ) -> Json {
+        entries.filter_map(|(key, entry)| Some((key, self.places(entry, &own.key(key), set)?))).collect()
+    }
+
+    /// Where the value at the member's path `own` was written, unless that goes without saying.
+    fn places(&self, selection: &Selection, own: &Path, set: &impl Markings) -> Option<Json> {
+        match selection {
+            Selection::Taken(place) | Selection::Idle(place) if set.is_unknown(place) => Some(Json::Null),
+            Selection::Taken(place) | Selection::Idle(place) => {
+                (*place != self.group.join(own.segments())).then(|| place.to_string().into())
+            }
+            Selection::Unknown(_) => Some(Json::Null),
+            // Its keys are secret too, and the result is stored in the clear.
+            Selection::Map(places, _) if places.iter().any(|place| set.is_secret(place)) => None,
+            Selection::Map(_, entries) => Some(self.places_within(entries.iter(), own, set)),
+            Selection::List { items, .. } => {
+                let place = |(index, item): (usize, _)| {
+                    Some((index.to_string(), self.places(item, &own.index(index), set)?))
+                };
+                Some(Object::from_iter(items.iter().enumerate().filter_map(place)).into())
             }
         }
-        json::to_json(&origins)
     }
 
     /// What the paths of the set's `ignoreChanges` or `replaceOnChanges` mean to this member.

@@ -38,11 +38,6 @@ impl Path {
         Self([&self.0, tail].concat())
     }
 
-    /// What is left of `other`, if this path covers it.
-    pub(crate) fn remainder<'a>(&self, other: &'a Self) -> Option<&'a [Segment]> {
-        other.0.get(self.0.len()..).filter(|_| self.covers(other))
-    }
-
     /// The keys, and the indexes in decimal.
     pub fn steps(&self) -> Vec<String> {
         let step = |segment: &Segment| match segment {

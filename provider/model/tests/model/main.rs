@@ -8,4 +8,5 @@ mod effects;
 mod fixtures;
 mod layers;
 mod plans;
+mod renames;
 mod rollouts;

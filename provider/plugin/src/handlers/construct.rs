@@ -1,7 +1,7 @@
 //! Construct: a `NodeGroupSet`'s members, each with its own secrets and dependencies.
 
 use eksnodes_model::inputs::hidden;
-use eksnodes_model::set::{self, Member, Selection};
+use eksnodes_model::set::{self, Markings, Member, Selection};
 use eksnodes_model::value::Path;
 use eksnodes_model::{MANAGED_NODE_GROUP, NODE_GROUP_SET};
 use eksnodes_rpc::{Child, Component, ConstructRequest, Dependencies, Error, PathOptions, Traced, Value};
@@ -13,7 +13,9 @@ pub fn construct(request: &ConstructRequest) -> Result<Component, Error> {
     }
     let PathOptions { ignore_changes, replace_on_changes } = &request.path_options;
     let inputs = Value::reveal_all(&request.inputs.properties);
-    let (members, mut problems) = set::members(&inputs);
+    let (mut members, mut problems) = set::members(&inputs);
+    let stem = request.urn.of_child(MANAGED_NODE_GROUP, "");
+    problems.append(set::trace_renames(&inputs, stem.as_str(), &mut members));
     for path in ignore_changes.iter().chain(replace_on_changes) {
         set::check_option(&inputs, path, &mut problems);
     }
@@ -30,13 +32,15 @@ pub fn construct(request: &ConstructRequest) -> Result<Component, Error> {
 }
 
 fn child(member: &Member, request: &ConstructRequest) -> Child {
-    let ConstructRequest { name, inputs: set, may_be_retained, path_options, .. } = request;
-    let place = member.place_in(name, *may_be_retained).map(|place| (hidden::ROLLOUT.into(), place.into()));
-    let origins = (hidden::ORIGINS.into(), member.origins(&|path| is_secret(set, path)).into());
+    let ConstructRequest { urn, inputs: set, may_be_retained, path_options, .. } = request;
+    let place =
+        member.place_in(urn.name(), *may_be_retained).map(|place| (hidden::ROLLOUT.into(), place.into()));
+    let origins = (hidden::ORIGINS.into(), member.origins(&Marked(set)).into());
     let selections = || member.inputs.iter().map(|(input, selection)| (input.clone(), selection));
     Child {
         type_token: MANAGED_NODE_GROUP,
         stage: member.stage(),
+        aliases: member.previous_urns.clone(),
         inputs: selections()
             .map(|(input, selection)| (input, value(set, selection)))
             .chain([origins])
@@ -50,8 +54,16 @@ fn child(member: &Member, request: &ConstructRequest) -> Child {
     }
 }
 
-fn is_secret(set: &Traced, path: &Path) -> bool {
-    matches!(set.value_at(&path.steps()), Some(Value::Secret(_)))
+struct Marked<'a>(&'a Traced);
+
+impl Markings for Marked<'_> {
+    fn is_secret(&self, place: &Path) -> bool {
+        matches!(self.0.value_at(&place.steps()), Some(Value::Secret(_)))
+    }
+
+    fn is_unknown(&self, place: &Path) -> bool {
+        self.0.value_at(&place.steps()).is_none_or(|value| value.reveal().is_null())
+    }
 }
 
 fn value(set: &Traced, selection: &Selection) -> Value {
@@ -63,22 +75,32 @@ fn value(set: &Traced, selection: &Selection) -> Value {
             Value::Map(entries.iter().map(|(key, entry)| (key.clone(), value(set, entry))).collect()),
             places,
         ),
-        Selection::List(places, items) => {
+        Selection::List { places, items, .. } => {
             (Value::List(items.iter().map(|item| value(set, item)).collect()), places)
         }
         Selection::Unknown(places) => (Value::Unknown, places),
     };
-    merged.concealed_if(places.iter().any(|path| is_secret(set, path)))
+    merged.concealed_if(places.iter().any(|place| Marked(set).is_secret(place)))
 }
 
+/// An update plan needs the same answer from a preview and from its deployment. So a merge that another
+/// resource has a say in depends on both of its sides, as it must while that say is unknown.
 fn dependencies(set: &Traced, selection: &Selection) -> Dependencies {
+    let is_computed = |place: &Path| set.is_computed(&place.steps());
+    let behind = |place: &Path| set.dependencies_at(&place.steps());
     match selection {
-        Selection::Taken(path) => set.dependencies_at(&path.steps()),
+        Selection::Taken(place) => behind(place),
         Selection::Idle(_) => Dependencies::new(),
-        Selection::Map(_, entries) => entries.values().flat_map(|entry| dependencies(set, entry)).collect(),
-        Selection::List(_, items) => items.iter().flat_map(|item| dependencies(set, item)).collect(),
-        Selection::Unknown(places) => {
-            places.iter().flat_map(|path| set.dependencies_at(&path.steps())).collect()
+        Selection::Map(places, entries) if !places.iter().any(is_computed) => {
+            entries.values().flat_map(|entry| dependencies(set, entry)).collect()
+        }
+        Selection::List { places, items, deciders }
+            if !places.iter().any(is_computed) && deciders.iter().all(|place| behind(place).is_empty()) =>
+        {
+            items.iter().flat_map(|item| dependencies(set, item)).collect()
+        }
+        Selection::Map(places, _) | Selection::List { places, .. } | Selection::Unknown(places) => {
+            places.iter().flat_map(behind).collect()
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use eksnodes_sim::{Node, NodeGroup, Operation, Options, Simulator, UpdateStatus};
+use eksnodes_sim::{Node, NodeGroup, Operation, Options, Simulator, UpdateStatus, seed};
 use serde_json::json;
 
 use crate::harness::{Stack, toolchain};
@@ -107,13 +107,49 @@ fn scale_from_zero() {
 }
 
 #[test]
+fn upgrade() {
+    let aws = Simulator::start(Options::default()).unwrap();
+    let stack = Stack::of_example("upgrade", aws.endpoint());
+    let upgraded = || {
+        let groups = aws.node_groups().into_iter().filter(|group| group.version == "1.34");
+        Vec::from_iter(groups.map(|group| group.name.rsplit_once('-').unwrap().0.to_owned()))
+    };
+    stack.up_without_preview();
+
+    stack.set_config("canaryVersion", "1.34");
+    stack.spawn(&["preview"]).finish().failed().printed("groups.canary.version: ");
+    aws.upgrade_cluster(seed::CLUSTER, "1.34").unwrap();
+    stack.up_without_preview();
+    assert_eq!(upgraded(), ["nodes-canary"]);
+
+    stack.set_config("fleetVersion", "1.34");
+    stack.up_by_plan().printed("~ 4 to update").printed("one group at a time");
+    assert_eq!(upgraded().len(), 5);
+    assert_eq!(Vec::from_iter(aws.node_groups().iter().map(|group| group.rolls)), [1; 5]);
+    assert_eq!(stack.outputs(), json!({"canaryVersion": "1.34", "webVersion": "1.34"}));
+
+    stack.destroy();
+    assert!(aws.node_groups().is_empty());
+}
+
+#[test]
 fn every_example_has_a_test() {
     let entries = fs::read_dir(toolchain::source("examples")).unwrap().map(Result::unwrap);
     let folders = entries.filter(|entry| entry.path().is_dir());
     let names: BTreeSet<_> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
     assert_eq!(
         Vec::from_iter(names),
-        ["go", "hooks", "java", "node-group-set", "python", "scale-from-zero", "typescript", "yaml"]
+        [
+            "go",
+            "hooks",
+            "java",
+            "node-group-set",
+            "python",
+            "scale-from-zero",
+            "typescript",
+            "upgrade",
+            "yaml"
+        ]
     );
 }
 

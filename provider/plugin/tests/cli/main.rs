@@ -21,6 +21,7 @@ mod packaging;
 #[path = "../peers/mod.rs"]
 mod peers;
 mod permissions;
+mod plans;
 mod replacements;
 mod rollouts;
 mod schema;

@@ -29,7 +29,7 @@ fn from_typescript() {
     let aws = Simulator::start(Options::default()).unwrap();
     let stack = Stack::of_example("node-group-set", aws.endpoint());
 
-    stack.up();
+    stack.up_by_plan();
     assert_eq!(groups(&aws)["nodes-web"].instance_types, ["m6i.large", "m6a.large", "m5.large"]);
     assert_eq!(groups(&aws)["nodes-data-us-west-2b"].subnets, [seed::SUBNETS[1]]);
     assert_eq!(stack.outputs()["gpuAmiType"], "AL2023_x86_64_NVIDIA");
@@ -51,7 +51,7 @@ fn from_go() {
     let stack = Stack::of_example("go", aws.endpoint());
     stack.write_file("main.go", include_str!("programs/node_group_set/main.go"));
 
-    stack.up();
+    stack.up_by_plan();
     let groups = groups(&aws);
     assert_eq!(Vec::from_iter(groups.keys()), ["nodes-db-us-west-2a", "nodes-db-us-west-2b", "nodes-web"]);
     assert_eq!(groups["nodes-web"].instance_types, ["c5.xlarge"]);
@@ -113,7 +113,7 @@ fn on_the_oldest_cli() {
     });
     stack.write_file("set.json", &set.to_string());
 
-    stack.up().printed("+ 6 to create").never_printed("hunter2");
+    stack.up_by_plan().printed("+ 6 to create").never_printed("hunter2");
     assert_eq!(stack.outputs()["web"], groups(&aws)["nodes-web"].name);
     assert_eq!(groups(&aws)["nodes-db-us-west-2a"].tags["provider"], "explicit");
     let options = |member: &Value| json!([member["protect"], member["retainOnDelete"]]);

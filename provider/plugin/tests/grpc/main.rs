@@ -35,6 +35,7 @@ mod rollback;
 mod scale_from_zero;
 mod search;
 mod secrets;
+mod set_changes;
 mod sets;
 mod settings;
 mod sharing;

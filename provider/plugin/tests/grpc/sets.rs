@@ -43,17 +43,17 @@ impl ResourceMonitor for Monitor {
     }
 }
 
-struct Set {
-    outcome: Outcome,
+pub struct Set {
+    pub outcome: Outcome,
     registered: BTreeMap<String, RegisterResourceRequest>,
 }
 
 impl Set {
-    fn of(defaults: Json, groups: Json) -> Self {
+    pub fn of(defaults: Json, groups: Json) -> Self {
         Self::construct(&inputs(defaults, groups), pb::ConstructRequest::default(), Monitor::default())
     }
 
-    fn construct(inputs: &Json, options: pb::ConstructRequest, monitor: Monitor) -> Self {
+    pub fn construct(inputs: &Json, options: pb::ConstructRequest, monitor: Monitor) -> Self {
         let outcome = Stack::new().run(|stack, outcome| {
             let request = pb::ConstructRequest {
                 monitor_endpoint: stack.plugin.serve_monitor(monitor.clone()),
@@ -70,18 +70,18 @@ impl Set {
     }
 
     #[track_caller]
-    fn child(&self, key: &str) -> &RegisterResourceRequest {
+    pub fn child(&self, key: &str) -> &RegisterResourceRequest {
         assert_eq!(self.outcome.error, None);
         &self.registered[&format!("set-{key}")]
     }
 
     #[track_caller]
-    fn inputs_of(&self, key: &str) -> Json {
+    pub fn inputs_of(&self, key: &str) -> Json {
         decode(self.child(key).object.clone())
     }
 }
 
-fn inputs(defaults: Json, groups: Json) -> Json {
+pub fn inputs(defaults: Json, groups: Json) -> Json {
     let defaults = with(&json!({"nodeRoleArn": seed::NODE_ROLE}), defaults);
     json!({"clusterName": seed::CLUSTER, "defaults": defaults, "groups": groups})
 }
@@ -95,7 +95,7 @@ pub fn members(defaults: &Json, groups: &Json) -> BTreeMap<String, Json> {
 }
 
 /// `value` as the output of the resource `urn`.
-fn output(urn: &str, value: impl Into<Json>) -> Json {
+pub fn output(urn: &str, value: impl Into<Json>) -> Json {
     json!({"4dabf18193072939515e22adb298388d": "d0e6a833031e9bbcd3f4e8bde6ca49a4", "value": value.into(), "dependencies": [urn]})
 }
 

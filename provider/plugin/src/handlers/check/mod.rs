@@ -4,6 +4,7 @@
 
 mod hidden;
 mod region;
+mod unsettled;
 
 use eksnodes_model::cloud::{Facts, TemplateVersion};
 use eksnodes_model::eks::naming::GroupId;
@@ -51,7 +52,8 @@ pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Resul
     }
     let found = checking.apply_rules(user_template, log).await?;
 
-    let Checking { inputs, draft, problems, .. } = checking;
+    let Checking { mut inputs, draft, problems, .. } = checking;
+    unsettled::leave_open(&mut inputs);
     let mut problems = problems.located_in(&draft);
     problems.append(found);
     session.warn_once(&request.urn, problems.warnings, log).await;

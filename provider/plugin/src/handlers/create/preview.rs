@@ -48,6 +48,7 @@ impl Creation<'_> {
             (None, _) => self.tell_of_a_takeover(&resolver, outlook).await,
         }
         if let Ok(id) = self.id() {
+            discover::division::announce(self.operation, &self.draft, &id.cluster).await?;
             self.foresee_leftovers(&resolver, &id.cluster).await?;
             discover::leftovers::name_strays(self.operation, &self.marks, &Sighting::at(id, true)).await?;
         }

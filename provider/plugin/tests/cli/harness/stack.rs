@@ -125,6 +125,17 @@ impl Stack {
         self.run(&["up", "--yes", "--skip-preview"])
     }
 
+    /// Saves a preview's plan, and holds an update to it. Gives the preview.
+    #[track_caller]
+    pub fn up_by_plan(&self) -> Outcome {
+        // Older engines have plans only as an experiment.
+        let run =
+            |args: &[&str]| Run::start(self.command().env("PULUMI_EXPERIMENTAL", "true").args(args)).finish();
+        let preview = run(&["preview", "--save-plan", "plan.json"]).succeeded();
+        run(&["up", "--yes", "--skip-preview", "--plan", "plan.json"]).succeeded();
+        preview
+    }
+
     /// The preview as JSON: its `steps`, `diagnostics` and `changeSummary`.
     #[track_caller]
     pub fn preview(&self) -> Value {
