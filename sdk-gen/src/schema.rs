@@ -1,6 +1,6 @@
 //! The package as a whole: its resources, its functions, its configuration and its SDKs' settings.
 
-use eksnodes_model::change::outputs::Outputs;
+use eksnodes_model::change::outputs::{Fallbacks, Outputs};
 use eksnodes_model::config::Config;
 use eksnodes_model::functions::{
     DrainForecast, DrainForecastQuery, InstanceTypeQuery, InstanceTypes, NodeImage, NodeImageQuery,
@@ -61,6 +61,7 @@ fn managed_node_group(types: &mut Types) -> Result<Json, Inexpressible> {
     }
     let mut properties = types.properties(&inputs, Direction::Output);
     properties.extend(types.properties(&live, Direction::Output));
+    properties.extend(types.properties(&Record::of::<Fallbacks>()?, Direction::Output));
 
     Ok(json!({
         "description": inputs.description,

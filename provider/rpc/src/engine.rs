@@ -1,6 +1,7 @@
 //! Calls back to the engine: messages for the user, and whether anybody is still listening.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::time::timeout;
@@ -52,6 +53,7 @@ pub struct Log {
     pub(crate) redactor: Arc<Redactor>,
     pub(crate) of_config: Arc<Redactor>,
     pub(crate) secrets: Arc<Secrets>,
+    pub(crate) has_status: Arc<AtomicBool>,
 }
 
 impl Log {
@@ -60,9 +62,22 @@ impl Log {
         self.send(LogSeverity::Warning, message, false).await;
     }
 
+    /// The same, for what is no cause for concern, or what a preview has already warned of.
+    pub async fn info(&self, message: &str) {
+        self.send(LogSeverity::Info, message, false).await;
+    }
+
     /// Shown beside the resource until the next status takes its place.
     pub async fn status(&self, message: &str) {
+        self.has_status.store(true, Ordering::Relaxed);
         self.send(LogSeverity::Info, message, true).await;
+    }
+
+    /// Without a terminal, the engine would repeat the last status on the line that says "created".
+    pub(crate) async fn clear_status(&self) {
+        if self.has_status.swap(false, Ordering::Relaxed) {
+            self.send(LogSeverity::Info, "", true).await;
+        }
     }
 
     /// Shown with `--debug`.

@@ -116,6 +116,7 @@ impl<P: Provider> Call<P> {
             engine: self.connection.engine,
             updates_after_import: self.connection.updates_after_import,
             urn: self.urn,
+            has_status: Arc::default(),
         }
     }
 
@@ -142,8 +143,10 @@ impl<P: Provider> Call<P> {
         F: Reply<T> + 'static,
     {
         let (provider, log) = (self.provider.clone(), self.log());
-        let redactor = log.redactor.clone();
-        match tokio::spawn(handler(provider, log)).await {
+        let outcome = tokio::spawn(handler(provider, log.clone())).await;
+        log.clear_status().await;
+        let redactor = log.redactor;
+        match outcome {
             Ok(Ok(result)) => Ok(Response::new(encode(result, &redactor))),
             Ok(Err(error)) => Err(reply::status(error, &redactor)),
             Err(crash) => Err(Status::internal(redactor.redact(&format!("a bug in the provider: {crash}")))),

@@ -56,7 +56,7 @@ fn as_found(imported: &Draft, program: &Draft, retained: &Retained, adoption: &A
     // What AWS cannot tell, the program has the last word on.
     let has_user_data = adoption.source.as_ref().is_some_and(|source| source.user_data.is_some());
     let bootstrap = Trait::Bootstrap.inputs().filter(|_| has_user_data);
-    let local = inputs_held_in(HeldIn::Provider);
+    let local = inputs_held_in(HeldIn::Provider).chain(["rollTrigger"]);
     let system = (retained.image == Image::Custom).then_some("operatingSystem");
     inputs.extend(retained.custom_os.map(|os| ("operatingSystem".into(), json::to_json(&os))));
     for input in bootstrap.chain(local).chain(system) {
@@ -81,7 +81,7 @@ fn as_found(imported: &Draft, program: &Draft, retained: &Retained, adoption: &A
 
 /// Whether `program` has inputs that an import cannot read back, and that later runs must know of.
 pub fn says_more_than_an_import(program: &Draft) -> bool {
-    Trait::Bootstrap.inputs().chain(["launchTemplate"]).any(|input| !program.is_unset(input))
+    Trait::Bootstrap.inputs().chain(["launchTemplate", "rollTrigger"]).any(|input| !program.is_unset(input))
 }
 
 /// The `imported` entries of these maps whose keys the `program` has in any of them.

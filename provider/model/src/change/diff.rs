@@ -7,7 +7,7 @@ use crate::eks::ami::Image;
 use crate::inputs::{Disruption, Draft, hidden};
 use crate::resolve::effects::{self, HeldIn, Mode, SETTINGS, Setting};
 use crate::resolve::{Prior, Resolver};
-use crate::state::{Retained, State};
+use crate::state::{Retained, State, TemplateInUse};
 use crate::value::{Object, Path, json};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -15,6 +15,8 @@ pub struct Changes {
     pub list: Vec<Change>,
     /// A replacement would need the name that the group still holds.
     pub name_is_taken: bool,
+    /// It is a replacement only because the group has no launch template.
+    pub template_would_roll: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,6 +59,7 @@ impl Changes {
         let [old, new] = [old, new].map(|draft| Resolver { draft, facts, prior: Prior::Updating(retained) });
         let mut changes = Self {
             list: edits(&old, &new, retained),
+            template_would_roll: false,
             name_is_taken: new.cluster_name().is_ok_and(|cluster| cluster == retained.cluster)
                 && match new.draft.get::<String>("nodeGroupName") {
                     Ok(Some(fixed)) => fixed == retained.name,
@@ -65,6 +68,9 @@ impl Changes {
                 },
         };
         changes.add_what_the_group_calls_for(&new, state);
+        let is_sound = !state.status.is_some_and(Status::is_beyond_repair);
+        changes.template_would_roll =
+            is_sound && changes.replaces() && template_would_roll(&old, &new, retained);
         changes
     }
 
@@ -73,7 +79,7 @@ impl Changes {
         let (before, after) = (Some(from.into()), Some(to.into()));
         let change =
             Change { path: "region".into(), effect: Disruption::Replace, before, after, cause: Cause::Edit };
-        Self { list: vec![change], name_is_taken: false }
+        Self { list: vec![change], ..Self::default() }
     }
 
     fn add_what_the_group_calls_for(&mut self, new: &Resolver, state: &State) {
@@ -240,6 +246,18 @@ fn edits(old: &Resolver, new: &Resolver, retained: &Retained) -> Vec<Change> {
         changes.push(change);
     }
     changes
+}
+
+/// Whether the edits would be a roll, had the group been made with a template.
+fn template_would_roll(old: &Resolver, new: &Resolver, retained: &Retained) -> bool {
+    let templated = &Retained {
+        template: Some(TemplateInUse { built: true, ..TemplateInUse::default() }),
+        type_in_template: retained.instance_types.len() == 1,
+        ..retained.clone()
+    };
+    let [old, new] = [old, new].map(|resolver| Resolver { prior: Prior::Updating(templated), ..*resolver });
+    let worst = || edits(&old, &new, templated).iter().map(|change| change.effect).max();
+    retained.template.is_none() && worst() == Some(Disruption::Roll)
 }
 
 fn edit_of(input: &str, old: &Resolver, new: &Resolver, effect: Disruption, cause: Cause) -> Change {

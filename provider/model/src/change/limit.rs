@@ -1,7 +1,7 @@
 //! Stopping a change that does more than `maxDisruption` allows, or that EKS cannot make.
 
 use super::Comparison;
-use super::wording::{count, reasons};
+use super::wording::{count, reasons, template_advice};
 use crate::change::{Cause, Changes};
 use crate::cloud::Status;
 use crate::inputs::{CapacityType, Disruption};
@@ -24,8 +24,9 @@ pub fn refusal(changes: &Changes, needed: Disruption, limit: Disruption) -> Opti
         }
         false => "",
     };
+    let advice = template_advice(changes).map(|advice| format!(" {advice}.")).unwrap_or_default();
     Some(format!(
-        "maxDisruption is {limit}, but this would {damage}, because {}. Undo the edit, or set maxDisruption to {needed}.{side_by_side}",
+        "maxDisruption is {limit}, but this would {damage}, because {}. Undo the edit, or set maxDisruption to {needed}.{side_by_side}{advice}",
         reasons(changes)
     ))
 }

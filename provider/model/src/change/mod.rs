@@ -4,6 +4,7 @@ mod comparison;
 mod diff;
 pub mod forecast;
 pub mod limit;
+pub mod notices;
 pub mod outputs;
 pub mod preview;
 pub mod refresh;

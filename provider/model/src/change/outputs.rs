@@ -1,13 +1,15 @@
 //! What a group gives back besides its inputs.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::change::Changes;
-use crate::cloud::HealthIssue;
+use crate::cloud::{HealthIssue, Size};
 use crate::eks::ami::Image;
-use crate::inputs::Disruption;
+use crate::inputs::{CapacityType, Disruption, ScalingConfig};
 use crate::resolve::Resolver;
 use crate::resolve::effects::Trait;
 use crate::state::State;
@@ -27,6 +29,9 @@ pub struct Outputs {
     version: String,
     /// The release of the image, unless the image is a custom one.
     release_version: Option<String>,
+    /// The newest release for the group's AMI type and version, as of the last refresh or update. If it
+    /// differs from `releaseVersion`, the nodes are behind on patches. A custom image has none.
+    latest_release_version: Option<String>,
     /// The AMI type, or `CUSTOM` for an image that is not one of EKS's.
     ami_type: String,
     /// The id of the AMI. It is absent where AWS no longer publishes that of the release in use.
@@ -46,6 +51,20 @@ pub struct Outputs {
     health_issues: Vec<HealthIssue>,
 }
 
+/// The live values that stand in for inputs which are unset.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Fallbacks {
+    /// The subnets that were given, or else those that the group has.
+    subnet_ids: Option<BTreeSet<String>>,
+    /// The instance types that were given, or else those that the group has.
+    instance_types: Option<Vec<String>>,
+    /// How the instances are bought.
+    capacity_type: Option<CapacityType>,
+    /// The sizes that were given. The others are the group's, as of the last refresh or update.
+    scaling_config: Option<ScalingConfig>,
+}
+
 /// Inputs whose echo gives way to a live value, even an absent one.
 pub const LIVE_INPUTS: [&str; 5] =
     ["nodeGroupName", "version", "releaseVersion", "amiType", "placementGroupName"];
@@ -56,7 +75,8 @@ pub fn sources(output: &str) -> impl Iterator<Item = &str> {
         "arn" => &["clusterName", "nodeGroupName", "nodeGroupNamePrefix"],
         "nodeGroupName" | "autoScalingGroupName" => &["nodeGroupName", "nodeGroupNamePrefix"],
         "version" => &["releaseVersion"],
-        "releaseVersion" => &["version"],
+        "releaseVersion" | "latestReleaseVersion" => &["version"],
+        "instanceTypes" => &["instanceType"],
         "amiType" => &["operatingSystem"],
         "imageId" => &["amiId", "releaseVersion"],
         "launchTemplateId" | "launchTemplateVersion" => &["launchTemplate"],
@@ -96,6 +116,7 @@ pub fn live(state: &State) -> Object {
         status: new.status.or(state.status.map(|status| status.to_string())).unwrap_or_default(),
         version: new.version.or(retained.version.map(String::from)).unwrap_or_default(),
         release_version: retained.release.clone(),
+        latest_release_version: state.latest_release.clone(),
         ami_type: new.ami_type.unwrap_or_else(|| retained.image.type_name().into()),
         image_id: state.image_id.clone(),
         launch_template_id: retained.template.as_ref().map(|template| template.id.clone()),
@@ -107,6 +128,32 @@ pub fn live(state: &State) -> Object {
     })
 }
 
+pub fn fallbacks(state: &State) -> Object {
+    let (retained, Size { min, max, desired }) = (&state.retained, state.retained.size);
+    json::to_object(&Fallbacks {
+        subnet_ids: Some(retained.subnets.clone()),
+        instance_types: Some(retained.instance_types.clone()),
+        capacity_type: state.capacity_type,
+        scaling_config: Some(ScalingConfig {
+            min_size: Some(min),
+            max_size: Some(max),
+            desired_size: Some(desired),
+        }),
+    })
+}
+
+/// The [`Fallbacks`] as a preview has them. An autoscaler may move the number of nodes at any time.
+pub fn foreseen_fallbacks(resolver: &Resolver) -> Object {
+    let size = resolver.size();
+    let sizes = json!({"minSize": known(size.map(|it| it.min)), "maxSize": known(size.map(|it| it.max)), "desiredSize": null});
+    Object::from_iter([
+        ("subnetIds".into(), known(resolver.subnets())),
+        ("instanceTypes".into(), known(resolver.instance_types())),
+        ("capacityType".into(), known(resolver.capacity_type())),
+        ("scalingConfig".into(), sizes),
+    ])
+}
+
 /// What a preview can tell of a group that is yet to be created.
 pub fn before_create(resolver: &Resolver) -> Object {
     let unknown = ["arn", "status", "imageId", "autoScalingGroupName", "nodeLabels", "healthIssues"];
@@ -116,6 +163,7 @@ pub fn before_create(resolver: &Resolver) -> Object {
     outputs.insert("amiType".into(), known(resolver.image_type_name()));
     // An unset version follows a cluster that this very deployment may upgrade.
     let is_stock = resolver.has_custom_image() == Ok(false);
+    outputs.insert("latestReleaseVersion".into(), Json::Null);
     outputs.insert(
         "version".into(),
         known(resolver.draft.get::<String>("version").map(|v| v.filter(|_| is_stock))),
@@ -157,6 +205,9 @@ pub fn before_update(state: &State, resolver: &Resolver, changes: &Changes) -> O
     } else if changes.touches("version") || changes.touches("releaseVersion") || state.rolling {
         outputs.insert("version".into(), known(resolver.version()));
         outputs.insert("releaseVersion".into(), known(resolver.release()));
+        if resolver.version().ok() != state.retained.version {
+            outputs.insert("latestReleaseVersion".into(), Json::Null);
+        }
         outputs.insert("imageId".into(), Json::Null);
     }
     outputs

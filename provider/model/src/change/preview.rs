@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::forecast::{Disturbance, Ending, Extent, Forecast, Prospect};
-use super::wording::{count, reasons};
+use super::wording::{count, reasons, template_advice};
 use crate::change::{Change, Changes, Comparison, limit};
 use crate::eks::ami::OperatingSystem;
 use crate::inputs::{Disruption, Draft, Place, ScalingConfig, UpdateConfig};
@@ -149,6 +149,15 @@ impl<'a> Damage<'a> {
         let turn = turn(&update.new).filter(|_| self.ends_nodes());
         joined([joined([resize, doubt, roll], "; then "), turn, outlook.of_pods()], "; ")
     }
+
+    /// What a deployment says as it begins, since it may have had no preview. It waits for no forecast.
+    pub fn announcement(&self, outlook: &Outlook) -> Option<String> {
+        let taints = self.disturbance().into_iter().flat_map(|disturbance| disturbance.new_taints);
+        let evictions = taints.map(|taint| {
+            Some(format!("the new taint {} evicts the pods that do not tolerate it", taint.in_kubelet_form()))
+        });
+        joined([self.message(outlook)].into_iter().chain(evictions), "; ")
+    }
 }
 
 /// When a member of a set is disturbed, if the set has a rollout.
@@ -193,7 +202,12 @@ pub fn replacement(changes: &Changes, old: &Retained, successor: &Resolver, outl
     let fate = continued("; ", joined([order, outlook.of_deletion()], separator));
     let hops = hop_limit_drop(old, successor).ok().flatten().unwrap_or_default();
     let turn = continued("; ", turn(successor.draft));
-    format!("{verb} the group ({}) because {}{turn}{fate}{hops}", sizes(old, successor), reasons(changes))
+    let advice = continued(". ", template_advice(changes));
+    format!(
+        "{verb} the group ({}) because {}{turn}{fate}{hops}{advice}",
+        sizes(old, successor),
+        reasons(changes)
+    )
 }
 
 /// For a group in a region that the provider is leaving, where nothing can be read of it.

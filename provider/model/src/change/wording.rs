@@ -22,6 +22,13 @@ pub(super) fn reasons(changes: &Changes) -> String {
     listed(reasons, "and")
 }
 
+/// A sentence to end the news of a replacement with, if a launch template would have spared the group.
+pub(super) fn template_advice(changes: &Changes) -> Option<&'static str> {
+    changes.template_would_roll.then_some(
+        "A group that has a launch template takes this change as a roll, and launchTemplatePolicy: Always gives it one from the start",
+    )
+}
+
 fn reason(change: &Change) -> String {
     let path = &change.path;
     match (change.cause, change.before.as_ref().map(quote), change.after.as_ref().map(quote)) {

@@ -51,7 +51,11 @@ fn nothing_to_build(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         // A group that has a template is what the policy asks for.
         if resolver.draft.is_set(input) && input != "launchTemplatePolicy" {
             let what = "belongs in a launch template, and the one in launchTemplate is never changed";
-            problems.fail(input, what, "Put the setting in that template, or remove launchTemplate");
+            let fix = match input {
+                "rollTrigger" => "To roll the nodes, make a new version of that template and name it here",
+                _ => "Put the setting in that template, or remove launchTemplate",
+            };
+            problems.fail(input, what, fix);
         }
     }
     Ok(())

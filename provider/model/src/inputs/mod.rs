@@ -115,6 +115,8 @@ pub struct Inputs {
     pub max_disruption: Option<Disruption>,
     /// How pods are evicted before their nodes end. What is unset comes from the provider's `drain`.
     pub drain: Option<Drain>,
+    /// Any text, such as a date. Change it to get new nodes when nothing else has changed.
+    pub roll_trigger: Option<String>,
 
     /// Kubernetes labels for the nodes.
     pub labels: Option<TextMap>,

@@ -18,7 +18,7 @@ pub use self::retained::{Retained, TemplateInUse};
 pub use self::sighting::Sighting;
 use crate::cloud::{Group, HealthIssue, NewWords, Observed, Status, TemplateRef};
 use crate::eks::ownership::Owner;
-use crate::inputs::{Draft, Taint, hidden};
+use crate::inputs::{CapacityType, Draft, Taint, hidden};
 use crate::value::{TextMap, json};
 
 pub const FORMAT: u64 = 1;
@@ -34,6 +34,9 @@ pub struct State {
     pub auto_scaling_group: Option<String>,
     pub image_id: Option<String>,
     pub placement_group: Option<String>,
+    pub capacity_type: Option<CapacityType>,
+    /// The newest release that AWS had published of the group's AMI type and version.
+    pub latest_release: Option<String>,
     #[serde(rename = "shape")]
     pub retained: Retained,
     /// An imported group has no owner until its first update, and never a claim.
@@ -135,6 +138,8 @@ impl State {
         if let Some(version) = &observed.version_in_use {
             self.placement_group = version.data.placement_group.clone();
         }
+        self.latest_release.take_if(|_| retained.version != self.retained.version);
+        self.capacity_type = Some(group.capacity_type);
         self.retained = retained;
         self.arn = group.arn.clone();
         self.health_issues = group.issues.clone();
@@ -152,11 +157,17 @@ impl State {
         self.drifted |= self.owned.tags.iter().any(|key| template.get(key) != group.tags.get(key));
     }
 
-    /// Whether it takes an update to finish what was begun, or to put the `current` owner on the group.
-    pub fn needs_update(&self, current: &Owner) -> bool {
-        self.unfinished
-            || self.still_pending
-            || self.owner.as_ref().is_some_and(|owner| owner.is_outdated_by(current))
+    /// What an update is needed for even if no input has changed, in words for the user.
+    pub fn reason_to_update(&self, current: &Owner) -> Option<&'static str> {
+        if self.unfinished {
+            Some("finishes the group's last deployment, which failed or was interrupted")
+        } else if self.still_pending {
+            Some("removes the tag eksnodes:pending, which the group's creation had to leave on it")
+        } else {
+            self.owner.as_ref().is_some_and(|owner| owner.is_outdated_by(current)).then_some(
+                "updates the group's tag eksnodes:owner, since the resource has a new name or provider. That disturbs no node",
+            )
+        }
     }
 
     /// The labels that every node of the group has.

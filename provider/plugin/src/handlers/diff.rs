@@ -85,16 +85,26 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
     let must_be_stored = session.handoff.with(urn, |notes| notes.is_imported)
         && log.engine_updates_after_import()
         && adoption::says_more_than_an_import(&comparison.new);
+    let reason_to_update = (comparison.state.reason_to_update(&session.owner(urn))).or(must_be_stored
+        .then_some("stores the program's inputs with the imported group. That disturbs no node"));
+    if caller == Caller::Deployment {
+        session.warn_once(urn, comparison.notice_of_ignored_size().warnings, log).await;
+    }
+    if caller == Caller::Deployment && !comparison.changes.replaces() {
+        for notice in reason_to_update.into_iter().chain(comparison.notice_of_drift()) {
+            log.info(notice).await;
+        }
+    }
+
     let Comparison { state, changes, ignored, new, .. } = comparison;
     let mut diff = Diff {
         changes: changes.list.iter().map(property_change).collect(),
         delete_first: changes.disruption() == Disruption::Outage,
     };
-    let needs_update = state.needs_update(&session.owner(urn)) || must_be_stored;
-    let untold = secrecy::changes(&request).chain(needs_update.then_some("status"));
+    let untold = secrecy::changes(&request).chain(reason_to_update.map(|_| "status"));
     diff.changes.extend(untold.filter(|property| !changes.touches(property)).map(in_place));
     if caller != Caller::Refresh {
-        session.handoff.account_for(&state.arn);
+        session.handoff.account_for_group(&state);
         session.handoff.shared().urns.insert(state.arn.clone(), urn.clone());
         // Whatever the answer: under `replaceOnChanges`, the engine replaces a group that we would update.
         session.handoff.with(urn, |notes| {

@@ -1,6 +1,7 @@
 //! A group's outputs as the engine stores them. We accept secrets, so marking them is our job.
 
 use eksnodes_model::change::outputs::{self, LIVE_INPUTS};
+use eksnodes_model::resolve::Resolver;
 use eksnodes_model::state::{State, StateError};
 use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Properties, Resource, Value};
@@ -37,13 +38,17 @@ fn opened(stored: &Value) -> Json {
 
 /// The inputs, the live values and the state.
 pub fn complete(inputs: &Properties, state: &State, log: &Log) -> Properties {
-    echo(inputs).chain(without_echo(inputs, state, log)).collect()
+    let fallbacks = secrecy::marked(outputs::fallbacks(state), &secrecy::of_state(inputs, state, log), log);
+    echo(inputs, fallbacks).into_iter().chain(without_echo(inputs, state, log)).collect()
 }
 
-/// The inputs and what can be foreseen of the live values.
-pub fn foreseen(inputs: &Properties, live: Object, log: &Log) -> Properties {
-    let secrets = secrecy::of_preview(inputs, &live, log);
-    echo(inputs).chain(secrecy::marked(live, &secrets, log)).collect()
+/// The inputs and what can be foreseen of the `live` values.
+pub fn foreseen(inputs: &Properties, live: Object, resolver: &Resolver, log: &Log) -> Properties {
+    let marked = |values: Object| {
+        let secrets = secrecy::of_preview(inputs, &values, log);
+        secrecy::marked(values, &secrets, log)
+    };
+    echo(inputs, marked(outputs::foreseen_fallbacks(resolver))).into_iter().chain(marked(live)).collect()
 }
 
 /// A failure that leaves `state` behind.
@@ -58,11 +63,31 @@ pub fn unfinished(inputs: &Properties, state: &State, log: &Log) -> Resource {
     Resource { id: state.retained.id().to_string(), outputs, inputs: None }
 }
 
-fn echo(inputs: &Properties) -> impl Iterator<Item = (String, Value)> {
-    inputs
-        .clone()
-        .into_iter()
-        .filter(|(name, _)| !name.starts_with("__") && !LIVE_INPUTS.contains(&name.as_str()))
+/// The `inputs`, laid over the `fallbacks`.
+fn echo(inputs: &Properties, mut fallbacks: Properties) -> Properties {
+    let is_echoed = |name: &str| !name.starts_with("__") && !LIVE_INPUTS.contains(&name);
+    for (name, given) in inputs.iter().filter(|(name, _)| is_echoed(name)) {
+        let value = match fallbacks.remove(name) {
+            Some(fallback) => laid_over(given.clone(), fallback),
+            None => given.clone(),
+        };
+        fallbacks.insert(name.clone(), value);
+    }
+    fallbacks
+}
+
+fn laid_over(given: Value, fallback: Value) -> Value {
+    match (given, fallback) {
+        (Value::Secret(given), fallback) => laid_over(*given, fallback).concealed(),
+        (given @ Value::Map(_), Value::Secret(fallback)) => laid_over(given, *fallback).concealed(),
+        (Value::Map(mut given), Value::Map(fallback)) => {
+            given.retain(|_, value| value.reveal() != "");
+            Value::Map(fallback.into_iter().chain(given).collect())
+        }
+        (Value::List(given), fallback) if given.is_empty() => fallback,
+        (Value::String(given), fallback) if given.is_empty() => fallback,
+        (given, _) => given,
+    }
 }
 
 fn without_echo(inputs: &Properties, state: &State, log: &Log) -> impl Iterator<Item = (String, Value)> {

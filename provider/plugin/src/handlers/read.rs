@@ -50,7 +50,7 @@ async fn refreshed(
     log: &Log,
 ) -> Result<Option<(Object, State)>, Failure> {
     let operation = Operation::begin(session, log).await?;
-    session.handoff.account_for(&state.arn);
+    session.handoff.account_for_group(&state);
     let mut live = Sighting::of(state);
     operation.lookups.observe_for_refresh(&mut live).await?;
     let marks = Marks::of(session.owner(&stored.urn), live.state.owner.clone());

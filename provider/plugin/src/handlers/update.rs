@@ -39,7 +39,7 @@ async fn update_from(
     let inputs = &request.diff.inputs;
     let mut comparison = stored::comparison(&request.diff)?;
     let owner = session.owner(&request.diff.old.urn);
-    if !(comparison.changes.reach_aws() || comparison.state.needs_update(&owner)) {
+    if !(comparison.changes.reach_aws() || comparison.state.reason_to_update(&owner).is_some()) {
         return Ok(outputs::complete(inputs, &comparison.state, log));
     }
 
@@ -51,13 +51,9 @@ async fn update_from(
     operation.inform(&mut comparison).await.map_err(plain)?;
     let mut update = Update { operation, comparison, owner };
     if request.preview {
-        return Ok(outputs::foreseen(
-            inputs,
-            operation.clock.race(CONSULTING, update.preview()).await.map_err(plain)?,
-            log,
-        ));
+        let live = operation.clock.race(CONSULTING, update.preview()).await.map_err(plain)?;
+        return Ok(outputs::foreseen(inputs, live, &update.comparison.resolver(), log));
     }
-
     update.check_limit().map_err(plain)?;
     if let Some(seat) = seat {
         update.await_turn(seat).await.map_err(plain)?;
@@ -104,7 +100,17 @@ impl Update<'_> {
                 operation.log.warn(&message).await;
             }
         }
-        Ok(change::outputs::before_update(&comparison.state, &comparison.resolver(), &comparison.changes))
+        let mut stored = Sighting::of(comparison.state.clone());
+        operation.identify_image(&mut stored).await;
+        Ok(change::outputs::before_update(&stored.state, &comparison.resolver(), &comparison.changes))
+    }
+
+    async fn announce(&self, live: &Sighting) {
+        let outlook = self.operation.blind_outlook(Promise::Drain);
+        let damage = Damage::of(&self.comparison, live, None).ok();
+        if let Some(message) = damage.and_then(|damage| damage.announcement(&outlook)) {
+            self.operation.log.info(&message).await;
+        }
     }
 
     fn check_limit(&self) -> Result<(), Failure> {
@@ -137,6 +143,9 @@ impl Update<'_> {
         loop {
             executor.settle(retries > 0 || executor.sighting().state.rolling).await?;
             let mut desired = Desired { previously_owned, ..self.desired(executor.sighting()).await? };
+            if retries == 0 {
+                self.announce(executor.sighting()).await;
+            }
             match executor.converge(&mut desired).await {
                 Err(failure) if failure.is_collision() && retries < MOST_COLLISIONS => {}
                 outcome => {

@@ -75,14 +75,23 @@ impl Lookups {
         Ok(())
     }
 
+    /// Notes the newest release of the group's image, and the id of the one in use. What AWS will not
+    /// tell stays as it is.
     pub async fn identify_image(&self, state: &mut State) {
         let retained = &state.retained;
-        if let (None, Image::Managed(ami_type), Some(version)) =
-            (&state.image_id, retained.image, retained.version)
+        let Some((ami_type, version)) = retained.image.stock_type().zip(retained.version) else { return };
+        let latest = self.stock_image(ami_type, version, None).await.ok().flatten();
+        state.latest_release =
+            latest.as_ref().map(|image| image.release.clone()).or(state.latest_release.take());
+        if state.image_id.is_none()
+            && matches!(retained.image, Image::Managed(_))
             && retained.release.is_some()
         {
-            let image = self.stock_image(ami_type, version, retained.release.clone()).await;
-            state.image_id = image.ok().flatten().map(|image| image.id);
+            let in_use = match latest {
+                Some(latest) if Some(&latest.release) == retained.release.as_ref() => Some(latest),
+                _ => self.stock_image(ami_type, version, retained.release.clone()).await.ok().flatten(),
+            };
+            state.image_id = in_use.map(|image| image.id);
         }
     }
 

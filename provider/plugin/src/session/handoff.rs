@@ -149,6 +149,11 @@ impl Handoff {
         resources.values().any(|notes| notes.last_call == Some(LastCall::Check))
     }
 
+    /// For a group in the stack's state. If the one that it replaced is still there, Pulumi has yet to delete it.
+    pub fn account_for_group(&self, state: &State) {
+        self.shared().accounted_for.extend([state.arn.clone()].into_iter().chain(state.replaces.clone()));
+    }
+
     pub fn account_for(&self, key: &str) {
         self.shared().accounted_for.insert(key.into());
     }

@@ -92,7 +92,7 @@ impl<'a> Operation<'a> {
         Ok(())
     }
 
-    /// Fills in `imageId`, which EKS does not tell. It is not worth failing for.
+    /// Fills in `imageId` and `latestReleaseVersion`, which EKS does not tell. They are not worth failing for.
     pub async fn identify_image(self, sighting: &mut Sighting) {
         let _left_out =
             self.clock.race(READING, self.lookups.identify_image(&mut sighting.state).map(Ok)).await;

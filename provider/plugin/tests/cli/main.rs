@@ -16,6 +16,7 @@ mod harness;
 mod interruptions;
 mod mid_roll;
 mod moto;
+mod notices;
 mod opentofu;
 mod packaging;
 #[path = "../peers/mod.rs"]

@@ -48,8 +48,8 @@ fn a_refresh_that_gets_only_halves_fails_and_changes_nothing() {
     assert!(actions.len() >= 4, "{actions:?}");
     for action in actions {
         stack.aws.inject(Fault::on(&action, Effect::CutShort).always());
-        // This only looks for leftovers to name, which the group's own state does not depend on.
-        if action == "ListNodegroups" {
+        // These look for leftovers and for a newer release, which the group's own state does not depend on.
+        if ["ListNodegroups", "GetParameters"].contains(&action.as_str()) {
             stack.refresh().succeeded();
         } else {
             stack.refresh().failed_with(&[&action, "cut short"]);

@@ -105,7 +105,7 @@ fn a_preview_of_unchanged_groups_takes_none() {
 fn a_refresh_takes_three() {
     let mut fleet = deployed(&tagged_with_a_template());
     fleet.refresh();
-    assert_calls(&fleet, &OBSERVATION, &LISTINGS);
+    assert_calls(&fleet, &OBSERVATION, &[&LISTINGS[..], &["ssm:GetParameters"]].concat());
 }
 
 #[test]

@@ -23,8 +23,10 @@ mod machines;
 mod moves;
 mod named_images;
 mod new_words;
+mod notices;
 mod own_template;
 mod pairs;
+mod patching;
 #[path = "../peers/mod.rs"]
 mod peers;
 mod placement;

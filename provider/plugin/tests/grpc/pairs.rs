@@ -42,6 +42,7 @@ fn choices(template: &str) -> Json {
         "forceUpdateVersion": [true, false],
         "maxDisruption": ["Outage", "Replace"],
         "drain": [{"mode": "Off"}, {"stallTimeoutSeconds": 60}],
+        "rollTrigger": ["one", "two"],
         "labels": [{"a": "1"}, {"a": "2", "b": "1"}],
         "taints": [[{"key": "a", "effect": "NO_SCHEDULE"}], [{"key": "a", "value": "b", "effect": "NO_EXECUTE"}]],
         "diskSize": [60, 80],
@@ -287,8 +288,12 @@ fn assert_the_preview_is_true(
             || preview.warnings.contains("shrinks")
             || preview.warnings.contains("the new group has")
     );
-    for (name, foreseen) in
-        preview.outputs.as_object().unwrap().iter().filter(|(_, value)| **value != crate::harness::UNKNOWN)
+    for (name, foreseen) in preview
+        .outputs
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(_, value)| !value.to_string().contains(crate::harness::UNKNOWN))
     {
         assert!(
             name == "__state" || stack.output(name) == foreseen,

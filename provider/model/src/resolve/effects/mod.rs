@@ -134,6 +134,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting::machine(&["attachClusterSecurityGroup"]),
     Setting::of(&["amiId"], HeldIn::Template).suspects(&["amiId", "operatingSystem"]).wanted(custom_image),
     Setting::machine(&["instanceTags"]).with(&[ClaimedByKey, ImportedByKey]),
+    Setting::of(&["rollTrigger"], HeldIn::Template),
     Setting::machine(&["detailedMonitoring"]),
     Setting::machine(&["cpuOptions"]),
     Setting::machine(&["enableEnclaves"]),

@@ -4,8 +4,8 @@ mod ending;
 mod predecessor;
 mod preview;
 
-use eksnodes_model::change::limit;
 use eksnodes_model::change::preview::Promise;
+use eksnodes_model::change::{limit, notices};
 use eksnodes_model::check;
 use eksnodes_model::cloud::Cluster;
 use eksnodes_model::eks::naming::GroupId;
@@ -119,7 +119,7 @@ impl Creation<'_> {
         {
             return Err(Failure::Refused(plan::predecessor::name_is_taken(&holder, &self.marks)));
         }
-        self.tell_of_a_takeover(&resolver, &self.operation.blind_outlook(Promise::Unsure)).await;
+        self.announce(&resolver).await;
         Executor::new(self.operation, blank.clone()).run(leftovers::warning(&leftovers.kept, &[])).await?;
 
         let mut new = leftovers.resumed.take().unwrap_or(blank);
@@ -128,6 +128,20 @@ impl Creation<'_> {
         new.state.retained.adoption =
             Adoption::of_successor(&resolver, self.request.inputs.values().any(Value::has_secret))?;
         Ok((new, desired, leftovers))
+    }
+
+    /// What a preview would have said, since there may have been none. It waits for no forecast.
+    async fn announce(&self, resolver: &Resolver<'_>) {
+        let operation = self.operation;
+        if let Some((log, news)) =
+            self.news_of_replacement(resolver, &operation.blind_outlook(Promise::Drain))
+        {
+            log.info(&news).await;
+        }
+        self.tell_of_a_takeover(resolver, &operation.blind_outlook(Promise::Unsure)).await;
+        for notice in notices::of_default_size(resolver).warnings {
+            operation.log.info(&notice.to_string()).await;
+        }
     }
 
     /// The original of an undone edit counts among them, and comes first.

@@ -1,6 +1,7 @@
 //! The preview of a Create, which is also where a replacement tells its damage.
 
 use eksnodes_model::change::forecast::{Disturbance, Ending, Prospect};
+use eksnodes_model::change::notices;
 use eksnodes_model::change::preview::{self, Outlook, Promise};
 use eksnodes_model::check;
 use eksnodes_model::eks::ownership::Relation;
@@ -8,7 +9,7 @@ use eksnodes_model::plan::Desired;
 use eksnodes_model::plan::predecessor::{self, Predecessor, Presence};
 use eksnodes_model::resolve::Resolver;
 use eksnodes_model::state::{Sighting, State, region_and_account};
-use eksnodes_rpc::Resource;
+use eksnodes_rpc::{Log, Resource};
 
 use super::Creation;
 use crate::discover;
@@ -35,25 +36,42 @@ impl Creation<'_> {
 
         self.foresee_collision().await?;
         let outlook = &self.outlook(&resolver).await?;
-        match (&self.asked, &self.predecessor) {
-            (Some(Request { changes, log, .. }), Some(old)) => {
-                log.warn(&preview::replacement(changes, &old.state.retained, &resolver, outlook)).await;
-            }
-            (Some(Request { changes, .. }), None) => {
-                log.warn(&preview::replacement_elsewhere(changes, outlook)).await
-            }
-            (None, Some(Predecessor { state, presence: Presence::Running, is_inferred: false })) => {
-                log.warn(&preview::ordered_replacement(&state.retained, &resolver, outlook)).await;
-            }
-            (None, _) => self.tell_of_a_takeover(&resolver, outlook).await,
+        if let Some((log, news)) = self.news_of_replacement(&resolver, outlook) {
+            log.warn(&news).await;
         }
+        self.tell_of_a_takeover(&resolver, outlook).await;
+        session.warn_once(&self.request.urn, notices::of_default_size(&resolver).warnings, log).await;
         if let Ok(id) = self.id() {
             discover::division::announce(self.operation, &self.draft, &id.cluster).await?;
             self.foresee_leftovers(&resolver, &id.cluster).await?;
             discover::leftovers::name_strays(self.operation, &self.marks, &Sighting::at(id, true)).await?;
         }
         let live = eksnodes_model::change::outputs::before_create(&resolver);
-        Ok(Resource { outputs: outputs::foreseen(&self.request.inputs, live, log), ..Resource::default() })
+        Ok(Resource {
+            outputs: outputs::foreseen(&self.request.inputs, live, &resolver, log),
+            ..Resource::default()
+        })
+    }
+
+    /// With the log to tell it by, which must know the old inputs' secrets.
+    pub(super) fn news_of_replacement(
+        &self,
+        successor: &Resolver<'_>,
+        outlook: &Outlook,
+    ) -> Option<(&Log, String)> {
+        let own = self.operation.log;
+        match (&self.asked, &self.predecessor) {
+            (Some(Request { changes, log, .. }), Some(old)) => {
+                Some((log, preview::replacement(changes, &old.state.retained, successor, outlook)))
+            }
+            (Some(Request { changes, .. }), None) => {
+                Some((own, preview::replacement_elsewhere(changes, outlook)))
+            }
+            (None, Some(Predecessor { state, presence: Presence::Running, is_inferred: false })) => {
+                Some((own, preview::ordered_replacement(&state.retained, successor, outlook)))
+            }
+            (None, _) => None,
+        }
     }
 
     /// Where all the inputs are known, this is the deployment's own verdict.

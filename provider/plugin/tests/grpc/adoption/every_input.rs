@@ -74,7 +74,8 @@ fn an_edit_of_each_template_input_reaches_the_nodes() {
     let in_template = SETTINGS.iter().filter(|setting| {
         setting.held_in != HeldIn::Release && setting.held_in.effect(all_in_template) == Disruption::Roll
     });
-    for input in in_template.flat_map(|setting| setting.inputs) {
+    // The trigger leaves no trace on a node. Its roll after an import has a test of its own.
+    for input in in_template.flat_map(|setting| setting.inputs).filter(|input| **input != "rollTrigger") {
         assert!(
             cases().iter().any(|case| case.0 == *input),
             "{input} can be in a template: add a case for it"

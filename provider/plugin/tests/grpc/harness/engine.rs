@@ -54,6 +54,7 @@ impl Stack {
         for said in [&self.plugin].into_iter().chain(&self.second_plugin).flat_map(|it| it.take_messages()) {
             match said.severity() {
                 pb::LogSeverity::Warning => outcome.warnings += &format!("{}\n", said.message),
+                pb::LogSeverity::Info if !said.ephemeral => outcome.notices += &format!("{}\n", said.message),
                 _ => outcome.statuses.push(said.message),
             }
         }

@@ -23,6 +23,7 @@ pub struct Outcome {
     pub error: Option<String>,
     /// One a line.
     pub warnings: String,
+    pub notices: String,
     pub statuses: Vec<String>,
 }
 

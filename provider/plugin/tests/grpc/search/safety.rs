@@ -176,7 +176,10 @@ pub fn keeps_secrets(stack: &Stack, outcome: &Outcome) -> Verdict {
     let entries = stack.resource.iter().chain(&stack.pending_replacement).chain(condemned);
     let stored =
         entries.flat_map(|entry| [&entry.inputs, &entry.outputs]).chain([&outcome.outputs]).map(in_the_clear);
-    let shown = format!("{} {:?} {:?} {:?}", outcome.warnings, outcome.error, outcome.statuses, outcome.diff);
+    let shown = format!(
+        "{} {} {:?} {:?} {:?}",
+        outcome.warnings, outcome.notices, outcome.error, outcome.statuses, outcome.diff
+    );
     let mut texts = stored.chain([shown]);
     texts
         .find(|text| text.contains(SECRET))
