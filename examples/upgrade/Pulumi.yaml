@@ -7,15 +7,14 @@ config:
     type: string
   nodeRoleArn:
     type: string
-  canaryVersion:
-    type: string
-    default: "1.33"
-  fleetVersion:
-    type: string
-    default: "1.33"
   diskSize:
     type: integer
     default: 50
+
+# Not in the config, from which Pulumi YAML would pass 1.30 on as the number 1.3.
+variables:
+  canaryVersion: "1.33"
+  fleetVersion: "1.33"
 
 resources:
   nodes:

@@ -114,15 +114,19 @@ fn upgrade() {
         let groups = aws.node_groups().into_iter().filter(|group| group.version == "1.34");
         Vec::from_iter(groups.map(|group| group.name.rsplit_once('-').unwrap().0.to_owned()))
     };
+    let raise = |variable: &str| {
+        let [old, new] = ["1.33", "1.34"].map(|version| format!("{variable}: \"{version}\""));
+        stack.write_file("Pulumi.yaml", &stack.read_file("Pulumi.yaml").replace(&old, &new));
+    };
     stack.up_without_preview();
 
-    stack.set_config("canaryVersion", "1.34");
+    raise("canaryVersion");
     stack.spawn(&["preview"]).finish().failed().printed("groups.canary.version: ");
     aws.upgrade_cluster(seed::CLUSTER, "1.34").unwrap();
     stack.up_without_preview();
     assert_eq!(upgraded(), ["nodes-canary"]);
 
-    stack.set_config("fleetVersion", "1.34");
+    raise("fleetVersion");
     stack.up_by_plan().printed("~ 4 to update").printed("one group at a time");
     assert_eq!(upgraded().len(), 5);
     assert_eq!(Vec::from_iter(aws.node_groups().iter().map(|group| group.rolls)), [1; 5]);

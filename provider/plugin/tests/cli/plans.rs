@@ -55,10 +55,10 @@ fn plans_hold(scenario: &Scenario) {
         })
     };
     deploy(scenario, &fleet(50, "ON_DEMAND")).printed("+ 8 to create");
-    deploy(scenario, &fleet(80, "SPOT")).printed("~ 3 to update").printed("+-2 to replace");
+    deploy(scenario, &fleet(80, "SPOT")).printed("+-2 to replace");
     scenario.assert_converged();
     assert_eq!(scenario.group_named("nodes-canary").capacity_type, "SPOT");
-    assert_eq!(scenario.group_named("nodes-data-us-west-2b").rolls, 1);
+    assert_eq!(["custom", "nodes-data-us-west-2b"].map(|name| scenario.group_named(name).rolls), [1, 1]);
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn renames_keep_the_nodes_in_yaml() {
     stack.assert_empty_preview();
 
     groups["front"] = json!({"zones": zones});
-    declare(&groups);
+    stack.write_yaml(&format!("resources: {}", json!({"fleet": set(groups)})));
     stack.run(&["preview"]).printed(&format!("take the place of node group demo:{}", name.as_str().unwrap()));
 }
 
