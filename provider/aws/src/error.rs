@@ -70,6 +70,11 @@ impl Error {
         self.has_code(&DENIED)
     }
 
+    /// EC2's complaint about EKS's tags, in an account that shows instances their tags by default.
+    pub fn is_about_metadata_tags(&self) -> bool {
+        matches!(self, Self::Refused { message, .. } if message.contains("is not a valid tag key"))
+    }
+
     /// The answer was whole, and lacked something without which it is of no use.
     pub fn is_incomplete(&self) -> bool {
         matches!(self, Self::Incomplete { .. })

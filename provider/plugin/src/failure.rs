@@ -36,8 +36,9 @@ pub enum Failure {
     )]
     TemplateVanished,
     #[error(
-        "version {} of launch template {}, which holds what the group was imported with, was deleted. Run \
-         `pulumi state delete` on this resource, and import the group again.",
+        "version {} of launch template {}, which new versions are copied from, was deleted. If that is the \
+         baseLaunchTemplate, name another. If the group was imported with it, run `pulumi state delete` on this \
+         resource, and import the group again.",
         .0.version, .0.id
     )]
     SourceVanished(TemplateRef),
@@ -109,6 +110,9 @@ fn advice_on_call(error: &eksnodes_aws::Error) -> &'static str {
         eksnodes_aws::Error::NewVersion(_) => "Upgrade the plugin and the SDK.",
         eksnodes_aws::Error::NoAnswer { .. } => {
             "Check the credentials, the network and endpointUrl, and run again."
+        }
+        _ if error.is_about_metadata_tags() => {
+            "This account seems to turn instance metadata tags on by default. Set launchTemplatePolicy to Always, for a template that turns them off."
         }
         _ if error.is_unauthenticated() => "Renew the AWS credentials, and run again.",
         _ if error.is_denied() => "Allow that action to the provider's credentials, and run again.",

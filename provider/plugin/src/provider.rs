@@ -48,7 +48,7 @@ impl Provider for EksNodes {
     }
 
     fn check_config(&self, properties: &Properties) -> Vec<String> {
-        config::parse(properties).1.failures.iter().map(ToString::to_string).collect()
+        config::parse(properties).1.abridged().failures.iter().map(ToString::to_string).collect()
     }
 
     fn diff_config(&self, olds: &Properties, news: &Properties) -> Diff {

@@ -15,6 +15,8 @@ pub struct Options {
     /// Whether EKS refuses a volume that has a size but no type, on an image whose own is gp3. One
     /// user has reported that, while pulumi-eks sends every disk so.
     pub refuses_untyped_volumes: bool,
+    /// Whether the account turns instance metadata tags on by default.
+    pub shows_tags_in_metadata: bool,
     /// The most node groups in one cluster. The default is AWS's, which an account can have raised.
     pub group_quota: usize,
     /// How long each call waits before it is carried out or refused.
@@ -31,6 +33,7 @@ impl Default for Options {
             page_size: 100,
             stale_reads: false,
             refuses_untyped_volumes: true,
+            shows_tags_in_metadata: false,
             group_quota: 30,
             latency: Duration::ZERO,
             calls_per_second: None,

@@ -55,6 +55,10 @@ pub const GPU_RESERVATION: &str = "cr-0a1b2c3d4e5f60002";
 pub const CAPACITY_BLOCK: &str = "cr-0a1b2c3d4e5f60003";
 pub const EXPIRED_RESERVATION: &str = "cr-0a1b2c3d4e5f60004";
 
+/// A snapshot of [`SNAPSHOT_GIB`].
+pub const SNAPSHOT: &str = "snap-0a1b2c3d4e5f60001";
+pub const SNAPSHOT_GIB: u32 = 30;
+
 /// A private x86 image built on Amazon Linux 2023: 20 GiB at `/dev/xvda`.
 pub const CUSTOM_AL2023_IMAGE: &str = "ami-0c0570000000a2023";
 /// The same for Arm.
@@ -65,6 +69,9 @@ pub const CUSTOM_BOTTLEROCKET_IMAGE: &str = "ami-0c05700000000b077";
 pub const CUSTOM_WINDOWS_IMAGE: &str = "ami-0c057000000002022";
 /// A private x86 Ubuntu image: 30 GiB at `/dev/sda1`. It joins with any user data.
 pub const CUSTOM_UBUNTU_IMAGE: &str = "ami-0c057000000002404";
+
+/// The same under the name that Canonical gives its images for EKS.
+pub const CANONICAL_UBUNTU_IMAGE: &str = "ami-0c05700000000ca24";
 
 /// The environment variables that point an AWS SDK at the seeded account behind `endpoint`.
 pub fn environment(endpoint: &str) -> [(&'static str, String); 5] {

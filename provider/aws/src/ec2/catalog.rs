@@ -1,4 +1,4 @@
-//! Images and the network.
+//! Images, snapshots and the network.
 
 use std::collections::BTreeMap;
 
@@ -29,6 +29,27 @@ impl Aws {
             ))
         };
         Ok(pages.try_collect().await.during("ec2:DescribeSubnets")?.into_iter().filter_map(located).collect())
+    }
+
+    /// Those of the security groups that exist.
+    pub async fn security_groups(&self, ids: &[String]) -> Result<BTreeMap<String, ()>> {
+        let pages = self
+            .ec2
+            .describe_security_groups()
+            .filters(filter("group-id", ids))
+            .into_paginator()
+            .items()
+            .send();
+        let found = pages.try_collect().await.during("ec2:DescribeSecurityGroups")?;
+        Ok(found.into_iter().filter_map(|group| Some((group.group_id?, ()))).collect())
+    }
+
+    /// The size in GiB of those of the snapshots that the account can use.
+    pub async fn snapshots(&self, ids: &[String]) -> Result<BTreeMap<String, i32>> {
+        let pages =
+            self.ec2.describe_snapshots().filters(filter("snapshot-id", ids)).into_paginator().items().send();
+        let found = pages.try_collect().await.during("ec2:DescribeSnapshots")?;
+        Ok(found.into_iter().filter_map(|snapshot| snapshot.snapshot_id.zip(snapshot.volume_size)).collect())
     }
 
     /// The VPC's IPv4 and IPv6 ranges.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::cloud::{InstanceType, Processor};
+use eksnodes_model::cloud::{EfaCard, InstanceType, Processor};
 use eksnodes_model::eks::ami::Architecture;
 
 use super::filter;
@@ -84,9 +84,9 @@ fn instance_type(info: &ec2::InstanceTypeInfo) -> InstanceType {
             .or(network.maximum_network_interfaces())
     });
     let cpu = info.v_cpu_info();
-    let efa_cards = network.and_then(|network| {
-        Some(network.efa_info()?.maximum_efa_interfaces()?.min(network.maximum_network_cards().unwrap_or(1)))
-    });
+    let store = info
+        .instance_storage_info()
+        .filter(|store| store.nvme_support() != Some(&ec2::EphemeralNvmeSupport::Unsupported));
     let strategies = info.placement_group_info().into_iter().flat_map(|groups| groups.supported_strategies());
     InstanceType {
         architecture: architectures.find_map(|word| Architecture::from_word(word.as_str())),
@@ -104,7 +104,8 @@ fn instance_type(info: &ec2::InstanceTypeInfo) -> InstanceType {
         has_other_accelerators: info.fpga_info().is_some()
             || info.media_accelerator_info().is_some()
             || info.inference_accelerator_info().is_some(),
-        efa_cards: efa_cards.unwrap_or_default(),
+        efa_cards: network.map(efa_cards).unwrap_or_default(),
+        instance_store_gb: store.and_then(|store| store.total_size_in_gb()).unwrap_or_default(),
         runs_enclaves: info.nitro_enclaves_support() == Some(&ec2::NitroEnclavesSupport::Supported),
         placement_strategies: strategies.map(ToString::to_string).collect(),
         processor: cpu.map(processor).unwrap_or_default(),
@@ -112,6 +113,18 @@ fn instance_type(info: &ec2::InstanceTypeInfo) -> InstanceType {
         is_burstable: info.burstable_performance_supported() == Some(true),
         is_bare_metal: info.bare_metal() == Some(true),
     }
+}
+
+/// Where EC2 does not say what a card takes, the adapters go on the first cards.
+fn efa_cards(network: &ec2::NetworkInfo) -> Vec<EfaCard> {
+    let most = network.efa_info().and_then(|efa| efa.maximum_efa_interfaces()).unwrap_or_default();
+    let with_efa = |card: &ec2::NetworkCardInfo| {
+        let takes = |kind| card.interface_types().contains(&kind);
+        let carries_ip = card.interface_types().is_empty() || takes(ec2::NetworkCardInterfaceType::Efa);
+        let index = card.network_card_index()?;
+        (carries_ip || takes(ec2::NetworkCardInterfaceType::EfaOnly)).then_some(EfaCard { index, carries_ip })
+    };
+    network.network_cards().iter().filter_map(with_efa).take(most.try_into().unwrap_or_default()).collect()
 }
 
 fn processor(cpu: &ec2::VCpuInfo) -> Processor {

@@ -34,7 +34,7 @@ pub fn cautions(old: &Resolver, new: &Resolver) -> Problems {
 fn what_is_lost(old: &Resolver, new: &Resolver, problems: &mut Problems) {
     let is_edited = |input: &&str| old.draft.json(*input) != new.draft.json(*input);
     if matches!((old.source(), new.source()), (Ok(Some(_)), Ok(None))) {
-        let causes = ["launchTemplate", "clusterName", "operatingSystem", "amiType"];
+        let causes = ["launchTemplate", "baseLaunchTemplate", "clusterName", "operatingSystem", "amiType"];
         problems.warn(
             causes.into_iter().find(is_edited).unwrap_or("amiId"),
             "leaves behind the imported launch template, with its user data and the fields that have no input",

@@ -162,6 +162,7 @@ fn machine_inputs(data: &TemplateData, image: &ImageDisks, around: &ImportFacts)
         capacity_block: _,
         // No input can be read back from it.
         user_data: _,
+        disables_metadata_tags: _,
         key_name,
         disks,
         metadata,
@@ -171,12 +172,12 @@ fn machine_inputs(data: &TemplateData, image: &ImageDisks, around: &ImportFacts)
         cpu_options,
         enclaves,
         reservation_id,
-        efa_interfaces,
+        efa_cards,
         placement_group,
     } = data;
     let main = disks.iter().find(|disk| disk.device == image.for_pods);
     let extra = |Disk { device, size, volume }: &Disk| {
-        let Volume { kind, iops, throughput, encrypted, kms_key_id } = volume.clone();
+        let Volume { kind, iops, throughput, encrypted, kms_key_id, snapshot_id } = volume.clone();
         // Without a type, EC2 makes a gp2.
         let kind = kind.or(Some(VolumeType::Gp2));
         Some(ExtraVolume {
@@ -187,6 +188,7 @@ fn machine_inputs(data: &TemplateData, image: &ImageDisks, around: &ImportFacts)
             throughput,
             encrypted,
             kms_key_id,
+            snapshot_id,
         })
     };
     let extras = disks.iter().filter(|disk| !image.all.contains(&disk.device)).filter_map(extra);
@@ -196,7 +198,11 @@ fn machine_inputs(data: &TemplateData, image: &ImageDisks, around: &ImportFacts)
     let has_cluster_group = groups.is_empty() || cluster_group.is_some_and(|id| groups.remove(id));
     Inputs {
         disk_size: main.and_then(|disk| disk.size),
-        volume: main.map(|disk| disk.volume.clone()),
+        // The snapshot of a root volume is the image's.
+        volume: main.map(|disk| Volume {
+            snapshot_id: disk.volume.snapshot_id.clone().filter(|_| disk.device != image.root),
+            ..disk.volume.clone()
+        }),
         extra_volumes: Some(extras.collect()),
         metadata_options: metadata.clone(),
         security_group_ids: Some(groups),
@@ -207,7 +213,7 @@ fn machine_inputs(data: &TemplateData, image: &ImageDisks, around: &ImportFacts)
         cpu_options: *cpu_options,
         enable_enclaves: Some(*enclaves),
         capacity_reservation_id: reservation_id.clone().filter(|_| around.reservation.is_some()),
-        enable_efa_support: Some(*efa_interfaces > 0),
+        enable_efa_support: Some(!efa_cards.is_empty()),
         placement_group_name: placement_group.clone(),
         ..Inputs::default()
     }

@@ -1,12 +1,12 @@
 //! A group's stored inputs against its program, worked out the same way for Diff and for Update.
 
 use super::{Cause, Changes};
-use crate::adoption;
 use crate::cloud::Facts;
 use crate::inputs::{Disruption, Draft, Ignored, Taint, TaintEffect};
 use crate::resolve::{Prior, Resolver};
 use crate::state::State;
 use crate::value::Problems;
+use crate::{adoption, check};
 
 #[derive(Clone)]
 pub struct Comparison {
@@ -72,6 +72,14 @@ impl Comparison {
     /// nodes away.
     pub fn sets_the_size(&self) -> bool {
         self.changes.touches("scalingConfig") || self.state.resizing
+    }
+
+    /// Unless new nodes start, a fault that the group has lived with is no reason to stop.
+    pub fn excuse(&self, problems: Problems) -> Problems {
+        match self.changes.disruption() {
+            Disruption::InPlace => check::excuse(problems, &self.old, self.resolver().prior),
+            _ => problems,
+        }
     }
 
     /// What the change means for that which an import found.

@@ -6,12 +6,14 @@ use super::Rule;
 use crate::cloud::TemplateRef;
 use crate::inputs::Taint;
 use crate::resolve::Resolver;
-use crate::resolve::hints::{AutoScaling, MAX_ASG_TAGS, NodeProfile, OptionKind, TAGS_OF_EKS, option_kind};
+use crate::resolve::hints::{
+    AutoScaling, MAX_ASG_TAGS, MISREAD_LABELS, NodeProfile, OptionKind, TAGS_OF_EKS, option_kind,
+};
 use crate::value::words::{listed, nearest};
-use crate::value::{Known, Path, Problems};
+use crate::value::{Known, Path, Problems, quantity};
 
 pub(super) const RULES: &[Rule] =
-    &[resources, options, labels, taints, keys_from_the_bootstrap, room, same_shape];
+    &[resources, options, labels, taints, keys_from_the_bootstrap, unread_overrides, room, same_shape];
 
 fn resources(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let longest = AutoScaling::longest_name("resources");
@@ -24,7 +26,7 @@ fn resources(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
                 format!("Use up to {longest} characters, as in example.com/device"),
             );
         }
-        if let Some(quantity) = quantity.filter(|quantity| !is_quantity(quantity)) {
+        if let Some(quantity) = quantity.filter(|text| quantity::parse(text).is_none()) {
             problems.fail(
                 path,
                 format!("\"{quantity}\" is not a Kubernetes quantity"),
@@ -63,12 +65,14 @@ fn options(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 }
 
 fn labels(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    for (key, _) in
-        resolver.draft.entries("labels").filter(|(key, _)| matches!(*key, "cluster-name" | "nodegroup-name"))
-    {
+    for (key, _) in resolver.draft.entries("labels").filter(|(key, _)| MISREAD_LABELS.contains(key)) {
         if resolver.hints_are_on()? {
-            let what = "the autoscaler would take this label's hint for the name of another cluster or group";
-            problems.fail(Path::from("labels").key(key), what, "Give it a prefix, such as example.com/");
+            let what = "is left out of the hints, since the autoscaler would take it for the name of another cluster or group";
+            problems.warn(
+                Path::from("labels").key(key),
+                what,
+                "If pods select it, give it a prefix, such as example.com/",
+            );
         }
     }
     Ok(())
@@ -78,12 +82,9 @@ fn taints(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if !resolver.hints_are_on()? {
         return Ok(());
     }
-    let (longest, mut keys) = (AutoScaling::longest_name("taint"), BTreeSet::new());
+    let mut keys = BTreeSet::new();
     for (path, taint) in resolver.draft.items::<Taint>("taints") {
-        if taint.key.len() > longest {
-            let what = format!("is longer than the {longest} characters that fit in the autoscaler's hint");
-            problems.fail(path.key("key"), what, "Shorten it, or set autoscalerHints.enabled to false");
-        } else if !keys.insert(taint.key) {
+        if !keys.insert(taint.key) {
             let what =
                 "shares its key with an earlier taint, and the autoscaler's hints hold only the stricter one";
             problems.warn(path, what, "Have pods tolerate the key, whatever the effect");
@@ -108,7 +109,45 @@ fn keys_from_the_bootstrap(resolver: &Resolver, problems: &mut Problems) -> Know
         let what = format!(
             "a label or taint in the bootstrap inputs has a key longer than the {longest} characters that fit in a hint"
         );
-        problems.fail("autoscalerHints", what, "Shorten it, or set autoscalerHints.enabled to false");
+        problems.warn("autoscalerHints", what, "Shorten it, so that the autoscaler learns of it");
+    }
+    Ok(())
+}
+
+/// What may change the kubelet's settings in ways that only running it would tell.
+fn unread_overrides(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    const SIGNS: [&str; 6] = [
+        "nodeadm.d",
+        "kubelet-config.json",
+        "kubelet/config.json",
+        "kubelet.service.d",
+        "nr_hugepages",
+        "max-pods-calculator",
+    ];
+    if !resolver.hints_are_on()? || !resolver.draft.is_unset("autoscalerHints.resources") {
+        return Ok(());
+    }
+    let mut warn = |path: Path, cause: String| {
+        let what = format!("{cause}, so the autoscaler's hints may not match the nodes");
+        problems.warn(path, what, "Put a node's allocatable amounts in autoscalerHints.resources");
+    };
+    for (path, config) in resolver.node_configs() {
+        if config.is_ok_and(|config| config["spec"]["kubelet"]["maxPodsExpression"].is_string())
+            && resolver.kubelet_settings()?.max_pods.is_none()
+        {
+            warn(path, "has a maxPodsExpression, which only the node works out".into());
+        }
+    }
+    for path in resolver.bootstrap_parts() {
+        let text = resolver.draft.json(&path).map(ToString::to_string).unwrap_or_default();
+        if let Some(sign) = SIGNS.into_iter().find(|sign| text.contains(sign)) {
+            warn(path, format!("mentions {sign}, and may change what the kubelet offers to pods"));
+        }
+    }
+    if resolver.facts.user_template.as_ref().is_some_and(|found| found.data.user_data.is_some()) {
+        warn("launchTemplate".into(), "has user data, which is not read".into());
+    } else if resolver.base_template()?.is_some() && resolver.keeps_user_data()? {
+        warn("baseLaunchTemplate".into(), "has user data, which is not read".into());
     }
     Ok(())
 }
@@ -160,26 +199,12 @@ fn same_shape(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn split_number(text: &str) -> Option<(f64, &str)> {
-    let (number, rest) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    Some((number.parse().ok()?, rest))
-}
-
-fn is_quantity(text: &str) -> bool {
-    const SUFFIXES: [&str; 14] = ["", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-    let is_exponent =
-        |suffix: &str| suffix.strip_prefix(['e', 'E']).is_some_and(|power| power.parse::<i8>().is_ok());
-    text.len() <= 64
-        && split_number(text).is_some_and(|(_, suffix)| SUFFIXES.contains(&suffix) || is_exponent(suffix))
-}
-
 /// As Go writes it.
 fn is_duration(text: &str) -> bool {
     let after_unit =
         |rest| ["ms", "us", "ns", "h", "m", "s"].into_iter().find_map(|unit| str::strip_prefix(rest, unit));
     text.len() <= 64
-        && split_number(text)
+        && quantity::split_number(text)
             .and_then(|(_, rest)| after_unit(rest))
             .is_some_and(|rest| rest.is_empty() || is_duration(rest))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Rule, exclusive};
 use crate::eks::ami::OperatingSystem;
-use crate::inputs::{ScalingConfig, WarmPoolConfig, WarmPoolState};
+use crate::inputs::{CapacityType, ScalingConfig, WarmPoolConfig, WarmPoolState};
 use crate::resolve::{Prior, Resolver};
 use crate::value::words::listed;
 use crate::value::{Known, Path, Problems};
@@ -107,7 +107,13 @@ fn warm_pool(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
             "Use STOPPED or RUNNING",
         );
     }
-    if resolver.names_image() == Ok(true) {
+    if resolver.capacity_type() == Ok(CapacityType::Spot) {
+        problems.fail(
+            "warmPoolConfig",
+            "Auto Scaling has no warm pools for Spot instances",
+            "Remove the pool, or use ON_DEMAND",
+        );
+    } else if resolver.names_image() == Ok(true) {
         let what = "EKS has no warm pools for a launch template that names an image";
         problems.fail("warmPoolConfig", what, "Remove the pool, or let EKS choose the image");
     } else if resolver.os()? == OperatingSystem::Bottlerocket {

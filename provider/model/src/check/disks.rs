@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use super::Rule;
+use super::{Rule, is_id};
+use crate::eks::ami::OperatingSystem;
 use crate::inputs::{ExtraVolume, Volume, VolumeType};
 use crate::resolve::Resolver;
 use crate::value::{Known, Path, Problems};
 
 pub(super) const RULES: &[Rule] =
-    &[main_volume, holds_the_image, extra_volumes, extra_volumes_spare_the_system];
+    &[main_volume, holds_the_image, extra_volumes, extra_volumes_spare_the_system, keys, snapshots];
 
 struct Limits {
     size: RangeInclusive<i32>,
@@ -36,7 +37,7 @@ fn limits(kind: VolumeType) -> Limits {
 }
 
 fn main_volume(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    if resolver.draft.is_unset("diskSize") {
+    if resolver.draft.is_unset("diskSize") && resolver.pod_disk_size()?.is_none() {
         // An imported template's kind of volume is kept for when it gets a size.
         let is_inherited = resolver.adoption().is_some();
         if resolver.draft.is_set("volume") && resolver.template_needs().contains(&"volume") && !is_inherited {
@@ -44,7 +45,10 @@ fn main_volume(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         }
         return Ok(());
     }
-    volume(resolver, &"volume".into(), &"diskSize".into(), problems)?;
+    // What the inputs leave out of a base's volume is the base's, and EC2 judges the two together.
+    if resolver.draft.is_unset("baseLaunchTemplate") || resolver.draft.is_set("volume.type") {
+        volume(resolver, &"volume".into(), &"diskSize".into(), problems)?;
+    }
     if let Some(kind @ (VolumeType::St1 | VolumeType::Sc1)) = resolver.draft.get("volume.type")?
         && resolver.image_disks().is_ok_and(|image| image.for_pods == image.root)
     {
@@ -56,7 +60,8 @@ fn main_volume(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 fn holds_the_image(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let Some(size) = resolver.draft.get::<i32>("diskSize")? else { return Ok(()) };
     let least = resolver.image_disks()?.size;
-    if size < least {
+    // Bottlerocket's data volume starts from a far smaller snapshot.
+    if size < least && resolver.evident_os()? != Some(OperatingSystem::Bottlerocket) {
         let what = format!("is {size} GiB, smaller than the image's own disk");
         problems.fail("diskSize", what, format!("Use {least} or more"));
     }
@@ -98,6 +103,72 @@ fn extra_volumes_spare_the_system(resolver: &Resolver, problems: &mut Problems) 
         if resolver.image_disks()?.all.iter().any(|device| slot(device) == slot(&extra.device_name)) {
             let what = format!("{} is a disk of the image itself", extra.device_name);
             problems.fail(path.key("deviceName"), what, "Use another device, or size that one with diskSize");
+        }
+    }
+    Ok(())
+}
+
+fn keys(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    for path in resolver.volumes().into_iter().map(|(volume, _)| volume.key("kmsKeyId")) {
+        let Some(key) = resolver.draft.known_part::<String>(&path) else { continue };
+        let is_key_id = |id: &str| {
+            id.len() == 36 && id.trim_start_matches("mrk-").chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+        };
+        let here = &resolver.facts.region;
+        match key.splitn(6, ':').collect::<Vec<_>>()[..] {
+            ["arn", _, "kms", region, _, _]
+                if !here.is_empty() && region != here && resolver.launches_afresh() =>
+            {
+                problems.fail(
+                    path,
+                    format!("is a key of another region than {here}"),
+                    "Use a key in the cluster's region",
+                );
+            }
+            ["arn", _, "kms", _, _, _] => {}
+            [name] if is_key_id(name) || (name.starts_with("alias/") && !name.contains(' ')) => {}
+            _ => problems.fail(
+                path,
+                "does not name a KMS key",
+                "Pass the key's ARN, its id, or an alias such as alias/nodes",
+            ),
+        }
+    }
+    Ok(())
+}
+
+fn snapshots(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    for (volume, size_path) in resolver.volumes() {
+        let path = volume.key("snapshotId");
+        let Some(id) = resolver.draft.known_part::<String>(&path) else { continue };
+        let size = resolver.draft.known_part::<i32>(&size_path);
+        match resolver.facts.snapshots.get(&id) {
+            _ if !is_id(&id, "snap-") => {
+                problems.fail(path, format!("\"{id}\" is not an id"), "Pass the id, which starts with snap-")
+            }
+            _ if volume.property() == "volume"
+                && resolver.image_disks().is_ok_and(|image| image.for_pods == image.root) =>
+            {
+                let what = "cannot be set for the root volume, which comes from the image";
+                problems.fail(
+                    path,
+                    what,
+                    "Put the snapshot in extraVolumes, or make an image of it and set amiId",
+                );
+            }
+            Some(None) => problems.fail(
+                path,
+                format!("there is no snapshot {id} that this account can use in this region"),
+                "Check the id and the region",
+            ),
+            Some(&Some(least)) if size.is_some_and(|size| size < least) => {
+                problems.fail(
+                    size_path,
+                    "is smaller than the volume's snapshot",
+                    format!("Use {least} or more"),
+                );
+            }
+            _ => {}
         }
     }
     Ok(())

@@ -8,7 +8,7 @@ use crate::resolve::Resolver;
 use crate::value::words::listed;
 use crate::value::{Known, Problems};
 
-pub(super) const RULES: &[Rule] = &[efa, efa_needs_linux, enclaves, cpu_options];
+pub(super) const RULES: &[Rule] = &[efa, efa_needs_linux, enclaves, cpu_options, first_graviton];
 
 /// The group's instance types that fail `test`, for a message.
 pub(super) fn types_failing(
@@ -25,10 +25,13 @@ fn efa(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         return Ok(());
     }
     let fewest = resolver.efa_interfaces()?;
-    if let Some(types) = types_failing(resolver, |machine| machine.efa_cards > 0)? {
+    if let Some(types) = types_failing(resolver, |machine| !machine.efa_cards.is_empty())? {
         let fix = "Set instanceTypes to ones that have it, such as c5n.18xlarge or p5.48xlarge";
         problems.fail("enableEfaSupport", format!("there is no EFA on {types}"), fix);
-    } else if let Some(types) = types_failing(resolver, |machine| machine.efa_cards == fewest)? {
+    } else if fewest == 0 && !resolver.machines()?.is_empty() {
+        let what = "the instance types have their adapters on different network cards, and one template serves them all";
+        problems.fail("enableEfaSupport", what, "Make a group for each type");
+    } else if let Some(types) = types_failing(resolver, |machine| machine.efa_cards.len() == fewest)? {
         let what =
             format!("one template serves all the types, so {types} would get only {fewest} of its adapters");
         problems.warn("enableEfaSupport", what, "Make a group for each number of network cards");
@@ -39,6 +42,20 @@ fn efa(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 fn efa_needs_linux(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if resolver.has_efa()? && resolver.os()? == OperatingSystem::Windows {
         problems.fail("enableEfaSupport", "pods on Windows cannot use EFA", "Use Linux nodes");
+    }
+    Ok(())
+}
+
+/// AL2023 needs a newer processor than A1's, and EC2's data does not show that.
+fn first_graviton(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if let Some(name) = resolver.instance_types()?.iter().find(|name| name.starts_with("a1."))
+        && resolver.evident_os()? == Some(OperatingSystem::AL2023)
+    {
+        problems.fail(
+            resolver.instance_types_input(),
+            format!("AL2023 does not run on {name}"),
+            "Use a later Graviton type, such as m6g.large",
+        );
     }
     Ok(())
 }

@@ -69,6 +69,20 @@ fn custom_image_suits_the_group(resolver: &Resolver, problems: &mut Problems) ->
                 "Remove it",
             );
         }
+        (given, _)
+            if image.is_ubuntu
+                && given != Some(OperatingSystem::AL2)
+                && resolver.draft.is_unset("userData")
+                && writes_user_data()? =>
+        {
+            let report = if given.is_some() { Problems::warn } else { Problems::fail };
+            report(
+                problems,
+                "operatingSystem",
+                "must say how Canonical's Ubuntu image joins a cluster",
+                "Set it to AL2, whose bootstrap.sh that image has too",
+            );
+        }
         (None, _) if resolver.draft.is_unset("userData") && writes_user_data()? => problems.fail(
             "operatingSystem",
             "is needed, because the image in amiId does not show which system it is built on",

@@ -14,7 +14,7 @@ const KEY_FIX: &str =
     "Use a name of up to 63 letters, digits, -, _ and ., after an optional prefix like example.com/";
 
 /// Unlike Kubernetes, EKS counts the prefix too.
-const MAX_LABEL_KEY: usize = 63;
+const MAX_KEY: usize = 63;
 const RESERVED_BY_EKS: [&str; 3] = ["kubernetes.io", "k8s.io", "eks.amazonaws.com"];
 const KUBERNETES_DOMAINS: [&str; 2] = ["kubernetes.io", "k8s.io"];
 const KUBELET_DOMAINS: [&str; 2] = ["node.kubernetes.io", "kubelet.kubernetes.io"];
@@ -38,7 +38,7 @@ fn labels(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         let other_prefix = "Use a prefix of your own, such as example.com/, or node.kubernetes.io/";
         if !is_qualified_name(key) {
             problems.fail(&path, "is not a valid label key", KEY_FIX);
-        } else if key.len() > MAX_LABEL_KEY {
+        } else if key.len() > MAX_KEY {
             problems.fail(
                 &path,
                 "is longer than the 63 characters that EKS allows with the prefix",
@@ -71,6 +71,12 @@ fn taints(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     for (path, taint) in resolver.draft.items::<Taint>("taints") {
         if !is_qualified_name(&taint.key) {
             problems.fail(path.key("key"), format!("\"{}\" is not a valid taint key", taint.key), KEY_FIX);
+        } else if taint.key.len() > MAX_KEY {
+            problems.fail(
+                path.key("key"),
+                "is longer than the 63 characters that EKS allows with the prefix",
+                "Shorten it",
+            );
         }
         if let Some(value) = taint.value.as_deref().filter(|value| !is_name(value)) {
             problems.fail(path.key("value"), format!("\"{value}\" is not a valid value"), NAME_FIX);

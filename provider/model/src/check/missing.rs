@@ -5,7 +5,7 @@ use super::{Rule, is_id};
 use crate::resolve::Resolver;
 use crate::value::{Known, Path, Problems};
 
-pub(super) const RULES: &[Rule] = &[cluster, subnets, instance_types, image];
+pub(super) const RULES: &[Rule] = &[cluster, subnets, instance_types, image, security_groups];
 
 fn cluster(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let name = resolver.cluster_name()?;
@@ -78,6 +78,19 @@ fn image(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if let Some(id) = resolver.image_to_launch().filter(|_| resolver.facts.image_is_missing) {
         let what = format!("image {id} is no longer available to this account, so no new node could start");
         problems.fail("amiId", what, "Set it to an image that exists");
+    }
+    Ok(())
+}
+
+fn security_groups(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    for (path, id) in resolver.references("sg-") {
+        if resolver.facts.security_groups.get(&id) == Some(&None) && is_id(&id, "sg-") {
+            problems.fail(
+                path,
+                format!("there is no security group {id} in this region"),
+                "Use one from the cluster's VPC",
+            );
+        }
     }
     Ok(())
 }

@@ -5,6 +5,7 @@
 //! real values before any write.
 
 mod autoscaler;
+mod base;
 mod bootstrap;
 mod capacity;
 mod disks;
@@ -21,7 +22,9 @@ mod updates;
 pub(crate) use self::identity::{ROLE_ARN_FIX, is_role_arn};
 pub(crate) use self::image::custom_image_has_no_type;
 pub(crate) use self::tags::tag;
-use crate::resolve::Resolver;
+use crate::cloud::Facts;
+use crate::inputs::Draft;
+use crate::resolve::{Prior, Resolver};
 use crate::value::{Known, Problems};
 
 type Rule = fn(&Resolver, &mut Problems) -> Known<()>;
@@ -37,12 +40,16 @@ const RULES: &[&[Rule]] = &[
     hardware::RULES,
     placement::RULES,
     template::RULES,
+    base::RULES,
     bootstrap::RULES,
     bootstrap::flags::RULES,
     bootstrap::hooks::RULES,
     bootstrap::order::RULES,
     bootstrap::files::RULES,
     bootstrap::documents::RULES,
+    bootstrap::node_config::RULES,
+    bootstrap::bottlerocket::RULES,
+    bootstrap::kubelet::RULES,
     tags::RULES,
     autoscaler::RULES,
 ];
@@ -56,17 +63,29 @@ pub fn check(resolver: &Resolver) -> Problems {
     problems.located_in(resolver.draft)
 }
 
+/// Makes warnings of the failures that the `old` inputs had too. An earlier release let those pass.
+pub fn excuse(mut problems: Problems, old: &Draft, prior: Prior) -> Problems {
+    if !problems.failures.is_empty() && !old.is_imported() {
+        let earlier = check(&Resolver { draft: old, facts: &Facts::default(), prior }).failures;
+        let earlier = std::collections::BTreeSet::from_iter(earlier.iter().map(ToString::to_string));
+        problems
+            .warnings
+            .extend(problems.failures.extract_if(.., |failure| earlier.contains(&failure.to_string())));
+    }
+    problems
+}
+
 /// [`check`], and what a preview must let pass because the same deployment may yet make it true.
 pub fn before_updating(resolver: &Resolver) -> Problems {
     let mut problems = check(resolver);
     let _skipped_if_unknown = image::version_is_available_now(resolver, &mut problems);
     placement::placement_group_exists_now(resolver, &mut problems);
-    if resolver.draft.is_set("launchTemplate") && resolver.user_template().is_err() {
-        problems.fail(
-            "launchTemplate",
-            "there is no such template",
-            "Check the name, the version and the region",
-        );
+    for (input, found) in
+        [("launchTemplate", resolver.user_template()), ("baseLaunchTemplate", resolver.base_template())]
+    {
+        if resolver.draft.is_set(input) && found.is_err() {
+            problems.fail(input, "there is no such template", "Check the name, the version and the region");
+        }
     }
     problems.located_in(resolver.draft)
 }

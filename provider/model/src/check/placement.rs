@@ -116,7 +116,7 @@ fn placement_group(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     // A type without EFA has been reported for that.
     let fits = |machine: &InstanceType| {
         machine.placement_strategies.iter().any(|own| own == strategy)
-            || (input == "enableEfaSupport" && machine.efa_cards == 0)
+            || (input == "enableEfaSupport" && machine.efa_cards.is_empty())
     };
     if let Some(types) = types_failing(resolver, fits)? {
         let what = format!("{types} cannot go in a {strategy} placement group");

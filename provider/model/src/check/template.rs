@@ -1,11 +1,12 @@
 //! Rules for launch templates, ours or the user's, and for what goes in them.
 
-use super::{Rule, exclusive, ids, is_id};
+use super::{Rule, ids, is_id};
+use crate::cloud::TemplateVersion;
 use crate::inputs::{HttpEndpoint, HttpTokens, LaunchTemplate};
 use crate::resolve::Resolver;
 use crate::resolve::effects::{HeldIn, inputs_held_in};
 use crate::value::words::listed;
-use crate::value::{Known, Problems};
+use crate::value::{Known, Path, Problems};
 
 pub(super) const RULES: &[Rule] = &[
     reference,
@@ -19,26 +20,22 @@ pub(super) const RULES: &[Rule] = &[
 ];
 
 fn reference(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    let draft = resolver.draft;
-    exclusive(resolver, problems, "launchTemplate.id", "launchTemplate.name");
-    if draft.is_set("launchTemplate")
-        && draft.is_unset("launchTemplate.id")
-        && draft.is_unset("launchTemplate.name")
-    {
-        problems.fail("launchTemplate", "does not say which template", "Set its id or its name");
-    }
-    if let Some(id) = draft.known_part::<String>("launchTemplate.id").filter(|id| !is_id(id, "lt-")) {
-        problems.fail(
-            "launchTemplate.id",
-            format!("\"{id}\" is not an id"),
-            "Pass the id, which starts with lt-",
-        );
-    }
-    if let Some(given) =
-        draft.known_part::<LaunchTemplate>("launchTemplate").filter(|given| !given.is_well_formed())
-    {
-        let fix = "Use a version number, $Latest or $Default";
-        problems.fail("launchTemplate.version", format!("\"{}\" is not a version", given.version()), fix);
+    for input in ["launchTemplate", "baseLaunchTemplate"].map(Path::from) {
+        let Some(given) = resolver.draft.known_part::<LaunchTemplate>(&input) else { continue };
+        if ["id", "name"].into_iter().all(|field| resolver.draft.is_unset(input.key(field))) {
+            problems.fail(&input, "does not say which template", "Set its id or its name");
+        }
+        if let Some(id) = given.id.as_ref().filter(|id| !is_id(id, "lt-")) {
+            problems.fail(
+                input.key("id"),
+                format!("\"{id}\" is not an id"),
+                "Pass the id, which starts with lt-",
+            );
+        }
+        if !given.is_well_formed() {
+            let fix = "Use a version number, $Latest or $Default";
+            problems.fail(input.key("version"), format!("\"{}\" is not a version", given.version()), fix);
+        }
     }
     Ok(())
 }
@@ -53,7 +50,8 @@ fn nothing_to_build(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
             let what = "belongs in a launch template, and the one in launchTemplate is never changed";
             let fix = match input {
                 "rollTrigger" => "To roll the nodes, make a new version of that template and name it here",
-                _ => "Put the setting in that template, or remove launchTemplate",
+                "baseLaunchTemplate" => "Keep one of the two",
+                _ => "Put the setting in that template, or name it in baseLaunchTemplate instead",
             };
             problems.fail(input, what, fix);
         }
@@ -61,14 +59,19 @@ fn nothing_to_build(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-fn contents_suit_eks(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    if let Some(found) =
-        resolver.facts.user_template.as_ref().filter(|found| !found.refused_by_eks.is_empty())
-    {
-        let settings = listed(&found.refused_by_eks, "and");
-        let what = format!("version {} sets {settings}, which EKS refuses", found.number);
-        problems.fail("launchTemplate", what, "Make a version without that");
+pub(super) fn refuse_contents(input: &str, found: &TemplateVersion, problems: &mut Problems) {
+    if !found.refused_by_eks.is_empty() {
+        let what = format!(
+            "version {} sets {}, which EKS refuses",
+            found.number,
+            listed(&found.refused_by_eks, "and")
+        );
+        problems.fail(input, what, "Make a version without that");
     }
+}
+
+fn contents_suit_eks(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    resolver.facts.user_template.iter().for_each(|found| refuse_contents("launchTemplate", found, problems));
     if let Some(single) = resolver.user_template()?.and_then(|template| template.instance_type)
         && resolver.given_instance_types()?.is_some()
     {
@@ -152,7 +155,7 @@ fn metadata_is_reachable(resolver: &Resolver, problems: &mut Problems) -> Known<
 fn security_groups(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     ids(resolver, problems, "securityGroupIds", "sg-");
     if resolver.draft.get("attachClusterSecurityGroup")? == Some(false)
-        && resolver.draft.is_unset("securityGroupIds")
+        && ["securityGroupIds", "baseLaunchTemplate"].into_iter().all(|input| resolver.draft.is_unset(input))
     {
         let what = "is false, but EKS attaches that group to nodes that have no other";
         problems.fail("attachClusterSecurityGroup", what, "Set securityGroupIds as well");

@@ -24,12 +24,18 @@ pub struct Facts {
     pub vpc_cidrs: Vec<String>,
     /// `None` for a name that EC2 does not know.
     pub instance_types: BTreeMap<String, Option<InstanceType>>,
-    /// The zones that offer each instance type. Only a group that is kept to one zone needs them.
+    /// `None` for a security group that EC2 does not know. Like the next two, it is empty if IAM denies the look-up.
+    pub security_groups: BTreeMap<String, Option<()>>,
+    /// The size of each snapshot in GiB.
+    pub snapshots: BTreeMap<String, Option<i32>>,
+    /// The zones that offer each instance type.
     pub offerings: BTreeMap<String, Option<BTreeSet<String>>>,
     /// The strategy of the user's own placement group, or `Some(None)` if there is no such group.
     pub placement_strategy: Option<Option<String>>,
     /// The version of the user's own launch template that the inputs name.
     pub user_template: Option<TemplateVersion>,
+    /// The version that `baseLaunchTemplate` stands for, or `Some(None)` if it has been deleted.
+    pub base_template: Option<Option<TemplateVersion>>,
     /// Whether another group uses the template that this one was imported with.
     pub template_is_shared: bool,
     /// The published image that `Resolver::image_wanted` asked for, or `Some(None)` if there is none.
@@ -89,14 +95,23 @@ pub struct InstanceType {
     pub neuron_cores: i32,
     /// Chips of other kinds, such as FPGAs and video encoders.
     pub has_other_accelerators: bool,
-    /// How many network cards take an Elastic Fabric Adapter.
-    pub efa_cards: i32,
+    pub efa_cards: Vec<EfaCard>,
+    /// All of its NVMe disks together.
+    pub instance_store_gb: i64,
     pub runs_enclaves: bool,
     pub placement_strategies: Vec<String>,
     pub processor: Processor,
     pub is_current: bool,
     pub is_burstable: bool,
     pub is_bare_metal: bool,
+}
+
+/// A network card that takes an Elastic Fabric Adapter.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct EfaCard {
+    pub index: i32,
+    /// Whether the adapter can also carry IP traffic.
+    pub carries_ip: bool,
 }
 
 #[derive(Clone, Debug, Default)]

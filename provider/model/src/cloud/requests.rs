@@ -98,7 +98,7 @@ impl NewVersion {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inheritance {
     pub source: TemplateRef,
-    /// What the inputs that describe the source come to.
+    /// The source, as far as inputs can describe it.
     pub as_found: TemplateData,
     pub keeps_user_data: bool,
 }

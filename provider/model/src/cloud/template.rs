@@ -1,6 +1,6 @@
 //! What a launch template version holds, and the description that says which inputs it was made from.
 
-use crate::cloud::UserData;
+use crate::cloud::{EfaCard, UserData};
 use crate::eks::Minor;
 use crate::eks::ami::{AmiType, OperatingSystem};
 use crate::inputs::{CpuOptions, MetadataOptions, Volume};
@@ -15,9 +15,11 @@ pub struct TemplateData {
     pub image_id: Option<String>,
     pub instance_type: Option<String>,
     pub key_name: Option<String>,
-    /// Empty, and so not sent, unless the inputs define a disk size or an import found encryption.
+    /// Empty, and so not sent, unless the inputs or the base define a disk size, or an import found encryption.
     pub disks: Vec<Disk>,
     pub metadata: Option<MetadataOptions>,
+    /// An account can turn them on by default, and no instance then launches with EKS's tags.
+    pub disables_metadata_tags: bool,
     pub security_group_ids: Vec<String>,
     pub user_data: Option<UserData>,
     /// For instances, volumes and network interfaces alike.
@@ -27,8 +29,8 @@ pub struct TemplateData {
     pub enclaves: bool,
     pub reservation_id: Option<String>,
     pub capacity_block: bool,
-    /// One on each of the first network cards. They then hold the security groups.
-    pub efa_interfaces: i32,
+    /// Each gets an adapter. The interfaces then hold the security groups.
+    pub efa_cards: Vec<EfaCard>,
     pub placement_group: Option<String>,
 }
 

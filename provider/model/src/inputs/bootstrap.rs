@@ -6,6 +6,29 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::value::TextMap;
+use crate::value::words::words;
+
+/// What the kubelet keeps back from pods. Each key that is left out keeps the image's own value.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Kubelet {
+    /// What is set aside for the kubelet and the container runtime, such as `{"memory": "1Gi"}`. The
+    /// keys are `cpu`, `memory`, `ephemeral-storage` and `pid`.
+    pub kube_reserved: Option<TextMap>,
+    /// What is set aside for the rest of the operating system, with the same keys.
+    pub system_reserved: Option<TextMap>,
+    /// The kubelet evicts pods when less than this is left, such as `{"memory.available": "500Mi"}`.
+    /// A value is a quantity or a percentage.
+    pub eviction_hard: Option<TextMap>,
+}
+
+words! {
+    /// What to do with the NVMe disks that some instance types come with. Their contents end with the instance.
+    InstanceStore {
+        /// Stripe them into one volume.
+        Raid0 = "RAID0",
+    }
+}
 
 /// Something that each node runs at every boot: a script, a container or a systemd unit. The
 /// fields that kops has mean what they do there.
@@ -43,7 +66,8 @@ pub struct Hook {
 pub struct ExecContainer {
     /// The image. One in a private ECR repository is pulled with the node's role.
     pub image: String,
-    /// The program and its arguments, in place of the image's entry point.
+    /// The program and its arguments, in place of the image's entry point. On Bottlerocket it needs
+    /// release 1.47.0 or later.
     pub command: Option<Vec<String>>,
     /// Environment variables.
     pub environment: Option<TextMap>,

@@ -13,7 +13,19 @@ impl Draft {
     /// Parses a program's inputs, reporting whatever does not fit their types.
     pub fn parse(inputs: &Object) -> (Self, Problems) {
         let mut problems = Problems::default();
-        (Self(parse::parse(inputs, Inputs::record(), &mut problems)), problems)
+        let mut draft = Self(parse::parse(inputs, Inputs::record(), &mut problems));
+        let naming = ["amiId", "launchTemplate", "baseLaunchTemplate", "userData"];
+        if inputs.get("amiType").is_some_and(|word| word == "CUSTOM")
+            && naming.iter().all(|input| draft.is_unset(*input))
+        {
+            problems.fail(
+                "amiType",
+                "is CUSTOM, but no input names an image",
+                "Set amiId, or remove amiType",
+            );
+        }
+        draft.follow_the_templates();
+        (draft, problems)
     }
 
     /// Parses inputs that have been through Check.
@@ -163,6 +175,24 @@ impl Draft {
 
     pub fn set_hidden(&mut self, key: &'static str, value: Json) {
         self.0.insert(key.into(), value);
+        self.follow_the_templates();
+    }
+
+    /// The image and the instance type of `baseLaunchTemplate` count as inputs, unless those are given:
+    /// far more follows from them than a field of the template.
+    fn follow_the_templates(&mut self) {
+        let of_base = |field: &str| self.known_part::<String>(Path::from(hidden::BASE_TEMPLATE).key(field));
+        let image = of_base("imageId").map(|id| ("amiId", Json::from(id)));
+        let single = of_base("instanceType").filter(|_| self.is_unset("instanceType"));
+        for (input, value) in image.into_iter().chain(single.map(|name| ("instanceTypes", [name].into()))) {
+            self.0.entry(input).or_insert(value);
+        }
+        // EKS gives a named image's id as the release, and programs that were generated from a group repeat it.
+        let named =
+            self.0.get("amiId").or(self.0.get(hidden::LAUNCH_TEMPLATE).map(|found| &found["imageId"]));
+        if named.is_some_and(|id| id.is_string() && self.0.get("releaseVersion") == Some(id)) {
+            self.0.remove("releaseVersion");
+        }
     }
 
     /// These inputs with the hidden ones of `other`, which no wildcard is meant to reach.

@@ -9,6 +9,7 @@ pub const IMPORTED: &str = "__imported";
 pub const IMAGE: &str = "__image";
 pub const LATEST_RELEASE: &str = "__latestRelease";
 pub const LAUNCH_TEMPLATE: &str = "__launchTemplate";
+pub const BASE_TEMPLATE: &str = "__baseLaunchTemplate";
 pub const RESERVATION: &str = "__reservation";
 /// The zone of each subnet that a group which is kept to one zone chooses from.
 pub const SUBNET_ZONES: &str = "__subnetZones";

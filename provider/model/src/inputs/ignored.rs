@@ -26,8 +26,13 @@ impl Ignored {
     /// `draft`, with the values of `source` wherever changes are ignored.
     pub fn frozen(&self, draft: &Draft, source: &Draft) -> Draft {
         let frozen = draft.overlaid(source, &self.0).with_hidden_of(draft);
-        let resolved = self.covers("launchTemplate.version").then(|| hidden::LAUNCH_TEMPLATE.into());
-        self.left_to_the_live_group(&frozen.overlaid(source, resolved.as_slice()))
+        let versions = [
+            ("launchTemplate.version", hidden::LAUNCH_TEMPLATE),
+            ("baseLaunchTemplate.version", hidden::BASE_TEMPLATE),
+        ];
+        let resolved =
+            versions.into_iter().filter(|(version, _)| self.covers(version)).map(|(_, key)| key.into());
+        self.left_to_the_live_group(&frozen.overlaid(source, &Vec::from_iter(resolved)))
     }
 
     /// `draft` without the ignored inputs that the live group can supply.

@@ -59,6 +59,9 @@ pub struct Volume {
     /// The KMS key to encrypt with, which implies `encrypted`. Its policy must let the role
     /// `AWSServiceRoleForAutoScaling` use it.
     pub kms_key_id: Option<String>,
+    /// A snapshot to start the volume from, such as one with container images in it. This works only
+    /// on Bottlerocket, since elsewhere pods use the root volume, which comes from the image.
+    pub snapshot_id: Option<String>,
 }
 
 impl Volume {
@@ -91,13 +94,16 @@ pub struct ExtraVolume {
     pub encrypted: Option<bool>,
     /// The KMS key to encrypt with, which implies `encrypted`. Defaults to that of `volume`.
     pub kms_key_id: Option<String>,
+    /// A snapshot to start the volume from. `size` must be at least the snapshot's.
+    pub snapshot_id: Option<String>,
 }
 
 impl ExtraVolume {
     /// Its own settings, apart from name and size.
     pub fn volume(&self) -> Volume {
-        let Self { kind, iops, throughput, encrypted, ref kms_key_id, device_name: _, size: _ } = *self;
-        Volume { kind, iops, throughput, encrypted, kms_key_id: kms_key_id.clone() }
+        let Self { kind, iops, throughput, encrypted, kms_key_id, snapshot_id, device_name: _, size: _ } =
+            self.clone();
+        Volume { kind, iops, throughput, encrypted, kms_key_id, snapshot_id }
     }
 }
 

@@ -83,7 +83,9 @@ pub struct Inputs {
     /// The nodes' operating system; the AMI type follows from it and from the instance types.
     /// Defaults to `AL2023`; removing the input keeps the group's system.
     pub operating_system: Option<OperatingSystem>,
-    /// The exact AMI type, where the one that is worked out will not do.
+    /// The exact AMI type, where the one that is worked out will not do. `CUSTOM` says only that
+    /// another input names the image.
+    #[schemars(extend("x-unset" = "CUSTOM"))]
     pub ami_type: Option<AmiType>,
     /// Whether to use the image with NVIDIA drivers. By default, EC2's data on the instance types
     /// decides.
@@ -169,6 +171,11 @@ pub struct Inputs {
     /// A placement group of your own to launch into. It is never changed or deleted.
     pub placement_group_name: Option<String>,
 
+    /// What the kubelet keeps back from pods. On Windows the launch template must then name the image.
+    pub kubelet: Option<Kubelet>,
+    /// Puts container images, pods' logs and their ephemeral storage on the instance's own NVMe disks.
+    /// Not on Windows.
+    pub instance_store: Option<InstanceStore>,
     /// More flags for the kubelet, split as a shell would. Not on Bottlerocket. On AL2 and Windows
     /// the launch template must then name the image, which replaces a group whose template does not.
     pub kubelet_extra_args: Option<String>,
@@ -196,12 +203,15 @@ pub struct Inputs {
     pub group_role: Option<String>,
     /// An HTTP proxy for the nodes' own traffic.
     pub egress_proxy: Option<EgressProxy>,
-    /// The nodes' whole user data, not in base64. It must make them join the cluster: the launch
+    /// The nodes' whole user data, as text or in base64. It must make them join the cluster: the launch
     /// template then names the image, and EKS adds nothing.
     pub user_data: Option<String>,
 
     /// A launch template of your own, in place of a built one. It is never changed or deleted.
     pub launch_template: Option<LaunchTemplate>,
+    /// A launch template of your own to build on, for the fields that have no input. The built template
+    /// is a copy of it with the other inputs laid over it. Yours is never changed or deleted.
+    pub base_launch_template: Option<LaunchTemplate>,
     /// When to build a launch template.
     #[schemars(extend("x-default" = "WhenNeeded"))]
     pub launch_template_policy: Option<LaunchTemplatePolicy>,

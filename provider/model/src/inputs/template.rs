@@ -8,9 +8,9 @@ use crate::value::words::words;
 /// A launch template of your own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LaunchTemplate {
-    /// Its id. Not with `name`.
+    /// Its id. Set this or `name`.
     pub id: Option<String>,
-    /// Its name. Not with `id`.
+    /// Its name. Set this or `id`.
     pub name: Option<String>,
     /// A version number, `$Latest` or `$Default`. The last two are looked up on every run, and the
     /// nodes roll when they have moved.

@@ -51,6 +51,8 @@ pub struct BuiltTemplate {
     /// The group gets a placement group of its own, which the plan names.
     pub own_placement_group: bool,
     pub inheritance: Option<Inheritance>,
+    /// The version of this template that the group was imported with, or that stands for an import.
+    pub source_version: Option<i64>,
     pub origin: TemplateOrigin,
 }
 
@@ -73,7 +75,7 @@ impl BuiltTemplate {
     }
 
     pub(crate) fn is_source(&self, version: i64) -> bool {
-        self.inheritance.as_ref().is_some_and(|inheritance| inheritance.source.version == version)
+        self.source_version == Some(version)
     }
 }
 
@@ -226,6 +228,7 @@ impl Launch {
         };
         Ok(Self::Built(Box::new(BuiltTemplate {
             inheritance: resolver.inheritance(&data)?,
+            source_version: resolver.existing()?.and_then(Retained::source).map(|source| source.version),
             data,
             stamp,
             origin,

@@ -139,7 +139,7 @@ fn versions(
         Some(template.default_version),
         latest.map(|latest| latest.number),
         observed.group.as_ref().and_then(|group| Some(group.template.as_ref()?.version)),
-        built.inheritance.as_ref().map(|inheritance| inheritance.source.version),
+        built.source_version,
     ];
     let surplus =
         (template.versions.len() + usize::from(new.is_some())).saturating_sub(built.versions_to_keep);

@@ -8,10 +8,12 @@ use serde_json::Value as Json;
 
 use crate::cloud::{Cluster, MAX_USER_DATA, UserData};
 use crate::eks::ami::{Image, OperatingSystem};
-use crate::inputs::{EgressProxy, FileAsset, Hook, NodeadmOptions};
+use crate::inputs::{EgressProxy, FileAsset, Hook, InstanceStore};
 use crate::resolve::Resolver;
+use crate::resolve::effects::Trait;
+use crate::resolve::kubelet::Source;
 use crate::user_data::hooks::unit_name;
-use crate::user_data::{Bootstrap, File, Join, Proxy, flags, mime, text};
+use crate::user_data::{Bootstrap, File, Join, Proxy, flags, reading, text};
 use crate::value::{Known, Path, Unknown};
 
 pub(crate) const DEFAULT_ROLE: &str = "Node";
@@ -83,33 +85,12 @@ impl<'a> Resolver<'a> {
             .collect()
     }
 
-    /// The kubelet's flags in each NodeConfig of `nodeadmExtraOptions`.
-    pub(crate) fn node_config_flags(&self) -> Vec<(Path, Vec<String>)> {
-        let flags = |(path, part): (Path, NodeadmOptions)| {
-            let config =
-                Some(part).filter(|part| mime::base_type(&part.content_type) == mime::NODE_CONFIG)?;
-            let config: Json = serde_saphyr::from_str(&text::tidy(&config.content)).ok()?;
-            // nodeadm joins them with spaces, and the node splits them again.
-            let lines = config.pointer("/spec/kubelet/flags")?.as_array()?.iter().filter_map(Json::as_str);
-            Some((path.key("content"), lines.flat_map(str::split_whitespace).map(String::from).collect()))
-        };
-        self.draft.items("nodeadmExtraOptions").into_iter().filter_map(flags).collect()
-    }
-
-    /// The taints in `bottlerocketSettings`, as the kubelet writes them.
-    pub(crate) fn bottlerocket_taints(&self) -> Vec<(Path, String)> {
-        let table = Path::from("bottlerocketSettings.settings.kubernetes.node-taints");
-        let mut taints = Vec::new();
-        for (key, entries) in self.draft.json(&table).and_then(Json::as_object).into_iter().flatten() {
-            let entries = entries.as_array().map_or(std::slice::from_ref(entries), Vec::as_slice);
-            taints.extend(
-                entries
-                    .iter()
-                    .filter_map(Json::as_str)
-                    .map(|entry| (table.key(key), format!("{key}={entry}"))),
-            );
-        }
-        taints
+    /// Where each hook and file that applies is, and each other bootstrap input.
+    pub(crate) fn bootstrap_parts(&self) -> Vec<Path> {
+        let hooks = self.each_hook().flatten().map(|(path, _)| path);
+        let files = self.each_file().into_iter().flatten().map(|(path, _)| path);
+        let others = Trait::Bootstrap.inputs().filter(|input| !["hooks", "fileAssets"].contains(input));
+        hooks.chain(files).chain(others.map(Path::from)).collect()
     }
 
     pub(crate) fn each_file(&self) -> Vec<Known<(Path, FileAsset)>> {
@@ -165,13 +146,34 @@ impl<'a> Resolver<'a> {
         flags::split(&line, self.backslash_escapes(&line)?).ok_or(Unknown)
     }
 
+    /// The words for the kubelet, and those for the bootstrap script. The script takes the kubelet's only
+    /// once, so any that were given to it join the others.
+    pub(crate) fn arguments_by_program(&self) -> Known<[(Path, Vec<String>); 2]> {
+        let (mut embedded, mut for_script) = (Vec::new(), Vec::new());
+        let mut words = self.arguments("bootstrapExtraArgs")?.into_iter();
+        while let Some(word) = words.next() {
+            match word.to_lowercase().as_str() {
+                "--kubelet-extra-args" | "-kubeletextraargs" => {
+                    embedded.extend(
+                        words.next().iter().flat_map(|line| line.split_whitespace()).map(String::from),
+                    );
+                }
+                _ => for_script.push(word),
+            }
+        }
+        let path = if embedded.is_empty() { "kubeletExtraArgs" } else { "bootstrapExtraArgs" };
+        let for_kubelet = [embedded, self.arguments("kubeletExtraArgs")?].concat();
+        Ok([(path.into(), for_kubelet), ("bootstrapExtraArgs".into(), for_script)])
+    }
+
     /// On Windows a backslash is part of a path, and escapes nothing.
     pub(crate) fn backslash_escapes(&self, line: &str) -> Known<bool> {
         Ok(line.contains('\\') && self.os()? != OperatingSystem::Windows)
     }
 
     pub(crate) fn own_user_data(&self) -> Known<Option<String>> {
-        Ok(self.draft.get::<String>("userData")?.as_deref().map(text::tidy_document))
+        let given = self.draft.get::<String>("userData")?;
+        Ok(given.map(|given| text::tidy_document(&reading::decoded(&given).unwrap_or(given))))
     }
 
     /// Whether it is our user data that makes the nodes join, and that so holds their taints.
@@ -209,11 +211,16 @@ impl<'a> Resolver<'a> {
             }
         };
         let proxy: Option<EgressProxy> = self.draft.get("egressProxy")?;
+        let [(_, kubelet_args), (_, bootstrap_args)] = self.arguments_by_program()?;
         Ok(Bootstrap {
             os: self.os()?,
+            flavour: self.flavour()?,
             join,
-            kubelet_args: self.arguments("kubeletExtraArgs")?,
-            bootstrap_args: self.arguments("bootstrapExtraArgs")?,
+            kubelet: self.draft.get_or_default("kubelet")?,
+            stripes_instance_store: self.draft.get::<InstanceStore>("instanceStore")?.is_some(),
+            kubelet_args,
+            taints_of_parts: self.sources_in_parts().iter().flat_map(Source::taint_lists).collect(),
+            bootstrap_args,
             max_pods: self.draft.get("maxPods")?,
             nodeadm_parts: self.draft.get_or_default("nodeadmExtraOptions")?,
             bottlerocket_settings: self.draft.get_or_default("bottlerocketSettings")?,

@@ -7,6 +7,7 @@ use crate::cloud::MachineImage;
 use crate::eks::ami::{Architecture, OperatingSystem};
 use crate::inputs::hidden;
 use crate::resolve::{Prior, Resolver};
+use crate::user_data::Flavour;
 use crate::value::{Known, Unknown, json};
 
 /// What Check found out about `amiId`. An image never changes, so this is kept with the inputs,
@@ -16,6 +17,8 @@ use crate::value::{Known, Unknown, json};
 pub struct CustomImage {
     /// `None` where the image does not say.
     pub os: Option<OperatingSystem>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_ubuntu: bool,
     pub architecture: Option<Architecture>,
     pub root_device: String,
     /// GiB by device.
@@ -36,6 +39,7 @@ impl CustomImage {
         let by_name = known_names.into_iter().find(|(start, _)| name.starts_with(start)).map(|(_, os)| os);
         json::to_json(&Self {
             os: image.is_windows.then_some(OperatingSystem::Windows).or(by_name),
+            is_ubuntu: name.starts_with("ubuntu-eks"),
             architecture: image.architecture,
             root_device: image.root_device.clone(),
             disks: image.disks.clone(),
@@ -59,6 +63,14 @@ impl Resolver<'_> {
             Some(_) => self.required(hidden::IMAGE).map(Some),
             None => Ok(None),
         }
+    }
+
+    pub(crate) fn flavour(&self) -> Known<Flavour> {
+        Ok(match self.custom_image()? {
+            None => Flavour::Stock,
+            Some(image) if image.is_ubuntu => Flavour::Ubuntu,
+            Some(_) => Flavour::Custom,
+        })
     }
 
     /// The image that a roll or a replacement would start nodes from, and that so must still exist.

@@ -2,13 +2,9 @@
 
 use crate::eks::ami::{Accelerator, AmiType, Architecture, Image, OperatingSystem};
 use crate::resolve::Resolver;
-use crate::resolve::effects::Trait;
+use crate::resolve::effects::Setting;
 use crate::state::Retained;
 use crate::value::{Known, Unknown};
-
-/// On these systems only the bootstrap script takes a [`Trait::Unmergeable`] input, and EKS calls
-/// that itself unless the template names the image.
-const SCRIPTED_SYSTEMS: [OperatingSystem; 2] = [OperatingSystem::AL2, OperatingSystem::Windows];
 
 impl Resolver<'_> {
     fn kept_ami_type(&self) -> Known<Option<AmiType>> {
@@ -40,15 +36,20 @@ impl Resolver<'_> {
     /// Whether the image is the user's, and not one of EKS's. An unknown `amiId` counts as set.
     pub(crate) fn has_custom_image(&self) -> Known<bool> {
         Ok(!self.draft.is_unset("amiId")
-            || self.user_template()?.is_some_and(|template| template.image_id.is_some()))
+            || self
+                .user_template()?
+                .or(self.base_template()?)
+                .is_some_and(|template| template.image_id.is_some()))
     }
 
     /// The inputs that work only if the template names the image, unknown ones included.
     pub(crate) fn pin_needs(&self) -> Known<Vec<&'static str>> {
-        let mut needs = self.template_needs();
-        needs.retain(|input| *input == "userData" || Trait::Unmergeable.includes(input));
-        if needs.iter().any(|input| *input != "userData") && !SCRIPTED_SYSTEMS.contains(&self.os()?) {
-            needs.retain(|input| *input == "userData");
+        let mut needs = Vec::new();
+        for input in self.template_needs() {
+            let systems = Setting::decided_by(input).map_or(&[][..], |setting| setting.pinning_systems);
+            if input == "userData" || (!systems.is_empty() && systems.contains(&self.os()?)) {
+                needs.push(input);
+            }
         }
         Ok(needs)
     }

@@ -17,7 +17,9 @@ impl<'a> Resolver<'a> {
     /// security groups are of no use on another system or in another cluster.
     pub(crate) fn source(&self) -> Known<Option<(&'a Retained, &'a SourceVersion)>> {
         let Ok(Some(retained)) = self.retained() else { return Ok(None) };
-        let Some(source) = retained.source().filter(|_| self.draft.is_unset("launchTemplate")) else {
+        let names_another =
+            ["launchTemplate", "baseLaunchTemplate"].into_iter().any(|input| !self.draft.is_unset(input));
+        let Some(source) = retained.source().filter(|_| !names_another) else {
             return Ok(None);
         };
         let moves_on = matches!(self.prior, Prior::Replacing(_))
@@ -38,8 +40,11 @@ impl<'a> Resolver<'a> {
         Ok(source.user_data.as_ref().filter(|_| !is_partial))
     }
 
-    /// Whether the nodes boot from the imported user data, and not from ours.
+    /// Whether the nodes boot from the imported user data or the base's, and not from ours.
     pub(crate) fn keeps_user_data(&self) -> Known<bool> {
+        if let Some(base) = self.base_template()? {
+            return self.keeps_user_data_of(&base);
+        }
         match self.imported_user_data()? {
             Some(ImportedUserData { digest: Some(baseline), .. }) => {
                 Ok(*baseline == self.bootstrap_digest()?)
@@ -50,7 +55,7 @@ impl<'a> Resolver<'a> {
 
     /// Whether it does, and leaves the taints to EKS.
     pub(crate) fn keeps_user_data_without_taints(&self) -> Known<bool> {
-        Ok(self.keeps_user_data()? && self.imported_user_data()?.is_some_and(|found| !found.holds_taints))
+        Ok(self.keeps_user_data()? && self.imported_user_data()?.is_none_or(|found| !found.holds_taints))
     }
 
     /// Whether it does, and is the whole bootstrap, which EKS must add nothing to.
@@ -70,16 +75,16 @@ impl<'a> Resolver<'a> {
 
     /// For the version that the inputs come to as `wanted`.
     pub(crate) fn inheritance(&self, wanted: &TemplateData) -> Known<Option<Inheritance>> {
-        let Some((retained, _)) = self.source()? else { return Ok(None) };
+        let Some((retained, _)) = self.source()? else { return self.inheritance_from_the_base() };
         let (source, adoption) = retained.source_version().zip(retained.adoption.as_ref()).ok_or(Unknown)?;
         let found = self.contradicting_defaults(&adoption.imported_inputs);
         let draft = &self.draft.overlaid(&found, &Vec::from_iter(Trait::Machine.inputs().map(Into::into)));
         let mut as_found = TemplateData::render(&Resolver { draft, ..*self }, &draft.inputs()?)?;
         // Other instance types have other network cards, so the interfaces are laid out afresh.
-        if wanted.efa_interfaces > 0
+        if !wanted.efa_cards.is_empty()
             && found.json("instanceTypes") != Some(&json::to_json(&self.instance_types()?))
         {
-            as_found.efa_interfaces = 0;
+            as_found.efa_cards.clear();
         }
         Ok(Some(Inheritance { source, as_found, keeps_user_data: self.keeps_user_data()? }))
     }

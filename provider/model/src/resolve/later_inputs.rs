@@ -56,18 +56,22 @@ impl Adoption {
 }
 
 impl Resolver<'_> {
-    /// The defaults that the program spells out, and that the imported version may contradict.
+    /// The defaults that the program spells out, and that the imported version or the base may contradict.
     fn overriding_defaults(&self) -> Vec<(String, &'static Json)> {
-        let Some(adoption) = self.adoption().filter(|_| matches!(self.source(), Ok(Some(_)))) else {
-            return Vec::new();
-        };
-        let later = defaults().into_iter().filter(|(path, _)| !adoption.knows(path));
-        later.filter(|(path, default)| self.draft.json(path.as_str()) == Some(default)).collect()
+        let mut all = defaults();
+        match self.adoption().filter(|_| matches!(self.source(), Ok(Some(_)))) {
+            Some(adoption) => all.retain(|(path, _)| !adoption.knows(path)),
+            None if self.draft.is_unset("baseLaunchTemplate") => all.clear(),
+            None => {}
+        }
+        all.retain(|(path, default)| self.draft.json(path.as_str()) == Some(default));
+        all
     }
 
     /// The `value` of `input` with those put back, so that the diff and the digest see them.
     pub(super) fn with_overriding_defaults(&self, input: &str, value: Option<Json>) -> Option<Json> {
-        if self.adoption().is_none() || !Trait::Machine.includes(input) {
+        let derives = self.adoption().is_some() || !self.draft.is_unset("baseLaunchTemplate");
+        if !derives || !Trait::Machine.includes(input) {
             return value;
         }
         let mut inputs = Object::from_iter(value.map(|value| (input.into(), value)));

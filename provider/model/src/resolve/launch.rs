@@ -7,10 +7,10 @@ use serde_json::Value as Json;
 
 use crate::cloud::TemplateVersion;
 use crate::inputs::{HttpTokens, LaunchTemplatePolicy, MetadataOptions, hidden};
-use crate::resolve::{Resolver, effects};
+use crate::resolve::{Prior, Resolver, effects};
 use crate::value::{Known, Unknown, json};
 
-/// The user's own launch template as Check found it, with `$Latest` or `$Default` resolved.
+/// A launch template of the user's as Check found it, with `$Latest` or `$Default` resolved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct UserTemplate {
@@ -23,13 +23,26 @@ pub struct UserTemplate {
     #[serde(default)]
     pub disks: BTreeMap<String, i32>,
     #[serde(default)]
-    pub efa_interfaces: i32,
+    pub efa_interfaces: usize,
+    /// Only a base has these two.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_user_data: bool,
+    pub hop_limit: Option<i32>,
 }
 
 impl UserTemplate {
     /// The value of [`hidden::LAUNCH_TEMPLATE`].
     pub fn summarise(found: &TemplateVersion) -> Json {
-        json::to_json(&Self {
+        json::to_json(&Self { has_user_data: false, hop_limit: None, ..Self::of(found) })
+    }
+
+    /// The value of [`hidden::BASE_TEMPLATE`].
+    pub fn summarise_base(found: &TemplateVersion) -> Json {
+        json::to_json(&Self::of(found))
+    }
+
+    fn of(found: &TemplateVersion) -> Self {
+        Self {
             id: found.template_id.clone(),
             version: Some(found.number),
             image_id: found.data.image_id.clone(),
@@ -40,19 +53,23 @@ impl UserTemplate {
                 .iter()
                 .filter_map(|disk| Some((disk.device.clone(), disk.size?)))
                 .collect(),
-            efa_interfaces: found.data.efa_interfaces,
-        })
+            efa_interfaces: found.data.efa_cards.len(),
+            has_user_data: found.data.user_data.is_some(),
+            hop_limit: found.data.metadata.as_ref().and_then(|options| options.http_put_response_hop_limit),
+        }
     }
 }
 
 impl Resolver<'_> {
     pub fn user_template(&self) -> Known<Option<UserTemplate>> {
-        if self.draft.is_unset("launchTemplate") {
+        self.resolved_template("launchTemplate", hidden::LAUNCH_TEMPLATE)
+    }
+
+    pub(super) fn resolved_template(&self, input: &str, key: &str) -> Known<Option<UserTemplate>> {
+        if self.draft.is_unset(input) {
             return Ok(None);
         }
-        let found =
-            self.draft.known_part(hidden::LAUNCH_TEMPLATE).filter(|_| self.draft.is_set("launchTemplate"));
-        found.map(Some).ok_or(Unknown)
+        self.draft.known_part(key).filter(|_| self.draft.is_set(input)).map(Some).ok_or(Unknown)
     }
 
     /// The inputs that cannot take effect without a launch template, unknown ones included.
@@ -92,6 +109,11 @@ impl Resolver<'_> {
         in_use.is_some_and(|in_use| effects::digest(self).is_ok_and(|wanted| wanted != *in_use))
     }
 
+    /// Whether nodes are about to start from settings that no node of the group has had.
+    pub fn launches_afresh(&self) -> bool {
+        matches!(self.prior, Prior::New | Prior::Replacing(_)) || self.needs_new_version()
+    }
+
     /// A single type goes in our template, where changing it is a roll. Once created, a group
     /// cannot move its type between there and its own settings.
     pub fn type_in_template(&self) -> Known<bool> {
@@ -104,8 +126,11 @@ impl Resolver<'_> {
         }
     }
 
-    /// What EKS would give the nodes if the template were silent.
+    /// What the nodes would get if the inputs were silent.
     pub(crate) fn default_hop_limit(&self) -> Known<i32> {
+        if let Some(of_base) = self.base_template()?.and_then(|base| base.hop_limit) {
+            return Ok(of_base);
+        }
         Ok(if self.has_custom_image()? { 2 } else { self.os()?.stock_hop_limit() })
     }
 

@@ -2,12 +2,14 @@
 //!
 //! Check, Diff and the plan all ask the same [`Resolver`], so they cannot disagree.
 
+mod base;
 mod bootstrap;
 mod custom_image;
 pub mod effects;
 pub mod hints;
 mod image;
 mod inheritance;
+pub(crate) mod kubelet;
 mod later_inputs;
 mod launch;
 mod placement;
@@ -120,7 +122,9 @@ impl<'a> Resolver<'a> {
         if let Some(given) = self.given_instance_types()? {
             return Ok(given);
         }
-        if let Some(single) = self.user_template()?.and_then(|template| template.instance_type) {
+        if let Some(single) =
+            self.user_template()?.or(self.base_template()?).and_then(|template| template.instance_type)
+        {
             return Ok(vec![single]);
         }
         let kept = self

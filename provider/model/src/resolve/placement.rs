@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cloud::Reservation;
+use crate::cloud::{EfaCard, Reservation};
 use crate::inputs::{CpuOptions, hidden};
 use crate::resolve::Resolver;
 use crate::value::{Known, Path, Unknown};
@@ -86,9 +86,30 @@ impl Resolver<'_> {
         kept.chain(self.cluster().into_iter().flat_map(|cluster| &cluster.subnets)).cloned().collect()
     }
 
+    /// The ids of this kind, by their paths, that nodes are about to start with.
+    pub fn references(&self, prefix: &str) -> Vec<(Path, String)> {
+        let lists = ["securityGroupIds", "remoteAccess.sourceSecurityGroupIds"]
+            .into_iter()
+            .flat_map(|list| self.draft.items(list));
+        let snapshots = self.volumes().into_iter().map(|(volume, _)| volume.key("snapshotId"));
+        let mut all = Vec::from_iter(
+            lists.chain(snapshots.filter_map(|path| Some((path.clone(), self.draft.known_part(path)?)))),
+        );
+        all.retain(|(_, id): &(Path, String)| id.starts_with(prefix));
+        if all.is_empty() || self.launches_afresh() { all } else { Vec::new() }
+    }
+
+    /// Where each volume is described, and where its size is.
+    pub(crate) fn volumes(&self) -> Vec<(Path, Path)> {
+        let extras =
+            self.draft.positions("extraVolumes").into_iter().map(|path| (path.clone(), path.key("size")));
+        [("volume".into(), "diskSize".into())].into_iter().chain(extras).collect()
+    }
+
     /// Whether it matters which zones offer the instance types.
-    pub fn is_particular_about_zones(&self) -> bool {
-        !matches!(self.zone_limit(), Ok(None))
+    pub fn needs_offerings(&self) -> bool {
+        self.launches_afresh()
+            || !matches!(self.zone_limit(), Ok(None))
             || self.has_efa() != Ok(false)
             || !self.draft.is_unset("placementGroupName")
     }
@@ -97,14 +118,26 @@ impl Resolver<'_> {
         self.draft.get_or_default("enableEfaSupport")
     }
 
-    /// As many as every one of the instance types takes.
-    pub(crate) fn efa_interfaces(&self) -> Known<i32> {
-        match self.user_template()? {
+    /// Those that every one of the instance types has.
+    pub(crate) fn efa_cards(&self) -> Known<Vec<EfaCard>> {
+        if !self.has_efa()? {
+            return Ok(Vec::new());
+        }
+        let each = self.machines()?.into_iter().map(|(_, machine)| machine.efa_cards.clone());
+        Ok(each
+            .reduce(|mut shared, own| {
+                shared.retain(|card| own.contains(card));
+                shared
+            })
+            .unwrap_or_default())
+    }
+
+    /// How many adapters a node has, whichever template asks for them.
+    pub(crate) fn efa_interfaces(&self) -> Known<usize> {
+        let base = self.base_template()?.filter(|_| self.draft.is_unset("enableEfaSupport"));
+        match self.user_template()?.or(base) {
             Some(template) => Ok(template.efa_interfaces),
-            None if self.has_efa()? => {
-                Ok(self.machines()?.iter().map(|(_, machine)| machine.efa_cards).min().unwrap_or_default())
-            }
-            None => Ok(0),
+            None => Ok(self.efa_cards()?.len()),
         }
     }
 

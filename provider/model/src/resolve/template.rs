@@ -29,13 +29,14 @@ impl TemplateData {
             Image::Managed(_) | Image::Custom => inputs.ami_id.clone(),
         };
         let instance_type = resolver.instance_types()?.into_iter().next();
-        Ok(Self {
+        let own = Self {
             image_id,
             instance_type: if resolver.type_in_template()? { instance_type } else { None },
             key_name: inputs.remote_access.as_ref().and_then(|access| access.ec2_ssh_key.clone()),
             disks: disks(inputs, &resolver.image_disks()?),
             // What EKS does with a template that is silent on the hop limit is not documented.
             metadata: Some(resolver.metadata_options()?),
+            disables_metadata_tags: true,
             security_group_ids: security_groups(resolver, inputs)?,
             user_data: resolver.user_data(resolver.cluster()?)?,
             instance_tags: inputs.instance_tags.clone().unwrap_or_default(),
@@ -44,9 +45,13 @@ impl TemplateData {
             enclaves: inputs.enable_enclaves == Some(true),
             reservation_id: inputs.capacity_reservation_id.clone(),
             capacity_block: resolver.capacity_type()? == CapacityType::CapacityBlock,
-            efa_interfaces: resolver.efa_interfaces()?,
+            efa_cards: resolver.efa_cards()?,
             placement_group: inputs.placement_group_name.clone(),
-        })
+        };
+        match resolver.base_data()? {
+            Some(base) => own.laid_over(base, inputs, resolver),
+            None => Ok(own),
+        }
     }
 }
 
@@ -54,7 +59,7 @@ fn disks(inputs: &Inputs, image: &ImageDisks) -> Vec<Disk> {
     let main = inputs.volume.clone().unwrap_or_default();
     let disk = |device: &str, size: Option<i32>, own: Volume| {
         let encrypted = (own.is_encrypted() || main.is_encrypted()).then_some(true);
-        let Volume { kind, iops, throughput, encrypted: _, kms_key_id } = own;
+        let Volume { kind, iops, throughput, encrypted: _, kms_key_id, snapshot_id } = own;
         Disk {
             device: device.into(),
             size,
@@ -65,6 +70,7 @@ fn disks(inputs: &Inputs, image: &ImageDisks) -> Vec<Disk> {
                 throughput,
                 encrypted,
                 kms_key_id: kms_key_id.or_else(|| main.kms_key_id.clone()),
+                snapshot_id,
             },
         }
     };

@@ -118,7 +118,7 @@ impl<'a> Layers<'a> {
                 let kind = Inputs::record().field(key).map_or(&Type::Any, |field| &field.kind);
                 match key {
                     "hooks" | "fileAssets" | "taints" => Some(self.list(key, shared, own)),
-                    "updateConfig" | "nodeRepairConfig" | "launchTemplate" => {
+                    "updateConfig" | "nodeRepairConfig" | "launchTemplate" | "baseLaunchTemplate" => {
                         combine(shared, own, kind, true)
                     }
                     _ => combine(shared, own, kind, false),
@@ -216,12 +216,13 @@ fn combine(shared: Option<Placed>, own: Option<Placed>, kind: &Type, has_rivals:
 /// What an item of the list `input` is told apart by. A hook without a name is like no other.
 fn identity(input: &str, item: &Json) -> Known<Option<String>> {
     let text = |key: &str| match item.as_object().ok_or(Unknown)?.get(key) {
-        Some(value) => Ok(Some(value.as_str().ok_or(Unknown)?).filter(|text| !text.is_empty())),
+        Some(Json::Number(number)) => Ok(Some(number.to_string())),
+        Some(value) => Ok(Some(value.as_str().ok_or(Unknown)?.to_owned()).filter(|text| !text.is_empty())),
         None => Ok(None),
     };
     Ok(match input {
-        "hooks" => text("name")?.map(unit_name),
-        "fileAssets" => text("path")?.map(String::from),
-        _ => text("key")?.zip(text("effect")?).map(|(key, effect)| format!("{key}:{}", fold(effect))),
+        "hooks" => text("name")?.as_deref().map(unit_name),
+        "fileAssets" => text("path")?,
+        _ => text("key")?.zip(text("effect")?).map(|(key, effect)| format!("{key}:{}", fold(&effect))),
     })
 }

@@ -16,10 +16,29 @@ use crate::value::Object;
 /// Values by the keys that lead to them.
 type Settings = BTreeMap<Vec<String>, Json>;
 
+/// The kubelet's own, which Bottlerocket leaves in force until it is given any.
+const EVICTION_DEFAULTS: [(&str, &str); 4] = [
+    ("memory.available", "100Mi"),
+    ("nodefs.available", "10%"),
+    ("nodefs.inodesFree", "5%"),
+    ("imagefs.available", "15%"),
+];
+
 pub(super) fn render(node: &Bootstrap, packing: Packing) -> Option<String> {
     let mut settings = node.join.as_ref().map(joining).unwrap_or_default();
+    if let Some(thresholds) = node.eviction_thresholds(&EVICTION_DEFAULTS) {
+        settings.extend(under_settings(json!({"kubernetes": {"eviction-hard": thresholds}})));
+    }
     settings.extend(from_inputs(node, packing));
-    settings.extend(leaves(&node.bottlerocket_settings));
+    for (keys, value) in leaves(&node.bottlerocket_settings) {
+        let value = match settings.remove(&keys) {
+            Some(Json::Array(ours)) if keys.iter().any(|key| key == "node-taints") => {
+                united_taints(ours, value)
+            }
+            _ => value,
+        };
+        settings.insert(keys, value);
+    }
     let line = |(keys, value): (&Vec<String>, &Json)| {
         format!(
             "{} = {}\n",
@@ -28,6 +47,17 @@ pub(super) fn render(node: &Bootstrap, packing: Packing) -> Option<String> {
         )
     };
     (!settings.is_empty()).then(|| settings.iter().map(line).collect())
+}
+
+/// The `value:Effect` entries of one key, from both sides.
+fn united_taints(mut ours: Vec<Json>, theirs: Json) -> Json {
+    let effect = |entry: &Json| Some(entry.as_str()?.rsplit_once(':')?.1.to_owned());
+    for entry in theirs.as_array().cloned().unwrap_or_else(|| vec![theirs]) {
+        if ours.iter().all(|own| effect(own) != effect(&entry)) {
+            ours.push(entry);
+        }
+    }
+    ours.into()
 }
 
 /// The settings that other inputs decide, and that `bottlerocketSettings` so may not.
@@ -75,12 +105,28 @@ fn from_inputs(node: &Bootstrap, packing: Packing) -> Settings {
         .map(|hook| (hook.short_name().into(), bootstrap_container(hook, packing)))
         .collect();
     let mut settings = under_settings(json!({
-        "kubernetes": {"max-pods": node.max_pods},
+        "kubernetes": {
+            "max-pods": node.max_pods,
+            "kube-reserved": node.kubelet.kube_reserved,
+            "system-reserved": node.kubelet.system_reserved,
+            "eviction-hard": node.kubelet.eviction_hard,
+        },
+        "bootstrap-commands": node.stripes_instance_store.then(instance_store_commands),
         "network": node.proxy.as_ref().map(|proxy| json!({"https-proxy": proxy.url, "no-proxy": proxy.direct})),
         "bootstrap-containers": containers,
     }));
     settings.retain(|_, value| !value.is_null());
     settings
+}
+
+/// Commands run in the order of their names, and these should come before any of the user's.
+fn instance_store_commands() -> Json {
+    let commands = [
+        "apiclient ephemeral-storage init",
+        "apiclient ephemeral-storage bind --dirs /var/lib/containerd /var/lib/kubelet /var/log/pods",
+    ];
+    let commands = commands.map(|command| Vec::from_iter(command.split(' ')));
+    json!({"000-eksnodes-instance-store": {"commands": commands, "essential": true, "mode": "always"}})
 }
 
 /// Without a `source`, Bottlerocket's stock container runs the user data as a script.
@@ -93,6 +139,7 @@ fn bootstrap_container(hook: &Hook, packing: Packing) -> Json {
         "mode": "always",
         "essential": hook.is_essential(),
         "source": hook.exec_container.as_ref().map(|run| container::full_reference(&run.image)),
+        "command": hook.exec_container.as_ref().and_then(|run| run.command.as_ref()),
         "user-data": script,
     })
 }

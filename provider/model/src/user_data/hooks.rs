@@ -1,4 +1,4 @@
-//! Hooks as systemd sees them: their units, and where those fall in a node's boot.
+//! Hooks as systemd sees them: their units, and what those wait for.
 
 use std::collections::BTreeSet;
 
@@ -7,20 +7,8 @@ use crate::inputs::Hook;
 
 pub(crate) const KUBELET: &str = "kubelet.service";
 pub(crate) const CONTAINERD: &str = "containerd.service";
-const SANDBOX_IMAGE: &str = "sandbox-image.service";
-/// It starts containerd and the kubelet on AL2023, and ends only once they run.
-const NODEADM_RUN: &str = "nodeadm-run.service";
-
-/// The images' own order, as pairs of earlier and later.
-const BOOT_ORDER: [(&str, &str); 7] = [
-    (CONTAINERD, KUBELET),
-    (CONTAINERD, SANDBOX_IMAGE),
-    (SANDBOX_IMAGE, KUBELET),
-    (KUBELET, NODEADM_RUN),
-    (KUBELET, "cloud-final.service"),
-    (KUBELET, "cloud-init.target"),
-    (KUBELET, "multi-user.target"),
-];
+/// The kubelet of Canonical's image. A hook may call it by either name.
+pub(crate) const SNAP_KUBELET: &str = "snap.kubelet-eks.daemon.service";
 
 const UNIT_KINDS: [&str; 11] = [
     "service",
@@ -41,6 +29,16 @@ pub(crate) fn unit_name(name: &str) -> String {
         Some((_, kind)) if UNIT_KINDS.contains(&kind) => name.into(),
         _ => format!("{name}.service"),
     }
+}
+
+/// systemd writes odd characters in a name as `\x2d`.
+pub(crate) fn is_unit_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.replace("\\x", "x").chars().all(|c| c.is_ascii_alphanumeric() || "-_.@:".contains(c))
+}
+
+fn under_its_usual_name(unit: &str) -> &str {
+    if unit == SNAP_KUBELET { KUBELET } else { unit }
 }
 
 impl Hook {
@@ -78,7 +76,8 @@ impl Hook {
     }
 
     pub(crate) fn is_essential(&self) -> bool {
-        self.essential == Some(true) || self.directive("RequiredBy").any(|unit| unit == KUBELET)
+        self.essential == Some(true)
+            || self.directive("RequiredBy").any(|unit| under_its_usual_name(unit) == KUBELET)
     }
 
     pub(crate) fn is_raw(&self) -> bool {
@@ -97,55 +96,52 @@ impl Hook {
         }
     }
 
+    /// Such a unit runs only as an instance, which something else names.
+    pub(crate) fn is_template(&self) -> bool {
+        self.unit().contains("@.")
+    }
+
+    /// The manifest's lines, each with those that a backslash continues it on.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = &str> {
+        let mut rest = self.manifest.as_deref().unwrap_or_default();
+        std::iter::from_fn(move || {
+            let is_comment = rest.trim_start_matches([' ', '\t']).starts_with(['#', ';']);
+            let (end, _) = rest
+                .match_indices('\n')
+                .find(|(at, _)| is_comment || !rest[..*at].ends_with('\\'))
+                .unwrap_or((rest.len(), ""));
+            let line = (!rest.is_empty()).then(|| rest[..end].trim());
+            rest = rest.get(end + 1..).unwrap_or_default();
+            line
+        })
+    }
+
     /// The words of each `key=` line of the manifest.
     pub(crate) fn directive(&self, key: &'static str) -> impl Iterator<Item = &str> {
-        let assignments = self
-            .manifest
-            .iter()
-            .flat_map(|manifest| manifest.lines())
-            .filter_map(|line| line.split_once('='));
-        assignments
+        let assignments = self.lines().filter_map(|line| line.split_once('='));
+        let words = assignments
             .filter(move |(name, _)| name.trim() == key)
-            .flat_map(|(_, words)| words.split_whitespace())
+            .flat_map(|(_, words)| words.split_whitespace());
+        words.map(|word| word.trim_end_matches('\\')).filter(|word| !word.is_empty())
     }
 
     /// The units that wait for it.
     pub(crate) fn successors(&self) -> impl Iterator<Item = &str> {
         let given = self.before.iter().flatten().map(String::as_str);
-        given.chain(self.directive("Before")).chain(self.is_essential().then_some(KUBELET))
+        given
+            .chain(self.directive("Before"))
+            .map(under_its_usual_name)
+            .chain(self.is_essential().then_some(KUBELET))
     }
 
     /// The units that it waits for, or pulls in.
     pub(crate) fn prerequisites(&self) -> impl Iterator<Item = &str> {
         let given = self.requires.iter().flatten().map(String::as_str);
         let runtime = self.exec_container.as_ref().map(|_| CONTAINERD);
-        given.chain(self.directive("After")).chain(self.directive("Requires")).chain(runtime)
-    }
-}
-
-/// Which units start before which, among the hooks and the image's own.
-pub(crate) struct BootOrder<'a>(Vec<(&'a str, &'a str)>);
-
-impl<'a> BootOrder<'a> {
-    pub(crate) fn of(hooks: impl Iterator<Item = &'a Hook>) -> Self {
-        let mut edges = BOOT_ORDER.to_vec();
-        for hook in hooks {
-            // Whatever precedes the start of nodeadm-run precedes all that it starts.
-            let successors =
-                hook.successors().map(|later| if later == NODEADM_RUN { CONTAINERD } else { later });
-            edges.extend(successors.map(|later| (hook.unit(), later)));
-            edges.extend(hook.prerequisites().map(|earlier| (earlier, hook.unit())));
-        }
-        Self(edges)
-    }
-
-    /// Whether `later` waits for `earlier`, directly or not. A unit that precedes itself is a deadlock.
-    pub(crate) fn precedes(&self, earlier: &str, later: &str) -> bool {
-        let (mut reached, mut frontier) = (BTreeSet::new(), vec![earlier]);
-        while let Some(unit) = frontier.pop() {
-            let next = self.0.iter().filter(|(from, _)| *from == unit).map(|(_, to)| *to);
-            frontier.extend(next.filter(|to| reached.insert(*to)));
-        }
-        reached.contains(later)
+        given
+            .chain(self.directive("After"))
+            .chain(self.directive("Requires"))
+            .map(under_its_usual_name)
+            .chain(runtime)
     }
 }

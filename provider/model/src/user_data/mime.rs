@@ -34,16 +34,20 @@ impl Part {
             )
         };
         let kind = base_type(&self.content_type);
-        let (plain, packed) = if kind.starts_with(SHELL_SCRIPT) {
-            let script = text::executable(&self.text);
-            (as_is(&script), format!("{header}\n{}", pack::self_extracting(&script, packing)))
+        let script = kind.starts_with(SHELL_SCRIPT).then(|| text::executable(&self.text));
+        let plain = as_is(script.as_ref().unwrap_or(&self.text));
+        if let (Some(plain), Packing::Plain) = (&plain, packing) {
+            return plain.clone();
+        }
+        let packed = if let Some(script) = script {
+            format!("{header}\n{}", pack::self_extracting(&script, packing))
         } else if kind == NODE_CONFIG && packing == Packing::Dense {
             // nodeadm detects gzip by content. That EKS passes it on is not documented, so it is the last resort.
-            (as_is(&self.text), encoded(&pack::gzip(self.text.as_bytes())))
+            encoded(&pack::gzip(self.text.as_bytes()))
         } else {
-            (as_is(&self.text), encoded(self.text.as_bytes()))
+            encoded(self.text.as_bytes())
         };
-        plain.filter(|plain| packing == Packing::Plain || plain.len() <= packed.len()).unwrap_or(packed)
+        plain.filter(|plain| plain.len() <= packed.len()).unwrap_or(packed)
     }
 }
 

@@ -3,6 +3,7 @@
 //! Everything is resolved before rendering starts, and Check has refused what a system cannot do.
 
 mod amazon_linux;
+pub(crate) mod boot;
 mod bottlerocket;
 mod container;
 pub(crate) mod flags;
@@ -10,20 +11,22 @@ pub(crate) mod hooks;
 pub(crate) mod mime;
 mod pack;
 mod proxy;
+pub(crate) mod reading;
 mod setup;
 pub(crate) mod text;
+mod units;
 mod windows;
 
 use std::collections::BTreeSet;
 
 pub(crate) use self::bottlerocket::{leaves, settings_from_inputs, toml_value};
 use self::pack::Packing;
-pub(crate) use self::pack::packed_size;
+pub(crate) use self::pack::{cannot_fit, packed_size};
 pub(crate) use self::proxy::Proxy;
 use crate::cloud::{Cluster, MAX_USER_DATA, UserData};
 use crate::eks::ami::OperatingSystem;
-use crate::inputs::{Hook, NodeadmOptions, Taint};
-use crate::value::Object;
+use crate::inputs::{Hook, Kubelet, NodeadmOptions, Taint};
+use crate::value::{Object, TextMap};
 
 impl UserData {
     /// The user's own whole bootstrap. Every system but Windows reads it gzipped too.
@@ -38,7 +41,12 @@ pub(crate) struct Bootstrap<'a> {
     pub os: OperatingSystem,
     /// Set when the template names the image. EKS then adds nothing, and joining is our job.
     pub join: Option<Join<'a>>,
+    pub flavour: Flavour,
+    pub kubelet: Kubelet,
+    pub stripes_instance_store: bool,
     pub kubelet_args: Vec<String>,
+    /// Each list of taints in `nodeadm_parts`, as a flag has it.
+    pub taints_of_parts: Vec<String>,
     pub bootstrap_args: Vec<String>,
     pub max_pods: Option<i32>,
     pub nodeadm_parts: Vec<NodeadmOptions>,
@@ -46,6 +54,15 @@ pub(crate) struct Bootstrap<'a> {
     pub hooks: Vec<Hook>,
     pub files: Vec<File>,
     pub proxy: Option<Proxy>,
+}
+
+/// Whose image it is. Canonical's joins as AL2 does, but its kubelet is a snap.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Flavour {
+    Stock,
+    Ubuntu,
+    /// It may be built on either.
+    Custom,
 }
 
 pub(crate) struct Join<'a> {
@@ -84,7 +101,22 @@ impl Bootstrap<'_> {
 
     /// The user's flags, with ours for `maxPods` and the taints.
     fn kubelet_flags(&self) -> Vec<String> {
-        flags::complete(&self.kubelet_args, self.max_pods, self.join.iter().flat_map(|join| &join.taints))
+        let mut all = flags::without_taints(&self.kubelet_args);
+        // As a flag it outranks EKS's own value, whichever of the two is merged last.
+        all.extend(self.max_pods.map(|pods| format!("--max-pods={pods}")));
+        all.extend(flags::united_taints(self.own_taints().iter().map(String::as_str)));
+        all
+    }
+
+    fn own_taints(&self) -> Vec<String> {
+        let given = flags::values(&self.kubelet_args, flags::TAINTS).into_iter().map(String::from);
+        self.join.iter().flat_map(|join| &join.taints).map(Taint::in_kubelet_form).chain(given).collect()
+    }
+
+    /// `evictionHard` over the system's `defaults`, for where giving one threshold would switch off the others.
+    fn eviction_thresholds(&self, defaults: &[(&str, &str)]) -> Option<TextMap> {
+        let defaults = defaults.iter().map(|&(signal, threshold)| (signal.into(), threshold.into()));
+        Some(defaults.chain(self.kubelet.eviction_hard.clone()?).collect())
     }
 
     fn active_hooks(&self) -> impl Iterator<Item = &Hook> {

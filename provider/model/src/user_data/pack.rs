@@ -11,6 +11,9 @@ use flate2::write::GzEncoder;
 use lzma_rust2::{CheckType, XzOptions, XzWriter};
 
 use super::text::wrapped;
+use crate::cloud::MAX_USER_DATA;
+
+const SAMPLE: usize = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Packing {
@@ -49,9 +52,18 @@ pub(super) fn with_binary_tail(script: &str) -> Vec<u8> {
     [HEAD.as_bytes(), &xz(script.as_bytes())].concat()
 }
 
-/// About how much of the user data `content` takes up once it is compressed.
+/// About how much of the user data `content` takes up once it is compressed. Its start stands for the rest.
 pub(crate) fn packed_size(content: &[u8]) -> usize {
-    (gzip(content).len() * 4 / 3).min(content.len())
+    let sample = &content[..content.len().min(SAMPLE)];
+    (gzip(sample).len() * 4 / 3).min(sample.len()) * content.len() / sample.len().max(1)
+}
+
+/// Whether a mere start of `content` is already too much, so that there is no use in packing it all.
+pub(crate) fn cannot_fit(content: &[u8]) -> bool {
+    [SAMPLE, 4 * SAMPLE]
+        .into_iter()
+        .filter_map(|length| content.get(..length))
+        .any(|start| xz(start).len() > MAX_USER_DATA)
 }
 
 /// The header carries no time, so the same bytes always give the same result.

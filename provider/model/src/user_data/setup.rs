@@ -6,32 +6,33 @@ use std::fmt::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::hooks::{BootOrder, CONTAINERD, KUBELET};
+use super::boot::SANDBOX_IMAGE;
+use super::hooks::{CONTAINERD, KUBELET};
 use super::text::{self, shell_word, shell_words};
+use super::units::{Units, program_path};
 use super::{Bootstrap, Proxy, container};
 use crate::eks::ami::OperatingSystem;
-use crate::inputs::Hook;
+use crate::inputs::{Hook, Kubelet};
+use crate::value::json;
 
 const UNITS: &str = "/etc/systemd/system";
-const PROGRAMS: &str = "/opt/eksnodes/hooks";
 const PROXY_VARIABLES: &str = "/etc/eksnodes/proxy.env";
-/// EKS gives a node fifteen minutes to join.
-const SECONDS_FOR_A_HOOK: u32 = 600;
+const KUBELET_EDITOR: &str = "/opt/eksnodes/configure-kubelet";
 
 /// `None` if there is nothing to set up.
 pub(super) fn script(node: &Bootstrap) -> Option<String> {
-    let order = BootOrder::of(node.active_hooks());
+    let (units, is_al2) = (Units::of(node), node.os == OperatingSystem::AL2);
     let mut script = Script::default();
-
     // These come first, so that if a later step fails, an essential hook still holds the kubelet back.
-    for unit in [KUBELET, CONTAINERD] {
-        let ties: String = node.active_hooks().map(|hook| ties_to(unit, hook, &order)).collect();
-        if !ties.is_empty() {
-            script.put(&format!("{UNITS}/{unit}.d/50-eksnodes-hooks.conf"), 0o644, format!("[Unit]\n{ties}"));
-        }
+    for (unit, ties) in units.ties() {
+        script.put(&format!("{UNITS}/{unit}.d/50-eksnodes-hooks.conf"), 0o644, format!("[Unit]\n{ties}"));
     }
     if let Some(proxy) = &node.proxy {
-        script.set_up_proxy(proxy, node);
+        script.set_up_proxy(proxy, node, &units);
+    }
+    let edits_kubelet = is_al2 && node.kubelet != Kubelet::default();
+    if edits_kubelet {
+        script.configure_kubelet(&node.kubelet, &units);
     }
     for file in &node.files {
         script.put(&file.path, file.mode, &file.content);
@@ -44,63 +45,19 @@ pub(super) fn script(node: &Bootstrap) -> Option<String> {
         if let Some(program) = container.or(hook.script.as_deref().map(text::executable)) {
             script.put(&program_path(hook), 0o700, program);
         }
-        script.put(&format!("{UNITS}/{}", hook.unit()), 0o644, unit_file(hook, &order));
+        script.put(&format!("{UNITS}/{}", hook.unit()), 0o644, units.file(hook));
     }
-    if node.proxy.is_some()
-        || !node.hooks.is_empty()
-        || node.files.iter().any(|file| file.path.contains("/systemd/"))
-    {
+    let has_units = !node.hooks.is_empty() || node.files.iter().any(|file| file.path.contains("/systemd/"));
+    if node.proxy.is_some() || edits_kubelet || has_units {
         script.line("systemctl daemon-reload");
     }
-    script.start_and_stop(node, &order);
+    if is_al2 && node.stripes_instance_store {
+        script.line("setup-local-disks raid0");
+    }
+    script.start_and_stop(node, &units);
     (!script.0.is_empty()).then(|| {
         format!("#!/bin/bash\n# shellcheck disable=SC2016\nset -euo pipefail\nput() {{ install -D -m \"$1\" /dev/stdin \"$2\"; }}\n{}", script.0)
     })
-}
-
-/// The lines by which `unit` pulls `hook` in. They hold at every boot, and need nothing started now.
-fn ties_to(unit: &str, hook: &Hook, order: &BootOrder) -> String {
-    let name = hook.unit();
-    if order.precedes(name, unit) {
-        let strength = if hook.is_essential() && unit == KUBELET { "Requires" } else { "Wants" };
-        format!("{strength}={name}\nAfter={name}\n")
-    } else if unit == KUBELET && order.precedes(CONTAINERD, name) {
-        // Started now, it would bring up containerd or the kubelet before they are configured.
-        format!("Wants={name}\n")
-    } else {
-        String::new()
-    }
-}
-
-fn program_path(hook: &Hook) -> String {
-    format!("{PROGRAMS}/{}", hook.short_name())
-}
-
-fn unit_file(hook: &Hook, order: &BootOrder) -> String {
-    if let Some(whole) = hook.manifest.as_ref().filter(|_| hook.is_raw()) {
-        return whole.clone();
-    }
-    let mut lines = vec!["[Unit]".into(), format!("Description=eksnodes hook {}", hook.short_name())];
-    for earlier in ["network-online.target"].into_iter().chain(hook.prerequisites()) {
-        // Restarts travel along `Requires=`, and both bootstraps restart containerd.
-        let strength =
-            if earlier == CONTAINERD || earlier == "network-online.target" { "Wants" } else { "Requires" };
-        lines.extend([format!("{strength}={earlier}"), format!("After={earlier}")]);
-    }
-    lines.extend(hook.before.iter().flatten().map(|later| format!("Before={later}")));
-
-    lines.push("[Service]".into());
-    let holds_up_the_node = hook.successors().next().is_some() && order.precedes(hook.unit(), KUBELET);
-    if hook.manifest.is_none() || (holds_up_the_node && hook.runs_to_an_end()) {
-        // Otherwise the kubelet waits only for the fork, and each restart of it runs the hook again.
-        lines.extend(["Type=oneshot".into(), "RemainAfterExit=yes".into()]);
-        lines.extend(
-            order.precedes(hook.unit(), KUBELET).then(|| format!("TimeoutStartSec={SECONDS_FOR_A_HOOK}")),
-        );
-    }
-    // The blank line ends a manifest whose last line is continued.
-    let body = hook.manifest.clone().unwrap_or_else(|| format!("ExecStart={}\n", program_path(hook)));
-    format!("{}\n{body}\n[Install]\nWantedBy=multi-user.target\n", lines.join("\n"))
 }
 
 #[derive(Default)]
@@ -130,7 +87,25 @@ impl Script {
         }
     }
 
-    fn set_up_proxy(&mut self, proxy: &Proxy, node: &Bootstrap) {
+    /// `bootstrap.sh` overwrites the reservations in the kubelet's file, and a flag would replace a whole map.
+    /// So ours are merged into that file each time that the kubelet is about to start.
+    fn configure_kubelet(&mut self, settings: &Kubelet, units: &Units) {
+        let settings = shell_word(&json::to_json(settings).to_string());
+        let editor = format!(
+            "#!/bin/bash\nset -euo pipefail\nconfig=/etc/kubernetes/kubelet/kubelet-config.json\n\
+             merged=$(jq --argjson ours {settings} '. * $ours' \"$config\")\nprintf '%s\\n' \"$merged\" >\"$config\"\n"
+        );
+        self.put(KUBELET_EDITOR, 0o700, editor);
+        for unit in units.names_of(KUBELET) {
+            self.put(
+                &format!("{UNITS}/{unit}.d/50-eksnodes-config.conf"),
+                0o644,
+                format!("[Service]\nExecStartPre={KUBELET_EDITOR}\n"),
+            );
+        }
+    }
+
+    fn set_up_proxy(&mut self, proxy: &Proxy, node: &Bootstrap, units: &Units) {
         // Written so that systemd and a shell read it alike.
         let variables: String =
             proxy.variables_in_both_cases().map(|(name, value)| format!("{name}='{value}'\n")).collect();
@@ -138,8 +113,11 @@ impl Script {
 
         let is_al2 = node.os == OperatingSystem::AL2;
         let hooks = node.active_hooks().map(Hook::unit).filter(|unit| unit.ends_with(".service"));
-        for unit in
-            [CONTAINERD, KUBELET].into_iter().chain(is_al2.then_some("sandbox-image.service")).chain(hooks)
+        for unit in [CONTAINERD]
+            .into_iter()
+            .chain(units.names_of(KUBELET))
+            .chain(is_al2.then_some(SANDBOX_IMAGE))
+            .chain(hooks)
         {
             self.put(
                 &format!("{UNITS}/{unit}.d/50-eksnodes-proxy.conf"),
@@ -153,21 +131,17 @@ impl Script {
         }
     }
 
-    fn start_and_stop(&mut self, node: &Bootstrap, order: &BootOrder) {
+    fn start_and_stop(&mut self, node: &Bootstrap, units: &Units) {
         for hook in node.hooks.iter().filter(|hook| hook.is_disabled()) {
             // The image need not have such a unit.
             let unit = shell_word(hook.unit());
             self.line(&format!("systemctl disable {unit} || true\nsystemctl stop --no-block {unit} || true"));
         }
-        if node.proxy.is_some() && node.os == OperatingSystem::AL2 {
-            self.line(&format!("systemctl try-restart --no-block {CONTAINERD}"));
-        }
-        let independent: Vec<&Hook> =
-            node.active_hooks().filter(|hook| ties_to(KUBELET, hook, order).is_empty()).collect();
-        for hook in node.active_hooks() {
+        let due = units.due_now();
+        for hook in node.active_hooks().filter(|hook| !hook.is_template()) {
             let has_own_install =
                 hook.directive("WantedBy").chain(hook.directive("RequiredBy")).next().is_some();
-            let verb = match (independent.contains(&hook), hook.is_raw()) {
+            let verb = match (due.contains(&hook), hook.is_raw()) {
                 (_, true) if has_own_install => "enable",
                 (true, true) => "add-wants multi-user.target",
                 (true, false) => "enable",
@@ -175,11 +149,14 @@ impl Script {
             };
             self.line(&format!("systemctl {verb} {}", shell_word(hook.unit())));
         }
-        if !independent.is_empty() {
+        if !due.is_empty() {
             self.line(&format!(
                 "systemctl start --no-block {}",
-                shell_words(independent.iter().map(|hook| hook.unit()))
+                shell_words(due.iter().map(|hook| hook.unit()))
             ));
+        }
+        for unit in units.to_restart() {
+            self.line(&format!("systemctl try-restart --no-block {} || true", shell_word(unit)));
         }
     }
 }

@@ -13,6 +13,10 @@ const HOOKS: &str = r"$env:ProgramData\eksnodes\hooks";
 /// Without it, Windows PowerShell reads a script in the system's code page.
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
+/// The kubelet's own on Windows.
+const EVICTION_DEFAULTS: [(&str, &str); 3] =
+    [("memory.available", "500Mi"), ("nodefs.available", "10%"), ("imagefs.available", "15%")];
+
 const WRITE_FILE: &str = "\
 function Write-EksNodesFile($Path, $Data, [switch]$Gzip) {
   $from = New-Object IO.MemoryStream(, [Convert]::FromBase64String($Data))
@@ -75,8 +79,21 @@ fn write_file(path: &str, content: &[u8], packing: Packing) -> String {
     }
 }
 
+fn reservation_flags(node: &Bootstrap) -> impl Iterator<Item = String> {
+    let maps = [
+        ("kube-reserved", '=', node.kubelet.kube_reserved.clone()),
+        ("system-reserved", '=', node.kubelet.system_reserved.clone()),
+        ("eviction-hard", '<', node.eviction_thresholds(&EVICTION_DEFAULTS)),
+    ];
+    maps.into_iter().filter_map(|(name, sign, map)| {
+        let entries = Vec::from_iter(map?.iter().map(|(key, value)| format!("{key}{sign}{value}")));
+        Some(format!("--{name}={}", entries.join(",")))
+    })
+}
+
 fn bootstrap_call(node: &Bootstrap, join: &Join) -> String {
-    let (dns, flags) = (join.dns_address(), node.kubelet_flags().join(" "));
+    let dns = join.dns_address();
+    let flags = Vec::from_iter(reservation_flags(node).chain(node.kubelet_flags())).join(" ");
     let ours = [
         ("-EKSClusterName", &join.cluster_name),
         ("-APIServerEndpoint", &join.cluster.endpoint),

@@ -4,6 +4,7 @@ pub(crate) mod json;
 pub(crate) mod parse;
 mod path;
 mod problem;
+pub(crate) mod quantity;
 pub mod types;
 pub(crate) mod words;
 

@@ -36,6 +36,7 @@ impl Parser<'_> {
             match record.field(key) {
                 // YAML programs and stack configuration write "" for an unset value of any type.
                 Some(_) if value == "" => {}
+                Some(field) if field.word_for_unset.as_deref().is_some_and(|word| value == word) => {}
                 Some(field) => {
                     let value = self.value(value, &field.kind, &path.key(key));
                     parsed.extend((!json::is_empty(&value)).then(|| (key.clone(), value)));
@@ -91,7 +92,20 @@ impl Parser<'_> {
                 "is a number, and as a number 1.30 is the same as 1.3",
                 "Put the version in quotes, as in \"1.30\"",
             ),
-            _ => self.refuse(path, format!("is {}", found(value)), format!("Pass {}", expected(kind))),
+            (Type::String, Json::Number(_))
+                if path.steps().last().is_some_and(|key| key == "mode")
+                    && path.property() == "fileAssets" =>
+            {
+                self.refuse(
+                    path,
+                    "is a number, and as a number 0644 may have become 420",
+                    "Put it in quotes, as in \"0644\"",
+                )
+            }
+            _ => match retyped(value, kind) {
+                Some(meant) => self.value(&meant, kind, path),
+                None => self.refuse(path, format!("is {}", found(value)), format!("Pass {}", expected(kind))),
+            },
         }
     }
 
@@ -124,6 +138,22 @@ impl Parser<'_> {
     fn refuse(&mut self, path: &Path, what: impl Into<String>, fix: impl Into<String>) -> Json {
         self.problems.fail(path, what, fix);
         Json::Null
+    }
+}
+
+/// `value` as the `kind` that is wanted, where it can mean only one thing. Other SDKs give a template's
+/// version as a number and `encrypted` as text.
+fn retyped(value: &Json, kind: &Type) -> Option<Json> {
+    /// Beyond this, a number has lost digits on its way through the engine.
+    const EXACT: u64 = 1 << 53;
+    match (kind, value) {
+        (Type::String, Json::Bool(_)) => Some(value.to_string().into()),
+        (Type::String, Json::Number(number)) => {
+            number.as_i64().filter(|whole| whole.unsigned_abs() < EXACT).map(|whole| whole.to_string().into())
+        }
+        (Type::Boolean, Json::String(text)) => text.parse::<bool>().ok().map(Json::from),
+        (Type::Integer { .. }, Json::String(text)) => text.parse::<i64>().ok().map(Json::from),
+        _ => None,
     }
 }
 

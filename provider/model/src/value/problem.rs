@@ -1,8 +1,13 @@
 //! What is wrong with an input: where, what, and how to mend it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::value::Path;
+
+const MOST_ALIKE: usize = 4;
+const MOST_SHOWN: usize = 20;
+const LONGEST_QUOTE: usize = 400;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
@@ -14,7 +19,18 @@ pub struct Problem {
 impl Problem {
     /// `what` continues the path ("is empty"), `fix` is a sentence; neither ends in a full stop.
     pub fn new(path: impl Into<Path>, what: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { path: path.into(), what: what.into(), fix: fix.into() }
+        let (mut path, mut what): (Path, String) = (path.into(), what.into());
+        // Neither is cut short, since only a whole secret can be masked.
+        if let Some((start, end)) =
+            what.find('"').zip(what.rfind('"')).filter(|(start, end)| end - start > LONGEST_QUOTE)
+        {
+            what.replace_range(start..=end, &format!("a text of {} bytes", end - start - 1));
+        }
+        if let Some(long) = path.steps().iter().position(|step| step.len() > LONGEST_QUOTE) {
+            (path, what) =
+                (Path::default().join(&path.segments()[..long]), format!("has a very long key that {what}"));
+        }
+        Self { path, what, fix: fix.into() }
     }
 
     /// The arguments of [`Problem::new`].
@@ -58,11 +74,39 @@ impl Problems {
         self
     }
 
-    /// The failures, one a line, or `Ok` with the warnings.
+    /// The first few of each kind, and a count of the others.
+    pub fn abridged(self) -> Self {
+        Self { failures: abridged(self.failures), warnings: abridged(self.warnings) }
+    }
+
+    /// The failures, one a line, or `Ok` with the warnings. Both are abridged.
     pub fn into_result(self) -> Result<Vec<Problem>, String> {
-        match self.failures.is_empty() {
-            true => Ok(self.warnings),
-            false => Err(self.failures.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n")),
+        let Self { failures, warnings } = self.abridged();
+        match failures.is_empty() {
+            true => Ok(warnings),
+            false => Err(failures.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n")),
         }
     }
+}
+
+fn abridged(all: Vec<Problem>) -> Vec<Problem> {
+    let (mut shown, mut alike, mut left_out) = (Vec::new(), BTreeMap::new(), Vec::new());
+    for problem in all {
+        let count: &mut usize =
+            alike.entry((problem.path.property().to_owned(), problem.fix.clone())).or_default();
+        *count += 1;
+        if *count <= MOST_ALIKE && shown.len() < MOST_SHOWN {
+            shown.push(problem)
+        } else {
+            left_out.push(problem)
+        }
+    }
+    match &left_out[..] {
+        [first, _, ..] => {
+            let what = format!("is the first of {} more problems, which are not listed", left_out.len());
+            shown.push(Problem::new(&first.path, what, "Fix those above, and run again to see the others"));
+        }
+        _ => shown.append(&mut left_out),
+    }
+    shown
 }

@@ -58,6 +58,8 @@ pub struct Field {
     pub required: bool,
     /// The value that means the same as leaving the field out.
     pub default: Option<Json>,
+    /// A word by which other tools say that the field does not apply.
+    pub word_for_unset: Option<String>,
     pub deprecation: Option<String>,
     pub secret: bool,
     /// The program must know it at once: it cannot come from another resource.
@@ -188,6 +190,7 @@ fn record(name: &str, schema: &Json, definitions: &Json) -> Result<Record, Inexp
             kind: describe(property, definitions)?,
             required: schema["required"].as_array().is_some_and(|names| names.iter().any(|n| n == name)),
             default: property.get("x-default").cloned(),
+            word_for_unset: property["x-unset"].as_str().map(String::from),
             deprecation: property["x-deprecated"].as_str().map(String::from),
             secret: property["x-secret"] == true,
             plain: property["x-plain"] == true,

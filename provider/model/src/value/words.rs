@@ -63,6 +63,11 @@ pub(crate) fn nearest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>)
         .map(|(candidate, _)| candidate)
 }
 
+/// The [`nearest`] candidate, if it is so close that nothing else can have been meant.
+pub(crate) fn slip_for<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    nearest(word, candidates).filter(|meant| strsim::damerau_levenshtein(&fold(word), &fold(meant)) <= 2)
+}
+
 /// `a`, `a and b`, `a, b and c`.
 pub(crate) fn listed<T: ToString>(items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();

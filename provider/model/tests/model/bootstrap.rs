@@ -6,17 +6,22 @@ use crate::checks::refusals;
 use crate::effects::stamp;
 use crate::fixtures::{custom_image, desired, facts, user_data};
 
-fn on(os: &str, inputs: Json) -> Json {
+pub fn on(os: &str, inputs: Json) -> Json {
     merged(json!({"operatingSystem": os, "version": "1.32"}), inputs)
 }
 
-fn merged(mut base: Json, more: Json) -> Json {
+pub fn merged(mut base: Json, more: Json) -> Json {
     base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     base
 }
 
-fn hook(fields: Json) -> Json {
+pub fn hook(fields: Json) -> Json {
     json!({"hooks": [fields]})
+}
+
+pub fn node_config(body: &str) -> Json {
+    let content = format!("apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\n{body}");
+    json!({"nodeadmExtraOptions": [{"contentType": "application/node.eks.aws", "content": content}]})
 }
 
 /// As much as each system can do.
@@ -113,14 +118,13 @@ fn bad_hooks_and_files() {
         json!({"hooks": [{"name": "a b", "script": "x"}, {"name": "kubelet", "disabled": true}, {"name": "c"}, {"name": "c.service", "script": "x"}]}),
         hook(json!({"script": "x", "manifest": "ExecStart=/x"})),
         hook(json!({"script": "#\0!\0"})),
-        hook(json!({"manifest": "[Service]\nExecStart=/x"})),
         hook(json!({"name": "a.timer", "manifest": "echo hello"})),
         hook(json!({"manifest": "ExecStart=/x", "useRawManifest": true, "before": ["kubelet"]})),
         hook(json!({"script": "x", "requires": ["a b"]})),
         hook(json!({"execContainer": {"image": "-x", "environment": {"A=B": ""}}})),
         hook(json!({"script": "x", "requires": ["docker.service"]})),
         hook(json!({"manifest": "ExecStart=/usr/bin/docker run x"})),
-        hook(json!({"script": "x", "essential": true, "requires": ["cloud-final.service"]})),
+        on("AL2", hook(json!({"script": "x", "essential": true, "requires": ["cloud-final.service"]}))),
         hook(json!({"execContainer": {"image": "x"}, "before": ["containerd"]})),
         hook(json!({"script": "x", "before": ["nodeadm-config"]})),
         hook(json!({"script": "x", "before": ["local-fs.target"]})),
@@ -137,16 +141,12 @@ fn bad_hooks_and_files() {
 
 #[test]
 fn bad_flags_and_documents() {
-    let node_config = |body: &str| {
-        let content = format!("apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\n{body}");
-        json!({"nodeadmExtraOptions": [{"contentType": "application/node.eks.aws", "content": content}]})
-    };
     let settings = |table: Json| on("Bottlerocket", json!({"bottlerocketSettings": table, "maxPods": 9}));
     insta::assert_snapshot!(refusals(&[
         json!({"kubeletExtraArgs": "--a='b"}),
         json!({"kubeletExtraArgs": "—max-pods=5 --a='b c'"}),
         json!({"kubeletExtraArgs": "--node-labels a=b,node-role.kubernetes.io/x=y --register-with-taints=a:NO_SCHEDULE"}),
-        json!({"kubeletExtraArgs": "--max-pods=50", "maxPods": 50}),
+        json!({"kubeletExtraArgs": "--max-pods=40", "maxPods": 50}),
         json!({"kubeletExtraArgs": "--node-labels=a=b c=d --register-with-taints=a=b=c:NoSchedule,:NoExecute"}),
         node_config(
             "spec:\n  kubelet:\n    flags: [--node-labels=node-role.kubernetes.io/a=b, '--register-with-taints a:NO_SCHEDULE']"
@@ -155,8 +155,6 @@ fn bad_flags_and_documents() {
         settings(
             json!({"settings": {"kubernetes": {"maxPods": 1, "node-taints": {"a": ["b:NO_SCHEDULE"]}}, "kernel": {"sysctl": {"a.b": 1}}}})
         ),
-        json!({"userData": "MIME-Version: 1.0\n\nNodeConfig é"}),
-        on("AL2", json!({"bootstrapExtraArgs": "--kubelet-extra-args --v=2"})),
         json!({"egressProxy": {"url": "proxy:3128", "noProxy": ["a,b"]}}),
         json!({"nodeadmExtraOptions": [{"contentType": "text/x-shelscript", "content": "x"}, {"contentType": "application/node.eks.aws", "content": "a: ["}]}),
         node_config("spec:\n  kubelet:\n    confg: {}\n    flags: --v=2"),
@@ -165,7 +163,7 @@ fn bad_flags_and_documents() {
             json!({"settings": {"kubernets": {"a": 1}, "kubernetes": {"max-pods": 1, "node-labels": {"kubernetes.io/role": "x"}}}})
         ),
         settings(json!({"settings": {"motd": "it's \"x\"", "ntp": {"options": [1, "a"]}}})),
-        json!({"userData": "IyEvYmluL2Jhc2gK", "maxPods": 5}),
+        json!({"userData": "IyEvYmluL2Jhc2g", "maxPods": 5}),
         json!({"userData": "#!/bin/bash\n/etc/eks/bootstrap.sh demo"}),
         on("Bottlerocket", json!({"userData": "#!/bin/sh\necho"})),
     ]));

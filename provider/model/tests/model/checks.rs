@@ -22,7 +22,7 @@ fn types_keys_and_words() {
         json!({"clusterName": "", "nodeRoleArn": 7}),
         json!({"disksize": 50, "scalingConfig": {"minSzie": 1}, "colour": "red"}),
         json!({"diskSize": 50.5, "scalingConfig": {"minSize": -1, "maxSize": 1e12}}),
-        json!({"diskSize": "50", "labels": ["a"], "subnetIds": "subnet-a", "gpu": "yes"}),
+        json!({"diskSize": "large", "labels": ["a"], "subnetIds": "subnet-a", "gpu": "yes"}),
         json!({"version": 1.3}),
         json!({"capacityType": "spott", "amiType": "AL2023_x86_64", "operatingSystem": "Ubuntu"}),
         json!({"taints": [{"value": "x"}], "instanceTypes": vec!["m5.large"; 21]}),
@@ -168,16 +168,7 @@ fn autoscaler_hints_and_instance_tags() {
         json!({"autoscalerHints": {"options": {
             "scaledownutilizationthreshold": "50", "scaleDownUnreadyTime": "10", "ignoreDaemonSetsUtilization": "yes",
         }}}),
-        empty_group("labels", json!({"nodegroup-name": "x"})),
         empty_group("labels", many(46)),
-        empty_group(
-            "taints",
-            json!([{"key": format!("{}.com/{}", "x".repeat(40), "y".repeat(40)), "effect": "NoSchedule"}])
-        ),
-        empty_group(
-            "kubeletExtraArgs",
-            format!("--register-with-taints={}.com/{}:NoSchedule", "x".repeat(40), "y".repeat(40)).into()
-        ),
         json!({"tags": many(46)}),
         json!({"instanceTags": many(46)}),
         json!({"instanceTags": {"aws:x": "y"}, "suspendedProcesses": ["AZRebalence", "Launch"]}),

@@ -131,6 +131,22 @@ fn so_does_any_other_input_that_first_pins_the_image() {
 }
 
 #[test]
+fn the_kubelet_input_leaves_the_image_to_eks_everywhere_but_on_windows() {
+    let on = |os: &str| with(&templated(), json!({"operatingSystem": os}));
+    let edit = || json!({"kubelet": {"kubeReserved": {"memory": "1Gi"}}});
+    assert_claim(
+        "kubelet",
+        "On Windows, setting it replaces the group unless",
+        &[
+            (&on("AL2023"), edit(), Roll),
+            (&on("AL2"), edit(), Roll),
+            (&on("Bottlerocket"), edit(), Roll),
+            (&on("Windows"), edit(), Replace),
+        ],
+    );
+}
+
+#[test]
 fn a_new_instance_type_is_a_roll_only_where_the_template_holds_it() {
     let types = |names: &[&str]| json!({"instanceTypes": names});
     let several = with(&templated(), types(&["t3.medium", "m5.large"]));

@@ -46,7 +46,10 @@ fn other_spellings_of_the_same_template_have_the_same_digest() {
             hooks([("a", "one\ntwo\n"), ("b", "x")]),
             hooks([("b.service", "x\n"), ("a", "\u{feff}one\r\ntwo")]),
         ),
-        (json!({"kubeletExtraArgs": "--a=1 --b=2"}), json!({"kubeletExtraArgs": " --a='1' \\\r\n --b=2"})),
+        (
+            json!({"kubeletExtraArgs": "--v=1 --max-pods=2"}),
+            json!({"kubeletExtraArgs": " --v='1' \\\r\n --max-pods=2"}),
+        ),
         (
             json!({"securityGroupIds": ["sg-a", "sg-b"]}),
             json!({"securityGroupIds": ["sg-b", "sg-a"], "attachClusterSecurityGroup": true}),
@@ -60,8 +63,8 @@ fn other_spellings_of_the_same_template_have_the_same_digest() {
             json!({"diskSize": 30, "volume": {"iops": 3000, "encrypted": false}}),
         ),
         (
-            json!({"diskSize": 30, "volume": {"kmsKeyId": "k"}}),
-            json!({"diskSize": 30, "volume": {"kmsKeyId": "k", "encrypted": true}}),
+            json!({"diskSize": 30, "volume": {"kmsKeyId": "alias/k"}}),
+            json!({"diskSize": 30, "volume": {"kmsKeyId": "alias/k", "encrypted": true}}),
         ),
         (
             json!({"launchTemplatePolicy": "Always"}),

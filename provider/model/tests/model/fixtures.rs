@@ -33,6 +33,7 @@ pub fn facts() -> Facts {
         ("t3.medium", machine(X86, 0)),
         ("m5.large", machine(X86, 0)),
         ("m7g.large", machine(Arm, 0)),
+        ("a1.large", machine(Arm, 0)),
         ("g5.xlarge", machine(X86, 1)),
         ("g5g.xlarge", machine(Arm, 1)),
         ("mac2.metal", Some(InstanceType::default())),
@@ -75,10 +76,14 @@ pub fn parse(inputs: &Json) -> (Draft, Problems) {
 }
 
 /// What Check says of a new group.
-pub fn failures(inputs: &Json) -> Vec<String> {
+pub fn problems(inputs: &Json) -> Problems {
     let (draft, mut problems) = parse(inputs);
     problems.append(check::check(&Resolver { draft: &draft, facts: &facts(), prior: Prior::New }));
-    problems.failures.iter().map(ToString::to_string).collect()
+    problems
+}
+
+pub fn failures(inputs: &Json) -> Vec<String> {
+    problems(inputs).failures.iter().map(ToString::to_string).collect()
 }
 
 /// A new group from `inputs`, which must pass Check.
@@ -118,8 +123,7 @@ pub fn elaborate() -> Json {
         "releaseVersion": "1.34.0-18d04e52",
         "updateConfig": {"maxUnavailable": 5},
         "nodeRepairConfig": {"enabled": true, "maxParallelNodesRepairedCount": 2},
-        "warmPoolConfig": {"enabled": true, "minSize": 1},
-        "labels": {"team": "data"},
+                "labels": {"team": "data"},
         "taints": [{"key": "a", "value": "b", "effect": "NO_SCHEDULE"}, {"key": "a", "effect": "NO_EXECUTE"}],
         "diskSize": 100,
         "remoteAccess": {"ec2SshKey": "ops"},

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 fn sources(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
         Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
+        Err(_) if path.is_file() => vec![path.to_owned()],
         Err(_) => vec![path.with_extension("rs")],
     }
 }

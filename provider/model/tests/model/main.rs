@@ -3,6 +3,7 @@
 
 mod bootstrap;
 mod checks;
+mod configurations;
 mod effect_claims;
 mod effects;
 mod fixtures;

@@ -94,3 +94,20 @@ fn the_longest_script_that_fits_arrives() {
         assert!(run_container(&settings["bootstrap-containers"]["long"]).1 == script, "{group:?}");
     }
 }
+
+#[test]
+fn reservations_the_instance_store_and_a_containers_command_become_settings() {
+    let inputs = json!({
+        "kubelet": {"kubeReserved": {"memory": "1Gi"}, "evictionHard": {"memory.available": "500Mi"}},
+        "instanceStore": "RAID0",
+        "hooks": [{"name": "warm", "execContainer": {"image": "org/warm", "command": ["run", "a b"]}}],
+    });
+    let settings = settings(Group::on("Bottlerocket"), &inputs);
+    assert_eq!(settings["kubernetes"]["kube-reserved"], json!({"memory": "1Gi"}));
+    // Giving one threshold would otherwise switch off the others.
+    let thresholds = &settings["kubernetes"]["eviction-hard"];
+    assert_eq!([&thresholds["memory.available"], &thresholds["nodefs.available"]], ["500Mi", "10%"]);
+    let commands = &settings["bootstrap-commands"]["000-eksnodes-instance-store"]["commands"];
+    assert_eq!(commands[0], json!(["apiclient", "ephemeral-storage", "init"]));
+    assert_eq!(settings["bootstrap-containers"]["warm"]["command"], json!(["run", "a b"]));
+}

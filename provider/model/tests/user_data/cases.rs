@@ -5,6 +5,7 @@ use std::fs;
 use eksnodes_model::check::check;
 use eksnodes_model::cloud::{Cluster, Facts};
 use eksnodes_model::eks::Minor;
+use eksnodes_model::resolve::hints::NodeProfile;
 use eksnodes_model::resolve::{Prior, Resolver};
 use serde_json::{Value as Json, json};
 
@@ -71,6 +72,11 @@ impl Group {
         let bytes = fixtures::user_data(&self.complete(inputs), &self.facts());
         assert!(bytes.len() <= if self.pinned { 16_384 } else { 16_384 - 3072 }, "{} bytes", bytes.len());
         String::from_utf8(bytes).unwrap()
+    }
+
+    /// What the autoscaler is told of its nodes.
+    pub fn hints(self, inputs: &Json) -> NodeProfile {
+        fixtures::desired(&self.complete(inputs), &self.facts()).node
     }
 
     /// The longest [`self_copying`] script that Check accepts as a hook, up to 40 KB. Its cargo is a real

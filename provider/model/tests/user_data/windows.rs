@@ -23,7 +23,7 @@ fn the_proxy_files_and_hooks_come_before_the_bootstrap() {
             ],
         });
         if group.pinned {
-            inputs["kubeletExtraArgs"] = json!(r"--log-dir=C:\logs");
+            inputs["kubeletExtraArgs"] = json!(r"--cert-dir=C:\logs");
             inputs["bootstrapExtraArgs"] = json!("-ExcludedSnatCIDRs 10.1.0.0/16");
         }
         let (node, user_data) = (Windows::new(), group.user_data(&inputs));
@@ -56,7 +56,7 @@ fn the_proxy_files_and_hooks_come_before_the_bootstrap() {
                 "Base64ClusterCA": cluster.certificate_authority,
                 "DNSClusterIP": group.dns_address(),
                 "ServiceCIDR": cluster.service_cidr,
-                "KubeletExtraArgs": r"--log-dir=C:\logs --register-with-taints=team=data:NoSchedule",
+                "KubeletExtraArgs": r"--cert-dir=C:\logs --register-with-taints=team=data:NoSchedule",
                 "ExcludedSnatCIDRs": "10.1.0.0/16",
             });
             assert_eq!(node.bootstrap_arguments(), json!({"named": named, "others": []}));

@@ -178,7 +178,7 @@ async fn vet(
         compute(&successor, |it| (check::check(it), check::before_creating(it).into_result().err())).await
     } else {
         lookups.source(comparison.resolver().source_version().filter(|_| changes.touches_template())).await?;
-        (compute(&comparison.resolver(), check::check).await, None)
+        (comparison.excuse(compute(&comparison.resolver(), check::check).await), None)
     };
     session.warn_once(&request.old.urn, problems.into_result().map_err(Failure::Refused)?, log).await;
     enforce_limit(session, comparison, log).await.map(|()| obstacle)

@@ -198,7 +198,7 @@ impl Update<'_> {
         let resolver = Resolver { draft, facts: &facts, prior };
         let (update, state, owner) = (self.comparison.clone(), live.state.clone(), self.owner.clone());
         let desired = compute(&resolver, move |resolver| {
-            check::before_updating(resolver).into_result().map_err(Failure::Refused)?;
+            update.excuse(check::before_updating(resolver)).into_result().map_err(Failure::Refused)?;
             Ok::<_, Failure>(Desired::of_update(&update, resolver, &state, owner)?)
         });
         let desired = desired.await?;

@@ -1,12 +1,12 @@
 //! Gathering the facts that one group's inputs call for.
 
-use eksnodes_aws::Result;
+use eksnodes_aws::{Result, TemplateKey};
 use eksnodes_model::cloud::{Cluster, Facts};
 use eksnodes_model::eks::naming;
 use eksnodes_model::inputs::Draft;
 use eksnodes_model::resolve::{Prior, Resolver};
 
-use super::{LOOKING_UP, Lookups};
+use super::{LOOKING_UP, Lookups, Memos, confirmed};
 use crate::failure::{Failure, Trying};
 
 impl Lookups {
@@ -33,14 +33,42 @@ impl Lookups {
         let resolver = Resolver { draft, facts: &facts, prior };
         let types =
             resolver.instance_types().ok().or_else(|| draft.known_part("instanceTypes")).unwrap_or_default();
-        let placed_types = if resolver.is_particular_about_zones() { types.clone() } else { Vec::new() };
-        (facts.instance_types, facts.offerings, facts.subnets) = tokio::try_join!(
+        let placed_types = if resolver.needs_offerings() { types.clone() } else { Vec::new() };
+        let [groups, snapshots] = ["sg-", "snap-"]
+            .map(|kind| Vec::from_iter(resolver.references(kind).into_iter().map(|(_, id)| id)));
+        let (Memos { denials, .. }, base) = (&self.memos, resolver.base_version());
+        (facts.security_groups, facts.snapshots, facts.instance_types, facts.offerings, facts.subnets) = tokio::try_join!(
+            // The same deployment may have made these a moment ago.
+            denials.unless_denied(
+                "security groups",
+                self.memos.security_groups.get(groups, |ids| async move {
+                    confirmed(
+                        || self.aws.security_groups(&ids),
+                        |found| ids.iter().all(|id| found.contains_key(id)),
+                    )
+                    .await
+                })
+            ),
+            denials.unless_denied(
+                "snapshots",
+                self.memos.snapshots.get(snapshots, |ids| async move {
+                    confirmed(
+                        || self.aws.snapshots(&ids),
+                        |found| ids.iter().all(|id| found.contains_key(id)),
+                    )
+                    .await
+                })
+            ),
             self.memos
                 .instance_types
                 .get(types, |names| async move { self.aws.instance_types(&names).await }),
-            self.offerings(placed_types),
+            denials.unless_denied("offerings", self.offerings(placed_types)),
             self.subnets(resolver.subnets_in_question()),
         )?;
+        if let Some(base) = base {
+            facts.base_template =
+                Some(self.user_template(TemplateKey::Id(base.id), &base.version.to_string()).await?);
+        }
         if let Some(name) = draft.known_part::<String>("placementGroupName") {
             let strategy = self
                 .memos

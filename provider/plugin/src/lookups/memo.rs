@@ -6,7 +6,7 @@
 //! Fetches are boxed. The SDK's futures are large, and every operation under way would otherwise
 //! hold room for several that it hardly ever runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -105,6 +105,31 @@ impl<V: Clone> BatchMemo<V> {
             known.extend(missing.into_iter().map(|name| (name.clone(), found.get(&name).cloned())));
         }
         Ok(names.into_iter().map(|name| (name.clone(), known.get(&name).cloned().flatten())).collect())
+    }
+}
+
+/// The look-ups that only serve a check, and that IAM has denied.
+#[derive(Default)]
+pub struct Denials(Mutex<BTreeSet<&'static str>>);
+
+impl Denials {
+    /// What `look_up` finds, or nothing if it is denied. It is then not tried again.
+    pub async fn unless_denied<T: Default>(
+        &self,
+        name: &'static str,
+        look_up: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let denied = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if denied().contains(name) {
+            return Ok(T::default());
+        }
+        look_up.await.or_else(|error| {
+            if !error.is_denied() {
+                return Err(error);
+            }
+            denied().insert(name);
+            Ok(T::default())
+        })
     }
 }
 

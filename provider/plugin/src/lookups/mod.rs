@@ -25,7 +25,7 @@ use tokio::time::Instant;
 
 pub use self::kubernetes::Access;
 use self::listing::Listing;
-use self::memo::{BatchMemo, Memo};
+use self::memo::{BatchMemo, Denials, Memo};
 pub use self::observe::confirmed;
 use crate::failure::{Failure, Trying};
 
@@ -51,6 +51,9 @@ struct Memos {
     sized_types: Memo<(i32, i64), Arc<BTreeMap<String, InstanceType>>>,
     offerings: BatchMemo<BTreeSet<String>>,
     subnets: BatchMemo<Zone>,
+    security_groups: BatchMemo<()>,
+    snapshots: BatchMemo<i32>,
+    denials: Denials,
     placement_strategies: Memo<String, Option<String>>,
     reservations: Memo<String, Option<(Reservation, String)>>,
     stock_images: Memo<(AmiType, Minor, Option<String>), Option<StockImage>>,

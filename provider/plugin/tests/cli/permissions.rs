@@ -82,6 +82,8 @@ fn the_policy_allows_every_call_of_a_groups_life_and_no_other() {
         "amiId": seed::CUSTOM_AL2023_IMAGE,
         "operatingSystem": "AL2023",
         "egressProxy": {"url": "http://proxy.example:3128"},
+        "securityGroupIds": seed::SECURITY_GROUPS,
+        "extraVolumes": [{"deviceName": "/dev/xvdf", "size": 30, "snapshotId": seed::SNAPSHOT}],
     });
     scenario
         .aws

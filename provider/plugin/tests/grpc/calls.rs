@@ -13,8 +13,13 @@ const GROUPS: usize = 5;
 const POLL: &str = "eks:DescribeNodegroup";
 const OBSERVATION: [&str; 3] =
     ["eks:DescribeNodegroup", "ec2:DescribeLaunchTemplateVersions", "autoscaling:DescribeAutoScalingGroups"];
-const LOOK_UPS: [&str; 4] =
-    ["eks:DescribeCluster", "ec2:DescribeInstanceTypes", "ec2:DescribeSubnets", "ssm:GetParameters"];
+const LOOK_UPS: [&str; 5] = [
+    "eks:DescribeCluster",
+    "ec2:DescribeInstanceTypeOfferings",
+    "ec2:DescribeInstanceTypes",
+    "ec2:DescribeSubnets",
+    "ssm:GetParameters",
+];
 /// What is asked once a run, to find what earlier runs left.
 const LISTINGS: [&str; 2] = ["eks:ListNodegroups", "ec2:DescribeLaunchTemplates"];
 

@@ -59,7 +59,8 @@ fn instance_types_are_of_one_shape_and_in_a_stable_order() {
     ] {
         let found = invoke(&mut stack, "getInstanceTypes", &query).succeeded().outputs;
         assert_eq!(found["instanceTypes"], json!(Vec::from_iter(expected.split(' '))), "{query}");
-        assert_eq!(stack.preview(&found).succeeded().warnings, "");
+        let inputs = crate::harness::with(&found, json!({"operatingSystem": "Bottlerocket"}));
+        assert_eq!(stack.preview(&inputs).succeeded().warnings, "");
     }
 }
 

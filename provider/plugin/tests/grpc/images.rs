@@ -45,7 +45,8 @@ fn the_ami_type_follows_from_ec2s_data_on_the_machines() {
     let mut stack = Stack::new();
     for (inputs, expected) in [
         (json!({}), "AL2023_x86_64_STANDARD"),
-        (json!({"instanceTypes": ["a1.large"]}), "AL2023_ARM_64_STANDARD"),
+        (json!({"instanceTypes": ["m6g.large"]}), "AL2023_ARM_64_STANDARD"),
+        (json!({"instanceTypes": ["a1.large"], "operatingSystem": "Bottlerocket"}), "BOTTLEROCKET_ARM_64"),
         (json!({"instanceTypes": ["g5.xlarge"]}), "AL2023_x86_64_NVIDIA"),
         (json!({"instanceTypes": ["g5g.xlarge"]}), "AL2023_ARM_64_NVIDIA"),
         (json!({"instanceTypes": ["g4ad.xlarge"]}), "AL2023_x86_64_STANDARD"),

@@ -3,6 +3,7 @@
 
 mod adoption;
 mod asg;
+mod base_template;
 mod bootstrap;
 mod broken_replies;
 mod calls;
@@ -32,6 +33,7 @@ mod peers;
 mod placement;
 mod protocol;
 mod pruning;
+mod references;
 mod released;
 mod rollback;
 mod scale_from_zero;

@@ -43,6 +43,9 @@ fn choices(template: &str) -> Json {
         "maxDisruption": ["Outage", "Replace"],
         "drain": [{"mode": "Off"}, {"stallTimeoutSeconds": 60}],
         "rollTrigger": ["one", "two"],
+        "kubelet": [{"kubeReserved": {"cpu": "100m"}}, {"evictionHard": {"memory.available": "5%"}}],
+        "instanceStore": ["RAID0", null],
+        "baseLaunchTemplate": [{"id": template, "version": "1"}, {"id": template, "version": "$Latest"}],
         "labels": [{"a": "1"}, {"a": "2", "b": "1"}],
         "taints": [[{"key": "a", "effect": "NO_SCHEDULE"}], [{"key": "a", "value": "b", "effect": "NO_EXECUTE"}]],
         "diskSize": [60, 80],
@@ -337,7 +340,12 @@ fn run(seed: u64, share: impl Fn(usize) -> bool) {
         let mut valid_pairs = 0;
         for _ in 0..100 {
             let pair @ [first, second] = &draw(&mut random, &choices, &field.name);
-            if stack.preview(second).error.is_some() || !deploys(&mut stack, first) {
+            // Nothing shows that this image would not boot with user data for another system.
+            let is_blind = |inputs: &Json| inputs["amiId"].is_string() && inputs["userData"].is_string();
+            if pair.iter().any(is_blind)
+                || stack.preview(second).error.is_some()
+                || !deploys(&mut stack, first)
+            {
                 continue;
             }
             let preview = stack.preview(second);

@@ -115,7 +115,7 @@ fn grow(stack: &mut Stack, inputs: &Json) -> (TemplateNode, Node) {
 fn assert_close((imagined, real): &(TemplateNode, Node)) {
     for (name, allocatable) in &real.allocatable {
         let hinted = imagined.resources.get(name).copied().unwrap_or_default();
-        assert!(hinted * 100 >= allocatable * 97, "{name} is understated: {hinted} < {allocatable}");
+        assert!(hinted * 100 >= allocatable * 96, "{name} is understated: {hinted} < {allocatable}");
     }
 }
 

@@ -109,6 +109,12 @@ impl Images {
             (seed::CUSTOM_AL2023_ARM_IMAGE, "acme-hardened-node-arm", Family::Al2023, Arch::Arm),
             (seed::CUSTOM_BOTTLEROCKET_IMAGE, "acme-minimal-node", Family::Bottlerocket, Arch::X86),
             (seed::CUSTOM_WINDOWS_IMAGE, "acme-windows-node", Family::Windows, Arch::X86),
+            (
+                seed::CANONICAL_UBUNTU_IMAGE,
+                "ubuntu-eks/k8s_1.33/images/hvm-ssd-gp3/ubuntu-noble-24.04-amd64-server-20250920",
+                Family::Other,
+                Arch::X86,
+            ),
             (seed::CUSTOM_UBUNTU_IMAGE, "acme-ubuntu-node", Family::Other, Arch::X86),
         ];
         self.0.extend(

@@ -19,6 +19,7 @@ pub(crate) struct InstanceType {
     pub addresses_per_interface: u64,
     pub network_cards: u64,
     pub efa_interfaces: u64,
+    pub instance_store_gb: u64,
     pub accelerator: Option<Accelerator>,
     /// The last letters of the zones that offer it.
     zones: &'static str,
@@ -35,6 +36,7 @@ const fn plain(name: &'static str, arch: Arch, vcpus: u64, gib: u64, network: (u
         addresses_per_interface: network.1,
         network_cards: 1,
         efa_interfaces: 0,
+        instance_store_gb: 0,
         accelerator: None,
         zones: "abc",
     }
@@ -48,10 +50,11 @@ impl InstanceType {
         plain("c5n.18xlarge", X86, 72, 192, (15, 50)).efa(1),
         plain("c6i.large", X86, 2, 4, (3, 10)),
         plain("c7g.large", Arm, 2, 4, (3, 10)),
-        plain("g4ad.xlarge", X86, 4, 16, (2, 4)).gpus("AMD", "Radeon Pro V520", 1, 8192),
-        plain("g4dn.xlarge", X86, 4, 16, (3, 10)).gpus("NVIDIA", "T4", 1, 16_384),
-        plain("g5.xlarge", X86, 4, 16, (4, 15)).gpus("NVIDIA", "A10G", 1, 22_888),
-        plain("g5.12xlarge", X86, 48, 192, (15, 50)).gpus("NVIDIA", "A10G", 4, 22_888).efa(1),
+        plain("g4ad.xlarge", X86, 4, 16, (2, 4)).gpus("AMD", "Radeon Pro V520", 1, 8192).nvme(150),
+        plain("g4dn.xlarge", X86, 4, 16, (3, 10)).gpus("NVIDIA", "T4", 1, 16_384).nvme(125),
+        plain("g5.xlarge", X86, 4, 16, (4, 15)).gpus("NVIDIA", "A10G", 1, 22_888).nvme(250),
+        plain("g5.8xlarge", X86, 32, 128, (8, 30)).gpus("NVIDIA", "A10G", 1, 22_888).efa(1).nvme(900),
+        plain("g5.12xlarge", X86, 48, 192, (15, 50)).gpus("NVIDIA", "A10G", 4, 22_888).efa(1).nvme(3800),
         plain("g5g.xlarge", Arm, 4, 8, (4, 15)).gpus("NVIDIA", "T4g", 1, 16_384),
         plain("inf2.xlarge", X86, 4, 16, (4, 15)).neurons("Inferentia2", 1),
         plain("m5.large", X86, 2, 8, (3, 10)),
@@ -66,13 +69,22 @@ impl InstanceType {
         plain("m6i.xlarge", X86, 4, 16, (4, 15)),
         plain("m7g.large", Arm, 2, 8, (3, 10)),
         plain("m7i.large", X86, 2, 8, (3, 10)),
-        plain("p5.48xlarge", X86, 192, 2048, (2, 50)).gpus("NVIDIA", "H100", 8, 81_920).efa(32).only_in("ab"),
+        plain("p5.48xlarge", X86, 192, 2048, (2, 50))
+            .gpus("NVIDIA", "H100", 8, 81_920)
+            .efa(32)
+            .nvme(30_400)
+            .only_in("ab"),
+        Self { network_cards: 17, ..plain("p6-b300.48xlarge", X86, 192, 4096, (4, 50)).efa(16) }
+            .gpus("NVIDIA", "B300", 8, 275_040)
+            .nvme(30_400)
+            .only_in("a"),
         plain("r5.large", X86, 2, 16, (3, 10)),
         plain("t3.small", X86, 2, 2, (3, 4)),
         plain("t3.medium", X86, 2, 4, (3, 6)),
         plain("t3.large", X86, 2, 8, (3, 12)),
         plain("t3.xlarge", X86, 4, 16, (4, 15)),
         plain("t3a.medium", X86, 2, 4, (3, 6)),
+        plain("t4g.small", Arm, 2, 2, (3, 4)),
         plain("t4g.medium", Arm, 2, 4, (3, 6)),
         plain("trn1.2xlarge", X86, 8, 32, (4, 15)).neurons("Trainium", 1).only_in("a"),
         plain("x8g.16xlarge", Arm, 64, 1024, (15, 50)),
@@ -89,6 +101,15 @@ impl InstanceType {
     /// One EFA interface fits on each network card.
     const fn efa(self, network_cards: u64) -> Self {
         Self { network_cards, efa_interfaces: network_cards, ..self }
+    }
+
+    const fn nvme(self, instance_store_gb: u64) -> Self {
+        Self { instance_store_gb, ..self }
+    }
+
+    /// Where some card takes none, it is the first.
+    pub fn takes_efa_on(&self, card: u64) -> bool {
+        (self.network_cards - self.efa_interfaces..self.network_cards).contains(&card)
     }
 
     const fn only_in(self, zones: &'static str) -> Self {

@@ -1,4 +1,4 @@
-//! `DescribeImages`.
+//! `DescribeImages` and `DescribeSnapshots`.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -8,6 +8,7 @@ use crate::catalog::{Family, Image};
 use crate::error::{Result, ensure};
 use crate::ids::{self, Ids};
 use crate::region::Region;
+use crate::seed;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -30,6 +31,14 @@ pub(super) fn describe(region: &mut Region, request: Describe) -> Result<Value> 
         request.owner.is_empty() || request.owner.iter().any(|owner| owner == account || owner == alias)
     });
     request.listing.reply(region, "imagesSet", 5..=1000, images.into_iter().map(|image| entry(region, image)))
+}
+
+pub(super) fn describe_snapshots(region: &mut Region, listing: Listing) -> Result<Value> {
+    let description =
+        json!({ "snapshotId": seed::SNAPSHOT, "volumeSize": seed::SNAPSHOT_GIB, "status": "completed" });
+    let own = (region.account == seed::ACCOUNT && region.name == seed::REGION)
+        .then(|| Entry::new(description, &[("snapshot-id", seed::SNAPSHOT)]));
+    listing.reply(region, "snapshotSet", 5..=1000, own)
 }
 
 fn owner<'a>(region: &'a Region, image: &Image) -> (&'a str, &'static str) {

@@ -46,6 +46,8 @@ fn entry(it: &InstanceType) -> Entry {
         },
         "memoryInfo": { "sizeInMiB": it.memory_mib },
         "networkInfo": network_info(it),
+        "instanceStorageSupported": it.instance_store_gb > 0,
+        "instanceStorageInfo": (it.instance_store_gb > 0).then(|| json!({ "totalSizeInGB": it.instance_store_gb, "nvmeSupport": "required" })),
     });
     match it.accelerator {
         Some(Accelerator::Gpu { maker, model, count, memory_mib }) => {
@@ -77,7 +79,10 @@ fn entry(it: &InstanceType) -> Entry {
 }
 
 fn network_info(it: &InstanceType) -> Value {
-    let card = |index| json!({ "networkCardIndex": index, "maximumNetworkInterfaces": it.interfaces });
+    let card = |index| {
+        let kinds = &["interface", "efa", "efa-only"][..if it.takes_efa_on(index) { 3 } else { 1 }];
+        json!({ "networkCardIndex": index, "maximumNetworkInterfaces": it.interfaces, "interfaceTypeSet": kinds })
+    };
     json!({
         "maximumNetworkInterfaces": it.interfaces * it.network_cards,
         "maximumNetworkCards": it.network_cards,

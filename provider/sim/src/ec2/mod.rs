@@ -43,6 +43,7 @@ pub(crate) fn answer(region: &mut Region, request: &Request) -> Result<Value> {
         "DescribePlacementGroups" => region.run(request, placement::describe),
         "DescribeCapacityReservations" => region.run(request, placement::describe_reservations),
         "DescribeImages" => region.run(request, images::describe),
+        "DescribeSnapshots" => region.run(request, images::describe_snapshots),
         "DescribeSubnets" => region.run(request, network::describe_subnets),
         "DescribeVpcs" => region.run(request, network::describe_vpcs),
         "DescribeSecurityGroups" => region.run(request, network::describe_security_groups),

@@ -56,6 +56,7 @@ pub(crate) struct Ebs {
     pub throughput: Option<u32>,
     pub encrypted: Option<bool>,
     pub kms_key_id: Option<String>,
+    pub snapshot_id: Option<String>,
     pub delete_on_termination: Option<bool>,
 }
 
@@ -165,8 +166,13 @@ impl TemplateData {
     }
 
     pub fn efa_interfaces(&self) -> u64 {
-        let is_efa = |it: &&Interface| matches!(it.interface_type.as_deref(), Some("efa" | "efa-only"));
-        self.network_interface.iter().filter(is_efa).count() as u64
+        self.network_interface.iter().filter(|it| it.is_efa()).count() as u64
+    }
+}
+
+impl Interface {
+    pub fn is_efa(&self) -> bool {
+        matches!(self.interface_type.as_deref(), Some("efa" | "efa-only"))
     }
 }
 

@@ -94,7 +94,9 @@ impl Change {
         self.update_config.iter().try_for_each(UpdateConfig::check)?;
         self.node_repair_config.iter().try_for_each(RepairConfig::check)?;
         match self.warm_pool_config.clone() {
-            Some(pool) => pool.over(group.warm_pool_config.as_ref()).check(&group.blueprint),
+            Some(pool) => {
+                pool.over(group.warm_pool_config.as_ref()).check(&group.blueprint, &group.capacity_type)
+            }
             None => Ok(()),
         }
     }

@@ -57,7 +57,7 @@ pub(super) fn create(region: &mut Region, request: Create) -> Result<Value> {
     request.check_settings(region)?;
     let placements = request.placements(region)?;
     let blueprint = request.blueprint(region, &placements)?;
-    request.warm_pool_config.iter().try_for_each(|pool| pool.check(&blueprint))?;
+    request.warm_pool_config.iter().try_for_each(|pool| pool.check(&blueprint, request.capacity_type()))?;
 
     let mut group = request.into_group(region, placements, blueprint);
     group.transition = Some(lifecycle::begin(region, Work::Create));

@@ -59,7 +59,7 @@ impl Launch<'_> {
         let cluster_version = cluster_mut(region, self.cluster)?.version;
         let (source, data) = self.template.take().map(|it| (it.source, it.data)).unzip();
         let data = data.unwrap_or_default();
-        check_prohibited(&data)?;
+        check_prohibited(&data, region)?;
         check_references(region, &data.security_groups(), data.key_name.as_deref())?;
         self.check_market(&data)?;
 
@@ -154,7 +154,7 @@ impl Launch<'_> {
             };
             ensure!(!types.contains(&found), INVALID_PARAMETER, "The instance type {name} is given twice");
             ensure!(
-                found.arch == image.arch,
+                found.arch == image.arch && (found.is_current() || image.family != Family::Al2023),
                 INVALID_PARAMETER,
                 "{name} is not a valid instance type for {}",
                 image.name
@@ -190,7 +190,7 @@ impl Launch<'_> {
     }
 }
 
-fn check_prohibited(data: &TemplateData) -> Result<()> {
+fn check_prohibited(data: &TemplateData, region: &Region) -> Result<()> {
     let interfaces = &data.network_interface;
     let prohibited = [
         ("an instance profile", !data.iam_instance_profile.is_null()),
@@ -206,10 +206,11 @@ fn check_prohibited(data: &TemplateData) -> Result<()> {
     for (what, is_present) in prohibited {
         ensure!(!is_present, INVALID_PARAMETER, "A node group's launch template cannot have {what}");
     }
+    let shows_tags = data.metadata_options.instance_metadata_tags.as_deref().map(|word| word == "enabled");
     ensure!(
-        data.metadata_options.instance_metadata_tags.as_deref() != Some("enabled"),
+        !shows_tags.unwrap_or(region.options.shows_tags_in_metadata),
         INVALID_REQUEST,
-        "Instance metadata tags cannot have keys with '/', and EKS adds such tags"
+        "'k8s.io/cluster-autoscaler/enabled' is not a valid tag key: instance metadata tags cannot have keys with '/'"
     );
     Ok(())
 }

@@ -25,6 +25,10 @@ fn hardware(data: &TemplateData, machine: &InstanceType) -> Result<()> {
         INVALID_REQUEST,
         "{name} supports {efa_interfaces} EFA interfaces"
     );
+    for interface in data.network_interface.iter().filter(|it| it.is_efa()) {
+        let card = interface.network_card_index;
+        ensure!(machine.takes_efa_on(card), INVALID_REQUEST, "Network card {card} of {name} takes no EFA");
+    }
     let slots: BTreeSet<_> =
         data.network_interface.iter().map(|it| (it.network_card_index, it.device_index)).collect();
     ensure!(

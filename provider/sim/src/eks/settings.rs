@@ -176,12 +176,13 @@ impl WarmPoolConfig {
         }
     }
 
-    pub(super) fn check(&self, blueprint: &Blueprint) -> Result<()> {
+    pub(super) fn check(&self, blueprint: &Blueprint, capacity_type: &str) -> Result<()> {
         let state = self.pool_state.as_deref();
         check_range("warmPoolConfig.minSize", self.min_size, 0..=i32::MAX)?;
         check_range("maxGroupPreparedCapacity", self.max_group_prepared_capacity, -1..=i32::MAX)?;
         check_word("poolState", state, &["STOPPED", "RUNNING", "HIBERNATED"])?;
         if self.enabled == Some(true) {
+            ensure!(capacity_type != "SPOT", INVALID_PARAMETER, "A warm pool cannot have Spot instances");
             ensure!(!blueprint.is_custom(), INVALID_PARAMETER, "A warm pool cannot have a custom AMI");
             let keeps_state = state == Some("HIBERNATED") || self.reuse_on_scale_in == Some(true);
             ensure!(

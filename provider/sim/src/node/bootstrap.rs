@@ -152,13 +152,14 @@ impl Bootstrap {
     /// Picks kubelet flags out of text, however they are quoted. Labels add up; the others replace.
     fn read_flags(&mut self, text: &str) -> Result<(), Defect> {
         let is_break = |c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '\\');
-        let mut words = text.split(is_break).filter(|word| !word.is_empty());
+        let mut words = text.split(is_break).filter(|word| !word.is_empty()).peekable();
         while let Some(word) = words.next() {
             let (flag, attached) = word.split_once('=').unwrap_or((word, ""));
             if !matches!(flag, "--max-pods" | "--node-labels" | "--register-with-taints") {
                 continue;
             }
-            let value = if attached.is_empty() { words.next().unwrap_or_default() } else { attached };
+            let is_detached = |next: &&str| attached.is_empty() && !next.starts_with("--");
+            let value = words.next_if(is_detached).unwrap_or(attached);
             match flag {
                 // Only running the script could tell what a variable holds.
                 _ if value.contains('$') => {}
@@ -170,6 +171,7 @@ impl Bootstrap {
                     let pairs = value.split(',').filter_map(|pair| pair.split_once('='));
                     self.labels.extend(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())));
                 }
+                _ if value.is_empty() => self.taints.clear(),
                 _ => self.taints = value.split(',').map(parse_taint).collect::<Result<_, _>>()?,
             }
         }

@@ -5,10 +5,11 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::Image;
+use crate::catalog::{Family, Image};
 use crate::ec2::{Ebs, Mapping};
 use crate::error::code::INVALID_REQUEST;
 use crate::error::{Result, ensure, refuse};
+use crate::seed;
 
 /// An EBS volume.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +25,8 @@ pub struct Disk {
     pub throughput: Option<u32>,
     pub encrypted: bool,
     pub kms_key_id: Option<String>,
+    /// Unless it starts empty, or from the image.
+    pub snapshot_id: Option<String>,
     pub delete_on_termination: bool,
 }
 
@@ -65,6 +68,7 @@ impl Disk {
             throughput: None,
             encrypted: false,
             kms_key_id: None,
+            snapshot_id: None,
             delete_on_termination: true,
         }
     }
@@ -76,6 +80,12 @@ impl Disk {
 
     /// The volume that `ebs` describes, on top of the image's volume for that device if it has one.
     pub(crate) fn from_ebs(device: &str, ebs: &Ebs, snapshot: Option<&Self>) -> Result<Self> {
+        let named = Self::gp2(device, seed::SNAPSHOT_GIB);
+        let snapshot = match ebs.snapshot_id.as_deref() {
+            Some(seed::SNAPSHOT) => Some(&named),
+            Some(id) => refuse!(INVALID_REQUEST, "The snapshot {id} does not exist"),
+            None => snapshot,
+        };
         let Some(size) = ebs.volume_size.or(snapshot.map(|disk| disk.size)) else {
             refuse!(INVALID_REQUEST, "{device} needs a size, as the image has no snapshot for it");
         };
@@ -98,6 +108,7 @@ impl Disk {
             throughput: ebs.throughput.or(is_gp3.then_some(GP3_THROUGHPUT)),
             encrypted: ebs.encrypted.unwrap_or(false),
             kms_key_id: ebs.kms_key_id.clone(),
+            snapshot_id: ebs.snapshot_id.clone(),
             delete_on_termination: ebs.delete_on_termination.unwrap_or(true),
         };
         disk.check()?;
@@ -167,7 +178,21 @@ pub(crate) fn lay_out(image: &Image, mappings: &[Mapping]) -> Result<Vec<Disk>> 
         ensure!(!device.is_empty(), INVALID_REQUEST, "A block device mapping needs a device name");
         ensure!(seen.insert(device), INVALID_REQUEST, "{device} is mapped twice");
         match (&mapping.ebs, disks.iter_mut().find(|disk| disk.device == device)) {
-            (Some(ebs), Some(disk)) => *disk = Disk::from_ebs(device, ebs, Some(disk))?,
+            (Some(ebs), Some(disk)) => {
+                ensure!(
+                    ebs.snapshot_id.is_none() || device != image.root_device(),
+                    INVALID_REQUEST,
+                    "The snapshot of the root device cannot be changed"
+                );
+                // Bottlerocket's data volume is far larger than its snapshot.
+                if image.family == Family::Bottlerocket
+                    && device == image.data_device()
+                    && ebs.volume_size.is_some()
+                {
+                    disk.size = 1;
+                }
+                *disk = Disk::from_ebs(device, ebs, Some(disk))?;
+            }
             (Some(ebs), None) => disks.push(Disk::from_ebs(device, ebs, None)?),
             _ if mapping.no_device.is_some() || mapping.virtual_name.is_some() => {
                 disks.retain(|disk| disk.device != device);

@@ -15,14 +15,17 @@ const GIB: u64 = 1 << 30;
 /// Capacity and allocatable, supposing that the usual device plugins run.
 pub(super) fn of(blueprint: &Blueprint, instance_type: &InstanceType) -> (Resources, Resources) {
     let vcpus = vcpus(blueprint, instance_type);
-    // The operating system sees about 7.5% less than the nominal memory.
-    let memory = instance_type.memory_mib * 925 / 1000 * MIB;
+    // The hypervisor and the kernel take a share of the nominal memory, and a fixed amount.
+    let memory = (instance_type.memory_mib * 96 / 100 - 150) * MIB;
     let data_disk = blueprint.disks.iter().find(|disk| disk.device == blueprint.image.data_device());
     let storage = data_disk.map_or(0, |disk| u64::from(disk.size) * GIB);
 
-    // Memory is reserved for the pods that could have addresses, even where max-pods is overridden.
+    // Amazon Linux reserves memory for the pods that could have addresses, even where max-pods is overridden.
     // The 100 MiB and the tenth of the disk are the eviction thresholds.
-    let reserved_memory = (11 * instance_type.addressable_pods() + 255 + 100) * MIB;
+    let is_bottlerocket = blueprint.image.family == Family::Bottlerocket;
+    let pods =
+        if is_bottlerocket { max_pods(blueprint, instance_type) } else { instance_type.addressable_pods() };
+    let reserved_memory = pods.saturating_mul(11).saturating_add(255 + 100).saturating_mul(MIB);
     let shared = [
         ("cpu", vcpus * 1000, reserved_millicores(vcpus)),
         ("memory", memory, reserved_memory),

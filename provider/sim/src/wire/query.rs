@@ -9,7 +9,8 @@ const MAX_DEPTH: usize = 16;
 
 // The form carries only text, so these lists stand in for the services' models.
 const NUMBERS: &str = "CoreCount DesiredCapacity DeviceIndex DurationSeconds HttpPutResponseHopLimit Iops \
-    Ipv6AddressCount MaxRecords MaxResults NetworkCardIndex ThreadsPerCore Throughput VolumeSize";
+    Ipv6AddressCount MaxRecords MaxResults NetworkCardIndex ThreadsPerCore Throughput \
+    VolumeInitializationRate VolumeSize";
 const BOOLEANS: &str = "AssociatePublicIpAddress Configured DeleteOnTermination DisableApiStop \
     DisableApiTermination DryRun EbsOptimized Enabled Encrypted HonorCooldown PropagateAtLaunch \
     ShouldDecrementDesiredCapacity";

@@ -1,4 +1,4 @@
-//! Deriving a version from an imported one: a three-way merge, field by field.
+//! Deriving a version from an imported one or a base: a three-way merge, field by field.
 //!
 //! `found` is what the imported inputs come to, and `wanted` what today's do. Where the two agree,
 //! the source has its way, be that silence or a setting that no input can express.
@@ -46,6 +46,7 @@ pub(super) fn derive(mut source: Data, inheritance: &Inheritance, data: &Templat
         key_name: _,
         disks: all_disks,
         metadata,
+        disables_metadata_tags: _,
         security_group_ids,
         user_data: _,
         instance_tags,
@@ -54,14 +55,14 @@ pub(super) fn derive(mut source: Data, inheritance: &Inheritance, data: &Templat
         enclaves: _,
         reservation_id: _,
         capacity_block: _,
-        efa_interfaces,
+        efa_cards,
         placement_group: _,
     } = data;
     let (None | Some(CpuOptions { core_count: _, threads_per_core: _ })) = cpu_options;
     let (None | Some(MetadataOptions { http_tokens: _, http_put_response_hop_limit: _, http_endpoint: _ })) =
         metadata;
     for Disk { device: _, size: _, volume } in all_disks {
-        let Volume { kind: _, iops: _, throughput: _, encrypted: _, kms_key_id: _ } = volume;
+        let Volume { kind: _, iops: _, throughput: _, encrypted: _, kms_key_id: _, snapshot_id: _ } = volume;
     }
 
     follow!(source, found, wanted; key_name, enclave_options, capacity_reservation_specification);
@@ -69,11 +70,11 @@ pub(super) fn derive(mut source: Data, inheritance: &Inheritance, data: &Templat
     follow_within!(source, found, wanted; placement: LaunchTemplatePlacementRequest { group_name });
     follow_within!(source, found, wanted; cpu_options: LaunchTemplateCpuOptionsRequest { core_count, threads_per_core });
     follow_within!(source, found, wanted; metadata_options: LaunchTemplateInstanceMetadataOptionsRequest {
-        http_endpoint, http_put_response_hop_limit, http_tokens
+        http_endpoint, http_put_response_hop_limit, http_tokens, instance_metadata_tags
     });
     source.block_device_mappings = unless_empty(disks(&source, &found, &wanted));
     source.tag_specifications = unless_empty(launch_tags(&source, &as_found.instance_tags, instance_tags));
-    if as_found.efa_interfaces != *efa_interfaces {
+    if as_found.efa_cards != *efa_cards {
         (source.network_interfaces, source.security_group_ids) =
             (wanted.network_interfaces, wanted.security_group_ids);
     } else if as_found.security_group_ids != *security_group_ids {
@@ -118,7 +119,7 @@ fn merged(mut disk: Mapping, found: Option<Mapping>, wanted: Mapping) -> Mapping
     if found.volume_type != wanted_ebs.volume_type {
         (found.iops, found.throughput) = (ebs.iops, ebs.throughput);
     }
-    follow!(ebs, found, wanted_ebs; volume_size, volume_type, iops, throughput, encrypted, kms_key_id);
+    follow!(ebs, found, wanted_ebs; volume_size, volume_type, iops, throughput, encrypted, kms_key_id, snapshot_id);
     disk
 }
 

@@ -1,7 +1,7 @@
 //! A launch template version as EC2 describes it, as far as inputs can shape it.
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::cloud::{Disk, TemplateData, TemplateVersion, UserData};
+use eksnodes_model::cloud::{Disk, EfaCard, TemplateData, TemplateVersion, UserData};
 use eksnodes_model::inputs::{CpuOptions, HttpEndpoint, HttpTokens, MetadataOptions, Volume, VolumeType};
 
 use crate::ec2::tag_map;
@@ -20,7 +20,11 @@ pub(super) fn version(version: ec2::LaunchTemplateVersion) -> Option<TemplateVer
 
 fn contents(data: &ec2::ResponseLaunchTemplateData) -> TemplateData {
     let interfaces = data.network_interfaces();
-    let is_efa = |kind: &str| kind.starts_with("efa");
+    let efa_card = |interface: &ec2::LaunchTemplateInstanceNetworkInterfaceSpecification| {
+        let kind = interface.interface_type().filter(|kind| kind.starts_with("efa"))?;
+        Some(EfaCard { index: interface.network_card_index().unwrap_or_default(), carries_ip: kind == "efa" })
+    };
+    let metadata_tags = data.metadata_options().and_then(|options| options.instance_metadata_tags());
     let groups = interfaces.first().map_or(data.security_group_ids(), |primary| primary.groups());
     let mut tags = data.tag_specifications().iter();
     let reserved = data.capacity_reservation_specification().and_then(|it| it.capacity_reservation_target());
@@ -30,6 +34,8 @@ fn contents(data: &ec2::ResponseLaunchTemplateData) -> TemplateData {
         key_name: data.key_name.clone(),
         disks: data.block_device_mappings().iter().filter_map(disk).collect(),
         metadata: data.metadata_options().map(metadata),
+        disables_metadata_tags: metadata_tags
+            == Some(&ec2::LaunchTemplateInstanceMetadataTagsState::Disabled),
         security_group_ids: groups.into(),
         user_data: data.user_data().and_then(UserData::from_base64),
         instance_tags: tags
@@ -43,7 +49,7 @@ fn contents(data: &ec2::ResponseLaunchTemplateData) -> TemplateData {
         enclaves: data.enclave_options().and_then(|it| it.enabled) == Some(true),
         reservation_id: reserved.and_then(|target| target.capacity_reservation_id.clone()),
         capacity_block: market(data) == Some(&ec2::MarketType::CapacityBlock),
-        efa_interfaces: interfaces.iter().map(|it| i32::from(it.interface_type().is_some_and(is_efa))).sum(),
+        efa_cards: interfaces.iter().filter_map(efa_card).collect(),
         placement_group: data.placement().and_then(|placement| placement.group_name.clone()),
     }
 }
@@ -59,6 +65,7 @@ fn disk(mapping: &ec2::LaunchTemplateBlockDeviceMapping) -> Option<Disk> {
             throughput: ebs.throughput,
             encrypted: ebs.encrypted,
             kms_key_id: ebs.kms_key_id.clone(),
+            snapshot_id: ebs.snapshot_id.clone(),
         },
     })
 }

@@ -1,7 +1,7 @@
 //! A launch template version's contents, as EC2 takes them.
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::cloud::{Disk, TemplateData, UserData};
+use eksnodes_model::cloud::{Disk, EfaCard, TemplateData, UserData};
 use eksnodes_model::inputs::{CpuOptions, MetadataOptions, Volume};
 use eksnodes_model::value::TextMap;
 
@@ -15,6 +15,7 @@ pub(super) fn request(data: &TemplateData) -> ec2::RequestLaunchTemplateData {
         key_name,
         disks,
         metadata,
+        disables_metadata_tags,
         security_group_ids,
         user_data,
         instance_tags,
@@ -23,7 +24,7 @@ pub(super) fn request(data: &TemplateData) -> ec2::RequestLaunchTemplateData {
         enclaves,
         reservation_id,
         capacity_block,
-        efa_interfaces,
+        efa_cards,
         placement_group,
     } = data;
     ec2::RequestLaunchTemplateData::builder()
@@ -33,9 +34,11 @@ pub(super) fn request(data: &TemplateData) -> ec2::RequestLaunchTemplateData {
         .set_tag_specifications(unless_empty(launch_tags(instance_tags)))
         .set_key_name(key_name.clone())
         .set_block_device_mappings(unless_empty(disks.iter().map(mapping)))
-        .set_metadata_options(metadata.as_ref().map(metadata_options))
-        .set_security_group_ids(unless_empty(security_group_ids.clone()).filter(|_| *efa_interfaces == 0))
-        .set_network_interfaces(unless_empty((0..*efa_interfaces).map(|card| efa(card, security_group_ids))))
+        .set_metadata_options(
+            metadata.as_ref().map(|options| metadata_options(options, *disables_metadata_tags)),
+        )
+        .set_security_group_ids(unless_empty(security_group_ids.clone()).filter(|_| efa_cards.is_empty()))
+        .set_network_interfaces(unless_empty(interfaces(efa_cards, security_group_ids)))
         .set_placement(
             placement_group
                 .as_ref()
@@ -61,18 +64,26 @@ pub(super) fn request(data: &TemplateData) -> ec2::RequestLaunchTemplateData {
         .build()
 }
 
-/// Only the first card has a device 0, which is the node's primary interface.
-fn efa(
-    card: i32,
+/// Device 0 of the first card is the node's primary interface, which must carry IP traffic.
+fn interfaces(
+    cards: &[EfaCard],
     security_groups: &[String],
-) -> ec2::LaunchTemplateInstanceNetworkInterfaceSpecificationRequest {
-    ec2::LaunchTemplateInstanceNetworkInterfaceSpecificationRequest::builder()
-        .interface_type("efa")
-        .network_card_index(card)
-        .device_index(card.min(1))
-        .set_groups(unless_empty(security_groups.iter().cloned()))
-        .delete_on_termination(true)
-        .build()
+) -> Vec<ec2::LaunchTemplateInstanceNetworkInterfaceSpecificationRequest> {
+    const PRIMARY: EfaCard = EfaCard { index: 0, carries_ip: true };
+    let interface = |kind: &str, card, device| {
+        ec2::LaunchTemplateInstanceNetworkInterfaceSpecificationRequest::builder()
+            .interface_type(kind)
+            .network_card_index(card)
+            .device_index(device)
+            .set_groups(unless_empty(security_groups.iter().cloned()))
+            .delete_on_termination(true)
+            .build()
+    };
+    let plain = (!cards.is_empty() && !cards.contains(&PRIMARY)).then(|| interface("interface", 0, 0));
+    let adapter = |card: &EfaCard| {
+        interface(if card.carries_ip { "efa" } else { "efa-only" }, card.index, (*card != PRIMARY).into())
+    };
+    plain.into_iter().chain(cards.iter().map(adapter)).collect()
 }
 
 fn reservation(id: &str) -> ec2::LaunchTemplateCapacityReservationSpecificationRequest {
@@ -98,7 +109,8 @@ pub(super) fn launch_tags(
 }
 
 fn mapping(disk: &Disk) -> ec2::LaunchTemplateBlockDeviceMappingRequest {
-    let Disk { device, size, volume: Volume { kind, iops, throughput, encrypted, kms_key_id } } = disk;
+    let Disk { device, size, volume: Volume { kind, iops, throughput, encrypted, kms_key_id, snapshot_id } } =
+        disk;
     let ebs = ec2::LaunchTemplateEbsBlockDeviceRequest::builder()
         .set_volume_size(*size)
         .set_volume_type(kind.map(|kind| kind.as_str().into()))
@@ -106,14 +118,21 @@ fn mapping(disk: &Disk) -> ec2::LaunchTemplateBlockDeviceMappingRequest {
         .set_throughput(*throughput)
         .set_encrypted(*encrypted)
         .set_kms_key_id(kms_key_id.clone())
+        .set_snapshot_id(snapshot_id.clone())
         .delete_on_termination(true);
     ec2::LaunchTemplateBlockDeviceMappingRequest::builder().device_name(device).ebs(ebs.build()).build()
 }
 
-fn metadata_options(options: &MetadataOptions) -> ec2::LaunchTemplateInstanceMetadataOptionsRequest {
+fn metadata_options(
+    options: &MetadataOptions,
+    disables_tags: bool,
+) -> ec2::LaunchTemplateInstanceMetadataOptionsRequest {
     let MetadataOptions { http_tokens, http_put_response_hop_limit, http_endpoint } = *options;
     ec2::LaunchTemplateInstanceMetadataOptionsRequest::builder()
         .set_http_tokens(http_tokens.map(|word| word.as_str().into()))
+        .set_instance_metadata_tags(
+            disables_tags.then_some(ec2::LaunchTemplateInstanceMetadataTagsState::Disabled),
+        )
         .set_http_put_response_hop_limit(http_put_response_hop_limit)
         .set_http_endpoint(http_endpoint.map(|word| word.as_str().into()))
         .build()

@@ -12,7 +12,7 @@ use crate::state::State;
 pub type Prospects = BTreeMap<String, Option<Prospect>>;
 
 /// Inputs that may set labels in ways that we do not read.
-const OPAQUE_INPUTS: [&str; 2] = ["userData", "launchTemplate"];
+const OPAQUE_INPUTS: [&str; 3] = ["userData", "launchTemplate", "baseLaunchTemplate"];
 
 /// The default foresees nothing, and so suits every pod.
 #[derive(Clone, Debug, Default)]

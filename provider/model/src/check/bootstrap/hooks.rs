@@ -2,37 +2,35 @@
 
 use std::collections::BTreeSet;
 
-use super::order::EARLIER_THAN_ANY_HOOK;
 use crate::check::Rule;
 use crate::eks::ami::OperatingSystem;
 use crate::inputs::{ExecContainer, Hook};
 use crate::resolve::Resolver;
-use crate::user_data::hooks::{CONTAINERD, KUBELET};
+use crate::user_data::boot::{EARLIER_THAN_ANY_HOOK, NODEADM_RUN, SANDBOX_IMAGE};
+use crate::user_data::hooks::{CONTAINERD, KUBELET, SNAP_KUBELET, is_unit_name};
 use crate::value::{Known, Path, Problems};
 
 pub(in crate::check) const RULES: &[Rule] = &[names, one_thing_to_run, suits_the_system, no_docker];
 
 /// Without these, a node does not join.
-const VITAL_UNITS: [&str; 5] =
-    [KUBELET, CONTAINERD, "sandbox-image.service", "nodeadm-run.service", "nodeadm-config.service"];
+const VITAL_UNITS: [&str; 5] = [KUBELET, CONTAINERD, SNAP_KUBELET, SANDBOX_IMAGE, NODEADM_RUN];
 /// The first release known to run a bootstrap container's script without an image.
 const FIRST_BOTTLEROCKET_WITH_SCRIPTS: [u32; 3] = [1, 35, 0];
+const FIRST_BOTTLEROCKET_WITH_COMMANDS: [u32; 3] = [1, 47, 0];
 const LONGEST_NAME: usize = 76;
 
 pub(super) fn active(resolver: &Resolver) -> Vec<(Path, Hook)> {
     resolver.each_hook().flatten().filter(|(_, hook)| !hook.is_disabled()).collect()
 }
 
-fn is_unit_name(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.@".contains(c))
-}
-
 fn names(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let mut seen = BTreeSet::new();
     for (path, hook) in resolver.each_hook().flatten() {
         let unit = hook.unit();
-        if !is_unit_name(unit) || hook.short_name().len() > LONGEST_NAME || unit.contains("@.") {
+        if !is_unit_name(unit)
+            || hook.short_name().len() > LONGEST_NAME
+            || (hook.is_template() && !hook.is_raw())
+        {
             let fix = format!(
                 "Use up to {LONGEST_NAME} letters, digits, -, _ and ., and start with a letter or a digit"
             );
@@ -47,8 +45,7 @@ fn names(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
             problems.fail(path.key("name"), "is taken by an earlier hook that also applies", "Use another");
         }
         for (field, units) in [("before", &hook.before), ("requires", &hook.requires)] {
-            // systemd writes odd characters in a name as `\x2d`.
-            if units.iter().flatten().any(|unit| !is_unit_name(&unit.replace("\\x", "x").replace(':', "-"))) {
+            if units.iter().flatten().any(|unit| !is_unit_name(unit)) {
                 problems.fail(
                     path.key(field),
                     "has an entry that is not a unit's name",
@@ -91,29 +88,17 @@ fn one_thing_to_run(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 }
 
 fn manifest(path: &Path, hook: &Hook, problems: &mut Problems) {
-    let has_sections = hook
-        .manifest
-        .iter()
-        .flat_map(|text| text.lines())
-        .any(|line| line.trim().starts_with('[') && line.trim().ends_with(']'));
+    let has_sections = hook.lines().any(|line| line.starts_with('[') && line.ends_with(']'));
+    let has_any = |keys: &[&'static str]| keys.iter().any(|key| hook.directive(key).next().is_some());
     if !hook.is_raw() {
-        if has_sections {
-            problems.fail(
-                path.key("manifest"),
-                "has section headers, but is only the body of [Service]",
-                "Set useRawManifest",
-            );
-        } else if hook.manifest.is_some() && hook.directive("ExecStart").next().is_none() {
+        if hook.manifest.is_some() && !has_any(&["ExecStart", "ExecStop"]) {
             problems.fail(
                 path.key("manifest"),
                 "has no ExecStart",
                 "Add one, or use script for a shell script",
             );
         }
-        if ["After", "Before", "Requires", "Wants", "WantedBy", "RequiredBy"]
-            .into_iter()
-            .any(|key| hook.directive(key).next().is_some())
-        {
+        if !has_sections && has_any(&["After", "Before", "Requires", "Wants", "WantedBy", "RequiredBy"]) {
             let what = "orders the unit, which systemd ignores under [Service]";
             problems.fail(path.key("manifest"), what, "Use before and requires, or useRawManifest");
         }
@@ -208,7 +193,7 @@ fn suits_the_system(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 }
 
 fn bootstrap_container(resolver: &Resolver, path: &Path, hook: &Hook, problems: &mut Problems) -> Known<()> {
-    if hook.short_name().contains(['_', '.', '@']) {
+    if !hook.short_name().chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
         problems.fail(
             path.key("name"),
             "is not a valid name on Bottlerocket",
@@ -216,15 +201,19 @@ fn bootstrap_container(resolver: &Resolver, path: &Path, hook: &Hook, problems: 
         );
     }
     if let Some(run) = &hook.exec_container {
-        for (field, _) in [("command", run.command.is_some()), ("environment", run.environment.is_some())]
-            .into_iter()
-            .filter(|(_, set)| *set)
-        {
-            let what = format!("Bottlerocket's bootstrap containers take no {field}");
+        let path = path.key("execContainer");
+        if run.environment.is_some() {
             problems.fail(
-                path.key("execContainer").key(field),
-                what,
+                path.key("environment"),
+                "Bottlerocket's bootstrap containers take no environment",
                 "Build it into the image, or use script",
+            );
+        }
+        if run.command.is_some() && resolver.release_is_older_than(&FIRST_BOTTLEROCKET_WITH_COMMANDS)? {
+            problems.fail(
+                path.key("command"),
+                "needs Bottlerocket 1.47.0 or later, and the group's release is older",
+                "Set a newer releaseVersion, or build it into the image",
             );
         }
     }
@@ -245,18 +234,23 @@ fn no_docker(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     };
     let (what, fix) =
         ("needs Docker, which EKS's images do not have", "Use execContainer, which runs on containerd");
+    let installs = |line: &str| line.contains("install") && line.contains("docker");
+    let mut texts = resolver
+        .bootstrap_parts()
+        .into_iter()
+        .filter_map(|path| resolver.draft.json(path).map(ToString::to_string));
+    let may_have_it = !resolver.draft.is_unset("amiId") || texts.any(|text| installs(&text));
     for (path, hook) in active(resolver) {
         let commands = ["ExecStart", "ExecStartPre"].into_iter().filter_map(|key| hook.directive(key).next());
         let mut units_and_programs =
             hook.prerequisites().chain(commands.map(|word| word.trim_start_matches('-')));
         let needs_it = units_and_programs.any(is_docker);
-        // A script may install Docker first, and a custom image may have it.
         let mut first_words = hook
             .script
             .iter()
             .flat_map(|script| script.lines())
             .filter_map(|line| line.split_whitespace().find(|word| *word != "sudo"));
-        if needs_it && resolver.draft.is_unset("amiId") {
+        if needs_it && !may_have_it {
             problems.fail(&path, what, fix);
         } else if needs_it || hook.successors().any(is_docker) || first_words.any(is_docker) {
             problems.warn(&path, what, fix);

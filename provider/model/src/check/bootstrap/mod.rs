@@ -2,20 +2,23 @@
 //!
 //! Messages quote no part of a script or a flag, since only a whole secret can be masked.
 
+pub(super) mod bottlerocket;
 pub(super) mod documents;
 pub(super) mod files;
 pub(super) mod flags;
 pub(super) mod hooks;
+pub(super) mod kubelet;
+pub(super) mod node_config;
 pub(super) mod order;
 
 use super::Rule;
 use crate::cloud::{Cluster, MAX_USER_DATA};
 use crate::eks::ami::{Image, OperatingSystem};
-use crate::inputs::EgressProxy;
+use crate::inputs::{EgressProxy, NodeadmOptions};
 use crate::resolve::Resolver;
 use crate::resolve::effects::{SETTINGS, Trait};
-use crate::user_data::packed_size;
-use crate::value::words::listed;
+use crate::user_data::{cannot_fit, packed_size};
+use crate::value::words::{listed, slip_for};
 use crate::value::{Known, Path, Problems};
 
 pub(super) const RULES: &[Rule] =
@@ -65,7 +68,7 @@ fn proxy(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     }
     let Some(given) = resolver.draft.get::<String>("egressProxy.url")? else { return Ok(()) };
     match url::Url::parse(&given) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") && is_plain(&given) => {
+        Ok(url) if matches!(url.scheme(), "http" | "https" | "socks5") && is_plain(&given) => {
             if url.password().is_some() && resolver.os()? == OperatingSystem::AL2023 {
                 let what = "holds a password, which nodeadm prints to the journal and the instance's console";
                 problems.warn("egressProxy.url", what, "Admit the nodes to the proxy by address, if you can");
@@ -120,6 +123,11 @@ fn size(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if !resolver.certain_template_needs().iter().any(|input| Trait::Bootstrap.includes(input)) {
         return Ok(());
     }
+    if let Some(path) = far_too_large(resolver) {
+        let what = format!("is too large for user data, which holds {MAX_USER_DATA} bytes after compression");
+        problems.fail(path, what, "Have a short hook fetch it, from S3 or in a container image");
+        return Ok(());
+    }
     // What is too large without the cluster's details, or the unknown hooks, will be too large with them.
     let known = resolver.draft.without_unknown_items(&Vec::from_iter(Trait::Rendered.inputs()));
     let user_data = Resolver { draft: &known, ..*resolver }
@@ -147,10 +155,6 @@ fn size(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 
 /// Each hook, file and other input, with about how many bytes it takes.
 fn contributors(resolver: &Resolver) -> Vec<(Path, usize)> {
-    let hooks = resolver.each_hook().flatten().map(|(path, _)| path);
-    let files = resolver.each_file().into_iter().flatten().map(|(path, _)| path);
-    let others = Trait::Bootstrap.inputs().filter(|input| !["hooks", "fileAssets"].contains(input));
-    let paths = hooks.chain(files).chain(others.map(Path::from));
     let weighed = |path: Path| {
         resolver
             .draft
@@ -158,5 +162,38 @@ fn contributors(resolver: &Resolver) -> Vec<(Path, usize)> {
             .map(|json| packed_size(json.to_string().as_bytes()))
             .map(|bytes| (path, bytes))
     };
-    paths.filter_map(weighed).collect()
+    resolver.bootstrap_parts().into_iter().filter_map(weighed).collect()
+}
+
+/// Found without compressing all of it, which would take seconds.
+fn far_too_large(resolver: &Resolver) -> Option<Path> {
+    let scripts = hooks::active(resolver)
+        .into_iter()
+        .filter_map(|(path, hook)| Some((path, hook.script?.into_bytes())));
+    let files =
+        resolver.each_file().into_iter().flatten().filter_map(|(path, file)| Some((path, file.bytes()?)));
+    let parts = resolver
+        .draft
+        .items("nodeadmExtraOptions")
+        .into_iter()
+        .map(|(path, part): (_, NodeadmOptions)| (path, part.content.into_bytes()));
+    let whole = resolver.own_user_data().ok().flatten().map(|text| ("userData".into(), text.into_bytes()));
+    scripts.chain(files).chain(parts).chain(whole).find(|(_, bytes)| cannot_fit(bytes)).map(|(path, _)| path)
+}
+
+/// A name close to a `known` one is a slip. Any other may be newer than that list.
+fn unlisted(path: &Path, name: &str, known: &'static str, place: &str, problems: &mut Problems) {
+    if known.split_whitespace().any(|known| known == name) {
+        return;
+    }
+    match slip_for(name, known.split_whitespace()) {
+        Some(meant) => {
+            problems.fail(path, format!("has a misspelt name {place}"), format!("Did you mean {meant}?"))
+        }
+        None => problems.warn(
+            path,
+            format!("has a name {place} that this release does not know"),
+            "Check it, and its indentation",
+        ),
+    }
 }

@@ -5,31 +5,19 @@ use crate::check::Rule;
 use crate::eks::ami::OperatingSystem;
 use crate::inputs::Hook;
 use crate::resolve::Resolver;
-use crate::user_data::hooks::{BootOrder, CONTAINERD, KUBELET};
+use crate::user_data::Flavour;
+use crate::user_data::boot::{
+    BootOrder, EARLIER_THAN_ANY_HOOK, NODEADM_RUN, SANDBOX_IMAGE, may_be_restarted,
+};
+use crate::user_data::hooks::{CONTAINERD, KUBELET};
 use crate::value::{Known, Problems};
 
 pub(in crate::check) const RULES: &[Rule] =
-    &[no_deadlock, requirements_exist, no_slips, the_kubelet_really_waits];
-
-/// These have started by the time that user data can add a unit.
-pub(super) const EARLIER_THAN_ANY_HOOK: [&str; 12] = [
-    "basic.target",
-    "cloud-config.service",
-    "cloud-final.service",
-    "cloud-init-local.service",
-    "cloud-init.service",
-    "local-fs.target",
-    "network-online.target",
-    "network-pre.target",
-    "network.target",
-    "nodeadm-boot-hook.service",
-    "nodeadm-config.service",
-    "sysinit.target",
-];
+    &[no_deadlock, every_order_holds, requirements_exist, no_slips, the_kubelet_really_waits];
 
 fn no_deadlock(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    let hooks = active(resolver);
-    let order = BootOrder::of(hooks.iter().map(|(_, hook)| hook));
+    let (hooks, os) = (active(resolver), resolver.os()?);
+    let order = BootOrder::of(os, hooks.iter().map(|(_, hook)| hook));
     for (path, hook) in &hooks {
         // Any other service starts after the early targets, and those after the local mounts.
         let is_ordinary =
@@ -52,9 +40,39 @@ fn no_deadlock(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
             problems.fail(
                 path,
                 "is ordered both before and after itself, which would deadlock the boot",
-                "A hook before the kubelet cannot wait for it, for nodeadm-run, cloud-final or multi-user.target, \
-                 and a container cannot run before containerd",
+                "A hook before the kubelet cannot wait for it, for nodeadm-run or multi-user.target, or on AL2 for \
+                 cloud-final. A container cannot run before containerd",
             );
+        }
+    }
+    Ok(())
+}
+
+/// At the first boot, what runs already can wait for a hook only by being restarted.
+fn every_order_holds(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let (hooks, os) = (active(resolver), resolver.os()?);
+    let order = BootOrder::of(os, hooks.iter().map(|(_, hook)| hook));
+    let (own, other) = if os == OperatingSystem::AL2023 {
+        (NODEADM_RUN, SANDBOX_IMAGE)
+    } else {
+        (SANDBOX_IMAGE, NODEADM_RUN)
+    };
+    for (path, hook) in &hooks {
+        let is_late = order.precedes(CONTAINERD, hook.unit());
+        let mut later = order.others_after(hook);
+        later.retain(|unit| {
+            *unit != own && !unit.ends_with(".target") && !EARLIER_THAN_ANY_HOOK.contains(unit)
+        });
+        if later.contains(other) {
+            problems.warn(
+                path,
+                format!("is ordered before {other}, which {os} does not have"),
+                "Order it before kubelet.service",
+            );
+        } else if later.iter().any(|unit| (is_late || !may_be_restarted(unit)) && unit.ends_with(".service"))
+        {
+            let what = "is ordered before a service that may be running when user data is read, so the order holds only from the second boot";
+            problems.warn(path, what, "Have the hook restart that service when it has finished");
         }
     }
     Ok(())
@@ -75,6 +93,16 @@ fn requirements_exist(resolver: &Resolver, problems: &mut Problems) -> Known<()>
                 path,
                 "requires a hook that is disabled, or is for another role",
                 "Give the two the same roles, or drop the requirement",
+            );
+        }
+        if hook.is_raw()
+            && hook.directive("Requires").any(|unit| unit == KUBELET)
+            && resolver.flavour() == Ok(Flavour::Ubuntu)
+        {
+            problems.fail(
+                path,
+                "requires kubelet.service, which Ubuntu's image does not have",
+                "Require snap.kubelet-eks.daemon.service",
             );
         }
         let of_the_other_system = match resolver.os() {
@@ -100,7 +128,7 @@ fn no_slips(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
             let is_slip =
                 |unit: &str| unit.len() < 100 && (1..=2).contains(&strsim::damerau_levenshtein(unit, meant));
             if hook.successors().chain(hook.prerequisites()).any(is_slip) {
-                problems.fail(&path, "names a unit that looks misspelt", format!("Did you mean {meant}?"));
+                problems.warn(&path, "names a unit that looks misspelt", format!("Did you mean {meant}?"));
             }
         }
     }

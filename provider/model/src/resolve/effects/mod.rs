@@ -79,6 +79,8 @@ pub struct Setting {
     pub(crate) suspects: &'static [&'static str],
     /// The systems that can do it, if not all can.
     pub(crate) systems: Option<&'static [OperatingSystem]>,
+    /// The systems on which only the bootstrap script takes it, so that the template must name the image.
+    pub(crate) pinning_systems: &'static [OperatingSystem],
     /// What its constructor says of it, and what the row adds.
     traits: [&'static [Trait]; 2],
     /// Its place in the list of a [`Trait`]. Those without one follow, in the table's order.
@@ -134,6 +136,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting::machine(&["attachClusterSecurityGroup"]),
     Setting::of(&["amiId"], HeldIn::Template).suspects(&["amiId", "operatingSystem"]).wanted(custom_image),
     Setting::machine(&["instanceTags"]).with(&[ClaimedByKey, ImportedByKey]),
+    Setting::of(&["baseLaunchTemplate"], HeldIn::Template).with(&[Places]).wanted(base_template),
     Setting::of(&["rollTrigger"], HeldIn::Template),
     Setting::machine(&["detailedMonitoring"]),
     Setting::machine(&["cpuOptions"]),
@@ -142,27 +145,33 @@ pub static SETTINGS: &[Setting] = &[
     Setting::machine(&["capacityReservationId"]).with(&[Places]).rank(1),
     Setting::machine(&["enableEfaSupport"]).with(&[Places]).rank(3),
     Setting::machine(&["placementGroupName"]).with(&[Places]).rank(2),
-    Setting::of(&["maxPods"], HeldIn::Template).with(&[Bootstrap, Rendered, Unmergeable]),
+    Setting::of(&["maxPods"], HeldIn::Template).with(&[Bootstrap, Rendered]).pins_on(&[AL2, Windows]),
+    Setting::of(&["kubelet"], HeldIn::Template).with(&[Bootstrap, Rendered]).pins_on(&[Windows]),
+    Setting::of(&["instanceStore"], HeldIn::Template).with(&[Bootstrap, Rendered]).only_on(&[
+        AL2023,
+        AL2,
+        Bottlerocket,
+    ]),
     Setting::rendered(&["kubeletExtraArgs"], |s| unquotable(s.arguments("kubeletExtraArgs")?))
-        .with(&[Unmergeable, SetsLabels, MayStateMaxPods])
+        .with(&[SetsLabels])
+        .pins_on(&[AL2, Windows])
         .only_on(&[AL2023, AL2, Windows])
         .rank(1),
     Setting::rendered(&["bootstrapExtraArgs"], |s| unquotable(s.arguments("bootstrapExtraArgs")?))
-        .with(&[Unmergeable])
+        .with(&[SetsLabels])
+        .pins_on(&[AL2, Windows])
         .only_on(&[AL2, Windows])
         .rank(2),
-    Setting::rendered(&["nodeadmExtraOptions"], nodeadm_parts)
-        .with(&[SetsLabels, MayStateMaxPods])
-        .only_on(&[AL2023]),
+    Setting::rendered(&["nodeadmExtraOptions"], nodeadm_parts).with(&[SetsLabels]).only_on(&[AL2023]),
     Setting::rendered(&["bottlerocketSettings"], bottlerocket_settings)
-        .with(&[SetsLabels, MayStateMaxPods])
+        .with(&[SetsLabels])
         .only_on(&[Bottlerocket]),
     Setting::rendered(&["hooks"], hooks).suspects(&["hooks", "groupRole"]),
     Setting::rendered(&["fileAssets"], files)
         .suspects(&["fileAssets", "groupRole"])
         .only_on(&[AL2023, AL2, Windows]),
     Setting::rendered(&["egressProxy"], |s| unquotable(s.draft.canonical("egressProxy"))),
-    Setting::bootstrap(&["userData"], |s| unquotable(s.own_user_data()?)).with(&[MayStateMaxPods]),
+    Setting::bootstrap(&["userData"], |s| unquotable(s.own_user_data()?)).with(&[SetsLabels]),
     //
     Setting::of(&["version"], HeldIn::Release)
         .wanted(version)
@@ -203,6 +212,7 @@ impl Setting {
             held_in,
             suspects: inputs,
             systems: None,
+            pinning_systems: &[],
             traits: [&[], &[]],
             rank: None,
             judged_by_value: false,
@@ -237,6 +247,10 @@ impl Setting {
 
     const fn only_on(self, systems: &'static [OperatingSystem]) -> Self {
         Self { systems: Some(systems), ..self }
+    }
+
+    const fn pins_on(self, pinning_systems: &'static [OperatingSystem]) -> Self {
+        Self { pinning_systems, ..self }
     }
 
     const fn rank(self, rank: u8) -> Self {

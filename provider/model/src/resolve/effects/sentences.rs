@@ -1,6 +1,7 @@
 //! What a change of each setting does, in the words of the schema and the docs.
 
-use super::{HeldIn, Setting, Trait};
+use super::{HeldIn, Setting};
+use crate::eks::ami::OperatingSystem;
 
 impl Setting {
     pub fn on_change(&self) -> &'static str {
@@ -25,6 +26,10 @@ impl Setting {
             (HeldIn::Template, "amiId") => {
                 "Setting or removing it replaces the group. A change from one image to another rolls the nodes."
             }
+            (HeldIn::Template, "baseLaunchTemplate") => {
+                "Another template or version rolls the nodes. It replaces a group that has no launch template \
+                 yet, and so does a version that starts or stops naming an image."
+            }
             (HeldIn::Template, "userData") => {
                 "Setting it replaces the group, unless its launch template already names the image. Any other \
                  change rolls the nodes."
@@ -33,7 +38,11 @@ impl Setting {
                 "A change rolls the nodes. It replaces the group if that has no launch template yet, or has \
                  subnets outside the reservation's zone."
             }
-            (HeldIn::Template, _) if self.has(Trait::Unmergeable) => {
+            (HeldIn::Template, _) if self.pinning_systems == [OperatingSystem::Windows] => {
+                "A change rolls the nodes, or replaces a group that has no launch template yet. On Windows, \
+                 setting it replaces the group unless its launch template already names the image."
+            }
+            (HeldIn::Template, _) if !self.pinning_systems.is_empty() => {
                 "A change rolls the nodes, or replaces a group that has no launch template yet. On AL2 and \
                  Windows, setting it replaces the group unless its launch template already names the image."
             }

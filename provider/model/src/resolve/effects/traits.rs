@@ -10,8 +10,6 @@ pub(crate) enum Trait {
     Bootstrap,
     /// We render user data from it.
     Rendered,
-    /// On AL2 and Windows only the bootstrap script takes it, so the template must name the image.
-    Unmergeable,
     /// A program takes it over from an import a key at a time, and not whole.
     ClaimedByKey,
     /// An import leaves out the keys that Check would refuse, and not the whole.
@@ -20,8 +18,6 @@ pub(crate) enum Trait {
     Places,
     /// The output `nodeLabels` follows from it.
     SetsLabels,
-    /// Its text may hold the kubelet's limit on pods.
-    MayStateMaxPods,
 }
 
 impl Trait {

@@ -60,6 +60,10 @@ pub(super) fn live_user_template_version(retained: &Retained) -> Option<Json> {
     retained.template.as_ref().filter(|template| !template.built).map(|template| template.version.into())
 }
 
+pub(super) fn base_template(resolver: &Resolver) -> Known<Option<Json>> {
+    Ok(resolver.base_template()?.map(|base| json!({"id": base.id, "version": base.version})))
+}
+
 /// A custom image brings its own Kubernetes version, whatever the input says.
 pub(super) fn version(resolver: &Resolver) -> Known<Option<Json>> {
     match resolver.existing()? {

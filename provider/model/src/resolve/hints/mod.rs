@@ -5,8 +5,10 @@
 
 mod node;
 mod resources;
+mod room;
 mod tags;
 
 pub use self::node::NodeProfile;
+pub(crate) use self::room::Room;
 pub use self::tags::{AutoScaling, OptionKind, WantedTags};
-pub(crate) use self::tags::{MAX_ASG_TAGS, TAGS_OF_EKS, option_kind};
+pub(crate) use self::tags::{MAX_ASG_TAGS, MISREAD_LABELS, TAGS_OF_EKS, option_kind};

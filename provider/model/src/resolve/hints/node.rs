@@ -7,7 +7,6 @@ use crate::cloud::kubernetes::GROUP_LABEL;
 use crate::eks::ami::{AmiType, Architecture, OperatingSystem};
 use crate::inputs::Taint;
 use crate::resolve::Resolver;
-use crate::user_data::flags;
 use crate::value::{Known, TextMap, Unknown};
 
 /// Only what is true of every node of the group, whichever type and zone it gets.
@@ -27,34 +26,21 @@ pub struct NodeProfile {
 
 impl NodeProfile {
     pub fn of(resolver: &Resolver) -> Known<Self> {
-        let mut flags = resolver.arguments("kubeletExtraArgs")?;
-        flags.extend(resolver.node_config_flags().into_iter().flat_map(|(_, more)| more));
-        let listed = |flag| flags::values(&flags, flag).into_iter().flat_map(|list| list.split(','));
-
-        let mut bootstrap_labels: TextMap = resolver
-            .draft
-            .known_part("bottlerocketSettings.settings.kubernetes.node-labels")
-            .unwrap_or_default();
-        let pairs = listed("--node-labels").filter_map(|pair| pair.split_once('='));
-        bootstrap_labels.extend(pairs.map(|(key, value)| (key.into(), value.into())));
-
-        let mut taints: BTreeSet<Taint> = resolver.draft.get_or_default("taints")?;
-        let settings = resolver.bottlerocket_taints().into_iter().map(|(_, text)| text);
-        for taint in listed(flags::TAINTS)
-            .map(String::from)
-            .chain(settings)
-            .filter_map(|text| Taint::from_kubelet_form(&text))
-        {
-            if taints.iter().all(|known| known.identity() != taint.identity()) {
-                taints.insert(taint);
-            }
-        }
+        let kubelet = resolver.kubelet_settings()?;
+        let given: Vec<Taint> = resolver.draft.get_or_default("taints")?;
+        let mut seen = BTreeSet::new();
+        let taints = given
+            .iter()
+            .chain(&kubelet.taints)
+            .filter(|taint| seen.insert(taint.identity()))
+            .cloned()
+            .collect();
         Ok(Self {
             own_labels: resolver.draft.get_or_default("labels")?,
-            bootstrap_labels,
             built_in_labels: built_in_labels(resolver)?,
             taints,
-            resources: resources::allocatable(resolver)?,
+            resources: resources::allocatable(resolver, &kubelet)?,
+            bootstrap_labels: kubelet.labels,
         })
     }
 

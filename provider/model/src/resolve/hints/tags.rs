@@ -22,6 +22,9 @@ const VITAL_LABELS: usize = 2;
 /// Past these come only old names for the same things, which stay out of the scarce tags.
 const RETIRED_LABELS: [&str; 2] = ["beta.kubernetes.io/", "failure-domain.beta.kubernetes.io/"];
 
+/// The autoscaler would take a hint for one of these labels for the name of the cluster or group to ask EKS about.
+pub(crate) const MISREAD_LABELS: [&str; 2] = ["cluster-name", "nodegroup-name"];
+
 #[derive(Clone, Copy)]
 pub enum OptionKind {
     Fraction,
@@ -146,6 +149,7 @@ fn stated_hints(hints: &AutoscalerHints, node: &NodeProfile) -> TextMap {
         .bootstrap_labels
         .iter()
         .chain(&node.own_labels)
+        .filter(|(key, _)| !MISREAD_LABELS.contains(&key.as_str()))
         .map(|(key, value)| ("label", key.clone(), value.clone()));
     // A key has one tag, so where it has several effects the last one here, the strictest, wins.
     let mut taints: Vec<&Taint> = node.taints.iter().collect();

@@ -1,5 +1,6 @@
 //! Ways to read and to run user data without touching this machine.
 
+pub mod kubelet;
 pub mod node;
 pub mod powershell;
 pub mod root;

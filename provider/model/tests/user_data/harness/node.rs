@@ -11,11 +11,18 @@ use super::systemd::{self, Unit};
 use super::tools::{read_all, stdout};
 
 pub const BOOTSTRAP: &str = "/etc/eks/bootstrap.sh";
-const STAND_INS: [&str; 6] =
-    [BOOTSTRAP, "/usr/bin/aws", "/usr/bin/ctr", "/usr/bin/record", "/usr/bin/sleep", "/usr/bin/systemctl"];
+const STAND_INS: [&str; 7] = [
+    BOOTSTRAP,
+    "/usr/bin/setup-local-disks",
+    "/usr/bin/aws",
+    "/usr/bin/ctr",
+    "/usr/bin/record",
+    "/usr/bin/sleep",
+    "/usr/bin/systemctl",
+];
 
 /// The units of EKS's images, reduced to their order.
-const SHARED_UNITS: [(&str, &str); 9] = [
+const SHARED_UNITS: [(&str, &str); 10] = [
     ("sysinit.target", "DefaultDependencies=no"),
     ("basic.target", "Requires=sysinit.target\nAfter=sysinit.target"),
     ("network-online.target", "After=cloud-init.service"),
@@ -25,6 +32,7 @@ const SHARED_UNITS: [(&str, &str); 9] = [
     ("cloud-config.service", "Wants=network-online.target cloud-init.service\nAfter=network-online.target"),
     ("cloud-final.service", "Wants=cloud-config.service\nAfter=cloud-config.service multi-user.target"),
     ("containerd.service", ""),
+    ("chronyd.service", ""),
 ];
 const AL2023_UNITS: [(&str, &str); 3] = [
     ("nodeadm-config.service", "DefaultDependencies=no\nBefore=cloud-init.service"),
@@ -41,6 +49,8 @@ const AL2_UNITS: [(&str, &str); 2] = [
         "Requires=containerd.service sandbox-image.service\nAfter=containerd.service sandbox-image.service",
     ),
 ];
+
+const UBUNTU_UNITS: [(&str, &str); 1] = [("snap.kubelet-eks.daemon.service", "After=containerd.service")];
 
 /// A MIME part, as cloud-init reads it.
 #[derive(Debug, Deserialize)]
@@ -73,7 +83,11 @@ impl Node {
             root.stand_in(path);
         }
         root.keep_removed_files();
-        let own_units: &[_] = if os == "AL2" { &AL2_UNITS } else { &AL2023_UNITS };
+        let own_units: &[_] = match os {
+            "AL2" => &AL2_UNITS,
+            "Ubuntu" => &UBUNTU_UNITS,
+            _ => &AL2023_UNITS,
+        };
         let units = SHARED_UNITS.iter().chain(own_units);
         for (name, order) in units.clone() {
             let service = if name.ends_with(".service") { "[Service]\nExecStart=/usr/bin/env\n" } else { "" };

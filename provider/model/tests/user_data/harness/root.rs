@@ -60,7 +60,7 @@ impl Root {
         for program in PROGRAMS.split_whitespace() {
             symlink(format!("/host/bin/{program}"), root.path("/usr/bin").join(program)).unwrap();
         }
-        for program in ["awk", "python3", "xz"] {
+        for program in ["awk", "jq", "python3", "xz"] {
             symlink(format!("/checkers/conda/bin/{program}"), root.path("/usr/bin").join(program)).unwrap();
         }
         // As on Amazon Linux.

@@ -38,6 +38,15 @@ pub fn complaints(root: &Root, units: &[&str]) -> String {
     complaints
 }
 
+/// The units that systemd gives a job to when it is asked to start `unit`.
+pub fn start_transaction(root: &Root, unit: &str) -> BTreeSet<String> {
+    let log = verify(root, &[unit], "debug").output().unwrap().stderr;
+    let job = |line: &str| Some(line.split_once("Installed new job ")?.1.split_once("/start")?.0.to_owned());
+    let jobs: BTreeSet<String> = String::from_utf8_lossy(&log).lines().filter_map(job).collect();
+    assert!(jobs.contains(unit), "{}", String::from_utf8_lossy(&log));
+    jobs
+}
+
 /// An `EnvironmentFile`'s assignments. This generator is the one way to reach systemd's parser offline.
 fn read_environment_file(root: &Root, path: &str) -> Vec<String> {
     let generator = "usr/lib/systemd/user-environment-generators/30-systemd-environment-d-generator";

@@ -5,8 +5,9 @@ use eksnodes_model::check;
 use eksnodes_model::cloud::TemplateVersion;
 use eksnodes_model::eks::naming;
 use eksnodes_model::inputs::{LaunchTemplate, hidden};
-use eksnodes_model::resolve::{CustomImage, LatestRelease, Prior, Resolver, UserTemplate};
+use eksnodes_model::resolve::{CustomImage, LatestRelease, Prior, Resolver};
 use eksnodes_model::state::{Sighting, State};
+use eksnodes_model::value::Path;
 use eksnodes_rpc::{Autonaming, CheckRequest, Log};
 use serde_json::{Value as Json, json};
 
@@ -50,31 +51,33 @@ impl Checking<'_> {
         self.hide(hidden::GENERATED_NAME, earlier.or(fresh).into(), PREFIX);
     }
 
-    /// Pins the user's own template to an id and a number, and gives it if it had to be read.
-    pub(super) async fn resolve_template(&mut self) -> Result<Option<TemplateVersion>, Failure> {
-        const INPUT: &str = "launchTemplate";
-        let Some(given) = self.draft.known_part::<LaunchTemplate>(INPUT) else { return Ok(None) };
-        let key = match (&given.id, &given.name) {
-            (Some(id), None) => TemplateKey::Id(id.clone()),
-            (None, Some(name)) => TemplateKey::Name(name.clone()),
-            _ => return Ok(None),
-        };
+    /// Pins the template in `input` to an id and a number under the hidden `key`, and gives it if it had to be read.
+    pub(super) async fn resolve_template(
+        &mut self,
+        input: &'static str,
+        key: &'static str,
+        summarise: fn(&TemplateVersion) -> Json,
+    ) -> Result<Option<TemplateVersion>, Failure> {
+        let Some(given) = self.draft.known_part::<LaunchTemplate>(input) else { return Ok(None) };
+        let (by_id, by_name) =
+            (given.id.clone().map(TemplateKey::Id), given.name.clone().map(TemplateKey::Name));
+        let Some(template) = by_id.clone().or(by_name.clone()) else { return Ok(None) };
         let earlier = self
             .old
-            .known_part::<LaunchTemplate>(INPUT)
+            .known_part::<LaunchTemplate>(input)
             .filter(|old| (&old.id, &old.name) == (&given.id, &given.name));
-        let resolved_earlier = earlier.as_ref().and(self.old.known_part::<Json>(hidden::LAUNCH_TEMPLATE));
-        if self.draft.get::<String>("launchTemplate.version").is_err() {
+        let resolved_earlier = earlier.as_ref().and(self.old.known_part::<Json>(key));
+        if self.draft.get::<String>(Path::from(input).key("version")).is_err() {
             if let Some(Json::Object(mut resolved)) = resolved_earlier {
                 resolved.insert("version".into(), Json::Null);
-                self.hide(hidden::LAUNCH_TEMPLATE, resolved.into(), INPUT);
+                self.hide(key, resolved.into(), input);
             }
             return Ok(None);
         }
         if let Some(resolved) =
             resolved_earlier.filter(|_| earlier.as_ref() == Some(&given) && !given.floats())
         {
-            self.hide(hidden::LAUNCH_TEMPLATE, resolved, INPUT);
+            self.hide(key, resolved, input);
             return Ok(None);
         }
         if !given.is_well_formed() {
@@ -82,15 +85,26 @@ impl Checking<'_> {
         }
 
         let lookups = self.session.lookups().await?;
-        let found = lookups.user_template(key, given.version()).await.trying("read the launch template")?;
+        let read =
+            async |key| lookups.user_template(key, given.version()).await.trying("read the launch template");
+        let found = read(template).await?;
+        if let (Some(found), Some(name), Some(_)) = (&found, by_name, &by_id)
+            && read(name).await?.is_none_or(|named| named.template_id != found.template_id)
+        {
+            self.problems.fail(
+                input,
+                "has the id of one template and the name of another",
+                "Keep one of them",
+            );
+        }
         let what = format!("there is no such template with a version {}", given.version());
         match &found {
-            Some(found) => self.hide(hidden::LAUNCH_TEMPLATE, UserTemplate::summarise(found), INPUT),
+            Some(found) => self.hide(key, summarise(found), input),
             // A name, unlike an id, can be known before its template exists.
-            None if given.name.is_some() && self.is_for_creation() => {
-                self.problems.warn(INPUT, what, "The deployment will fail unless it makes one first");
+            None if by_id.is_none() && self.is_for_creation() => {
+                self.problems.warn(input, what, "The deployment will fail unless it makes one first");
             }
-            None => self.problems.fail(INPUT, what, "Check the id or name, the version and the region"),
+            None => self.problems.fail(input, what, "Check the id or name, the version and the region"),
         }
         Ok(found)
     }

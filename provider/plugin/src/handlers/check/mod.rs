@@ -6,10 +6,11 @@ mod hidden;
 mod region;
 mod unsettled;
 
+use eksnodes_model::check;
 use eksnodes_model::cloud::{Facts, TemplateVersion};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::inputs::hidden::{
-    DEFAULT_TAGS, IMPORTED, LATEST_RELEASE, LAUNCH_TEMPLATE, ORIGINS, ROLLOUT, ZONE,
+    BASE_TEMPLATE, DEFAULT_TAGS, IMPORTED, LATEST_RELEASE, LAUNCH_TEMPLATE, ORIGINS, ROLLOUT, ZONE,
 };
 use eksnodes_model::inputs::{Draft, Place};
 use eksnodes_model::resolve::{Prior, Resolver, UserTemplate};
@@ -40,7 +41,9 @@ pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Resul
     }
     checking.generate_name();
     checking.warn_of_secrets_in_the_id();
-    let user_template = checking.resolve_template().await?;
+    let user_template =
+        checking.resolve_template("launchTemplate", LAUNCH_TEMPLATE, UserTemplate::summarise).await?;
+    checking.resolve_template("baseLaunchTemplate", BASE_TEMPLATE, UserTemplate::summarise_base).await?;
     checking.resolve_image().await?;
     checking.resolve_reservation().await?;
     checking.resolve_subnet_zones().await?;
@@ -56,8 +59,11 @@ pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Resul
     unsettled::leave_open(&mut inputs);
     let mut problems = problems.located_in(&draft);
     problems.append(found);
+    let problems = problems.abridged();
     session.warn_once(&request.urn, problems.warnings, log).await;
-    if let Some(template) = draft.known_part::<UserTemplate>(LAUNCH_TEMPLATE) {
+    for template in
+        [LAUNCH_TEMPLATE, BASE_TEMPLATE].into_iter().filter_map(|key| draft.known_part::<UserTemplate>(key))
+    {
         session.handoff.shared().named_templates.insert(template.id, true);
     }
     Ok(Checked { inputs, failures: problems.failures.iter().map(ToString::to_string).collect() })
@@ -127,7 +133,14 @@ impl Checking<'_> {
     ) -> Result<Problems, Failure> {
         let apply = async |facts: Facts, prior: Prior<'_>| {
             let facts = &Facts { user_template: user_template.clone(), ..facts };
-            compute(&Resolver { draft: &self.draft, facts, prior }, eksnodes_model::check::check).await
+            // Diff knows whether new nodes will start, and takes the excuse back if so.
+            let old = (!self.is_for_creation()).then(|| self.old.clone());
+            compute(&Resolver { draft: &self.draft, facts, prior }, move |resolver| {
+                old.iter().fold(check::check(resolver), |problems, old| {
+                    check::excuse(problems, old, resolver.prior)
+                })
+            })
+            .await
         };
         if self.draft.is_equivalent_to(&self.old) {
             return Ok(apply(Facts::default(), Prior::Unseen).await);

@@ -4,7 +4,7 @@
 //! breaks the plan, whereas an unknown matches whatever comes of it.
 
 use eksnodes_model::inputs::hidden::{
-    IMAGE, LATEST_RELEASE, LAUNCH_TEMPLATE, RESERVATION, SUBNET_ZONES, ZONE,
+    BASE_TEMPLATE, IMAGE, LATEST_RELEASE, LAUNCH_TEMPLATE, RESERVATION, SUBNET_ZONES, ZONE,
 };
 use eksnodes_rpc::{Properties, Value};
 
@@ -31,7 +31,8 @@ pub(super) fn leave_open(inputs: &mut Properties) {
     let follows = is_given("followLatestRelease") && RELEASE_SOURCES.into_iter().any(is_unknown);
     let is_zonal = ZONE_LIMITS.into_iter().any(is_given);
     let open = [
-        (IMAGE, is_unknown("amiId")),
+        (IMAGE, is_unknown("amiId") || (is_unknown("baseLaunchTemplate") && is_missing(IMAGE))),
+        (BASE_TEMPLATE, is_unknown("baseLaunchTemplate") && is_missing(BASE_TEMPLATE)),
         (RESERVATION, is_unknown("capacityReservationId")),
         (LAUNCH_TEMPLATE, is_unknown("launchTemplate") && is_missing(LAUNCH_TEMPLATE)),
         (LATEST_RELEASE, follows && is_missing(LATEST_RELEASE)),

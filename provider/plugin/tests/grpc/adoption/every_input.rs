@@ -6,7 +6,7 @@ use eksnodes_sim::{Service, seed};
 use serde_json::{Value as Json, json};
 
 use super::{adopted, data_in_use};
-use crate::harness::{Op, Stack, with};
+use crate::harness::{Op, Stack, make_template, with};
 
 /// An input, the peer to import, a new value, and how to tell that it has arrived.
 type Case = (&'static str, &'static str, Json, fn(&Stack) -> bool);
@@ -48,6 +48,9 @@ fn cases() -> Vec<Case> {
         ("placementGroupName", "pulumi-efa", json!("other"),
             |s| s.node().placement_group.as_deref() == Some("other")),
         ("maxPods", "eksctl", json!(23), |s| s.node().capacity["pods"] == 23),
+        ("kubelet", "eksctl", json!({"kubeReserved": {"memory": "777Mi"}}), |s| boots_with(s, "777Mi")),
+        ("instanceStore", "eksctl", json!("RAID0"), |s| boots_with(s, "RAID0")),
+        ("baseLaunchTemplate", "eksctl", json!({"name": "base"}), |s| data_in_use(s)["DisableApiStop"] == true),
         ("kubeletExtraArgs", "eksctl", json!("--max-pods=23"), |s| s.node().capacity["pods"] == 23),
         ("bootstrapExtraArgs", "pulumi-al2", json!("--dns-cluster-ip 172.20.0.53"),
             |s| boots_with(s, "172.20.0.53")),
@@ -87,6 +90,7 @@ fn an_edit_of_each_template_input_reaches_the_nodes() {
         let (mut stack, mut program) = adopted(peer);
         let other = json!({"GroupName": "other", "Strategy": "cluster"});
         stack.aws.call(Service::Ec2, "CreatePlacementGroup", other).unwrap();
+        make_template(&stack.aws, "base", json!({"DisableApiStop": true}));
         if input == "instanceType" {
             program = with(&program, json!({"instanceTypes": null}));
         }
