@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help demo demo-drain test test-cli test-drain test-search test-java test-opentofu test-user-data lint build build-dev build-release schema sdks \
+.PHONY: help demo demo-drain test test-cli test-drain test-search test-aws clean-aws test-java test-opentofu test-user-data lint build build-dev build-release schema sdks \
 	pin-release bench opentofu dist dist-dev sim install project clean
 
 EXAMPLE ?= typescript
@@ -58,6 +58,18 @@ test-drain: $(call pulumi_for,yaml) $(call installed,python yaml) $(KUBERNETES) 
 
 test-search: ## Play random histories against the simulator, or replay one [HISTORIES=2000] [SEED=first or only]
 	EKSNODES_HISTORIES=$(HISTORIES) EKSNODES_SEED=$(SEED) cargo test --workspace --test grpc -- --ignored --nocapture search::
+
+ACCEPTANCE = $(WITH_PULUMI) $(PYTHON_BIN)/python -B -m acceptance
+ifneq ($(and $(filter test-aws clean-aws,$(MAKECMDGOALS)),$(if $(CLUSTER),,unset)),)
+$(error Name the cluster: make $(MAKECMDGOALS) CLUSTER=name$(if $(filter test-aws,$(MAKECMDGOALS)), NODE_ROLE=arn))
+endif
+
+test-aws: build $(call pulumi_for,yaml) $(PYTHON_TOOLS) ## Try the plugin on a real cluster, for a dollar: CLUSTER=name NODE_ROLE=arn [SUBNETS="a b"] [PARTS="steps 1 2"]
+	@$(ACCEPTANCE) run --cluster "$(CLUSTER)" --node-role "$(NODE_ROLE)" --subnets $(SUBNETS) --parts $(PARTS) \
+		--plugin "$(PLUGIN)" --version $(VERSION) --report build/acceptance.md
+
+clean-aws: $(PYTHON_TOOLS) ## Delete what a test-aws that was killed has left: CLUSTER=name
+	@$(ACCEPTANCE) clean --cluster "$(CLUSTER)"
 
 test-java: $(call pulumi_for,java) $(call installed,$(JAVA_EXAMPLES)) ## Compile the Java SDK, and run its example
 	cargo test --workspace --test cli -- --ignored --exact examples::java

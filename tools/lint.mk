@@ -21,7 +21,7 @@ lint-rust:
 		echo "The plugin is released for Windows too." >&2; exit 1; fi
 	cargo build --workspace --all-targets
 
-PYTHON_SCRIPTS = $(filter-out $(call programs,*.py),$(shell find scripts provider tools -name '*.py'))
+PYTHON_SCRIPTS = $(filter-out $(call programs,*.py),$(shell find acceptance scripts provider tools -name '*.py'))
 mypy_in = $(PYTHON_BIN)/mypy --python-executable build/examples/$(1)/venv/bin/python
 
 # Several runs of mypy, since each takes one module of a name, and one environment.

@@ -28,7 +28,7 @@ impl Provider for Floor {
         Diff::default()
     }
 
-    fn configure(&self, _: Properties, _: Option<String>) -> Result<(), Error> {
+    fn configure(&self, _: Properties, _: eksnodes_rpc::Instance) -> Result<(), Error> {
         Ok(())
     }
 

@@ -37,7 +37,10 @@ impl Group {
 impl Engine {
     pub async fn start(binary: &Path, aws: &Simulator) -> Result<Self> {
         let plugin = Plugin::start(binary, aws).await?;
-        plugin.client().configure(pb::ConfigureRequest { args: None, id: Some("bench".into()) }).await?;
+        plugin
+            .client()
+            .configure(pb::ConfigureRequest { args: None, id: Some("bench".into()), urn: None })
+            .await?;
         Ok(Self { plugin })
     }
 

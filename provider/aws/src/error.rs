@@ -22,6 +22,7 @@ const NOT_FOUND: [&str; 11] = [
 const THROTTLED: [&str; 4] =
     ["Throttling", "ThrottlingException", "TooManyRequestsException", "RequestLimitExceeded"];
 const DENIED: [&str; 3] = ["AccessDenied", "AccessDeniedException", "UnauthorizedOperation"];
+const UNSEEN: [&str; 5] = ["not exist", "not found", "not be found", "be assumed", "no version"];
 const UNAUTHENTICATED: [&str; 7] = [
     "AuthFailure",
     "ExpiredToken",
@@ -38,6 +39,8 @@ pub enum Error {
     NoRegion,
     #[error("the AWS SDK was built without an HTTP client")]
     NoHttpClient,
+    #[error("the certificate bundle {path} cannot be used: {problem}")]
+    BadCaBundle { path: String, problem: String },
     #[error("{call} failed with {code}: {message}")]
     Refused { call: &'static str, status: u16, code: String, message: String },
     #[error("{call} got no answer: {cause}")]
@@ -91,16 +94,33 @@ impl Error {
                 *status >= 500 || self.has_code(&THROTTLED) || is_disguised_throttling(code, message)
             }
             Self::NoAnswer { .. } => true,
-            Self::NoRegion | Self::NoHttpClient | Self::Incomplete { .. } | Self::NewVersion(_) => false,
+            Self::NoRegion
+            | Self::NoHttpClient
+            | Self::BadCaBundle { .. }
+            | Self::Incomplete { .. }
+            | Self::NewVersion(_) => false,
         }
     }
 
-    /// EKS cannot see a role or a template yet that was made moments ago. It has no code for that.
+    /// EKS cannot see a template yet that was made moments ago. It has no code for that, nor for the next two.
     pub fn may_be_propagation_lag(&self) -> bool {
+        self.mentions(&["template", "autoscalinggroup"]) && self.mentions(&UNSEEN)
+    }
+
+    /// EKS cannot see the node role, or its policies. IAM takes a while to show new ones.
+    pub fn may_be_a_new_role(&self) -> bool {
+        self.mentions(&["role"]) && (self.mentions(&UNSEEN) || self.mentions(&["managed policies"]))
+    }
+
+    /// EKS will not roll to the Kubernetes version or the release that it was given.
+    pub fn is_about_the_release(&self) -> bool {
+        matches!(self, Self::Refused { call: "eks:UpdateNodegroupVersion", .. })
+            && self.mentions(&["release", "kubernetes version"])
+    }
+
+    fn mentions(&self, words: &[&str]) -> bool {
         let Self::Refused { status: 400, message, .. } = self else { return false };
-        let mentions = |words: &[&str]| words.iter().any(|word| message.to_lowercase().contains(word));
-        mentions(&["role", "template", "autoscalinggroup"])
-            && mentions(&["not exist", "not found", "not be found", "be assumed", "no version"])
+        words.iter().any(|word| message.to_lowercase().contains(word))
     }
 }
 

@@ -32,6 +32,8 @@ impl Aws {
             ),
             _ => Some(text.to_owned()),
         });
+        // A dated path says itself which release it is, and AWS promises only the id under it.
+        let name = name.or(release.filter(|_| ami_type.os() != OperatingSystem::Windows).map(String::from));
         let image = value(&id_path).zip(name).map(|(id, release)| StockImage { id: id.into(), release });
         Ok(image.filter(|image| release.is_none_or(|wanted| wanted == image.release)))
     }

@@ -111,6 +111,13 @@ fn advice_on_call(error: &eksnodes_aws::Error) -> &'static str {
         eksnodes_aws::Error::NoAnswer { .. } => {
             "Check the credentials, the network and endpointUrl, and run again."
         }
+        eksnodes_aws::Error::BadCaBundle { .. } => "Correct AWS_CA_BUNDLE, or ca_bundle in the profile.",
+        _ if error.may_be_a_new_role() => {
+            "Check that the node role exists, trusts EC2 and has the worker node policies. If this program attaches them, add the attachments to the group's dependsOn."
+        }
+        _ if error.is_about_the_release() => {
+            "No node was disturbed. Along with this edit, set version and releaseVersion to what EKS allows, or set followLatestRelease."
+        }
         _ if error.is_about_metadata_tags() => {
             "This account seems to turn instance metadata tags on by default. Set launchTemplatePolicy to Always, for a template that turns them off."
         }
@@ -160,6 +167,11 @@ impl Display for Issues<'_> {
 fn advice_on_issue(issue: &HealthIssue, blockers: Option<&str>) -> String {
     let first = |fallback| issue.resource_ids.first().map_or(fallback, String::as_str);
     match issue.code.as_str() {
+        _ if issue.message.contains("service-linked role") => {
+            "EKS makes that role for an account's first node group, and cannot always use it at once. Run `pulumi up` \
+             again, which replaces the failed group."
+                .into()
+        }
         "PodEvictionFailure" if blockers.is_some() => format!(
             "In Kubernetes, {}. Loosen the budget or add Ready replicas, and run again. With forceUpdateVersion, \
              EKS terminates such nodes with their pods.",

@@ -7,7 +7,7 @@ use eksnodes_model::config::Config;
 use eksnodes_model::inputs::{DRAIN_VARIABLE, Drain, Inputs};
 use eksnodes_rpc::{
     CheckRequest, Checked, Component, ConstructRequest, CreateRequest, DeleteRequest, Diff, DiffRequest,
-    Error, Log, Properties, Provider, Resource, Stored, UpdateRequest, Urn,
+    Error, Instance, Log, Properties, Provider, Resource, Stored, UpdateRequest, Urn,
 };
 
 use crate::handlers;
@@ -62,12 +62,12 @@ impl Provider for EksNodes {
         diff
     }
 
-    fn configure(&self, properties: Properties, provider_id: Option<String>) -> Result<(), Error> {
+    fn configure(&self, properties: Properties, instance: Instance) -> Result<(), Error> {
         let (config, problems) = config::parse(&properties);
         problems.into_result().map_err(Error::Plain)?;
         let drain =
             Drain::from_variable(&std::env::var(DRAIN_VARIABLE).unwrap_or_default()).map_err(Error::Plain)?;
-        let session = Session::new(config, drain, config::default_tags(&properties), provider_id);
+        let session = Session::new(config, drain, config::default_tags(&properties), instance);
         *self.session.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(session));
         Ok(())
     }
@@ -80,7 +80,9 @@ impl Provider for EksNodes {
 
     async fn check(&self, request: CheckRequest, log: Log) -> Result<Checked, Error> {
         let session = self.session_for(&request.urn)?;
-        session.unless_cancelled(handlers::check(&session, request, &log)).await
+        let checked = session.unless_cancelled(handlers::check(&session, request, &log)).await;
+        session.warn_of_aws_settings(&log).await;
+        checked
     }
 
     async fn diff(&self, request: DiffRequest, log: Log) -> Result<Diff, Error> {

@@ -25,7 +25,7 @@ pub trait Provider: Send + Sync + 'static {
     fn check_config(&self, config: &Properties) -> Vec<String>;
     fn diff_config(&self, olds: &Properties, news: &Properties) -> Diff;
     /// Starts a run. An attached provider sees many, so this also undoes [`Provider::cancel`].
-    fn configure(&self, config: Properties, provider_id: Option<String>) -> Result<(), Error>;
+    fn configure(&self, config: Properties, instance: Instance) -> Result<(), Error>;
     /// Asks running operations to stop at the next safe point. It must not block.
     fn cancel(&self);
 
@@ -52,6 +52,19 @@ pub enum Error {
     Plain(String),
     /// The resource exists or has changed. The engine stores it, and calls Update on the next run.
     Partial { reason: String, resource: Resource },
+}
+
+/// Which of a stack's providers a process serves, as far as the engine tells.
+pub struct Instance {
+    pub id: Option<String>,
+    pub urn: Option<Urn>,
+}
+
+impl Instance {
+    /// Whether the engine made it from the stack's configuration. Only such a one may have this name.
+    pub fn is_default(&self) -> Option<bool> {
+        self.urn.as_ref().map(|urn| urn.name().starts_with("default"))
+    }
 }
 
 pub struct CheckRequest {

@@ -13,8 +13,8 @@ use crate::pb::check_request::AutonamingOptions;
 use crate::pb::check_request::autonaming_options::Mode;
 use crate::pb::resource_provider_server::ResourceProvider;
 use crate::provider::{
-    Autonaming, CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, Provider, Reply, Stored,
-    UpdateRequest,
+    Autonaming, CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, Instance, Provider, Reply,
+    Stored, UpdateRequest,
 };
 use crate::redact::{Redactor, Secrets};
 use crate::urn::Urn;
@@ -32,6 +32,8 @@ pub(crate) struct Service<P> {
 struct Connection {
     engine: Option<Engine>,
     updates_after_import: bool,
+    /// The provider's own, if CheckConfig has been called.
+    checked_urn: Option<Urn>,
     config: Secrets,
     /// What the calls since Configure have shown of each resource.
     resources: Arc<Mutex<BTreeMap<Urn, Secrets>>>,
@@ -50,6 +52,7 @@ impl<P: Provider> Service<P> {
         let connection = Connection {
             engine,
             updates_after_import: false,
+            checked_urn: None,
             config: Secrets::default(),
             resources: Arc::default(),
         };
@@ -185,6 +188,7 @@ impl<P: Provider> ResourceProvider for Service<P> {
     async fn check_config(&self, request: Request<pb::CheckRequest>) -> Answer<pb::CheckResponse> {
         let request = request.into_inner();
         let mut call = self.call(request.urn);
+        self.connection().checked_urn = Some(call.urn.clone());
         let inputs = call.decode_config(request.news)?;
         let checked = Checked { failures: self.provider.check_config(&inputs), inputs };
         Ok(Response::new(reply::checked(checked, &call.redactor())))
@@ -202,8 +206,9 @@ impl<P: Provider> ResourceProvider for Service<P> {
         let request = request.into_inner();
         let mut call = self.call(String::new());
         let config = call.decode_config(request.args)?;
+        let urn = request.urn.map(Urn::new).or(self.connection().checked_urn.take());
         self.provider
-            .configure(config, request.id)
+            .configure(config, Instance { id: request.id, urn: urn.filter(|urn| !urn.name().is_empty()) })
             .map_err(|error| reply::status(error, &call.redactor()))?;
         let mut connection = self.connection();
         (connection.config, connection.resources) = (call.secrets, Arc::default());

@@ -139,6 +139,9 @@ fn description(region: &Region, group: &NodeGroup) -> Value {
     json!({
         "AutoScalingGroupName": asg.name,
         "AutoScalingGroupARN": region.arn("autoscaling", &resource),
+        "MixedInstancesPolicy": {
+            "LaunchTemplate": { "LaunchTemplateSpecification": { "LaunchTemplateId": group.template_copy.id } },
+        },
         "MinSize": asg.size.min_size,
         "MaxSize": asg.size.max_size,
         "DesiredCapacity": asg.size.desired_size,

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::region::Region;
 use crate::sts::{Identity, Sessions};
 use crate::wire::Request;
-use crate::{Options, Service, autoscaling, ec2, eks, lag, seed, ssm};
+use crate::{Effect, Options, Service, autoscaling, ec2, eks, iam, lag, seed, ssm};
 
 pub(crate) struct Cloud {
     home: Region,
@@ -41,12 +41,16 @@ impl Cloud {
     }
 
     fn answer_as(&mut self, request: &Request, is_stale: bool) -> Result<Value> {
+        if self.sessions.has_expired(&request.access_key) {
+            Effect::ExpiredCredentials.refusal(request).map_or(Ok(()), Err)?;
+        }
         let service = match request.service {
             Service::Eks => eks::answer,
             Service::Ec2 => ec2::answer,
             Service::AutoScaling => autoscaling::answer,
             Service::Ssm => ssm::answer,
-            Service::Sts => return self.sessions.answer(request).map(without_nulls),
+            Service::Sts => return self.sessions.answer(request, &self.home.options).map(without_nulls),
+            Service::Iam => return iam::answer(&mut self.home, request),
         };
         let region = self.region_of(request);
         if let Some(reply) = region.tokens.replay(request)? {

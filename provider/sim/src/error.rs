@@ -28,7 +28,7 @@ impl AwsError {
             "AuthFailure" => 401,
             "AccessDeniedException" | "AccessDenied" | "UnauthorizedOperation" => 403,
             "ExpiredTokenException" | "ExpiredToken" | "MissingAuthenticationToken" => 403,
-            code::NOT_FOUND | "NotFoundException" | "UnknownOperationException" => 404,
+            code::NOT_FOUND | "NoSuchEntity" | "NotFoundException" | "UnknownOperationException" => 404,
             code::IN_USE => 409,
             "DryRunOperation" => 412,
             "ThrottlingException" | "TooManyRequestsException" => 429,

@@ -135,7 +135,7 @@ impl Effect {
 
     /// The error with which the call is turned away, if this effect does that.
     pub(crate) fn refusal(&self, request: &Request) -> Option<AwsError> {
-        use Service::{AutoScaling, Ec2, Eks, Ssm, Sts};
+        use Service::{AutoScaling, Ec2, Eks, Iam, Ssm, Sts};
         let Request { service, action, .. } = request;
         Some(match self {
             Self::Error(code) => AwsError::new(code, format!("The simulator was told to fail {action}")),
@@ -146,13 +146,13 @@ impl Effect {
                 Eks => AwsError::new("TooManyRequestsException", "Too Many Requests"),
                 Ec2 => AwsError::new("RequestLimitExceeded", "Request limit exceeded."),
                 Ssm => AwsError::new("ThrottlingException", "Rate exceeded"),
-                AutoScaling | Sts => AwsError::new("Throttling", "Rate exceeded"),
+                AutoScaling | Sts | Iam => AwsError::new("Throttling", "Rate exceeded"),
             },
             Self::AccessDenied => {
                 let code = match service {
                     Eks | Ssm => "AccessDeniedException",
                     Ec2 => "UnauthorizedOperation",
-                    AutoScaling | Sts => "AccessDenied",
+                    AutoScaling | Sts | Iam => "AccessDenied",
                 };
                 AwsError::new(code, format!("The caller is not authorized to perform {service}:{action}"))
             }
@@ -160,7 +160,7 @@ impl Effect {
                 let code = match service {
                     Eks | Ssm => "ExpiredTokenException",
                     Ec2 => "RequestExpired",
-                    AutoScaling | Sts => "ExpiredToken",
+                    AutoScaling | Sts | Iam => "ExpiredToken",
                 };
                 AwsError::new(code, "The security token of the request has expired")
             }

@@ -1,6 +1,6 @@
 //! A strict loopback stand-in for the AWS APIs behind managed node groups.
 //!
-//! One HTTP endpoint speaks the wire protocols of EKS, EC2, Auto Scaling, SSM and STS. It refuses
+//! One HTTP endpoint speaks the wire protocols of EKS, EC2, Auto Scaling, SSM, STS and a little of IAM. It refuses
 //! what AWS refuses, launches model [`Node`]s, keeps a journal of [`Call`]s and can be given
 //! [`Fault`]s. It shares no code with the provider, so that the two cannot share a mistake.
 //! A [`ControlPlane`] gives one of its clusters a real Kubernetes API.
@@ -33,6 +33,7 @@ mod ec2;
 mod eks;
 mod error;
 mod fault;
+mod iam;
 mod ids;
 mod journal;
 mod lag;

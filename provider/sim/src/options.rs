@@ -17,6 +17,23 @@ pub struct Options {
     pub refuses_untyped_volumes: bool,
     /// Whether the account turns instance metadata tags on by default.
     pub shows_tags_in_metadata: bool,
+    /// Whether a roll, or a change of settings without `desiredSize`, gives the Auto Scaling group the
+    /// size that EKS remembers. AWS does not say, and neither does it for the next three.
+    pub pushes_stale_size: bool,
+    /// Whether EKS's own copy of a template gets the tags of the group and of the caller's template.
+    pub copies_tags: bool,
+    /// Whether a roll takes only the newest release.
+    pub refuses_old_releases: bool,
+    /// Whether SSM has a release's name under its dated path, beside the image's id.
+    pub names_dated_releases: bool,
+    /// Whether the account has never had a node group, so that its first one fails for a role that is too new.
+    pub lacks_service_linked_role: bool,
+    /// How long EKS takes to see a policy that was attached to a role.
+    pub role_lag: Duration,
+    /// How long a role's session lasts, whatever the caller asks for.
+    pub session_length: Option<Duration>,
+    /// The partition in the ARNs of node groups and roles.
+    pub partition: &'static str,
     /// The most node groups in one cluster. The default is AWS's, which an account can have raised.
     pub group_quota: usize,
     /// How long each call waits before it is carried out or refused.
@@ -34,6 +51,14 @@ impl Default for Options {
             stale_reads: false,
             refuses_untyped_volumes: true,
             shows_tags_in_metadata: false,
+            pushes_stale_size: false,
+            copies_tags: false,
+            refuses_old_releases: false,
+            names_dated_releases: true,
+            lacks_service_linked_role: false,
+            role_lag: Duration::ZERO,
+            session_length: None,
+            partition: "aws",
             group_quota: 30,
             latency: Duration::ZERO,
             calls_per_second: None,

@@ -9,6 +9,7 @@ use crate::catalog::{Images, Minor};
 use crate::ec2::{Network, PlacementGroup, Reservation, Templates};
 use crate::eks::{Cluster, NodeGroup, Script};
 use crate::error::Result;
+use crate::iam::Roles;
 use crate::ids::Ids;
 use crate::lag::Past;
 use crate::tokens::Tokens;
@@ -28,6 +29,8 @@ pub(crate) struct Region {
     pub placement_groups: Vec<PlacementGroup>,
     pub reservations: Vec<Reservation>,
     pub clusters: BTreeMap<String, Cluster>,
+    /// IAM has no regions, so only the seeded one holds any.
+    pub roles: Roles,
     pub script: Script,
     pub past: Past,
 }
@@ -48,6 +51,7 @@ impl Region {
             placement_groups: Vec::new(),
             reservations: Vec::new(),
             clusters: BTreeMap::new(),
+            roles: Roles::default(),
             script: Script::default(),
             past: Past::default(),
         }
@@ -89,6 +93,6 @@ impl Region {
     }
 
     pub fn arn(&self, service: &str, resource: &str) -> String {
-        format!("arn:aws:{service}:{}:{}:{resource}", self.name, self.account)
+        format!("arn:{}:{service}:{}:{}:{resource}", self.options.partition, self.name, self.account)
     }
 }

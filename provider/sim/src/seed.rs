@@ -10,6 +10,8 @@ pub const SECRET_KEY: &str = "simulator";
 /// Who calls with any such key.
 pub const CALLER: &str = "arn:aws:iam::123456789012:user/simulator";
 
+/// The one token that STS takes as a web identity.
+pub const WEB_IDENTITY_TOKEN: &str = "simulated-web-identity";
 /// An account in which nothing exists.
 pub const OTHER_ACCOUNT: &str = "210987654321";
 /// Calls signed with this key act in [`OTHER_ACCOUNT`].

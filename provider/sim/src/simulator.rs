@@ -247,6 +247,21 @@ impl Simulator {
         Ok(published)
     }
 
+    /// Takes an image back, as AWS does with those of Windows after about four months.
+    pub fn withdraw_image(&self, id: &str) {
+        self.home(|region| region.images.withdraw(id));
+    }
+
+    /// Gives a subnet a route table of its own, whose default route leads to `gateway`, or which has none.
+    pub fn set_default_route(&self, subnet: &'static str, gateway: Option<&'static str>) {
+        self.home(|region| region.network.default_routes.insert(subnet, gateway));
+    }
+
+    /// `API`, `API_AND_CONFIG_MAP` or `CONFIG_MAP`.
+    pub fn set_authentication_mode(&self, cluster: &str, mode: &'static str) -> Result<()> {
+        self.home(|region| eks::cluster_mut(region, cluster).map(|it| it.authentication_mode = mode))
+    }
+
     /// Moves a cluster's control plane to another Kubernetes version, at once.
     pub fn upgrade_cluster(&self, cluster: &str, version: &str) -> Result<()> {
         let version: Minor = version.parse()?;

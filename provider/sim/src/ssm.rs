@@ -46,6 +46,11 @@ fn get_parameters(region: &mut Region, GetParameters { mut names }: GetParameter
 }
 
 fn parameter(region: &Region, name: &str) -> Option<Value> {
+    let names_a_release = name.ends_with("/release_version") || name.ends_with("/image_version");
+    let is_dated = !name.contains("/recommended/") && !name.contains("/latest/");
+    if names_a_release && is_dated && !region.options.names_dated_releases {
+        return None;
+    }
     Some(json!({
         "Name": name,
         "Value": value(&region.images, name)?,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use aws_sdk_ec2::types as ec2;
-use eksnodes_model::cloud::{MachineImage, Zone};
+use eksnodes_model::cloud::{Egress, MachineImage, Routes, Zone};
 use eksnodes_model::eks::ami::Architecture;
 use eksnodes_model::inputs::VolumeType;
 
@@ -16,6 +16,29 @@ impl Aws {
         let answer =
             found(self.ec2.describe_images().image_ids(id).send().await.during("ec2:DescribeImages"))?;
         Ok(answer.as_ref().and_then(|answer| answer.images().first()).map(image))
+    }
+
+    /// Whether AWS has a public image of this name.
+    pub async fn publishes_image(&self, name: &str) -> Result<bool> {
+        let request = self.ec2.describe_images().owners("amazon").filters(filter("name", &[name.into()]));
+        let answer = request.include_deprecated(true).send().await.during("ec2:DescribeImages")?;
+        Ok(!answer.images().is_empty())
+    }
+
+    pub async fn routes(&self, vpc: &str) -> Result<Routes> {
+        let request = self.ec2.describe_route_tables().filters(filter("vpc-id", &[vpc.into()]));
+        let mut routes = Routes::default();
+        for table in
+            request.into_paginator().items().send().try_collect().await.during("ec2:DescribeRouteTables")?
+        {
+            for association in table.associations() {
+                if association.main() == Some(true) {
+                    routes.main = Some(egress(&table));
+                }
+                routes.by_subnet.extend(association.subnet_id().map(|id| (id.into(), egress(&table))));
+            }
+        }
+        Ok(routes)
     }
 
     /// The zones of those of the subnets that exist.
@@ -61,6 +84,18 @@ impl Aws {
             vpc.cidr_block().into_iter().chain(v4).chain(v6)
         });
         Ok(ranges.map(String::from).collect())
+    }
+}
+
+fn egress(table: &ec2::RouteTable) -> Egress {
+    let is_default = |route: &&ec2::Route| {
+        route.destination_cidr_block() == Some("0.0.0.0/0")
+            && route.state() != Some(&ec2::RouteState::Blackhole)
+    };
+    match table.routes().iter().find(is_default).map(ec2::Route::gateway_id) {
+        Some(Some(gateway)) if gateway.starts_with("igw-") => Egress::Public,
+        Some(_) => Egress::Private,
+        None => Egress::Unrouted,
     }
 }
 

@@ -39,6 +39,8 @@ pub(super) fn cluster(cluster: Option<eks::Cluster>, call: &'static str) -> Resu
             .unwrap_or_default()
             .into(),
         ipv6: network.and_then(|network| network.ip_family()) == Some(&eks::IpFamily::Ipv6),
+        uses_config_map: cluster.access_config().and_then(|access| access.authentication_mode())
+            != Some(&eks::AuthenticationMode::Api),
     })
 }
 

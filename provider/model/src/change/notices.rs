@@ -5,6 +5,7 @@ use super::{Cause, Comparison};
 use crate::inputs::Draft;
 use crate::resolve::{Prior, Resolver};
 use crate::value::Problems;
+use crate::value::words::listed;
 
 const DESIRED_SIZE: &str = "scalingConfig.desiredSize";
 
@@ -24,6 +25,16 @@ pub fn of_default_size(resolver: &Resolver) -> Problems {
         );
     }
     problems.located_in(resolver.draft)
+}
+
+/// For a new group, which keeps for life the subnets that it starts with.
+pub fn of_default_subnets(resolver: &Resolver) -> Option<String> {
+    let subnets = resolver.subnets().ok().filter(|_| resolver.takes_the_clusters_subnets())?;
+    let located = |id: &String| resolver.zone_of(id).map_or(id.clone(), |zone| format!("{id} ({zone})"));
+    Some(format!(
+        "uses the cluster's subnets, since subnetIds is not set: {}",
+        listed(subnets.iter().map(located), "and")
+    ))
 }
 
 impl Comparison {

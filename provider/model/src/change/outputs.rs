@@ -202,7 +202,11 @@ pub fn before_update(state: &State, resolver: &Resolver, changes: &Changes) -> O
     }
     if is_custom {
         outputs.extend(["version", "imageId"].map(|name| (name.into(), Json::Null)));
-    } else if changes.touches("version") || changes.touches("releaseVersion") || state.rolling {
+    } else if changes.touches("version")
+        || changes.touches("releaseVersion")
+        || state.rolling
+        || resolver.facts.release_is_withdrawn
+    {
         outputs.insert("version".into(), known(resolver.version()));
         outputs.insert("releaseVersion".into(), known(resolver.release()));
         if resolver.version().ok() != state.retained.version {

@@ -2,10 +2,11 @@
 
 use serde_json::Value as Json;
 
-use crate::cloud::{Group, Observed, Status};
+use crate::cloud::{Cluster, Group, Observed, Status, TemplateVersion};
 use crate::inputs::{Draft, Inputs, LaunchTemplate, ScalingConfig, Taint, hidden};
 use crate::resolve::UserTemplate;
 use crate::state::Retained;
+use crate::user_data::reading;
 use crate::value::{Object, TextMap, json};
 
 /// The `stored` inputs, overwritten where AWS now differs, so that the next `up` sees the drift.
@@ -31,6 +32,23 @@ pub fn drifted(stored: &Object, retained: &Retained, observed: &Observed) -> Obj
         inputs.insert(hidden::LAUNCH_TEMPLATE.into(), UserTemplate::summarise(in_use));
     }
     inputs
+}
+
+/// For a template that names the image. Elsewhere it is EKS that tells nodes of the cluster.
+pub fn warning_of_rotation(in_use: &TemplateVersion, cluster: &Cluster) -> Option<&'static str> {
+    reading::has_another_authority(in_use.data.user_data.as_ref()?, cluster).then_some(
+        "the cluster's certificate authority has changed since the nodes' user data was written, so new nodes may \
+         not join. Change rollTrigger to roll the nodes with the new one. If the user data is your own or was \
+         imported, put the new certificate in it instead.",
+    )
+}
+
+pub fn warning_of_withdrawal(retained: &Retained) -> String {
+    format!(
+        "AWS has withdrawn the image of release {}, so the group can start no new node. Set releaseVersion to the \
+         output latestReleaseVersion, or set followLatestRelease.",
+        retained.release.as_deref().unwrap_or_default()
+    )
 }
 
 /// The live counterpart of each input that can change behind our back, narrowed to what it sets.

@@ -19,6 +19,7 @@ pub(super) const RULES: &[Rule] = &[
     version_has_the_image,
     release_suits_the_version,
     a_release_is_published,
+    the_release_is_not_withdrawn,
     windows_needs_ipv4,
 ];
 
@@ -281,6 +282,9 @@ fn a_release_is_published(resolver: &Resolver, problems: &mut Problems) -> Known
     else {
         return Ok(());
     };
+    if resolver.facts.release_is_withdrawn && release.is_some() {
+        return Ok(());
+    }
     if let Some(release) = release.filter(|_| resolver.draft.is_set("releaseVersion")) {
         // Another rule explains a release of another version.
         if ami_type
@@ -295,6 +299,24 @@ fn a_release_is_published(resolver: &Resolver, problems: &mut Problems) -> Known
     } else if ami_type.versions().contains(&version) {
         let what = format!("AWS has published no {ami_type} image for Kubernetes {version}");
         problems.fail("version", what, "Use another version");
+    }
+    Ok(())
+}
+
+fn the_release_is_not_withdrawn(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let kept = resolver.retained()?.and_then(|retained| retained.release.as_ref());
+    let Some(release) = kept.filter(|_| resolver.facts.release_is_withdrawn) else { return Ok(()) };
+    if resolver.draft.is_set("releaseVersion") {
+        let what = format!("is {release}, which AWS has withdrawn, so no new node could start");
+        problems.fail("releaseVersion", what, "Remove it, or set it to the output latestReleaseVersion");
+    } else {
+        let what =
+            format!("AWS has withdrawn the group's release {release}, so the new nodes get the newest");
+        problems.warn(
+            "releaseVersion",
+            what,
+            "To choose when that happens, update Windows groups every month",
+        );
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::hardware::types_failing;
 use super::{Rule, is_id};
-use crate::cloud::InstanceType;
+use crate::cloud::{Egress, InstanceType};
 use crate::inputs::CapacityType;
 use crate::resolve::{Resolver, ZoneLimit};
 use crate::value::words::listed;
@@ -15,6 +15,7 @@ pub(super) const RULES: &[Rule] = &[
     zone_has_a_use,
     zones_agree,
     zone_has_subnets,
+    default_subnets_lead_out,
     one_zone,
     types_are_offered,
     placement_group,
@@ -55,6 +56,26 @@ fn zone_has_subnets(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         let whereabouts = if zones.is_empty() { "do not exist".into() } else { format!("are in {zones}") };
         let what = format!("needs a subnet in {zone}, but {whose} {whereabouts}");
         problems.fail(input, what, "Check the zone, or put a subnet of that zone in subnetIds");
+    }
+    Ok(())
+}
+
+/// A cluster's subnets are chosen for its control plane, which needs no way out of the VPC.
+fn default_subnets_lead_out(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let doubts = [
+        (Egress::Unrouted, "no route out of the VPC. Nodes there join only through VPC endpoints or a proxy"),
+        (Egress::Public, "a route to an internet gateway. Nodes there need public addresses"),
+    ];
+    for (egress, doubt) in doubts.into_iter().filter(|_| resolver.takes_the_clusters_subnets()) {
+        let mut subnets = resolver.subnets()?;
+        subnets.retain(|id| resolver.facts.routes.of(id) == Some(egress));
+        if !subnets.is_empty() {
+            let what = format!(
+                "is not set, so the group gets the cluster's {}, with {doubt}",
+                listed(subnets, "and")
+            );
+            problems.warn("subnetIds", what, "Set it to the subnets that are meant for nodes");
+        }
     }
     Ok(())
 }

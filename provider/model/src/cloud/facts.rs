@@ -20,6 +20,10 @@ pub struct Facts {
     pub image_is_missing: bool,
     /// `None` for a subnet that EC2 does not know.
     pub subnets: BTreeMap<String, Option<Zone>>,
+    /// The VPC's routes. Only a new group on the cluster's subnets needs them, and IAM may deny them.
+    pub routes: Routes,
+    /// AWS no longer has the image that `Resolver::image_to_confirm` asked for.
+    pub release_is_withdrawn: bool,
     /// The address ranges of the cluster's VPC. Only a proxy needs them.
     pub vpc_cidrs: Vec<String>,
     /// `None` for a name that EC2 does not know.
@@ -64,6 +68,8 @@ pub struct Cluster {
     pub certificate_authority: String,
     pub service_cidr: String,
     pub ipv6: bool,
+    /// Whether the config map `aws-auth` has a say in who may join.
+    pub uses_config_map: bool,
 }
 
 impl Cluster {
@@ -131,6 +137,29 @@ pub struct Reservation {
     pub instance_type: String,
     pub zone: String,
     pub is_capacity_block: bool,
+}
+
+/// Where each subnet of a VPC sends traffic that leaves it.
+#[derive(Clone, Debug, Default)]
+pub struct Routes {
+    pub by_subnet: BTreeMap<String, Egress>,
+    /// For the subnets that have no route table of their own.
+    pub main: Option<Egress>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Egress {
+    /// Straight to an internet gateway.
+    Public,
+    /// Through a NAT gateway or the like.
+    Private,
+    Unrouted,
+}
+
+impl Routes {
+    pub fn of(&self, subnet: &str) -> Option<Egress> {
+        self.by_subnet.get(subnet).copied().or(self.main)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

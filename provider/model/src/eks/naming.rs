@@ -7,6 +7,7 @@ pub const MAX_NAME: usize = 63;
 /// As in pulumi-eks and Terraform, whose suffix takes the other 26.
 pub const MAX_PREFIX: usize = 37;
 const SUFFIX: usize = 8;
+const COMPANION_PREFIX: &str = "eksnodes-";
 
 pub fn is_valid(name: &str, max: usize) -> bool {
     name.len() <= max && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(is_allowed)
@@ -43,7 +44,12 @@ fn adapt(name: &str, max: usize) -> String {
 
 /// For a launch template or a placement group. Unique in the region, even where two groups have had the same name.
 pub fn companion_name(group: &str, claim: &str) -> String {
-    with_suffix(&format!("eksnodes-{group}-"), claim.as_bytes())
+    with_suffix(&format!("{COMPANION_PREFIX}{group}-"), claim.as_bytes())
+}
+
+/// EKS's copy of a template may have any of our tags, but never has such a name.
+pub fn is_companion(name: &str) -> bool {
+    name.starts_with(COMPANION_PREFIX)
 }
 
 /// A group's place: its resource id, taken apart.

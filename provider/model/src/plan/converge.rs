@@ -38,7 +38,7 @@ pub fn is_reached(desired: &Desired, observed: &Observed) -> bool {
         change.labels.is_none() && change.taints_to_set.is_empty() && change.taints_to_remove.is_empty()
     };
     !(desired.may_roll && needs_roll(desired, observed))
-        && settings::changes(desired, group, observed).iter().all(is_done)
+        && settings::changes(desired, group, observed, false).iter().all(is_done)
 }
 
 fn template_moves(desired: &Desired, group: &Group, observed: &Observed) -> bool {
@@ -86,7 +86,9 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
     let tags = MapChange::between(&group.tags, &desired.group_tags(), &desired.previously_owned.tags);
     let mut steps = Vec::from_iter(tags.map(Step::TagGroup));
     steps.extend(of_template.tags.map(Step::TagTemplate));
-    steps.extend(settings::changes(desired, group, observed).into_iter().map(Box::new).map(Step::Configure));
+    steps.extend(
+        settings::changes(desired, group, observed, rolls).into_iter().map(Box::new).map(Step::Configure),
+    );
     steps.extend(of_template.before_the_roll);
     if rolls {
         steps.push(Step::Roll {

@@ -4,9 +4,11 @@
 //! and go together, the last one deletes it.
 
 use super::Step;
-use crate::cloud::Template;
+use crate::cloud::{Group, Status, Template};
 use crate::eks::ownership;
 use crate::state::{Sighting, State};
+
+const TERMINATE: &str = "Terminate";
 
 /// What this run has shown of the resource whose group is to be deleted.
 #[derive(Clone, Copy, Debug)]
@@ -23,9 +25,32 @@ pub fn group(sighting: &Sighting) -> Vec<Step> {
         Some(group) if ownership::claimed_by_another(&group.tags, sighting.state.claim.as_deref()) => {
             vec![Step::Warn(format!("left {} alone: a later deployment has taken it over", sighting.id))]
         }
+        Some(_) if is_held_up(sighting) => {
+            vec![Step::SetProcesses { suspend: vec![], resume: vec![TERMINATE.into()] }, Step::DeleteGroup]
+        }
         Some(_) => vec![Step::DeleteGroup],
         None => vec![],
     }
+}
+
+/// Whether a deletion has failed, and will again, because somebody forbade the instances to end.
+pub fn is_held_up(sighting: &Sighting) -> bool {
+    sighting.group().is_some_and(|group| group.status == Status::DeleteFailed)
+        && sighting
+            .observed
+            .auto_scaling_group
+            .as_ref()
+            .is_some_and(|live| live.suspended.contains(TERMINATE))
+}
+
+/// For a `group` that is about to go, where none of the cluster's other groups has its role.
+pub fn warning_of_last_user(group: &Group) -> String {
+    format!(
+        "this is the last managed node group with the role {}, so EKS takes that role out of the cluster's aws-auth \
+         config map. Self-managed nodes with the same role are then cut off. If there are any, give the role an \
+         access entry, or put its line back.",
+        group.role
+    )
 }
 
 /// The id of the template that goes with the group, if the group has gone.

@@ -4,11 +4,17 @@ use crate::cloud::{ConfigChange, Group, MapChange, Observed, ScalingChange};
 use crate::inputs::{NodeRepairConfig, ScalingConfig, Taint, UpdateConfig, WarmPoolConfig};
 use crate::plan::Desired;
 
-pub(super) fn changes(desired: &Desired, live: &Group, observed: &Observed) -> Vec<ConfigChange> {
+/// `rolls` says whether a roll is to follow them.
+pub(super) fn changes(
+    desired: &Desired,
+    live: &Group,
+    observed: &Observed,
+    rolls: bool,
+) -> Vec<ConfigChange> {
     let (want, owned) = (&desired.group, &desired.previously_owned);
     let is_wanted = |taint: &Taint| want.taints.iter().any(|wanted| wanted.identity() == taint.identity());
     let is_obsolete = |taint: &&Taint| owned.taints.contains(&taint.identity()) && !is_wanted(taint);
-    let main = ConfigChange {
+    let mut main = ConfigChange {
         scaling: scaling(desired.size_wish, live, observed),
         labels: MapChange::between(&live.labels, &want.labels, &owned.labels),
         taints_to_set: want.taints.iter().filter(|taint| !live.taints.contains(taint)).cloned().collect(),
@@ -35,6 +41,9 @@ pub(super) fn changes(desired: &Desired, live: &Group, observed: &Observed) -> V
         WarmPoolConfig::spelt_out,
     );
     let warm_pool = ConfigChange { warm_pool_config, ..ConfigChange::default() };
+    if rolls || [&main, &warm_pool].into_iter().any(|change| *change != ConfigChange::default()) {
+        main.scaling = with_the_live_size(main.scaling, live, observed);
+    }
     [main, warm_pool].into_iter().filter(|change| *change != ConfigChange::default()).collect()
 }
 
@@ -61,4 +70,16 @@ fn scaling(wish: ScalingConfig, group: &Group, observed: &Observed) -> Option<Sc
         max: target.max,
         desired: send_desired.then_some(target.desired),
     })
+}
+
+/// EKS learns late that an autoscaler has grown a group, and AWS does not say that an update leaves
+/// that stale size out of it. So while EKS counts too few nodes, it is told the true number first.
+fn with_the_live_size(
+    change: Option<ScalingChange>,
+    group: &Group,
+    observed: &Observed,
+) -> Option<ScalingChange> {
+    let Some(live) = observed.size().filter(|live| live.desired > group.size.desired) else { return change };
+    let change = change.unwrap_or(ScalingChange { min: live.min, max: live.max, desired: None });
+    Some(ScalingChange { desired: change.desired.or(Some(live.desired)), ..change })
 }

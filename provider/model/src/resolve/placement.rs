@@ -74,6 +74,11 @@ impl Resolver<'_> {
         }
     }
 
+    /// Whether it is a new group that nothing but the cluster gives subnets.
+    pub fn takes_the_clusters_subnets(&self) -> bool {
+        self.draft.is_unset("subnetIds") && matches!(self.retained_in_cluster(), Ok(None))
+    }
+
     /// The subnets whose zones must be looked up, as far as they are known.
     pub fn subnets_in_question(&self) -> BTreeSet<String> {
         if !self.draft.is_unset("subnetIds") {

@@ -55,7 +55,16 @@ impl Resolver<'_> {
         let Some(retained) = self.retained()? else { return Ok(None) };
         let unchanged =
             retained.version == Some(self.version()?) && retained.image.stock_type() == self.stock_type()?;
-        Ok(retained.release.clone().filter(|_| unchanged))
+        Ok(retained.release.clone().filter(|_| unchanged && !self.facts.release_is_withdrawn))
+    }
+
+    /// The name of the image that new nodes would start from, if AWS may have withdrawn it.
+    pub fn image_to_confirm(&self) -> Option<String> {
+        let retained = self.retained().ok()??;
+        let in_use = retained.template.as_ref().map(|template| template.version);
+        let users_moves = self.user_template().ok()?.is_some_and(|users| users.version != in_use);
+        let is_kept = self.kept_release().ok()?.is_some() && self.release().ok()? == retained.release;
+        retained.withdrawable_image().filter(|_| is_kept && (users_moves || self.launches_afresh()))
     }
 
     /// The release that following moves to. AWS has taken releases back, and we never go backwards.

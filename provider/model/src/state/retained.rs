@@ -52,6 +52,13 @@ impl Retained {
         self.image.stock_type().map(AmiType::os).or(self.custom_os)
     }
 
+    /// The name of the group's image, if it is one that AWS takes back after about four months.
+    pub fn withdrawable_image(&self) -> Option<String> {
+        let ami_type = self.image.stock_type().filter(|it| it.os() == OperatingSystem::Windows)?;
+        let (_, date) = self.release.as_ref()?.split_once('-')?;
+        Some(format!("{}-{date}", ami_type.image_family(self.version?)))
+    }
+
     pub fn built_template(&self) -> Option<&TemplateInUse> {
         self.template.as_ref().filter(|template| template.built)
     }

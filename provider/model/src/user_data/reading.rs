@@ -10,6 +10,7 @@ use serde_json::Value as Json;
 use serde_saphyr::DuplicateKeyPolicy;
 
 use super::mime::{NODE_CONFIG, SHELL_SCRIPT};
+use crate::cloud::{Cluster, UserData};
 use crate::inputs::NodeadmOptions;
 
 /// Far more than any configuration repeats, and few enough to refuse a runaway at once.
@@ -40,6 +41,17 @@ pub(crate) fn decoded(text: &str) -> Option<String> {
         Ok(length) if length > 0 => (length < MOST_UNZIPPED_BYTES as usize).then_some(unzipped),
         _ => String::from_utf8(bytes).ok().filter(|text| !text.is_empty()),
     }
+}
+
+/// Whether `user_data` tells a node where the `cluster` is, and gives it another certificate authority.
+pub(crate) fn has_another_authority(user_data: &UserData, cluster: &Cluster) -> bool {
+    const CERTIFICATE_IN_BASE64: &str = "LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0t";
+    let whole = decoded(&user_data.to_base64()).unwrap_or_default();
+    let unpacked = |part: NodeadmOptions| decoded(&part.content).unwrap_or(part.content);
+    let text = String::from_iter(parts(&whole).into_iter().map(unpacked));
+    text.contains(&cluster.endpoint)
+        && text.contains(CERTIFICATE_IN_BASE64)
+        && !text.contains(&cluster.certificate_authority)
 }
 
 /// The parts of an Amazon Linux node's whole user data, which is MIME or else one bare document.

@@ -1,6 +1,7 @@
 //! The model's many cases, with no process and no network.
 #![cfg(test)]
 
+mod aws_settings;
 mod bootstrap;
 mod checks;
 mod configurations;

@@ -50,7 +50,12 @@ impl Executor<'_> {
         if steps.contains(&Step::DeleteGroup) {
             self.drain_all(successor).await?;
         }
-        self.run(steps).await?;
+        match self.run(steps).await {
+            Err(Failure::Unhealthy { .. }) if self.glance().await && removal::is_held_up(&self.sighting) => {
+                self.run(removal::group(&self.sighting)).await?
+            }
+            outcome => outcome?,
+        }
         let Some(id) = removal::template_left_by(&self.sighting) else { return Ok(()) };
         let template = confirmed(|| self.aws().template(id), Option::is_some).await;
         let (group, state) = (self.sighting.id.clone(), &self.sighting.state);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use eksnodes_aws::{TemplateKey, VersionMade};
+use eksnodes_aws::{Error, TemplateKey, VersionMade};
 use eksnodes_model::cloud::{Group, GroupSpec, NewVersion, Template, TemplateRef, TemplateVersion};
 use eksnodes_model::eks::ownership;
 use eksnodes_model::plan::{Step, TemplateChoice};
@@ -12,7 +12,7 @@ use super::polling::retried;
 use crate::failure::{Failure, Trying};
 use crate::lookups::confirmed;
 
-/// How long to wait, each time, for a new role, template or version to become visible to EKS.
+/// How long to wait, each time, for a new template or version to become visible to EKS.
 const PROPAGATION_PAUSES: [Duration; 5] = [
     Duration::from_millis(250),
     Duration::from_secs(1),
@@ -21,12 +21,15 @@ const PROPAGATION_PAUSES: [Duration; 5] = [
     Duration::from_secs(8),
 ];
 
+/// The same for a new role and its policies: two minutes in all.
+const SECONDS_FOR_A_ROLE: [u64; 11] = [1, 2, 4, 8, 15, 15, 15, 15, 15, 15, 15];
+
 /// For a call that names something which was made a moment ago, and which AWS may not see yet.
 pub(super) async fn patiently<T, F>(call: impl Fn() -> F) -> eksnodes_aws::Result<T>
 where
     F: Future<Output = eksnodes_aws::Result<T>>,
 {
-    let may_be_lag = |error: &eksnodes_aws::Error| error.may_be_propagation_lag() || error.is_not_found();
+    let may_be_lag = |error: &Error| error.may_be_propagation_lag() || error.is_not_found();
     retried(&PROPAGATION_PAUSES, may_be_lag, call).await
 }
 
@@ -133,7 +136,7 @@ impl Executor<'_> {
                 let update =
                     patiently(|| aws.roll_group(&self.sighting.id, image.as_ref(), template.as_ref(), force))
                         .await;
-                self.sighting.state.rolling = update.as_ref().is_err_and(eksnodes_aws::Error::is_transient);
+                self.sighting.state.rolling = update.as_ref().is_err_and(Error::is_transient);
                 let update = update.trying("start the roll")?;
                 self.has_rolled = true;
                 self.await_update(update).await
@@ -146,7 +149,15 @@ impl Executor<'_> {
         group: &GroupSpec,
         template: Option<&TemplateRef>,
     ) -> Result<Group, Failure> {
-        let error = match patiently(|| self.aws().create_group(group, template)).await {
+        let attempt = || async {
+            let answer = patiently(|| self.aws().create_group(group, template)).await;
+            if answer.as_ref().is_err_and(Error::may_be_a_new_role) {
+                self.operation.log.status("waiting for EKS to see the node role and its policies").await;
+            }
+            answer
+        };
+        let pauses = SECONDS_FOR_A_ROLE.map(Duration::from_secs);
+        let error = match retried(&pauses, Error::may_be_a_new_role, attempt).await {
             Ok(created) => return Ok(created),
             Err(error) => error,
         };

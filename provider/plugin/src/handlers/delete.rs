@@ -143,7 +143,24 @@ impl<'a> Deletion<'a> {
                 }
             }
         }
+        self.warn_of_the_config_map(&old).await;
         Ok(old)
+    }
+
+    /// Of several groups that go together, the last to get here warns. It is not worth failing for.
+    async fn warn_of_the_config_map(&self, old: &Sighting) {
+        let (Some(group), Operation { session, lookups, log, .. }) = (old.group(), self.operation) else {
+            return;
+        };
+        let Ok(Some(users)) = lookups.mapped_users(&group.cluster, &group.role).await else { return };
+        let is_last = {
+            let leaving = &mut session.handoff.shared().leaving;
+            leaving.insert(group.arn.clone());
+            users.iter().all(|user| leaving.contains(&user.arn))
+        };
+        if is_last {
+            log.warn(&removal::warning_of_last_user(group)).await;
+        }
     }
 
     /// The state holds this very group twice, since a Create has resumed it.

@@ -109,11 +109,27 @@ async fn refreshed(
     }
     live.state.rolling &= matches!(group.status, Status::Updating | Status::Unrecognised);
     operation.identify_image(&mut live).await;
+    warn_of_what_stops_new_nodes(operation, &live).await;
     session.handoff.with(&stored.urn, |notes| notes.refreshed.push(live.state.clone()));
     Ok(Some((
         refresh::drifted(&Value::reveal_all(&stored.inputs), &live.state.retained, &live.observed),
         live.state,
     )))
+}
+
+/// A refresh is not worth failing for these look-ups.
+async fn warn_of_what_stops_new_nodes(Operation { lookups, log, .. }: Operation<'_>, live: &Sighting) {
+    if let Some(name) = live.state.retained.withdrawable_image()
+        && lookups.is_withdrawn(&name).await.unwrap_or_default()
+    {
+        log.warn(&refresh::warning_of_withdrawal(&live.state.retained)).await;
+    }
+    if let Some(in_use) = live.observed.version_in_use.as_ref().filter(|it| it.data.image_id.is_some())
+        && let Ok(Some(cluster)) = lookups.cluster(&live.id.cluster).await
+        && let Some(warning) = refresh::warning_of_rotation(in_use, &cluster)
+    {
+        log.warn(warning).await;
+    }
 }
 
 async fn imported(session: &Session, id: &str, log: &Log) -> Result<Option<(Object, State)>, Failure> {

@@ -22,6 +22,12 @@ impl Lookups {
             facts.cluster = self.cluster(&name).await?;
             facts.cluster_is_missing = facts.cluster.is_none();
         }
+        if let Some(vpc) = facts.cluster.as_ref().and_then(|cluster| cluster.vpc.clone())
+            && resolver.takes_the_clusters_subnets()
+        {
+            let routes = self.memos.routes.get(vpc.clone(), self.aws.routes(&vpc));
+            facts.routes = self.memos.denials.unless_denied("routes", routes).await?;
+        }
         if let Some(vpc) = facts
             .cluster
             .as_ref()
@@ -75,6 +81,9 @@ impl Lookups {
                 .placement_strategies
                 .get_if_found(name.clone(), self.aws.placement_strategy(&name));
             facts.placement_strategy = Some(strategy.await?);
+        }
+        if let Some(name) = (Resolver { draft, facts: &facts, prior }).image_to_confirm() {
+            facts.release_is_withdrawn = self.is_withdrawn(&name).await?;
         }
         if let Some((ami_type, version, release)) = (Resolver { draft, facts: &facts, prior }).image_wanted()
         {

@@ -13,14 +13,14 @@ use std::sync::Arc;
 
 use eksnodes_aws::{Aws, Result, SourceData, TemplateKey};
 use eksnodes_model::cloud::{
-    Cluster, Group, InstanceType, MachineImage, Reservation, StockImage, Template, TemplateRef,
+    Cluster, Group, InstanceType, MachineImage, Reservation, Routes, StockImage, Template, TemplateRef,
     TemplateVersion, Zone,
 };
 use eksnodes_model::config::Kubernetes;
 use eksnodes_model::eks::ami::AmiType;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::{Minor, ownership};
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use tokio::time::Instant;
 
 pub use self::kubernetes::Access;
@@ -44,7 +44,9 @@ pub struct Lookups {
 struct Memos {
     account: Memo<(), String>,
     images: Memo<String, Option<MachineImage>>,
+    withdrawals: Memo<String, bool>,
     vpc_cidrs: Memo<String, Vec<String>>,
+    routes: Memo<String, Routes>,
     clusters: Memo<String, Option<Cluster>>,
     kubernetes: Memo<String, std::result::Result<Arc<Access>, String>>,
     instance_types: BatchMemo<InstanceType>,
@@ -95,6 +97,13 @@ impl Lookups {
 
     pub async fn image(&self, id: &str) -> Result<Option<MachineImage>> {
         self.memos.images.get(id.into(), self.aws.image(id)).await
+    }
+
+    /// Whether AWS has taken back its image of this name. If IAM will not let us look, it has not.
+    pub async fn is_withdrawn(&self, name: &str) -> Result<bool> {
+        let is_there = confirmed(|| self.aws.publishes_image(name), |is_there| *is_there);
+        let is_gone = self.memos.withdrawals.get(name.into(), is_there.map_ok(|is_there| !is_there));
+        self.memos.denials.unless_denied("images", is_gone).await
     }
 
     pub async fn account(&self) -> Result<String> {

@@ -1,7 +1,7 @@
 //! Who else depends on a template or a placement group. That we made it proves nothing of the kind.
 
 use eksnodes_aws::{Result, TemplateKey};
-use eksnodes_model::cloud::{OtherUsers, Template};
+use eksnodes_model::cloud::{Group, OtherUsers, Template};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership;
 
@@ -73,6 +73,19 @@ impl Lookups {
             users.extend(in_use.filter(|in_use| in_use.id == template).map(|in_use| (id, in_use.version)));
         }
         Ok(users)
+    }
+
+    /// The groups that keep `role` in the cluster's config map. `None` if the cluster uses none.
+    pub async fn mapped_users(&self, cluster: &str, role: &str) -> Result<Option<Vec<Group>>> {
+        if !self.cluster(cluster).await?.is_some_and(|cluster| cluster.uses_config_map) {
+            return Ok(None);
+        }
+        let mut users = Vec::new();
+        for name in self.aws.group_names(cluster).await? {
+            let (_, group) = self.description(&GroupId::new(cluster, &name)).await?;
+            users.extend(group.filter(|group| group.role == role));
+        }
+        Ok(Some(users))
     }
 
     /// Another group of the cluster that launches into the placement group, such as a successor.

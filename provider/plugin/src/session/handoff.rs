@@ -22,6 +22,7 @@
 //! | `pacing` | Every drain | The same | A workload with no budget waits only for its terminating pods |
 //! | `prospects` | The previews of Create and Update | The same | A forecast takes the other groups as they are |
 //! | `deleted_groups` | Delete | Create | No group was deleted first under another URN |
+//! | `leaving` | Delete | The same | The other groups with a role count as staying |
 //! | `named_templates` | Check, Delete | Every removal | A template is deleted unless a group uses it |
 //! | `accounted_for` | Any | The naming of leftovers | A pending or duplicate group is named |
 
@@ -87,6 +88,8 @@ pub struct SharedNotes {
     pub prospects: BTreeMap<String, Prospects>,
     /// Those that were deleted with no successor in sight, each with its inputs.
     pub deleted_groups: Vec<(Object, State)>,
+    /// The ARNs of the groups that are being deleted from clusters with a config map.
+    pub leaving: BTreeSet<String>,
     /// Each template that some resource has as the user's own, and whether that resource stays.
     pub named_templates: BTreeMap<String, bool>,
     /// The ARNs, ids and claims of what this run holds or has named, and the URN hashes of its resources.

@@ -9,14 +9,15 @@ mod operation;
 mod rollout;
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use eksnodes_aws::Aws;
-use eksnodes_model::config::Config;
+use eksnodes_model::config::{AwsSettings, Config};
 use eksnodes_model::eks::ownership::Owner;
 use eksnodes_model::inputs::{Disruption, Draft, Drain};
 use eksnodes_model::value::{Known, Problem};
-use eksnodes_rpc::{Error, Log, Urn, Value, wire};
+use eksnodes_rpc::{Error, Instance, Log, Urn, Value, wire};
 use tokio::sync::OnceCell;
 
 use self::clock::{Cancellation, Clock};
@@ -33,7 +34,9 @@ pub struct Session {
     config: Config,
     drain_variable: Drain,
     pub default_tags: Option<Value>,
-    provider_id: Option<String>,
+    instance: Instance,
+    aws_settings: AwsSettings,
+    has_compared_aws_settings: AtomicBool,
     pub cancellation: Cancellation,
     pub handoff: Handoff,
     pub rollouts: Rollouts,
@@ -46,14 +49,19 @@ impl Session {
         config: Config,
         drain_variable: Drain,
         default_tags: Option<Value>,
-        provider_id: Option<String>,
+        instance: Instance,
     ) -> Self {
+        // An older engine does not say which provider it is about to refresh or destroy with.
+        let stack_config =
+            std::env::var("PULUMI_CONFIG").ok().filter(|_| instance.is_default() != Some(false));
         let (cancellation, handoff, rollouts, lookups, undrained_clusters) = Default::default();
         Self {
             config,
             drain_variable,
             default_tags,
-            provider_id,
+            instance,
+            aws_settings: AwsSettings::of_stack(&stack_config.unwrap_or_default()),
+            has_compared_aws_settings: false.into(),
             cancellation,
             handoff,
             rollouts,
@@ -65,8 +73,19 @@ impl Session {
     /// Set up on first use, so that a run with nothing to do needs no credentials.
     pub async fn lookups(&self) -> Result<&Lookups, Failure> {
         let with = |aws| Lookups::new(aws, self.config.kubernetes.clone().unwrap_or_default());
-        let set_up = async || Aws::new(&self.config).await.map(with);
+        let set_up = async || Aws::new(&self.config, self.aws_settings.region()).await.map(with);
         self.lookups.get_or_try_init(set_up).await.trying("set up the AWS clients")
+    }
+
+    /// Once a run, as soon as it has turned to AWS.
+    pub async fn warn_of_aws_settings(&self, log: &Log) {
+        if let Some(lookups) = self.lookups.get().filter(|_| self.instance.is_default() == Some(true))
+            && !self.has_compared_aws_settings.swap(true, Ordering::Relaxed)
+            && let Some(warning) =
+                self.aws_settings.warning(&self.config, lookups.aws.region(), |name| std::env::var(name).ok())
+        {
+            log.warn(&warning).await;
+        }
     }
 
     pub fn stated_region(&self) -> Option<&str> {
@@ -74,12 +93,12 @@ impl Session {
     }
 
     pub fn owner(&self, urn: &Urn) -> Owner {
-        Owner::new(urn.as_str(), self.provider_id.as_deref())
+        Owner::new(urn.as_str(), self.instance.id.as_deref())
     }
 
     /// Only a preview gives a new provider no id yet. Nothing else tells Check that it is in one.
     pub fn is_surely_a_preview(&self) -> bool {
-        self.provider_id.as_deref().is_some_and(wire::is_unknown)
+        self.instance.id.as_deref().is_some_and(wire::is_unknown)
     }
 
     /// For a call that writes nothing, and so can stop anywhere.

@@ -35,13 +35,9 @@ impl<'a> Operation<'a> {
 
     pub async fn allowed(time: Duration, session: &'a Session, log: &'a Log) -> Result<Self, Failure> {
         let clock = Clock::start(&session.cancellation, time);
-        Ok(Self {
-            session,
-            lookups: clock.race("signing in to AWS", session.lookups()).await?,
-            log,
-            clock,
-            drain: session.drain(Drain::default()),
-        })
+        let lookups = clock.race("signing in to AWS", session.lookups()).await?;
+        session.warn_of_aws_settings(log).await;
+        Ok(Self { session, lookups, log, clock, drain: session.drain(Drain::default()) })
     }
 
     /// For a group with these settings of its `own`.

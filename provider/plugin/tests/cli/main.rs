@@ -6,7 +6,9 @@
 #![cfg(unix)]
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
+mod acceptance;
 mod adoption;
+mod aws_settings;
 mod demo;
 mod disruption;
 mod drift;

@@ -15,6 +15,7 @@ fn documented_actions() -> BTreeSet<String> {
     let page = fs::read_to_string(toolchain::source("docs/permissions.md")).unwrap();
     let block = page.split("```json").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
     let policy: Value = serde_json::from_str(block).unwrap();
+    assert!(!block.contains("arn:aws"), "the policy assumes a partition");
     let statements = policy["Statement"].as_array().unwrap().iter();
     statements
         .inspect(|statement| assert_eq!(statement["Effect"], "Allow"))

@@ -83,7 +83,7 @@ fn without_a_template_or_tags_it_takes_two() {
     let mut fleet = fleet();
     fleet.up(&json!({}));
     let for_each_group = ["eks:CreateNodegroup", POLL, "eks:UntagResource"];
-    assert_calls(&fleet, &for_each_group, &[&LOOK_UPS[..], &LISTINGS].concat());
+    assert_calls(&fleet, &for_each_group, &[&LOOK_UPS[..], &LISTINGS, &["ec2:DescribeRouteTables"]].concat());
 }
 
 #[test]
@@ -123,7 +123,9 @@ fn a_delete_takes_seven_and_its_poll() {
     // The listings follow the first deletion, and read each group that is left, in any of four clusters.
     let other_clusters =
         ["eks:ListClusters", "eks:ListNodegroups", "eks:ListNodegroups", "eks:ListNodegroups"];
-    let listings = [&LISTINGS[..], &other_clusters, &["eks:DescribeNodegroup"; GROUPS - 1]].concat();
+    let listings =
+        [&LISTINGS[..], &["eks:DescribeCluster"], &other_clusters, &["eks:DescribeNodegroup"; GROUPS - 1]]
+            .concat();
     assert_calls(&fleet, &[&OBSERVATION[..], &removal].concat(), &listings);
 }
 

@@ -1,68 +1,10 @@
 //! The provider's configuration.
 
-use std::sync::Arc;
-
 use eksnodes_rpc::pb::{self, diff_response::DiffChanges};
 use eksnodes_sim::{Effect, Fault, seed};
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Op, Plugin, Stack, UNKNOWN, assert_mentions, decode, encode, secret, with};
-
-/// A stack whose plugin finds nothing in its environment but `variables`.
-fn bare_stack(config: Json, variables: Vec<(&'static str, String)>) -> Stack {
-    let mut stack = Stack::new();
-    stack.plugin = Arc::new(Plugin::start_with(variables));
-    stack.config = with(&json!({"endpointUrl": stack.aws.endpoint()}), config);
-    stack
-}
-
-fn signers(stack: &Stack) -> Vec<String> {
-    let mut keys: Vec<String> = stack.aws.journal().into_iter().map(|call| call.access_key).collect();
-    keys.dedup();
-    keys
-}
-
-#[test]
-fn region_keys_and_endpoint_are_enough() {
-    let config = json!({"region": seed::REGION, "accessKey": secret("configured"), "secretKey": secret("s"), "token": "t"});
-    let mut stack = bare_stack(config, vec![]);
-    stack.deploy(&json!({}));
-    assert_eq!(signers(&stack), ["configured"]);
-}
-
-#[test]
-fn a_named_profile_wins_over_keys_in_the_environment() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let profile =
-        "[profile prod]\nregion = us-west-2\naws_access_key_id = from-profile\naws_secret_access_key = s\n";
-    std::fs::write(&file, profile).unwrap();
-    let variables = vec![
-        ("AWS_CONFIG_FILE", file.path().display().to_string()),
-        ("AWS_ACCESS_KEY_ID", "from-environment".into()),
-        ("AWS_SECRET_ACCESS_KEY", "s".into()),
-    ];
-    let mut stack = bare_stack(json!({"profile": "prod"}), variables);
-    stack.deploy(&json!({}));
-    assert_eq!(signers(&stack), ["from-profile"]);
-}
-
-#[test]
-fn a_role_is_assumed_once_a_run() {
-    let mut stack = Stack::new();
-    let role = json!({"roleArn": "arn:aws:iam::123456789012:role/deployer", "sessionName": "ci", "externalId": 12345});
-    stack.config = json!({"assumeRole": role.to_string()});
-    stack.up(&json!({"enableIMDSv2": true})).succeeded();
-    let request = stack.request("AssumeRole");
-    assert_eq!([&request["RoleSessionName"], &request["ExternalId"]], ["ci", "12345"]);
-    assert!(matches!(&signers(&stack)[..], [base, assumed] if base == seed::ACCESS_KEY && assumed != base));
-}
-
-#[test]
-fn a_missing_region_says_how_to_set_one() {
-    bare_stack(json!({}), vec![])
-        .preview(&json!({}))
-        .failed_with(&["no AWS region is set", "eksnodes:region"]);
-}
+use crate::harness::{Op, Stack, UNKNOWN, assert_mentions, decode, encode, with};
 
 #[test]
 fn throttling_of_either_kind_is_retried_up_to_max_retries() {

@@ -175,8 +175,10 @@ fn no_tree_causes_a_panic_a_hang_or_a_leak() {
             )
             .await;
             for args in [config, sane] {
-                said += &answer(client.configure(pb::ConfigureRequest { args, id: None }), |_| String::new())
-                    .await;
+                said += &answer(client.configure(pb::ConfigureRequest { args, id: None, urn: None }), |_| {
+                    String::new()
+                })
+                .await;
             }
             said += &answer(client.check(check(None, news.clone())), failures).await;
             said += &answer(client.check(check(olds.clone(), news.clone())), failures).await;

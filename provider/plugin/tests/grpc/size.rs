@@ -28,7 +28,10 @@ fn with_scaling_changes_ignored_no_request_lowers_the_size() {
     autoscale(&stack, 12);
     stack.assert_settled(&ignoring(sized(3, 6, 20)));
     stack.deploy(&ignoring(sized(3, 6, 30)));
-    assert_eq!(stack.request("UpdateNodegroupConfig")["scalingConfig"], json!({"minSize": 3, "maxSize": 30}));
+    assert_eq!(
+        stack.request("UpdateNodegroupConfig")["scalingConfig"],
+        json!({"minSize": 3, "maxSize": 30, "desiredSize": 12})
+    );
     assert_eq!(nodes(&stack), 12);
 }
 

@@ -127,6 +127,10 @@ impl Images {
         self.0.push(image);
     }
 
+    pub fn withdraw(&mut self, id: &str) {
+        self.0.retain(|known| known.id != id);
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Image> {
         self.0.iter()
     }

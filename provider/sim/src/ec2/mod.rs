@@ -3,6 +3,7 @@
 mod filter;
 mod images;
 mod instance_types;
+mod instances;
 mod network;
 mod placement;
 mod tagging;
@@ -45,6 +46,9 @@ pub(crate) fn answer(region: &mut Region, request: &Request) -> Result<Value> {
         "DescribeImages" => region.run(request, images::describe),
         "DescribeSnapshots" => region.run(request, images::describe_snapshots),
         "DescribeSubnets" => region.run(request, network::describe_subnets),
+        "DescribeRouteTables" => region.run(request, network::describe_route_tables),
+        "DescribeVolumes" => region.run(request, instances::describe_volumes),
+        "DescribeInstanceAttribute" => region.run(request, instances::describe_attribute),
         "DescribeVpcs" => region.run(request, network::describe_vpcs),
         "DescribeSecurityGroups" => region.run(request, network::describe_security_groups),
         _ => Err(request.unsupported()),

@@ -1,5 +1,7 @@
 //! The VPC with its subnets and security groups. They can be read but not changed.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -13,6 +15,8 @@ pub(crate) struct Network {
     vpcs: Vec<&'static str>,
     pub subnets: Vec<Subnet>,
     pub security_groups: Vec<&'static str>,
+    /// For the subnets that do not use the main route table, which leads to a NAT gateway.
+    pub default_routes: BTreeMap<&'static str, Option<&'static str>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +38,7 @@ impl Network {
         };
         Self {
             vpcs: vec![seed::VPC],
+            default_routes: BTreeMap::new(),
             subnets: (0..seed::SUBNETS.len()).map(subnet).collect(),
             security_groups: [seed::CLUSTER_SECURITY_GROUP]
                 .into_iter()
@@ -103,4 +108,22 @@ pub(super) fn describe_security_groups(region: &mut Region, request: Describe) -
         Entry::new(description, &[("group-id", id), ("group-name", name), ("vpc-id", seed::VPC)])
     });
     request.listing.reply(region, "securityGroupInfo", 5..=1000, entries)
+}
+
+pub(super) fn describe_route_tables(region: &mut Region, listing: Listing) -> Result<Value> {
+    let table = |association: Value, target: Option<&str>| {
+        let field = |target: &str| if target.starts_with("nat-") { "natGatewayId" } else { "gatewayId" };
+        let routes = [(seed::VPC_CIDR, Some("local")), ("0.0.0.0/0", target)].into_iter().filter_map(
+            |(range, target)| {
+                Some(json!({ "destinationCidrBlock": range, field(target?): target, "state": "active" }))
+            },
+        );
+        let description = json!({ "associationSet": [association], "routeSet": Vec::from_iter(routes) });
+        Entry::new(description, &[("vpc-id", seed::VPC)])
+    };
+    let Network { vpcs, default_routes, .. } = &region.network;
+    let main = vpcs.iter().map(|_| table(json!({ "main": true }), Some("nat-0a1b2c3d4e5f60001")));
+    let own =
+        default_routes.iter().map(|(id, target)| table(json!({ "main": false, "subnetId": id }), *target));
+    listing.reply(region, "routeTableSet", 5..=100, main.chain(own))
 }

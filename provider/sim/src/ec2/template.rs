@@ -35,6 +35,19 @@ pub struct TemplateVersion {
 }
 
 impl LaunchTemplate {
+    /// EKS's copy for the group with this `uuid`. It can be listed, and nothing more.
+    pub(crate) fn of_eks(uuid: &str, tags: Tags) -> Self {
+        Self {
+            id: ids::Ids::seeded_by(uuid).ec2("lt"),
+            name: format!("eks-{uuid}"),
+            tags,
+            default_version: 1,
+            versions: BTreeMap::new(),
+            versions_created: 1,
+            created_at: clock::now(),
+        }
+    }
+
     pub fn latest_version(&self) -> u64 {
         self.versions.keys().next_back().copied().unwrap_or(self.default_version)
     }

@@ -135,7 +135,9 @@ pub(super) struct Describe {
 pub(super) fn describe(region: &mut Region, request: Describe) -> Result<Value> {
     let Describe { launch_template_id: ids, launch_template_name: names, listing } = request;
     ensure!(ids.is_empty() || names.is_empty(), INVALID_COMBINATION, "Give ids or names, not both");
-    ids.iter().try_for_each(|id| region.templates.by_id(id).map(drop))?;
+    let copies = Vec::from_iter(region.groups().map(|group| group.template_copy.clone()));
+    let mut ordinary = ids.iter().filter(|id| copies.iter().all(|copy| copy.id != **id));
+    ordinary.try_for_each(|id| region.templates.by_id(id).map(drop))?;
     names.iter().try_for_each(|name| region.templates.by_name(name).map(drop))?;
 
     let wants_all = ids.is_empty() && names.is_empty();
@@ -143,6 +145,7 @@ pub(super) fn describe(region: &mut Region, request: Describe) -> Result<Value> 
         .templates
         .all
         .iter()
+        .chain(&copies)
         .filter(|it| wants_all || ids.contains(&it.id) || names.contains(&it.name));
     let entries = wanted.map(|template| Entry {
         tags: template.tags.clone(),

@@ -10,6 +10,7 @@ pub(crate) struct Cluster {
     pub version: Minor,
     pub status: String,
     pub service_cidr: &'static str,
+    pub authentication_mode: &'static str,
     pub groups: BTreeMap<String, NodeGroup>,
     pub api_server: ApiServer,
     /// With a control plane attached, the next group's block of addresses.
@@ -23,6 +24,7 @@ impl Cluster {
             version,
             status: "ACTIVE".to_owned(),
             service_cidr,
+            authentication_mode: "API",
             groups: BTreeMap::new(),
             api_server: ApiServer::default(),
             next_block: None,
@@ -63,6 +65,7 @@ impl Cluster {
             "platformVersion": "eks.1",
             "endpoint": self.api_server.endpoint,
             "certificateAuthority": { "data": self.api_server.certificate_authority },
+            "accessConfig": { "authenticationMode": self.authentication_mode },
             "kubernetesNetworkConfig": network,
             "resourcesVpcConfig": {
                 "vpcId": seed::VPC,

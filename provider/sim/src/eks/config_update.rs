@@ -101,6 +101,10 @@ impl Change {
         }
     }
 
+    pub fn sets_the_size(&self) -> bool {
+        self.scaling_config.is_some_and(|scaling| scaling.desired_size.is_some())
+    }
+
     pub fn apply(self, group: &mut NodeGroup) {
         let (labels, taints) = (self.labels.unwrap_or_default(), self.taints.unwrap_or_default());
         let node_labels = group.nodes.iter_mut().map(|node| &mut node.labels);

@@ -16,8 +16,8 @@ use crate::error::{Result, ensure, refuse};
 use crate::node::Blueprint;
 use crate::region::Region;
 use crate::{
-    AutoScalingGroup, NodeGroup, RemoteAccess, RepairConfig, Scaling, Status, Tags, Taint, UpdateConfig,
-    WarmPoolConfig, clock, seed, sts,
+    AutoScalingGroup, Failure, LaunchTemplate, NodeGroup, RemoteAccess, RepairConfig, Scaling, Status, Tags,
+    Taint, UpdateConfig, WarmPoolConfig, clock, seed, sts,
 };
 
 /// How many minor versions a new group may trail its cluster by.
@@ -60,7 +60,12 @@ pub(super) fn create(region: &mut Region, request: Create) -> Result<Value> {
     request.warm_pool_config.iter().try_for_each(|pool| pool.check(&blueprint, request.capacity_type()))?;
 
     let mut group = request.into_group(region, placements, blueprint);
-    group.transition = Some(lifecycle::begin(region, Work::Create));
+    let mut transition = lifecycle::begin(region, Work::Create);
+    if std::mem::take(&mut region.options.lacks_service_linked_role) {
+        let message = "Amazon EKS was unable to assume the service-linked role in your account";
+        transition.planned_failure = Some(Failure::new("AccessDenied").message(message));
+    }
+    group.transition = Some(transition);
     let reply = json!({ "nodegroup": group.description() });
     cluster_mut(region, &group.cluster)?.groups.insert(group.name.clone(), group);
     Ok(reply)
@@ -94,8 +99,12 @@ impl Create {
 
     fn check_settings(&self, region: &Region) -> Result<()> {
         let role = &self.node_role;
-        let is_ours = sts::parse_role_arn(role).is_some_and(|(account, _)| account == region.account);
-        ensure!(is_ours, INVALID_PARAMETER, "nodeRole {role} is not the ARN of a role in this account");
+        let ours = sts::parse_role_arn(role, region.options.partition)
+            .filter(|(account, _)| *account == region.account);
+        let Some((_, name)) = ours else {
+            refuse!(INVALID_PARAMETER, "nodeRole {role} is not the ARN of a role in this account");
+        };
+        region.roles.check_for_nodes(name, region.options.role_lag)?;
         ensure!(
             role != seed::UNTRUSTED_ROLE,
             INVALID_PARAMETER,
@@ -178,7 +187,17 @@ impl Create {
         let (uuid, now) = (region.ids.uuid(), clock::now());
         let types_on_group =
             blueprint.instance_types.iter().filter(|_| blueprint.data.instance_type.is_none());
+        let mut copied = Tags::new();
+        if region.options.copies_tags {
+            let source = blueprint.source.as_ref().and_then(|source| region.templates.by_id(&source.id).ok());
+            copied.extend(self.tags.clone().into_iter().chain(source.map(|it| it.tags.clone())).flatten());
+        }
+        copied.extend([
+            ("eks:cluster-name".into(), cluster.clone()),
+            ("eks:nodegroup-name".into(), name.clone()),
+        ]);
         NodeGroup {
+            template_copy: LaunchTemplate::of_eks(&uuid, copied),
             arn: region.arn("eks", &format!("nodegroup/{cluster}/{name}/{uuid}")),
             asg: AutoScalingGroup::new(&cluster, &name, &uuid, self.scaling_config),
             cluster,

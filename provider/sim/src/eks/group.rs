@@ -10,8 +10,8 @@ use crate::ec2::Subnet;
 use crate::ids::Ids;
 use crate::node::Blueprint;
 use crate::{
-    AutoScalingGroup, Failure, Node, RemoteAccess, RepairConfig, Scaling, Tags, Taint, Update, UpdateConfig,
-    WarmPoolConfig,
+    AutoScalingGroup, Failure, LaunchTemplate, Node, RemoteAccess, RepairConfig, Scaling, Tags, Taint,
+    Update, UpdateConfig, WarmPoolConfig,
 };
 
 /// A managed node group. While an update runs, and after it fails, this is the earlier configuration.
@@ -51,6 +51,8 @@ pub struct NodeGroup {
     /// How many version updates have succeeded, each replacing every node.
     pub rolls: u32,
 
+    /// The template that EKS derives from the caller's, and that the Auto Scaling group really uses.
+    pub template_copy: LaunchTemplate,
     pub(crate) created_at: u64,
     pub(crate) modified_at: u64,
     pub(crate) placements: Vec<Subnet>,

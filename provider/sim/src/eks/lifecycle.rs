@@ -168,6 +168,11 @@ fn end(group: &mut NodeGroup, Transition { work, planned_failure, .. }: Transiti
             None => come_to_rest(group),
         },
         (Work::Delete, Some(failure)) => fail(group, Status::DeleteFailed, failure),
+        (Work::Delete, None) if !group.asg.may("Terminate") && !group.nodes.is_empty() => {
+            let message = "Couldn't terminate instances in ASG as Terminate process is suspended";
+            group.status = Status::DeleteFailed;
+            group.degrade(Failure::new("AutoScalingGroupInvalidConfiguration").message(message));
+        }
         (Work::Delete, None) => return false,
         (Work::Configure(_) | Work::Roll(_), Some(mut failure)) => {
             if failure.resource_ids.is_empty() {

@@ -86,9 +86,14 @@ pub(super) fn start(
         created_at: clock::now(),
     };
     let reply = json!({ "update": update.description() });
+    let pushes = region.options.pushes_stale_size
+        && !matches!(&work, Work::Configure(change) if change.sets_the_size());
     let transition = lifecycle::begin(region, work);
-
     let group = address.find(region)?;
+    if pushes {
+        group.asg.size.desired_size = group.scaling.desired_size;
+        group.scale();
+    }
     group.status = Status::Updating;
     group.transition = Some(transition);
     group.updates.push(update);

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::launch_rules::{Launch, Template, TemplateSpec};
 use super::lifecycle::Work;
 use super::{Address, update};
+use crate::catalog::Image;
 use crate::error::code::{INVALID_PARAMETER, INVALID_REQUEST};
 use crate::error::{Result, ensure, refuse};
 use crate::node::Blueprint;
@@ -56,6 +57,20 @@ pub(super) fn update(region: &mut Region, request: Request) -> Result<Value> {
     let (from, to) = (group.blueprint.version, blueprint.version);
     ensure!(to >= from, INVALID_PARAMETER, "A node group cannot go back from Kubernetes {from} to {to}");
 
+    if let Some(stock) = blueprint
+        .image
+        .stock
+        .as_ref()
+        .filter(|_| region.options.refuses_old_releases && !blueprint.is_custom())
+    {
+        let newest = region.images.releases(stock.ami_type, to).last().map_or("", Image::release);
+        ensure!(
+            stock.release == newest,
+            INVALID_PARAMETER,
+            "Requested release version {} is invalid. Allowed release version is {newest}",
+            stock.release
+        );
+    }
     let params = vec![
         ("Version", json!(to.to_string())),
         ("ReleaseVersion", json!(blueprint.release_version())),

@@ -4,8 +4,9 @@
 
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::NodeTaint;
 use super::user_data::{self, Parts};
@@ -16,6 +17,7 @@ use crate::eks::Cluster;
 /// About what EKS's own part adds to the user data that it merges.
 const EKS_SHARE: usize = 2300;
 const AL2_SCRIPT: &str = "/etc/eks/bootstrap.sh";
+const AL2023_KUBELET_FLAGS: &str = "/etc/eks/kubelet/environment";
 const WINDOWS_SCRIPT: &str = "Start-EKSBootstrap.ps1";
 
 #[derive(Clone, Debug, Default)]
@@ -81,7 +83,9 @@ impl Bootstrap {
                 let not_mime = || Unmergeable("User data was not in the MIME multipart format".to_owned());
                 let parts = Parts::of_mime(bytes).ok_or_else(not_mime)?;
                 if family == Family::Al2023 {
-                    return self.read_node_spec(&parts.node_spec().map_err(CannotJoin)?);
+                    self.read_node_spec(&parts.node_spec().map_err(CannotJoin)?)?;
+                    let edits_flags = parts.scripts.contains(AL2023_KUBELET_FLAGS);
+                    return if edits_flags { self.read_flags(&parts.scripts) } else { Ok(()) };
                 }
                 let starts_kubelet =
                     parts.scripts.lines().any(|line| line.trim_start().starts_with(AL2_SCRIPT));
@@ -185,6 +189,18 @@ impl Bootstrap {
         let kubernetes = &document["settings"]["kubernetes"];
         self.max_pods = kubernetes["max-pods"].as_u64();
         self.labels = BTreeMap::deserialize(&kubernetes["node-labels"]).unwrap_or_default();
+        for container in
+            document["settings"]["bootstrap-containers"].as_object().into_iter().flat_map(Map::values)
+        {
+            let script = BASE64_STANDARD.decode(container["user-data"].as_str().unwrap_or_default());
+            let script = user_data::text(&script.unwrap_or_default());
+            let set = script
+                .lines()
+                .filter_map(|line| line.strip_prefix("apiclient set settings.kubernetes.node-labels."));
+            self.labels.extend(
+                set.filter_map(|pair| pair.split_once('=')).map(|(key, value)| (key.into(), value.into())),
+            );
+        }
         for (key, entries) in kubernetes["node-taints"].as_object().into_iter().flatten() {
             for entry in entries.as_array().map_or(std::slice::from_ref(entries), Vec::as_slice) {
                 self.taints.push(parse_taint(&format!("{key}={}", entry.as_str().unwrap_or_default()))?);

@@ -14,8 +14,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::AwsError;
 use crate::error::{Result, code, refuse};
+use crate::{AwsError, seed};
 
 const REQUEST_ID: &str = "00000000-0000-4000-8000-000000000000";
 
@@ -28,10 +28,11 @@ pub enum Service {
     AutoScaling,
     Ssm,
     Sts,
+    Iam,
 }
 
 impl Service {
-    const ALL: [Self; 5] = [Self::Eks, Self::Ec2, Self::AutoScaling, Self::Ssm, Self::Sts];
+    const ALL: [Self; 6] = [Self::Eks, Self::Ec2, Self::AutoScaling, Self::Ssm, Self::Sts, Self::Iam];
 
     /// The service's name in signatures and IAM actions.
     pub fn name(self) -> &'static str {
@@ -41,6 +42,7 @@ impl Service {
             Self::AutoScaling => "autoscaling",
             Self::Ssm => "ssm",
             Self::Sts => "sts",
+            Self::Iam => "iam",
         }
     }
 
@@ -48,7 +50,7 @@ impl Service {
         let code = match self {
             Self::Eks => code::INVALID_PARAMETER,
             Self::Ec2 => code::INVALID_VALUE,
-            Self::AutoScaling | Self::Sts => code::VALIDATION,
+            Self::AutoScaling | Self::Sts | Self::Iam => code::VALIDATION,
             Self::Ssm => "ValidationException",
         };
         AwsError::new(code, format!("The request is malformed: {problem}"))
@@ -89,14 +91,18 @@ impl Request {
 
 /// Reads a call. An error comes with the service in whose protocol it should be sent.
 pub(crate) fn decode(head: &Parts, body: &[u8]) -> Result<Request, (Service, AwsError)> {
-    let (access_key, region, service) = credential_scope(head).map_err(|error| (Service::Eks, error))?;
+    let (access_key, region, service) = match body.starts_with(b"Action=AssumeRoleWithWebIdentity&") {
+        // The one call that is not signed.
+        true => ("", seed::REGION, Service::Sts),
+        false => credential_scope(head).map_err(|error| (Service::Eks, error))?,
+    };
     let decoded = match service {
         Service::Eks => rest::decode(head, body),
         Service::Ssm => {
             let target = header(head, "x-amz-target").trim_start_matches("AmazonSSM.");
             json_object(service, body).map(|params| (target.to_owned(), params.into()))
         }
-        Service::Ec2 | Service::AutoScaling | Service::Sts => {
+        Service::Ec2 | Service::AutoScaling | Service::Sts | Service::Iam => {
             query::decode(body).map_err(|problem| service.malformed(problem))
         }
     };
@@ -132,7 +138,7 @@ pub(crate) fn encode(request: &Request, reply: &Value) -> Response {
     let body = match request.service {
         Service::Eks | Service::Ssm => reply.to_string(),
         Service::Ec2 => xml::document(&format!("{action}Response"), reply, "item"),
-        Service::AutoScaling | Service::Sts => {
+        Service::AutoScaling | Service::Sts | Service::Iam => {
             let metadata = json!({ "RequestId": REQUEST_ID });
             let content = json!({ format!("{action}Result"): reply, "ResponseMetadata": metadata });
             xml::document(&format!("{action}Response"), &content, "member")
@@ -154,7 +160,7 @@ pub(crate) fn encode_error(service: Service, error: &AwsError) -> Response {
             let errors = json!({ "Error": { "Code": code, "Message": message } });
             xml::document("Response", &json!({ "Errors": errors, "RequestID": REQUEST_ID }), "item")
         }
-        Service::AutoScaling | Service::Sts => {
+        Service::AutoScaling | Service::Sts | Service::Iam => {
             let culprit = if status.is_server_error() { "Receiver" } else { "Sender" };
             let error = json!({ "Type": culprit, "Code": code, "Message": message });
             xml::document("ErrorResponse", &json!({ "Error": error, "RequestId": REQUEST_ID }), "member")
@@ -167,7 +173,7 @@ fn headers(service: Service) -> [(&'static str, &'static str); 2] {
     let content_type = match service {
         Service::Eks => "application/json",
         Service::Ssm => "application/x-amz-json-1.1",
-        Service::Ec2 | Service::AutoScaling | Service::Sts => "text/xml;charset=UTF-8",
+        Service::Ec2 | Service::AutoScaling | Service::Sts | Service::Iam => "text/xml;charset=UTF-8",
     };
     [("content-type", content_type), ("x-amzn-requestid", REQUEST_ID)]
 }

@@ -7,6 +7,7 @@ mod write;
 
 use aws_sdk_ec2::types as ec2;
 use eksnodes_model::cloud::{MapChange, NewVersion, Template, TemplateRef, TemplateVersion};
+use eksnodes_model::eks::naming;
 use eksnodes_model::value::TextMap;
 
 use super::{filter, tag_list, tag_map, tags_on_creation};
@@ -42,11 +43,13 @@ impl Aws {
         Ok(answer.and_then(|answer| answer.launch_templates?.into_iter().find_map(template)))
     }
 
-    /// The templates, without their versions, that have a tag with this key.
+    /// The templates that we built, without their versions, that have a tag with this key.
     pub async fn templates_tagged(&self, key: &str) -> Result<Vec<Template>> {
         let filter = filter("tag-key", &[key.into()]);
         let pages = self.ec2.describe_launch_templates().filters(filter).into_paginator().items().send();
-        Ok(pages.try_collect().await.during(DESCRIBE)?.into_iter().filter_map(template).collect())
+        let mut tagged = pages.try_collect().await.during(DESCRIBE)?;
+        tagged.retain(|found| found.launch_template_name().is_some_and(naming::is_companion));
+        Ok(tagged.into_iter().filter_map(template).collect())
     }
 
     /// Oldest first.

@@ -41,6 +41,9 @@ impl Creation<'_> {
         }
         self.tell_of_a_takeover(&resolver, outlook).await;
         session.warn_once(&self.request.urn, notices::of_default_size(&resolver).warnings, log).await;
+        if let Some(notice) = notices::of_default_subnets(&resolver) {
+            log.info(&notice).await;
+        }
         if let Ok(id) = self.id() {
             discover::division::announce(self.operation, &self.draft, &id.cluster).await?;
             self.foresee_leftovers(&resolver, &id.cluster).await?;

@@ -12,6 +12,7 @@ impl Stack {
     pub(super) fn configure(&self, id: &str) -> Result<(), String> {
         self.plugin.forget_cancel();
         let request = pb::ConfigureRequest {
+            urn: None,
             args: encode(&self.config),
             id: self.sends_provider_id.then(|| id.into()),
         };

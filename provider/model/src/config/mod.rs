@@ -1,10 +1,13 @@
 //! The provider's configuration.
 
+mod pulumi_aws;
+
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::pulumi_aws::AwsSettings;
 use crate::check;
 use crate::inputs::{Disruption, Drain};
 use crate::value::types::Record;
@@ -19,7 +22,8 @@ const ENGINE_KEYS: [&str; 3] = ["version", "pluginDownloadURL", "pluginChecksums
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {
-    /// The AWS region of the clusters. Changing it replaces every group.
+    /// The AWS region of the clusters. Changing it replaces every group. If no other source has one, the
+    /// default provider uses the stack's `aws:region`.
     pub region: Option<String>,
     /// The profile to use from the shared AWS configuration.
     pub profile: Option<String>,
