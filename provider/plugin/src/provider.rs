@@ -31,7 +31,7 @@ impl EksNodes {
                 "eksnodes has no resource \"{token}\". Use {MANAGED_NODE_GROUP}."
             )));
         }
-        self.session()
+        self.session().inspect(|session| session.learn_stack(urn))
     }
 }
 

@@ -29,6 +29,10 @@ impl Urn {
         &self.0
     }
 
+    pub fn stack(&self) -> &str {
+        self.part(0).strip_prefix("urn:pulumi:").unwrap_or_default()
+    }
+
     /// The resource's own type token, without its parents'.
     pub fn type_token(&self) -> &str {
         self.qualified_type().rsplit('$').next().unwrap_or_default()
@@ -56,7 +60,7 @@ mod tests {
     #[test]
     fn the_type_follows_the_last_parent_and_the_name_is_all_the_rest() {
         let urn = Urn::new("urn:pulumi:dev::app::a:b:Parent$c:d:Child::one::two$three");
-        assert_eq!((urn.type_token(), urn.name()), ("c:d:Child", "one::two$three"));
+        assert_eq!((urn.stack(), urn.type_token(), urn.name()), ("dev", "c:d:Child", "one::two$three"));
     }
 
     #[test]

@@ -1,29 +1,39 @@
 //! The stack's settings for pulumi-aws, which users easily take to hold for this provider too.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value as Json;
 
 use super::Config;
-use crate::value::TextMap;
+use crate::user_data::reading::yaml;
 use crate::value::words::listed;
 
 /// The `aws:` keys of a stack's configuration, without that prefix.
 // No `Debug`: it holds credentials.
 #[derive(Default)]
-pub struct AwsSettings(TextMap);
+pub struct AwsSettings(BTreeMap<String, Json>);
 
 impl AwsSettings {
-    /// From the whole configuration, which the engine passes as JSON.
-    pub fn of_stack(config: &str) -> Self {
-        let all: TextMap = serde_json::from_str(config).unwrap_or_default();
-        let own = |(key, value): (String, String)| {
+    /// From the text of `Pulumi.yaml` and of the stack's own file, which wins.
+    pub fn of_files(project: &str, stack: &str) -> Self {
+        let keys = |text| yaml(text).ok().and_then(|file| file.get("config")?.as_object().cloned());
+        let own = |(key, value): (String, Json)| {
             let name = key.strip_prefix("aws:")?.trim_start_matches("config:");
-            (!value.is_empty()).then(|| (name.into(), value))
+            // A project may wrap a value.
+            let value = value.get("value").cloned().unwrap_or(value);
+            (value != "").then(|| (name.into(), value))
         };
-        Self(all.into_iter().filter_map(own).collect())
+        Self([project, stack].into_iter().filter_map(keys).flatten().filter_map(own).collect())
+    }
+
+    /// The folder that the text of `Pulumi.yaml` names for its stacks' files, from its own.
+    pub fn stack_folder(project: &str) -> String {
+        let project = yaml(project).unwrap_or_default();
+        project["stackConfigDir"].as_str().unwrap_or_default().into()
     }
 
     pub fn region(&self) -> Option<&str> {
-        self.text("region")
+        self.0.get("region")?.as_str()
     }
 
     /// Names those that lead elsewhere than the provider's `config`, its `region` and the environment's
@@ -35,13 +45,14 @@ impl AwsSettings {
         variable: impl Fn(&str) -> Option<String>,
     ) -> Option<String> {
         let role = config.assume_role.as_ref().map(|role| role.role_arn.clone());
-        let profile = config.profile.clone().or(variable("AWS_PROFILE")).unwrap_or("default".into());
+        let profile = config.profile.clone().or(variable("AWS_PROFILE"));
+        let their_profile = self.0.get("profile").filter(|name| profile.is_some() || *name != "default");
         let access_key = config.access_key.clone().or(variable("AWS_ACCESS_KEY_ID"));
         let endpoint = config.endpoint_url.clone().or(variable("AWS_ENDPOINT_URL"));
         let comparisons = [
-            ("region", self.region().map(String::from), Some(region.into()), "eksnodes:region"),
-            ("profile", self.text("profile").map(String::from), Some(profile), "eksnodes:profile"),
-            ("accessKey", self.text("accessKey").map(String::from), access_key, "eksnodes:accessKey"),
+            ("region", self.0.get("region"), Some(region.into()), "eksnodes:region"),
+            ("profile", their_profile, profile, "eksnodes:profile"),
+            ("accessKey", self.0.get("accessKey"), access_key, "eksnodes:accessKey"),
             ("assumeRole", self.last("assumeRole", "roleArn"), role.clone(), "eksnodes:assumeRole"),
             ("assumeRoles", self.last("assumeRoles", "roleArn"), role, "eksnodes:assumeRole"),
             (
@@ -54,7 +65,7 @@ impl AwsSettings {
         ];
         let (theirs, ours): (Vec<_>, Vec<_>) = comparisons
             .into_iter()
-            .filter(|(_, theirs, ours, _)| theirs.is_some() && theirs != ours)
+            .filter(|(_, theirs, ours, _)| theirs.is_some_and(|theirs| !agree(theirs, ours.as_deref())))
             .map(|(key, _, _, counterpart)| (format!("aws:{key}"), counterpart))
             .unzip();
         (!theirs.is_empty()).then(|| {
@@ -67,14 +78,15 @@ impl AwsSettings {
         })
     }
 
-    fn text(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(String::as_str)
-    }
-
     /// The `field` of an object, or of the last one in a list that has it.
-    fn last(&self, key: &str, field: &str) -> Option<String> {
-        let json: Json = self.text(key)?.parse().ok()?;
-        let objects = json.as_array().map_or(std::slice::from_ref(&json), Vec::as_slice);
-        objects.iter().rev().find_map(|object| object[field].as_str()).map(String::from)
+    fn last(&self, key: &str, field: &str) -> Option<&Json> {
+        let value = self.0.get(key)?;
+        let objects = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        objects.iter().rev().find_map(|object| object.get(field).or(object.get("secure").and(Some(object))))
     }
+}
+
+/// An encrypted value cannot be compared, so it is enough that ours is set too.
+fn agree(theirs: &Json, ours: Option<&str>) -> bool {
+    ours.is_some_and(|ours| theirs.as_str().is_none_or(|theirs| theirs == ours))
 }

@@ -8,7 +8,7 @@ const ROLE: &str = "arn:aws:iam::123456789012:role/deployer";
 fn warning(stack: &Json, ours: &Json, variables: &Json) -> Option<String> {
     let config = Config::parse(ours.as_object().unwrap()).0;
     let variable = |name: &str| variables[name].as_str().map(String::from);
-    AwsSettings::of_stack(&stack.to_string()).warning(&config, "us-west-2", variable)
+    AwsSettings::of_files("", &json!({"config": stack}).to_string()).warning(&config, "us-west-2", variable)
 }
 
 #[test]
@@ -17,25 +17,20 @@ fn a_setting_is_named_without_its_value_until_ours_agrees() {
     for (key, value, ours, variables) in [
         ("aws:profile", "prod".into(), json!({"profile": "prod"}), json!({})),
         ("aws:profile", "prod".into(), json!({}), json!({"AWS_PROFILE": "prod"})),
+        ("aws:profile", json!({"secure": "v1:x"}), json!({"profile": "prod"}), json!({})),
+        ("aws:assumeRole", json!({"secure": "v1:x"}), json!({"assumeRole": role}), json!({})),
         ("aws:accessKey", "AKIA".into(), json!({}), json!({"AWS_ACCESS_KEY_ID": "AKIA"})),
-        ("aws:assumeRole", role.to_string(), json!({"assumeRole": role}), json!({})),
-        (
-            "aws:assumeRoles",
-            json!([{"roleArn": "first"}, role]).to_string(),
-            json!({"assumeRole": role}),
-            json!({}),
-        ),
-        ("aws:assumeRoleWithWebIdentity", role.to_string(), json!({}), json!({"AWS_ROLE_ARN": ROLE})),
-        (
-            "aws:endpoints",
-            json!([{"eks": "http://a"}]).to_string(),
-            json!({"endpointUrl": "http://a"}),
-            json!({}),
-        ),
+        ("aws:assumeRole", role.clone(), json!({"assumeRole": role}), json!({})),
+        ("aws:assumeRoles", json!([{"roleArn": "first"}, role]), json!({"assumeRole": role}), json!({})),
+        ("aws:assumeRoleWithWebIdentity", role.clone(), json!({}), json!({"AWS_ROLE_ARN": ROLE})),
+        ("aws:endpoints", json!([{"eks": "http://a"}]), json!({"endpointUrl": "http://a"}), json!({})),
     ] {
         let stack = json!({key: value});
         let said = warning(&stack, &none, &none).unwrap();
-        assert!(said.contains(&format!("sets {key}, ")) && !said.contains(&value), "{said}");
+        assert!(
+            said.contains(&format!("sets {key}, ")) && !said.contains(value.as_str().unwrap_or(ROLE)),
+            "{said}"
+        );
         assert_eq!(warning(&stack, &ours, &variables), None, "{key}");
     }
     assert!(
@@ -47,9 +42,18 @@ fn a_setting_is_named_without_its_value_until_ours_agrees() {
 fn settings_that_lead_nowhere_else_pass_in_silence() {
     let harmless = json!({
         "aws:region": "us-west-2", "aws:profile": "default", "aws:defaultTags": "{}", "aws:assumeRole": "not JSON",
-        "aws:accessKey": "", "aws:endpoints": "[{\"s3\": \"http://a\"}]", "app:profile": "prod",
+        "aws:accessKey": "", "aws:endpoints": [{"s3": "http://a"}], "app:profile": "prod",
     });
-    for stack in [harmless, json!(null), json!({"aws:profile": 7})] {
+    for stack in [harmless, json!(null), json!(7)] {
         assert_eq!(warning(&stack, &json!({}), &json!({})), None, "{stack}");
     }
+}
+
+#[test]
+fn the_stacks_file_wins_over_the_projects() {
+    let project = "name: app\nstackConfigDir: stacks\nconfig:\n  aws:region: {value: eu-west-1}\n";
+    let region = |stack| AwsSettings::of_files(project, stack).region().map(String::from);
+    assert_eq!(region("").as_deref(), Some("eu-west-1"));
+    assert_eq!(region("\u{feff}config:\r\n  aws:region: us-east-2\r\n").as_deref(), Some("us-east-2"));
+    assert_eq!(AwsSettings::stack_folder(project), "stacks");
 }

@@ -6,11 +6,12 @@ pub mod config;
 mod forecast;
 mod handoff;
 mod operation;
+mod project;
 mod rollout;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use eksnodes_aws::Aws;
 use eksnodes_model::config::{AwsSettings, Config};
@@ -35,7 +36,8 @@ pub struct Session {
     drain_variable: Drain,
     pub default_tags: Option<Value>,
     instance: Instance,
-    aws_settings: AwsSettings,
+    stack: OnceLock<String>,
+    aws_settings: OnceLock<AwsSettings>,
     has_compared_aws_settings: AtomicBool,
     pub cancellation: Cancellation,
     pub handoff: Handoff,
@@ -51,16 +53,15 @@ impl Session {
         default_tags: Option<Value>,
         instance: Instance,
     ) -> Self {
-        // An older engine does not say which provider it is about to refresh or destroy with.
-        let stack_config =
-            std::env::var("PULUMI_CONFIG").ok().filter(|_| instance.is_default() != Some(false));
+        let stack = instance.urn.as_ref().map_or_else(OnceLock::new, |urn| urn.stack().to_owned().into());
         let (cancellation, handoff, rollouts, lookups, undrained_clusters) = Default::default();
         Self {
             config,
             drain_variable,
             default_tags,
             instance,
-            aws_settings: AwsSettings::of_stack(&stack_config.unwrap_or_default()),
+            stack,
+            aws_settings: OnceLock::new(),
             has_compared_aws_settings: false.into(),
             cancellation,
             handoff,
@@ -70,10 +71,23 @@ impl Session {
         }
     }
 
+    /// An older engine names the stack only in its resources' URNs.
+    pub fn learn_stack(&self, urn: &Urn) {
+        self.stack.get_or_init(|| urn.stack().into());
+    }
+
+    /// Nor does such an engine say whether the provider of a refresh or a destroy is the default one.
+    fn aws_settings(&self) -> Option<&AwsSettings> {
+        let stack = self.stack.get().filter(|_| self.instance.is_default() != Some(false))?;
+        Some(self.aws_settings.get_or_init(|| project::aws_settings(stack)))
+    }
+
     /// Set up on first use, so that a run with nothing to do needs no credentials.
     pub async fn lookups(&self) -> Result<&Lookups, Failure> {
         let with = |aws| Lookups::new(aws, self.config.kubernetes.clone().unwrap_or_default());
-        let set_up = async || Aws::new(&self.config, self.aws_settings.region()).await.map(with);
+        let set_up = async || {
+            Aws::new(&self.config, self.aws_settings().and_then(AwsSettings::region)).await.map(with)
+        };
         self.lookups.get_or_try_init(set_up).await.trying("set up the AWS clients")
     }
 
@@ -81,8 +95,9 @@ impl Session {
     pub async fn warn_of_aws_settings(&self, log: &Log) {
         if let Some(lookups) = self.lookups.get().filter(|_| self.instance.is_default() == Some(true))
             && !self.has_compared_aws_settings.swap(true, Ordering::Relaxed)
+            && let Some(settings) = self.aws_settings()
             && let Some(warning) =
-                self.aws_settings.warning(&self.config, lookups.aws.region(), |name| std::env::var(name).ok())
+                settings.warning(&self.config, lookups.aws.region(), |name| std::env::var(name).ok())
         {
             log.warn(&warning).await;
         }

@@ -1,4 +1,4 @@
-//! The stack's `aws:` settings, as the real engine passes them on.
+//! The stack's `aws:` settings, under the real engine, which does not pass them on.
 
 use eksnodes_sim::{Options, Simulator, seed};
 use serde_json::json;

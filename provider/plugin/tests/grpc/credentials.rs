@@ -141,7 +141,8 @@ fn mfa_is_named_only_if_the_role_cannot_be_had_without() {
     let on =
         |role| Machine::new().profile(&format!("role_arn = {role}\nsource_profile = base\nmfa_serial = x"));
     assert_eq!(on(ROLE).signers(json!({"profile": "prod"})).len(), 2);
-    let mut stack = on(seed::UNTRUSTED_ROLE).stack(json!({"profile": "prod"}));
+    let machine = on(seed::UNTRUSTED_ROLE);
+    let mut stack = machine.stack(json!({"profile": "prod"}));
     stack.preview(&json!({})).failed_with(&["AccessDenied", "has mfa_serial", "export-credentials"]);
 }
 

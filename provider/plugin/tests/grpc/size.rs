@@ -65,7 +65,7 @@ fn ignore_changes_leaves_the_size_to_the_autoscaler() {
         stack.deploy(&sized(1, 1, 5));
         assert_eq!(
             stack.request("UpdateNodegroupConfig")["scalingConfig"],
-            json!({"minSize": 1, "maxSize": 5})
+            json!({"minSize": 1, "maxSize": 5, "desiredSize": 2})
         );
         stack.deploy(&sized(4, 4, 5));
         assert_eq!(nodes(&stack), 4);
