@@ -1,7 +1,6 @@
 //! The workload as a stack under the Pulumi CLI.
 
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -11,12 +10,6 @@ use serde_json::{Map, json};
 use super::running::Running;
 use super::sandbox::Sandbox;
 use crate::workload;
-
-const OFFLINE: [(&str, &str); 3] = [
-    ("PULUMI_SKIP_UPDATE_CHECK", "true"),
-    ("PULUMI_DISABLE_REGISTRY_RESOLVE", "true"),
-    ("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true"),
-];
 
 pub struct Pulumi(Sandbox);
 
@@ -48,21 +41,11 @@ impl Pulumi {
     }
 
     pub fn version() -> Result<String> {
-        let home = tempfile::tempdir()?;
-        let output =
-            Command::new("pulumi").arg("version").envs(OFFLINE).env("PULUMI_HOME", home.path()).output()?;
+        let output = eksnodes_sim::Sandbox::new()?.command("pulumi").arg("version").output()?;
         Ok(String::from_utf8(output.stdout)?.trim().into())
     }
 
     pub fn run(&self, arguments: &[&str]) -> Result<Duration> {
-        let mut command = self.0.command("pulumi");
-        command
-            .args(arguments)
-            .envs(OFFLINE)
-            .env("PULUMI_IGNORE_AMBIENT_PLUGINS", "true")
-            .env("PULUMI_CONFIG_PASSPHRASE", "bench")
-            .env("PULUMI_HOME", self.0.path().join("pulumi-home"))
-            .env("PULUMI_BACKEND_URL", format!("file://{}", self.0.path().display()));
-        Running::start(&mut command)?.finish()
+        Running::start(self.0.command("pulumi").args(arguments))?.finish()
     }
 }

@@ -1,27 +1,26 @@
-//! A temporary home folder, and an environment that leads nowhere but to the simulator.
+//! The simulator's sandbox, as the home folder of a program that calls that simulator.
 
 use std::ffi::OsStr;
+use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use anyhow::Result;
 use eksnodes_sim::Simulator;
 use serde_json::Value;
-use tempfile::TempDir;
 
 pub struct Sandbox {
-    home: TempDir,
-    aws: [(&'static str, String); 5],
+    inner: eksnodes_sim::Sandbox,
+    endpoint: String,
 }
 
 impl Sandbox {
     pub fn on(aws: &Simulator) -> Result<Self> {
-        Ok(Self { home: TempDir::with_prefix("eksnodes-bench-")?, aws: aws.env() })
+        Ok(Self { inner: eksnodes_sim::Sandbox::new()?, endpoint: aws.endpoint().into() })
     }
 
     pub fn path(&self) -> &Path {
-        self.home.path()
+        self.inner.path()
     }
 
     pub fn write(&self, name: &str, content: &Value) -> Result<()> {
@@ -29,14 +28,8 @@ impl Sandbox {
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
-        command
-            .current_dir(self.path())
-            .env_clear()
-            .envs(self.aws.clone())
-            .envs(["HOME", "TMPDIR"].map(|name| (name, self.path())))
-            .env("PATH", env::var_os("PATH").unwrap_or_default())
-            .stdin(Stdio::null());
+        let mut command = self.inner.command(program);
+        command.env("AWS_ENDPOINT_URL", &self.endpoint).env("HOME", self.path()).stdin(Stdio::null());
         command
     }
 }

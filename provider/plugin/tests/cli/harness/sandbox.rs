@@ -1,31 +1,13 @@
-//! A temporary folder, and an environment that knows nothing of the user's AWS or Pulumi set-up.
+//! The simulator's sandbox, with the tools that make has built.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use eksnodes_sim::seed;
-use tempfile::TempDir;
-
 use super::toolchain;
 
-const ENVIRONMENT: [(&str, &str); 17] = [
-    ("AWS_REGION", seed::REGION),
-    ("AWS_ACCESS_KEY_ID", seed::ACCESS_KEY),
-    ("AWS_SECRET_ACCESS_KEY", seed::SECRET_KEY),
-    ("AWS_CONFIG_FILE", "/dev/null"),
-    ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
-    ("AWS_EC2_METADATA_DISABLED", "true"),
-    ("PULUMI_CONFIG_PASSPHRASE", "test"),
-    ("PULUMI_SKIP_UPDATE_CHECK", "true"),
-    ("PULUMI_DISABLE_REGISTRY_RESOLVE", "true"),
-    ("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true"),
-    // Otherwise a copy of the plugin on PATH would be tested instead of this build.
-    ("PULUMI_IGNORE_AMBIENT_PLUGINS", "true"),
-    ("NO_PROXY", "127.0.0.1"),
-    ("no_proxy", "127.0.0.1"),
+const TOOL_SETTINGS: [(&str, &str); 4] = [
     ("GOPROXY", "off"),
     // Otherwise Go would compile the SDK again for each sandbox.
     ("GOFLAGS", "-trimpath"),
@@ -36,7 +18,7 @@ const ENVIRONMENT: [(&str, &str); 17] = [
 ];
 
 pub struct Sandbox {
-    root: TempDir,
+    inner: eksnodes_sim::Sandbox,
     search_path: OsString,
 }
 
@@ -51,34 +33,19 @@ impl Sandbox {
     }
 
     fn searching(search_path: OsString) -> Self {
-        Self { root: TempDir::with_prefix("eksnodes-").unwrap(), search_path }
+        Self { inner: eksnodes_sim::Sandbox::new().unwrap(), search_path }
     }
 
     /// A folder in the sandbox, made on first use.
     pub fn folder(&self, name: &str) -> PathBuf {
-        let path = self.root.path().join(name);
+        let path = self.inner.path().join(name);
         fs::create_dir_all(&path).unwrap();
         path
     }
 
-    /// A command with dummy AWS keys, a private `PULUMI_HOME` and a file backend.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
-        for (name, _) in env::vars_os() {
-            if ["AWS_", "EKSNODES_", "PULUMI_", "TF_"]
-                .iter()
-                .any(|prefix| name.to_string_lossy().starts_with(prefix))
-            {
-                command.env_remove(name);
-            }
-        }
-        command
-            .current_dir(&self.root)
-            .envs(ENVIRONMENT)
-            .env("PATH", &self.search_path)
-            .env("TMPDIR", self.folder("tmp"))
-            .env("PULUMI_HOME", self.folder("pulumi-home"))
-            .env("PULUMI_BACKEND_URL", format!("file://{}", self.folder("state").display()));
+        let mut command = self.inner.command(program);
+        command.envs(TOOL_SETTINGS).env("PATH", &self.search_path);
         command
     }
 }
