@@ -77,7 +77,7 @@ fn node_group_set(types: &mut Types) -> Result<Json, Inexpressible> {
     let node_groups = json!({
         "type": "object",
         "additionalProperties": {"$ref": format!("#/resources/{MANAGED_NODE_GROUP}")},
-        "description": "The groups by name. One with `zones` is there once for each, as `GROUP-ZONE`.",
+        "description": "The groups by name. A group with `zones` appears once for each zone, as `GROUP-ZONE`.",
     });
     Ok(json!({
         "isComponent": true,

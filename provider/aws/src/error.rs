@@ -47,7 +47,7 @@ pub enum Error {
     NoAnswer { call: &'static str, cause: String },
     #[error("the answer to {call} has no {field}")]
     Incomplete { call: &'static str, field: &'static str },
-    #[error("the cluster has Kubernetes version {0}, which takes a newer eksnodes")]
+    #[error("the cluster has Kubernetes version {0}, which this version of eksnodes does not know")]
     NewVersion(String),
 }
 

@@ -14,7 +14,9 @@ pub enum Error {
     BadProxy,
     #[error("no token for Kubernetes could be made: {0}")]
     NoToken(String),
-    #[error("the Kubernetes API has a certificate that the cluster's authority does not vouch for: {0}")]
+    #[error(
+        "the Kubernetes API has a certificate that is not signed by the cluster's certificate authority: {0}"
+    )]
     Untrusted(String),
     #[error("Kubernetes did not answer the request to {action} within {} seconds", after.as_secs())]
     TimedOut { action: &'static str, after: Duration },

@@ -30,8 +30,8 @@ pub fn arguments<T: DeserializeOwned + JsonSchema>(given: &Object) -> Result<T, 
 
 /// Finds one of the images that EKS publishes.
 ///
-/// Without `releaseVersion` the result moves whenever AWS publishes an image, and a group whose
-/// `amiId` or `releaseVersion` comes from it then rolls on the next `pulumi up`.
+/// Without `releaseVersion` the result changes whenever AWS publishes an image, and a group whose `amiId` or
+/// `releaseVersion` comes from it then rolls on the next `pulumi up`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeImageQuery {
@@ -39,8 +39,8 @@ pub struct NodeImageQuery {
     pub ami_type: AmiType,
     /// The Kubernetes version, such as `"1.33"`.
     pub version: String,
-    /// The release, such as `1.33.5-20251103`. Defaults to the newest. AWS publishes only the newest
-    /// of Windows.
+    /// The release, such as `1.33.5-20251103`. Defaults to the newest. For Windows, AWS publishes only the
+    /// newest.
     pub release_version: Option<String>,
 }
 
@@ -97,11 +97,11 @@ impl NodeImageQuery {
     }
 }
 
-/// Finds up to 20 instance types of one shape, as a Spot group and the cluster autoscaler want them.
+/// Finds up to 20 instance types of the same size, as a Spot group and the cluster autoscaler need them.
 ///
-/// The result moves when AWS adds a type that fits, and **a group whose `instanceTypes` come from it
-/// is then replaced**. Name whole families such as `m6i` to hold it still, or set the group's
-/// `maxDisruption` to be stopped first.
+/// The result changes when AWS adds a type that fits, and **a group whose `instanceTypes` come from it is
+/// then replaced**. Name whole families such as `m6i` to keep it from changing, or set the group's
+/// `maxDisruption` so that the preview stops you.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct InstanceTypeQuery {
@@ -199,11 +199,12 @@ fn belongs_to(name: &str, family_or_series: &str) -> bool {
     [family, series].iter().any(|own| own.eq_ignore_ascii_case(family_or_series))
 }
 
-/// Tells what removing a node group would meet: the pods that move, the disruption budgets that
-/// block, and the workloads that fit no other node. Pulumi's preview of a removal cannot.
+/// Tells you what would happen to the pods if a node group were removed: the pods that move, the disruption
+/// budgets that block, and the workloads that fit no other node. Pulumi's preview of a removal does not show
+/// this.
 ///
-/// It only reads. It fails if the group does not exist, or if it has nodes and the cluster's
-/// Kubernetes API cannot be used. The result moves with the cluster, so feed no input from it.
+/// It only reads. It fails if the group does not exist, or if it has nodes and the cluster's Kubernetes API
+/// cannot be used. The result changes with the cluster, so do not use it as an input.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DrainForecastQuery {
@@ -217,7 +218,7 @@ pub struct DrainForecastQuery {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DrainForecast {
-    /// All of it in one line, as a preview words it.
+    /// The whole forecast in one line, as a preview would show it.
     summary: String,
     /// The names of the group's nodes in Kubernetes.
     nodes: Vec<String>,
@@ -264,8 +265,9 @@ struct BlockingBudget {
     namespace: String,
     /// Its name.
     name: String,
-    /// `Never` until the budget or the number of replicas changes, `ForNow` until other pods are
-    /// Ready, or `Overlap` if it shares a pod with another budget.
+    /// Why it blocks. `Never` means that it allows no eviction until the budget or the number of replicas
+    /// changes. `ForNow` means that it waits for other pods to be Ready. `Overlap` means that it shares a pod
+    /// with another budget.
     reason: String,
     /// The pods that it holds back, as `NAMESPACE/NAME`.
     pods: Vec<String>,

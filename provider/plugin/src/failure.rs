@@ -45,10 +45,13 @@ pub enum Failure {
     #[error("Auto Scaling does not list its group {0} yet. Run `pulumi up` again.")]
     AutoScalingGroupUnlisted(String),
     #[error(
-        "it is left as it is, since the rollout stopped when {0} failed. Mend that, and `pulumi up` carries on."
+        "this group was not changed, since the rollout stopped when {0} failed. Fix that failure, then run \
+         `pulumi up` to carry on."
     )]
     RolloutStopped(String),
-    #[error("an input is unknown, which only a preview allows.")]
+    #[error(
+        "an input is still unknown, although this is not a preview. Deploy the resource that it comes from first."
+    )]
     Unknown(#[from] Unknown),
     #[error(transparent)]
     State(#[from] StateError),
@@ -123,9 +126,9 @@ fn advice_on_call(error: &eksnodes_aws::Error) -> &'static str {
         }
         _ if error.is_unauthenticated() => "Renew the AWS credentials, and run again.",
         _ if error.is_denied() => "Allow that action to the provider's credentials, and run again.",
-        _ if error.is_transient() => "This should pass: run again, or raise maxRetries.",
+        _ if error.is_transient() => "This is usually temporary. Run `pulumi up` again, or raise maxRetries.",
         _ if error.is_in_use() => "Wait until EKS has finished with the group, and run again.",
-        _ => "Mend what AWS names, and run again.",
+        _ => "Fix the problem above, then run `pulumi up` again.",
     }
 }
 
@@ -198,6 +201,6 @@ fn advice_on_issue(issue: &HealthIssue, blockers: Option<&str>) -> String {
                 .into()
         }
         "InsufficientFreeAddresses" => "Free addresses in the subnets, or use larger ones.".into(),
-        _ => "Mend what EKS names, and run again.".into(),
+        _ => "Fix the problem above, then run `pulumi up` again.".into(),
     }
 }

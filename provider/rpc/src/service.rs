@@ -152,7 +152,10 @@ impl<P: Provider> Call<P> {
         match outcome {
             Ok(Ok(result)) => Ok(Response::new(encode(result, &redactor))),
             Ok(Err(error)) => Err(reply::status(error, &redactor)),
-            Err(crash) => Err(Status::internal(redactor.redact(&format!("a bug in the provider: {crash}")))),
+            Err(crash) => Err(Status::internal(redactor.redact(&format!(
+                "a bug in the provider: {crash}. \
+            Please report it"
+            )))),
         }
     }
 }

@@ -38,14 +38,14 @@ fn what_is_lost(old: &Resolver, new: &Resolver, problems: &mut Problems) {
         problems.warn(
             causes.into_iter().find(is_edited).unwrap_or("amiId"),
             "leaves behind the imported launch template, with its user data and the fields that have no input",
-            "See that the inputs say all that the new nodes need",
+            "Check that your inputs cover everything that the new nodes need",
         );
     } else if has_imported_user_data(old) && new.keeps_user_data() != Ok(true) {
         let verb = if new.keeps_user_data().is_ok() { "replaces" } else { "may replace" };
         problems.warn(
             Trait::Bootstrap.inputs().chain(["taints"]).find(is_edited).unwrap_or("amiId"),
             format!("{verb} the imported user data with one that is written from the inputs alone"),
-            "See that they say all that it did",
+            "Check that your inputs cover everything that the imported user data did",
         );
     }
 }
@@ -65,7 +65,7 @@ fn what_is_taken_on_trust(as_found: &Resolver, problems: &mut Problems) {
         problems.warn(
             *first,
             format!(
-                "the imported user data is left as it is, and is taken to match {}",
+                "the imported user data is left as it is, and is assumed to match {}",
                 listed(&trusted, "and")
             ),
             "If it does not, remove the inputs that it lacks, run `pulumi up`, and add them afterwards",

@@ -34,7 +34,7 @@ pub struct Outputs {
     latest_release_version: Option<String>,
     /// The AMI type, or `CUSTOM` for an image that is not one of EKS's.
     ami_type: String,
-    /// The id of the AMI. It is absent where AWS no longer publishes that of the release in use.
+    /// The id of the AMI. It is absent if AWS no longer publishes the id for the group's release.
     image_id: Option<String>,
     /// The id of the launch template, built or your own, if there is one.
     launch_template_id: Option<String>,

@@ -13,8 +13,8 @@ use crate::value::Known;
 
 const FORCED_SHRINKING: &str = "EKS removes nodes without honouring disruption budgets";
 const FORCED_DELETION: &str = "EKS deletes the old nodes without honouring disruption budgets";
-const UNSURE_DELETION: &str =
-    "the old nodes may go without a drain, since Pulumi may leave them to an eksnodes that cannot drain them";
+const UNSURE_DELETION: &str = "the old nodes may go without a drain, since Pulumi may delete them with the older plugin that last \
+     deployed the group, which cannot drain";
 const REFUSAL: &str =
     "the deployment fails before a node ends, since a drain is required and Kubernetes cannot be used";
 
@@ -233,8 +233,8 @@ pub fn takeover(old: &Retained, successor: &Resolver, outlook: &Outlook) -> Stri
     };
     format!(
         "takes over from {} ({}), which carries this resource's tags, and so keeps its size, subnets, instance types \
-         and image where those are unset. If Pulumi is replacing that group, {fate}. If not, this stack \
-         does not hold it: delete it by hand, unless another stack does",
+         and image where those are unset. If Pulumi is replacing that group, {fate}. If not, that group is \
+         not in this stack's state, so delete it by hand unless it belongs to another stack",
         old.name,
         sizes(old, successor)
     )

@@ -48,7 +48,7 @@ fn reason(change: &Change) -> String {
             "its launch template was deleted, and EKS cannot roll it to another".into()
         }
         (Cause::SharedTemplate, ..) => {
-            "another group uses its launch template too, so a change to that takes a template of its own"
+            "another group uses its launch template too, so this group needs a copy of the template before it can change"
                 .into()
         }
         (Cause::UnfinishedRoll, ..) => "an earlier roll did not finish".into(),

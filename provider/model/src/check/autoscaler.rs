@@ -135,7 +135,7 @@ fn unread_overrides(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         if config.is_ok_and(|config| config["spec"]["kubelet"]["maxPodsExpression"].is_string())
             && resolver.kubelet_settings()?.max_pods.is_none()
         {
-            warn(path, "has a maxPodsExpression, which only the node works out".into());
+            warn(path, "has a maxPodsExpression, whose result is known only on the node".into());
         }
     }
     for path in resolver.bootstrap_parts() {
@@ -145,9 +145,9 @@ fn unread_overrides(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         }
     }
     if resolver.facts.user_template.as_ref().is_some_and(|found| found.data.user_data.is_some()) {
-        warn("launchTemplate".into(), "has user data, which is not read".into());
+        warn("launchTemplate".into(), "has user data, which eksnodes does not read".into());
     } else if resolver.base_template()?.is_some() && resolver.keeps_user_data()? {
-        warn("baseLaunchTemplate".into(), "has user data, which is not read".into());
+        warn("baseLaunchTemplate".into(), "has user data, which eksnodes does not read".into());
     }
     Ok(())
 }

@@ -104,7 +104,7 @@ fn cpu_number(
         None if each.windows(2).any(|pair| pair[0].1.0 != pair[1].1.0) => {
             problems.fail(
                 path,
-                "is not set, and the instance types differ in it",
+                "is not set, and the instance types have different defaults for it",
                 "Set it: EC2 needs both numbers",
             );
         }

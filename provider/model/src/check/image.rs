@@ -45,7 +45,7 @@ pub(crate) fn custom_image_has_no_type(resolver: &Resolver, problems: &mut Probl
     }
     // Programs commonly pass the cluster's version to all of their groups alike.
     if resolver.draft.is_set("version") {
-        problems.warn("version", what, "Change the image to change it");
+        problems.warn("version", what, "Choose another image instead");
     }
     Ok(())
 }
@@ -131,7 +131,11 @@ fn type_suits_the_machines(resolver: &Resolver, problems: &mut Problems) -> Know
     if architecture != ami_type.architecture() {
         let types = resolver.instance_types()?.join(", ");
         let what = format!("{ami_type} does not run on {types}, whose architecture is {architecture}");
-        problems.fail("amiType", what, "Remove it to have it worked out, or set instanceTypes to match");
+        problems.fail(
+            "amiType",
+            what,
+            "Remove it so that eksnodes chooses one, or set instanceTypes to match",
+        );
     }
     Ok(())
 }
@@ -209,7 +213,10 @@ fn version_suits_the_cluster(resolver: &Resolver, problems: &mut Problems) -> Kn
         2.. => problems.fail("version", too_new(version, cluster), "Upgrade the cluster first"),
         0 if cluster.ahead_of(version) > Minor::MAX_SKEW && resolver.existing()?.is_none() => problems.fail(
             "version",
-            format!("is {version}, more than {} minors behind the cluster's {cluster}", Minor::MAX_SKEW),
+            format!(
+                "is {version}, more than {} minor versions behind the cluster's {cluster}",
+                Minor::MAX_SKEW
+            ),
             format!("Use {} or later", Minor(cluster.0 - Minor::MAX_SKEW)),
         ),
         0 if resolver.existing()?.is_some_and(|retained| retained.version > Some(version)) => problems.warn(

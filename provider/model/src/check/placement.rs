@@ -41,7 +41,7 @@ fn zone_has_a_use(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 fn zones_agree(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if let [first, others @ ..] = &resolver.zone_limits()?[..] {
         for ZoneLimit { zone, input } in others.iter().filter(|other| other.zone != first.zone) {
-            let what = format!("needs the zone {zone}, but the group is kept to {}", first.zone);
+            let what = format!("needs the zone {zone}, but the group is limited to {}", first.zone);
             problems.fail(*input, what, "Make the zones the same");
         }
     }

@@ -115,7 +115,7 @@ fn remote_access(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     match resolver.builds_template()? {
         true if resolver.draft.is_set(SOURCES) => problems.fail(
             SOURCES,
-            "has no place in a launch template, which this group has",
+            "cannot be used, because this group has a launch template",
             "Allow those groups into a security group of your own, and put that in securityGroupIds",
         ),
         false if resolver.draft.is_unset(SOURCES) => {

@@ -29,12 +29,14 @@ impl NewWords {
         const FIX: &str = "Upgrade the plugin and the SDK.";
         if self.is_illegible {
             return Some(format!(
-                "this eksnodes cannot read EKS's description of the group, and keeps what it knew. {FIX}"
+                "this version of eksnodes cannot read EKS's description of the group, so the state keeps \
+                 its earlier values. {FIX}"
             ));
         }
         let kept = [("status", &self.status), ("amiType", &self.ami_type), ("version", &self.version)];
         let kept = kept.into_iter().filter_map(|(field, word)| Some(format!("{field} {}", word.as_ref()?)));
         let all = listed(kept.chain(self.others.iter().cloned()), "and");
-        (!all.is_empty()).then(|| format!("the group has {all}, which this eksnodes does not know. {FIX}"))
+        (!all.is_empty())
+            .then(|| format!("the group has {all}, which this version of eksnodes does not know. {FIX}"))
     }
 }

@@ -40,15 +40,15 @@ pub struct Config {
     pub assume_role: Option<AssumeRole>,
     /// One URL for every AWS service, in place of AWS's own.
     pub endpoint_url: Option<String>,
-    /// How often a call is repeated after throttling or a passing fault.
+    /// How often a call is repeated after throttling or a temporary error.
     #[schemars(range(min = 0, max = 100), extend("x-default" = 10))]
     pub max_retries: Option<u32>,
-    /// Tags for every group, under each group's own `tags`.
+    /// Tags for every group. A group's own `tags` win over them.
     pub default_tags: Option<TextMap>,
     /// The most that an edit may do to the nodes of a group that sets no limit of its own.
     #[schemars(extend("x-default" = "Replace"))]
     pub max_disruption: Option<Disruption>,
-    /// How pods are evicted before their nodes end, where a group does not say.
+    /// How pods are evicted before their nodes end, for groups that do not set `drain` themselves.
     pub drain: Option<Drain>,
     /// How to reach the clusters' Kubernetes API, for drains and their forecasts.
     pub kubernetes: Option<Kubernetes>,

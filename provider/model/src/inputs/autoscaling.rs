@@ -13,7 +13,7 @@ pub struct AutoscalerHints {
     /// Whether to write them. Defaults to true when `minSize` is 0, or when `resources` or
     /// `options` is set.
     pub enabled: Option<bool>,
-    /// Kubernetes quantities by resource name, in place of or besides those that are worked out.
+    /// Kubernetes quantities by resource name. They override the computed ones, or add to them.
     pub resources: Option<TextMap>,
     /// The autoscaler's settings for this group: `scaleDownUtilizationThreshold`,
     /// `scaleDownGpuUtilizationThreshold`, `scaleDownUnneededTime`, `scaleDownUnreadyTime` and

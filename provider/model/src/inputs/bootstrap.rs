@@ -30,8 +30,8 @@ words! {
     }
 }
 
-/// Something that each node runs at every boot: a script, a container or a systemd unit. The
-/// fields that kops has mean what they do there.
+/// Something that each node runs at every boot: a script, a container or a systemd unit. The fields that kops
+/// also has mean the same here.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Hook {
@@ -54,7 +54,7 @@ pub struct Hook {
     pub script: Option<String>,
     /// The body of a systemd unit's `[Service]` section.
     pub manifest: Option<String>,
-    /// Takes `manifest` as the whole unit. Not with `before` or `requires`.
+    /// Takes `manifest` as the whole unit. It cannot be combined with `before` or `requires`.
     #[schemars(extend("x-default" = false))]
     pub use_raw_manifest: Option<bool>,
     /// A privileged container to run on the host's network, with the host's files at `/rootfs`.
@@ -81,7 +81,7 @@ pub struct FileAsset {
     pub path: String,
     /// What it holds. Text that starts with `#!` is given Unix line endings; the rest is exact.
     pub content: Option<String>,
-    /// Its permissions in octal. Not on Windows.
+    /// Its permissions in octal. Windows does not support them.
     #[schemars(extend("x-default" = "0440"))]
     pub mode: Option<String>,
     /// Whether `content` is base64, to be decoded.

@@ -17,8 +17,8 @@ words! {
     }
 }
 
-/// The number of nodes, and its bounds. A new group starts from 1, 2 and 2, each fitted to the
-/// sizes that are given; an existing one keeps the sizes that are not given.
+/// The number of nodes, and its bounds. A new group has a minimum of 1, a maximum of 2 and 2 nodes, and these
+/// defaults adjust to fit the sizes that you give. An existing group keeps the sizes that you leave out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ScalingConfig {
@@ -40,7 +40,7 @@ words! {
         Stopped = "STOPPED",
         /// Running.
         Running = "RUNNING",
-        /// Hibernated, with their memory kept on disk. Not on Bottlerocket.
+        /// Hibernated, with their memory kept on disk. Bottlerocket does not support it.
         Hibernated = "HIBERNATED",
     }
 }
@@ -61,7 +61,7 @@ pub struct WarmPoolConfig {
     /// The state in which instances wait.
     #[schemars(extend("x-default" = "STOPPED"))]
     pub pool_state: Option<WarmPoolState>,
-    /// Whether instances go back to the pool when the group shrinks. Not on Bottlerocket.
+    /// Whether instances go back to the pool when the group shrinks. Bottlerocket does not support it.
     #[schemars(extend("x-default" = false))]
     pub reuse_on_scale_in: Option<bool>,
 }

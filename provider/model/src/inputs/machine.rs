@@ -14,8 +14,8 @@ pub struct RemoteAccess {
     /// The name of an EC2 key pair. Without a launch template, EKS also opens the port, to the
     /// whole internet unless `sourceSecurityGroupIds` is set. With one, no port is opened.
     pub ec2_ssh_key: Option<String>,
-    /// The security groups that may connect. A launch template has no place for them: there, open
-    /// the port in one of `securityGroupIds`.
+    /// The security groups that may connect. If the group has a launch template, open the port in one of
+    /// `securityGroupIds` instead.
     pub source_security_group_ids: Option<BTreeSet<String>>,
 }
 
@@ -39,7 +39,7 @@ words! {
     }
 }
 
-/// The kind of volume behind `diskSize`.
+/// The type, speed and encryption of the disk that `diskSize` sizes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Volume {
@@ -133,8 +133,9 @@ words! {
 pub struct MetadataOptions {
     /// Whether a session token is needed. By default the image decides; AL2023 needs one.
     pub http_tokens: Option<HttpTokens>,
-    /// How far a token may travel. Pods off the host network need 2. Defaults to what EKS gives a
-    /// group without a launch template: 1 on AL2023, and 2 elsewhere.
+    /// How many network hops a session token may travel. With 1, pods off the host network cannot use the
+    /// node's IAM role. With 2 they can. Defaults to what EKS gives a group without a launch template: 1 on
+    /// AL2023, and 2 elsewhere.
     #[schemars(range(min = 1, max = 64))]
     pub http_put_response_hop_limit: Option<i32>,
     /// Whether the service answers.

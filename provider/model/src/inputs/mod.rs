@@ -73,8 +73,8 @@ pub struct Inputs {
     pub capacity_type: Option<CapacityType>,
     /// The number of nodes, and its bounds.
     pub scaling_config: Option<ScalingConfig>,
-    /// Leaves the number of nodes to an autoscaler: `scalingConfig.desiredSize` then counts only
-    /// for a new group.
+    /// Leaves the number of nodes to an autoscaler: `scalingConfig.desiredSize` then only gives the size of a
+    /// new group.
     #[schemars(extend("x-default" = false))]
     pub ignore_scaling_changes: Option<bool>,
     /// A pool of instances that are initialised ahead of need.
@@ -83,8 +83,8 @@ pub struct Inputs {
     /// The nodes' operating system; the AMI type follows from it and from the instance types.
     /// Defaults to `AL2023`; removing the input keeps the group's system.
     pub operating_system: Option<OperatingSystem>,
-    /// The exact AMI type, where the one that is worked out will not do. `CUSTOM` says only that
-    /// another input names the image.
+    /// The exact AMI type. By default it follows from `operatingSystem` and `instanceTypes`. `CUSTOM` only
+    /// says that another input names the image.
     #[schemars(extend("x-unset" = "CUSTOM"))]
     pub ami_type: Option<AmiType>,
     /// Whether to use the image with NVIDIA drivers. By default, EC2's data on the instance types
@@ -93,16 +93,15 @@ pub struct Inputs {
     /// The nodes' Kubernetes version, such as `"1.33"`. Defaults to the cluster's at creation, and
     /// then stays. Pass the cluster's `version` output to follow the cluster.
     pub version: Option<String>,
-    /// The image release, such as `1.33.5-20251103`. Defaults to the newest at creation and at each
-    /// change of `version`, and stays in between.
+    /// The image release, such as `1.33.5-20251103`. By default the group takes the newest release when it is
+    /// created or its `version` changes, and then keeps that release.
     pub release_version: Option<String>,
-    /// Moves to AWS's newest release whenever the program runs, and never to an older one. Not with
-    /// `releaseVersion`.
+    /// Moves to AWS's newest release whenever the program runs, and never to an older one. It cannot be
+    /// combined with `releaseVersion`.
     #[schemars(extend("x-default" = false))]
     pub follow_latest_release: Option<bool>,
-    /// An image of your own. Its system comes from its name or platform, or else from
-    /// `operatingSystem`, and its user data is written for that. Setting or removing it replaces
-    /// the group.
+    /// An image of your own. Its system comes from its name or platform, or else from `operatingSystem`, and
+    /// its user data is written for that system.
     pub ami_id: Option<String>,
 
     /// How fast nodes are replaced during a roll.
@@ -112,10 +111,11 @@ pub struct Inputs {
     /// Lets a roll terminate nodes whose pods cannot be evicted. It starts no roll by itself.
     #[schemars(extend("x-default" = false))]
     pub force_update_version: Option<bool>,
-    /// The most that an edit may do to the nodes; one that needs more fails before anything is
-    /// written. Defaults to the provider's `maxDisruption`, or else `Replace`.
+    /// The most that an edit may do to the nodes. An edit that needs more fails before anything is written.
+    /// Defaults to the provider's `maxDisruption`, or else `Replace`.
     pub max_disruption: Option<Disruption>,
-    /// How pods are evicted before their nodes end. What is unset comes from the provider's `drain`.
+    /// How pods are evicted before their nodes end. Fields that you leave out come from the provider's
+    /// `drain`.
     pub drain: Option<Drain>,
     /// Any text, such as a date. Change it to get new nodes when nothing else has changed.
     pub roll_trigger: Option<String>,
@@ -133,13 +133,14 @@ pub struct Inputs {
     /// SSH access to the nodes, or RDP on Windows.
     pub remote_access: Option<RemoteAccess>,
 
-    /// The kind of volume behind `diskSize`, which must be set with it.
+    /// The type, speed and encryption of the disk that pods use. You must also set `diskSize`.
     pub volume: Option<Volume>,
     /// More EBS volumes for each node. They are attached, but neither formatted nor mounted.
     #[schemars(length(max = 26), extend("uniqueItems" = true))]
     pub extra_volumes: Option<Vec<ExtraVolume>>,
-    /// `true` requires session tokens for instance metadata, and `false` makes them optional.
-    /// Either way the hop limit becomes 2, so that pods can reach the service.
+    /// `true` requires session tokens for instance metadata, and `false` makes them optional. Either way the
+    /// hop limit becomes 2, which lets pods use the node's IAM role. To prevent that, use `metadataOptions`
+    /// instead.
     #[serde(rename = "enableIMDSv2")]
     pub enable_imdsv2: Option<bool>,
     /// Access to the instance metadata service, in detail. It must agree with `enableIMDSv2`.
@@ -150,10 +151,10 @@ pub struct Inputs {
     /// those must let nodes and pods reach the API server.
     #[schemars(extend("x-default" = true))]
     pub attach_cluster_security_group: Option<bool>,
-    /// CloudWatch metrics every minute in place of every five, for a fee.
+    /// Sends CloudWatch metrics every minute instead of every five minutes, for a fee.
     #[schemars(extend("x-default" = false))]
     pub detailed_monitoring: Option<bool>,
-    /// Fewer cores or threads than the instance types have.
+    /// Turns off some of each instance's cores or threads.
     pub cpu_options: Option<CpuOptions>,
     /// Lets the instances run Nitro Enclaves.
     #[schemars(extend("x-default" = false))]
@@ -174,10 +175,10 @@ pub struct Inputs {
     /// What the kubelet keeps back from pods. On Windows the launch template must then name the image.
     pub kubelet: Option<Kubelet>,
     /// Puts container images, pods' logs and their ephemeral storage on the instance's own NVMe disks.
-    /// Not on Windows.
+    /// Windows does not support it.
     pub instance_store: Option<InstanceStore>,
-    /// More flags for the kubelet, split as a shell would. Not on Bottlerocket. On AL2 and Windows
-    /// the launch template must then name the image, which replaces a group whose template does not.
+    /// More flags for the kubelet, split as a shell would. Bottlerocket does not support it. On AL2 and
+    /// Windows the launch template must then name the image.
     pub kubelet_extra_args: Option<String>,
     /// More arguments for `bootstrap.sh` on AL2, or for `Start-EKSBootstrap.ps1` on Windows, split as
     /// a shell would. The launch template must then name the image.
@@ -194,11 +195,11 @@ pub struct Inputs {
     /// Scripts, containers and systemd units to run on each node.
     #[schemars(length(max = 100))]
     pub hooks: Option<Vec<Hook>>,
-    /// Files to write on each node. Not on Bottlerocket.
+    /// Files to write on each node. Bottlerocket does not support them.
     #[schemars(length(max = 100))]
     pub file_assets: Option<Vec<FileAsset>>,
-    /// What kind of group this is, in your own words. Hooks and files with `roles` apply only if
-    /// those include it, in any case of letters. Nodes roll if that changes which apply.
+    /// What kind of group this is, in your own words. Hooks and files with `roles` apply only to groups whose
+    /// role is in that list. Case does not matter.
     #[schemars(extend("x-default" = "Node"))]
     pub group_role: Option<String>,
     /// An HTTP proxy for the nodes' own traffic.
@@ -209,8 +210,8 @@ pub struct Inputs {
 
     /// A launch template of your own, in place of a built one. It is never changed or deleted.
     pub launch_template: Option<LaunchTemplate>,
-    /// A launch template of your own to build on, for the fields that have no input. The built template
-    /// is a copy of it with the other inputs laid over it. Yours is never changed or deleted.
+    /// A launch template of your own to build on, for the fields that have no input. eksnodes copies it, and
+    /// applies your other inputs to the copy. Yours is never changed or deleted.
     pub base_launch_template: Option<LaunchTemplate>,
     /// When to build a launch template.
     #[schemars(extend("x-default" = "WhenNeeded"))]
@@ -220,17 +221,18 @@ pub struct Inputs {
     #[schemars(range(min = 1, max = 1000), extend("x-default" = 5))]
     pub launch_template_versions_to_keep: Option<i32>,
 
-    /// AWS tags for the group, its built launch template and its Auto Scaling group, over the
-    /// provider's `defaultTags`. They do not reach instances; `instanceTags` do.
+    /// AWS tags for the group, its built launch template and its Auto Scaling group. They are merged with the
+    /// provider's `defaultTags`, and win over those. They do not reach instances; `instanceTags` do.
     pub tags: Option<TextMap>,
     /// Whether `tags` and `defaultTags` also go on the Auto Scaling group.
     #[schemars(extend("x-default" = true))]
     pub propagate_tags: Option<bool>,
     /// AWS tags for instances, their volumes and their network interfaces, from the first node on.
     pub instance_tags: Option<TextMap>,
-    /// What the cluster autoscaler is told of this group's nodes, so that it can grow it from zero.
+    /// Tags that describe this group's nodes to the cluster autoscaler, so that it can grow the group from
+    /// zero.
     pub autoscaler_hints: Option<AutoscalerHints>,
-    /// What the Auto Scaling group is to stop doing, such as `AZRebalance`.
+    /// The processes of the Auto Scaling group to suspend, such as `AZRebalance`.
     pub suspended_processes: Option<BTreeSet<ScalingProcess>>,
 }
 

@@ -34,10 +34,10 @@ words! {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct UpdateConfig {
-    /// How many nodes are replaced at a time. Not with `maxUnavailablePercentage`.
+    /// How many nodes are replaced at a time. Set this or `maxUnavailablePercentage`, not both.
     #[schemars(range(min = 1, max = 100), extend("x-default" = 1))]
     pub max_unavailable: Option<i32>,
-    /// What share of the nodes is replaced at a time. Not with `maxUnavailable`.
+    /// What share of the nodes is replaced at a time. Set this or `maxUnavailable`, not both.
     #[schemars(range(min = 1, max = 100))]
     pub max_unavailable_percentage: Option<i32>,
     /// The order in which nodes are added and removed.
@@ -81,16 +81,16 @@ pub struct NodeRepairConfig {
     /// Whether EKS repairs nodes.
     #[schemars(extend("x-default" = false))]
     pub enabled: Option<bool>,
-    /// Repairs stop above this many unhealthy nodes. Not with the percentage.
+    /// Repairs stop above this many unhealthy nodes. Set this or the percentage, not both.
     #[schemars(range(min = 1))]
     pub max_unhealthy_node_threshold_count: Option<i32>,
-    /// Repairs stop above this share of unhealthy nodes. Not with the count.
+    /// Repairs stop above this share of unhealthy nodes. Set this or the count, not both.
     #[schemars(range(min = 1, max = 100))]
     pub max_unhealthy_node_threshold_percentage: Option<i32>,
-    /// How many nodes are repaired at a time. Not with the percentage.
+    /// How many nodes are repaired at a time. Set this or the percentage, not both.
     #[schemars(range(min = 1))]
     pub max_parallel_nodes_repaired_count: Option<i32>,
-    /// What share of the unhealthy nodes is repaired at a time. Not with the count.
+    /// What share of the unhealthy nodes is repaired at a time. Set this or the count, not both.
     #[schemars(range(min = 1, max = 100))]
     pub max_parallel_nodes_repaired_percentage: Option<i32>,
     /// Other actions or waits than EKS's own, for particular conditions.

@@ -142,7 +142,7 @@ fn strangers(group: &Group, ours: &Owned) -> Option<Step> {
         .collect();
     (!all.is_empty()).then(|| {
         Step::Warn(format!(
-            "node group {} has {}, which an interrupted run may have added. Remove by hand what is not wanted.",
+            "node group {} has {}, which an interrupted run may have added. Remove by hand any that you do not want.",
             group.id(),
             listed(all, "and")
         ))

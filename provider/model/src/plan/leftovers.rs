@@ -152,8 +152,8 @@ pub fn warning(groups: &[GroupId], templates: &[(String, GroupId)]) -> Option<St
         .collect();
     (!all.is_empty()).then(|| {
         Step::Warn(format!(
-            "an interrupted run seems to have left {}. `pulumi up` with that run's program finishes what it began. \
-             Otherwise delete by hand whatever no stack holds.",
+            "an interrupted run seems to have left {}. Run `pulumi up` with that run's program to finish \
+             its work. Otherwise delete by hand whatever belongs to no stack.",
             listed(all, "and")
         ))
     })

@@ -63,7 +63,8 @@ pub fn among<'a>(
     match candidates[..] {
         [first, _, ..] if !first.status.is_beyond_repair() => Err(format!(
             "node groups {} all carry this resource's tags, and Pulumi does not say which of them, if any, is being \
-             replaced. If one is, run again with --refresh. Otherwise delete those that no stack holds, or remove their \
+             replaced. If one is, run again with --refresh. Otherwise delete those that belong to no stack, \
+             or remove their \
              tag {}.",
             listed(candidates.iter().map(|group| group.id()), "and"),
             ownership::OWNER
@@ -85,8 +86,9 @@ pub fn passed_over<'a>(groups: impl IntoIterator<Item = &'a Group>, own: &Owner)
     let ids = Vec::from_iter(namesakes.map(Group::id));
     (!ids.is_empty()).then(|| {
         format!(
-            "keeps nothing of node group {}, made for this URN by another provider. That is right if another stack \
-             of the same name holds it. If Pulumi is replacing it, its size and other unset values are lost: deploy \
+            "keeps nothing of node group {}, which another provider made for a resource of the same name. \
+             That is correct if the group belongs to another stack of the same name. If Pulumi is replacing \
+             it, its size and other unset values are lost: deploy \
              the change of provider first, and use --replace afterwards.",
             listed(ids, "or")
         )
@@ -99,11 +101,11 @@ pub fn name_is_taken(holder: &Group, marks: &Marks) -> String {
         Relation::Finished => {
             "That is the group which this one is to replace, or one from another stack of the same name. Use \
              nodeGroupNamePrefix to run both side by side, or the option deleteBeforeReplace to accept an outage. \
-             If no stack holds it, a killed run left it: import it, or delete it."
+             If it belongs to no stack, a killed run left it, and you can import it or delete it."
         }
         _ if holder.tags.contains_key(ownership::OWNER) => {
             "Another eksnodes resource owns it, or an interrupted run left it. If this resource was renamed, give it \
-             an alias. Otherwise choose another name, or delete that group if no stack holds it."
+             an alias. Otherwise choose another name, or delete that group if it belongs to no stack."
         }
         _ => "Choose another name, or import that group.",
     };

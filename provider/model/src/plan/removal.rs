@@ -95,12 +95,15 @@ pub fn spare_imported_template(state: &mut State, occasion: Occasion) -> Option<
     state.retained.foreign_template().filter(|_| state.owner.is_none())?;
     let reason = match occasion {
         Occasion::Replacement { is_announced: false } => {
-            "a replacement that Pulumi orders before the first update may not have copied it"
+            "it was imported, and the group's replacement may not have copied its settings"
         }
-        Occasion::Removal { has_program: false } => "the state holds no program yet, to say whose it is",
+        Occasion::Removal { has_program: false } => "it was imported and may be yours",
         _ => return None,
     };
     let template = state.retained.template.as_mut()?;
     template.built = false;
-    Some(Step::Warn(format!("kept launch template {}: {reason}", template.id)))
+    Some(Step::Warn(format!(
+        "kept launch template {}: {reason}. Delete it by hand if it is unused.",
+        template.id
+    )))
 }

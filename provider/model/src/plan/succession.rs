@@ -60,7 +60,7 @@ pub fn before_deleting(
     };
     if !successor.observed.is_serving() {
         let status = successor.group().map_or("gone".into(), |group| group.status_word().to_owned());
-        return kept(format!("is {status}. Run `pulumi up --refresh` to mend or replace that one first."));
+        return kept(format!("is {status}. Run `pulumi up --refresh` to repair or replace that one first."));
     }
     if !successor.state.started_afresh || successor.state.replaces.as_ref() == Some(&old.state.arn) {
         return Ok(vec![]);
@@ -74,7 +74,8 @@ pub fn before_deleting(
     ];
     if let Some((_, input)) = differences.into_iter().find(|(differs, _)| *differs) {
         return kept(format!(
-            "was made without sight of it, and differs in {input}, which the program leaves unset. Set {input} to what \
+            "was made without the old group's settings, and differs in {input}, which the program leaves \
+             unset. Set {input} to what \
              the nodes should have. The old group has {}.",
             as_inputs(before)
         ));
@@ -90,14 +91,15 @@ pub fn before_deleting(
     if !grows {
         return Ok(vec![resize]);
     }
-    let news = format!("grows {} to {}, as the group that it replaces has", successor.id, count(desired));
+    let news = format!("grows {} to {}, to match the group that it replaces", successor.id, count(desired));
     Ok(vec![Step::Warn(news), resize, Step::Await(Wait::Nodes(desired))])
 }
 
 /// Once a group is deleted first, only this process remembers what its successor should keep.
 pub fn what_would_be_lost(old: &Retained) -> String {
     format!(
-        "The next run will know nothing of node group {}, so put into the program whatever it leaves unset of this: {}.",
+        "The next run will know nothing of node group {}, so copy into your program any of these settings \
+         that you want to keep: {}.",
         old.id(),
         as_inputs(old)
     )

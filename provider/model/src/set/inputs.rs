@@ -19,12 +19,13 @@ use crate::value::types::Record;
 pub struct SetInputs {
     /// The name of the EKS cluster that the nodes join.
     pub cluster_name: String,
-    /// What every group has unless it says otherwise. It cannot hold `nodeGroupName` or
+    /// The inputs that every group has unless it sets its own. It cannot hold `nodeGroupName` or
     /// `previousNames`. Hooks and files here apply to the groups whose `groupRole` is among their `roles`.
     #[schemars(extend("x-plain" = true))]
     pub defaults: Option<NodeGroupSettings>,
     /// The groups by name. The name is a group's identity: removing it deletes the group, and so does
-    /// changing it without `previousNames`. One with no settings of its own is an empty object, and not null.
+    /// changing it without `previousNames`. Write a group that has no settings of its own as an empty object,
+    /// not as null.
     #[schemars(extend("x-plain" = true))]
     pub groups: BTreeMap<String, NodeGroupSettings>,
     /// Stages rolls, replacements and drains. Without it, all groups go at once. Adding or changing it
@@ -54,14 +55,14 @@ pub struct Rollout {
 #[serde(rename_all = "camelCase")]
 #[schemars(transform = for_a_member)]
 pub struct NodeGroupSettings {
-    /// Makes a group for each of these zones, named `GROUP-ZONE`, on the subnets in that zone.
-    /// Sizes are then per zone. Removing a zone deletes its group, and a group that gains its first
-    /// zones is deleted once theirs are up.
+    /// Makes a group for each of these zones, named `GROUP-ZONE`, on the subnets in that zone. Sizes are then
+    /// per zone. Removing a zone deletes its group, and a group that gains `zones` is deleted once the groups
+    /// of those zones are up.
     #[schemars(extend("x-plain" = true, "uniqueItems" = true))]
     pub zones: Option<Vec<String>>,
-    /// What this group was called before, so that it keeps its nodes: earlier keys in this set, or the
-    /// URNs of `ManagedNodeGroup`s that move into it. With `zones`, each zone carries on the earlier
-    /// group's same zone. Not in `defaults`.
+    /// What this group was called before, so that it keeps its nodes: earlier keys in this set, or the URNs
+    /// of `ManagedNodeGroup`s that move into it. With `zones`, each zone keeps the nodes that the earlier
+    /// group had in that zone. It cannot be set in `defaults`.
     #[schemars(extend("x-plain" = true))]
     pub previous_names: Option<Vec<String>>,
     #[serde(flatten)]

@@ -69,7 +69,7 @@ pub fn members(set: &Object) -> (BTreeMap<String, Member>, Problems) {
     if let Some(names) = shared.get(PREVIOUS_NAMES).filter(|names| !json::is_empty(names.json)) {
         problems.fail(
             names.path,
-            "would give every group the same past",
+            "would make every group take over the same old group",
             "Move it to the group that was renamed",
         );
     }
@@ -110,7 +110,7 @@ fn members_of(name: &str, layers: &Layers) -> Vec<(String, Member)> {
 }
 
 fn refuse_unknown(path: &Path, problems: &mut Problems) {
-    let what = "is not known yet, but it decides which groups there are";
+    let what = "is not known yet, but it decides which groups exist";
     problems.fail(
         path,
         what,
@@ -203,7 +203,7 @@ fn warn_of_dropped_parts(layers: &Layers, problems: &mut Problems) {
         problems.warn(
             own.path,
             what,
-            "Repeat here what it needs, or keep out of defaults what only some groups need",
+            "Repeat here the parts that this group needs, or move them out of defaults",
         );
     }
 }
@@ -221,7 +221,8 @@ fn warn_of_unmatched_roles(shared: &Placed, groups: &[(&String, Layers)], proble
         for item in
             lists.flat_map(|list| list.items()).filter(|item| roles.iter().all(|role| item.leaves_out(role)))
         {
-            let fix = format!("The groupRole of those that it could apply to is {}", listed(&roles, "or"));
+            let fix =
+                format!("The groups that it could apply to have the groupRole {}", listed(&roles, "or"));
             problems.warn(item.path.key("roles"), "match no group, so it is used nowhere", fix);
         }
     };

@@ -39,7 +39,7 @@ pub fn check_option(set: &Object, path: &str, problems: &mut Problems) {
     match within {
         [Segment::Key(input), ..] if input == "zones" => problems.fail(
             &path,
-            about("names what decides which groups there are"),
+            about("names an input that decides which groups exist"),
             "Remove it. The option protect keeps a zone's group from being deleted",
         ),
         [Segment::Key(input), Segment::Index(_), ..] if MERGED_LISTS.contains(&input.as_str()) => {

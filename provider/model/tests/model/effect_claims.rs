@@ -85,7 +85,7 @@ fn only_a_change_between_two_custom_images_is_a_roll() {
     assert_claim("amiId", "one image to another rolls", &[(&custom, json!({"amiId": "ami-other"}), Roll)]);
     assert_claim(
         "operatingSystem",
-        "With `amiId`, another `operatingSystem` rolls",
+        "If `amiId` is set, changing `operatingSystem` rolls",
         &[(&custom, json!({"operatingSystem": "AL2023"}), Roll)],
     );
 }

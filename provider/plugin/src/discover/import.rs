@@ -23,13 +23,15 @@ pub async fn read_inputs(operation: Operation<'_>, sighting: &mut Sighting) -> R
     let ami_type = &group.ami_type;
     if ami_type != "CUSTOM" && AmiType::from_word(ami_type).is_none() {
         return Err(Failure::Refused(format!(
-            "node group {id} has the AMI type {ami_type}, which takes a newer eksnodes."
+            "node group {id} has the AMI type {ami_type}, which this version of eksnodes does not know. \
+             Upgrade the plugin and the SDK."
         )));
     }
     if let Some(warning) = group.new_words.warning() {
         if group.new_words.is_illegible {
             return Err(Failure::Refused(format!(
-                "EKS's description of node group {id} takes a newer eksnodes."
+                "this version of eksnodes cannot read EKS's description of node group {id}. Upgrade the \
+                 plugin and the SDK."
             )));
         }
         operation.log.warn(&warning).await;

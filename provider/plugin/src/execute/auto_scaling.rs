@@ -18,7 +18,10 @@ impl Executor<'_> {
     ) -> Result<(), Failure> {
         let aws = self.aws();
         let Some(live) = self.find_auto_scaling_group().await? else {
-            self.warn("the group has no Auto Scaling group, so its tags and hints have nowhere to go").await;
+            self.warn(
+                "the group has no Auto Scaling group, so its tags and autoscaler hints were not written",
+            )
+            .await;
             return Ok(());
         };
         let change =

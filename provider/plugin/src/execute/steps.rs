@@ -178,7 +178,12 @@ impl Executor<'_> {
         sent: NewVersion,
     ) -> TemplateVersion {
         for warning in warnings {
-            self.warn(&format!("EC2 doubts that launch template {} can launch: {warning}", made.id)).await;
+            self.warn(&format!(
+                "EC2 warns that launch template {} may not be able to start instances: \
+                {warning}",
+                made.id
+            ))
+            .await;
         }
         if let Some(template) = &mut self.sighting.observed.template {
             template.latest_version = made.version;

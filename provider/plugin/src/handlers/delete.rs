@@ -131,7 +131,8 @@ impl<'a> Deletion<'a> {
                 self.hand_down(&old.state).await?;
                 let lost = succession::what_would_be_lost(&old.state.retained);
                 log.warn(&format!(
-                    "deletes the group before its replacement exists. Should this run stop short: {lost}"
+                    "deletes the group before its replacement exists. If this run stops before the new \
+                     group is up: {lost}"
                 ))
                 .await;
             }

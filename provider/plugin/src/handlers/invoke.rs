@@ -58,7 +58,9 @@ async fn drain_forecast(session: &Session, query: DrainForecastQuery) -> Result<
     let mut group = Sighting::at(id.clone(), false);
     lookups.observe(&mut group).await?;
     if group.group().is_none() {
-        return Err(refusal("EKS knows no such group. Check clusterName, nodeGroupName and the region."));
+        return Err(refusal(
+            "EKS has no group of that name. Check clusterName, nodeGroupName and the region.",
+        ));
     }
     if group.observed.auto_scaling_group.is_none_or(|nodes| nodes.instances.is_empty()) {
         return Ok(DrainForecast::result(Forecast::default()));

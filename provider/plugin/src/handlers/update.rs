@@ -116,7 +116,7 @@ impl Update<'_> {
     fn check_limit(&self) -> Result<(), Failure> {
         let changes = &self.comparison.changes;
         let needs_a_replacement =
-            || "this change takes a replacement, not an update. Run `pulumi up` again.".into();
+            || "this change needs a replacement, but Pulumi planned an update. Run `pulumi up` again.".into();
         let refusal = limit::refusal(changes, changes.disruption(), self.limit()?);
         refusal
             .or(changes.replaces().then(needs_a_replacement))
@@ -210,8 +210,8 @@ impl Update<'_> {
             return Err(Failure::TemplateVanished);
         }
         if !desired.may_roll && plan::needs_roll(&desired, &live.observed) {
-            let news = "the nodes' version or template was changed outside this program, and is left as it is \
-                        for now. The next `pulumi up` previews the roll that puts it back.";
+            let news = "the nodes' version or template was changed outside this program, and was not \
+                changed back in this run. The next `pulumi up` previews the roll that puts it back.";
             self.operation.log.warn(news).await;
         }
         Ok(desired)

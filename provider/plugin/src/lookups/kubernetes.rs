@@ -33,7 +33,7 @@ impl Lookups {
     pub async fn kubernetes(&self, cluster: &str) -> Result<Arc<Access>, String> {
         let unread = |source| sentence(Failure::Aws { step: "read the cluster", source });
         let Some(described) = self.cluster(cluster).await.map_err(unread)? else {
-            return Err("EKS knows no such cluster. Check clusterName and the region.".into());
+            return Err("EKS has no cluster of that name. Check clusterName and the region.".into());
         };
         let attempt = self.enter(cluster, &described).map(Ok);
         self.memos.kubernetes.get(cluster.into(), attempt).await.map_err(unread)?

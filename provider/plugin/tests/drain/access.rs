@@ -61,7 +61,7 @@ fn a_bad_certificate_costs_one_warning() {
     let endpoint = |bed: &Bed| bed.api_server().endpoint;
     let no_certificate = ApiServer::invalid(seed::CLUSTER);
     for (authority, reason) in
-        [(no_certificate, "certificate authority"), (ApiServer::default(), "does not vouch")]
+        [(no_certificate, "certificate authority"), (ApiServer::default(), "is not signed by")]
     {
         let (bed, mut stack) = Bed::running(&by_default(2), &[]);
         stack.aws.set_api_server(seed::CLUSTER, ApiServer { endpoint: endpoint(&bed), ..authority }).unwrap();

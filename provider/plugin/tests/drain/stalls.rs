@@ -118,7 +118,7 @@ fn under_best_effort_a_drain_gives_up_before_it_would_make_the_run_time_out() {
     stack.timeout = 16.0;
 
     let outcome = stack.up(&on_spot(&inputs)).succeeded();
-    assert_mentions(&outcome.warnings, &["half of customTimeouts", "budget shop/ledger"]);
+    assert_mentions(&outcome.warnings, &["half of the time in customTimeouts", "budget shop/ledger"]);
     assert_eq!((stack.aws.node_groups().len(), bed.harmed()), (1, vec!["shop/ledger".into()]));
 }
 
@@ -162,7 +162,7 @@ fn an_outage_of_the_api_fails_the_run_with_both_groups_alive_and_a_hiccup_does_n
 
     let outcome =
         stack.up(&on_spot(&impatient(&sized(2), "Required"))).failed_with(&["the drain stalled", "500"]);
-    assert_mentions(&outcome.warnings, &["marks may still be on the nodes"]);
+    assert_mentions(&outcome.warnings, &["nodes may still be cordoned"]);
     assert_eq!((stack.aws.node_groups().len(), bed.nodes().unwrap().len()), (2, 4));
 
     bed.clear_faults();

@@ -101,7 +101,8 @@ fn a_secret_argument_makes_the_result_secret() {
 fn a_forecast_takes_a_group_and_for_its_nodes_kubernetes() {
     let mut stack = Stack::new();
     let query = json!({"clusterName": seed::CLUSTER, "nodeGroupName": "workers"});
-    invoke(&mut stack, "getDrainForecast", &query).failed_with(&["demo:workers", "EKS knows no such group"]);
+    invoke(&mut stack, "getDrainForecast", &query)
+        .failed_with(&["demo:workers", "EKS has no group of that name"]);
 
     let sized =
         |nodes| json!({"nodeGroupName": "workers", "scalingConfig": {"minSize": 0, "desiredSize": nodes}});

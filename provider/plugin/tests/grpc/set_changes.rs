@@ -159,7 +159,7 @@ fn nodeadm_parts_that_a_group_goes_without_are_named() {
         warnings(json!([config, script]), json!([other])),
         "groups.a.nodeadmExtraOptions: takes the place of the default, so this group goes without \
          defaults.nodeadmExtraOptions[0] (a NodeConfig) and defaults.nodeadmExtraOptions[1] (a shell script). \
-         Repeat here what it needs, or keep out of defaults what only some groups need.\n"
+         Repeat here the parts that this group needs, or move them out of defaults.\n"
     );
     assert_mentions(
         &warnings(json!([config, script]), json!([config])),

@@ -197,7 +197,7 @@ fn a_path_in_an_option_that_reaches_no_member_is_reported() {
         Set::construct(&inputs(json!({}), json!({"web": {}})), options, Monitor::default()).outcome
     };
     for (path, message) in [
-        ("groups.web.zones", "decides which groups there are"),
+        ("groups.web.zones", "decides which groups exist"),
         ("groups.web.disk_size", "Did you mean diskSize?"),
         ("disksize", "Did you mean diskSize?"),
         ("defaults.hooks[0].script", "Name the whole list"),

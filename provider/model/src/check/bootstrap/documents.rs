@@ -68,8 +68,8 @@ fn own_mime(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if first_boundary.is_some_and(|line| !line.starts_with("--")) {
         problems.fail(
             "userData",
-            "is MIME whose lines are indented, so the node would find no part in it",
-            "Start each header and boundary at the margin",
+            "is a MIME document with indented lines, so the node would not find its parts",
+            "Remove the indentation from each header and boundary line",
         );
     }
     if !text.is_ascii() {

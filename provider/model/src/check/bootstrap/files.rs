@@ -48,7 +48,7 @@ fn paths(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         } else if !seen.insert(if is_windows { file.path.to_lowercase() } else { file.path.clone() }) {
             problems.fail(
                 path.key("path"),
-                "is taken by an earlier file that also applies",
+                "is already the path of an earlier file for this group",
                 "Keep one of them",
             );
         } else if files.iter().any(|(_, other)| is_folder_of(&other.path)) {

@@ -139,7 +139,11 @@ fn values(source: &Source, problems: &mut Problems) {
 fn bootstrap_words(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let words = resolver.arguments(BOOTSTRAP)?;
     if words.iter().any(|word| word.contains('\0')) {
-        problems.fail(BOOTSTRAP, "holds a NUL character, which no argument can", "Remove it");
+        problems.fail(
+            BOOTSTRAP,
+            "contains a NUL character, which a command's arguments cannot hold",
+            "Remove it",
+        );
     }
     Ok(())
 }

@@ -38,11 +38,15 @@ fn names(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         } else if VITAL_UNITS.contains(&unit) || EARLIER_THAN_ANY_HOOK.contains(&unit) {
             problems.fail(
                 path.key("name"),
-                "is that of a unit which the node needs in order to join",
+                "is the name of a systemd unit that the node needs in order to join",
                 "Use another",
             );
         } else if !seen.insert(unit.to_lowercase()) {
-            problems.fail(path.key("name"), "is taken by an earlier hook that also applies", "Use another");
+            problems.fail(
+                path.key("name"),
+                "is already the name of an earlier hook for this group",
+                "Use another",
+            );
         }
         for (field, units) in [("before", &hook.before), ("requires", &hook.requires)] {
             if units.iter().flatten().any(|unit| !is_unit_name(unit)) {
@@ -76,7 +80,7 @@ fn one_thing_to_run(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
             if text.as_ref().is_some_and(|text| text.contains('\0')) {
                 problems.fail(
                     path.key(field),
-                    "holds a NUL character, as UTF-16 text does",
+                    "contains a NUL character, so it may have been saved as UTF-16",
                     "Save it as UTF-8",
                 );
             }
@@ -105,7 +109,7 @@ fn manifest(path: &Path, hook: &Hook, problems: &mut Problems) {
         if hook.short_name() == hook.unit() {
             problems.fail(
                 path.key("name"),
-                "is not that of a service",
+                "is not the name of a systemd service",
                 "Write the whole unit, with useRawManifest",
             );
         }
@@ -149,7 +153,7 @@ fn container(path: &Path, run: &ExecContainer, problems: &mut Problems) {
         .chain(run.command.iter().flatten())
         .any(|word| word.contains('\0'))
     {
-        problems.fail(path, "holds a NUL character, which no argument can", "Remove it");
+        problems.fail(path, "contains a NUL character, which a command's arguments cannot hold", "Remove it");
     }
 }
 
@@ -159,7 +163,7 @@ fn suits_the_system(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         if !matches!(os, OperatingSystem::Bottlerocket | OperatingSystem::Windows) {
             break;
         }
-        let no_systemd = format!("{os} runs no systemd units of yours");
+        let no_systemd = format!("{os} cannot run your own systemd units");
         if hook.manifest.is_some() {
             problems.fail(path.key("manifest"), &no_systemd, "Use script");
         }
@@ -169,7 +173,7 @@ fn suits_the_system(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         if hook.before.iter().flatten().any(|later| later != KUBELET) {
             problems.fail(
                 path.key("before"),
-                format!("on {os}, a hook can be before the kubelet and nothing else"),
+                format!("on {os}, before can name only kubelet.service"),
                 "Remove the others",
             );
         }

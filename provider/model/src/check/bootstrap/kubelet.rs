@@ -59,7 +59,7 @@ fn amounts(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
                     );
                     problems.fail(
                         path,
-                        format!("the kubelet knows no such key in {name}, and would not start"),
+                        format!("{name} has a key that the kubelet does not accept, so it would not start"),
                         fix,
                     );
                 } else if amount.is_none() {
@@ -175,8 +175,7 @@ fn instance_store(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         );
     }
     if let Ok(Some(types)) = types_failing(resolver, |machine| machine.instance_store_gb > 0) {
-        let what =
-            format!("has no effect on {types}, for want of NVMe disks, so pods there use the EBS volume");
+        let what = format!("has no effect on {types}: without NVMe disks, pods use the EBS volume");
         problems.warn(INPUT, what, "Use types that have such disks, such as m6id.large");
     }
     if resolver.os()? == OperatingSystem::Bottlerocket

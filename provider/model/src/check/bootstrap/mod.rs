@@ -71,7 +71,12 @@ fn proxy(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         Ok(url) if matches!(url.scheme(), "http" | "https" | "socks5") && is_plain(&given) => {
             if url.password().is_some() && resolver.os()? == OperatingSystem::AL2023 {
                 let what = "holds a password, which nodeadm prints to the journal and the instance's console";
-                problems.warn("egressProxy.url", what, "Admit the nodes to the proxy by address, if you can");
+                problems.warn(
+                    "egressProxy.url",
+                    what,
+                    "If you can, have the proxy allow the nodes by their \
+                    addresses instead",
+                );
             }
         }
         _ => problems.fail(
@@ -113,7 +118,7 @@ fn windows_access(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         && resolver.existing()?.is_none()
         && resolver.names_image()?
     {
-        let what = "EKS does not know the nodes for Windows ones when their launch template names the image";
+        let what = "EKS cannot tell that the nodes run Windows when their launch template names the image";
         problems.warn("nodeRoleArn", what, "Give the role an access entry of type EC2_WINDOWS first");
     }
     Ok(())
@@ -192,7 +197,7 @@ fn unlisted(path: &Path, name: &str, known: &'static str, place: &str, problems:
         }
         None => problems.warn(
             path,
-            format!("has a name {place} that this release does not know"),
+            format!("has a name {place} that this version of eksnodes does not know"),
             "Check it, and its indentation",
         ),
     }

@@ -58,10 +58,13 @@ impl Setting {
                  if it has no launch template, was created with several types, or was imported that way."
             }
             (HeldIn::Fixed, "amiType") => {
-                "Replaces the group if it leads to another AMI type. With `amiId`, another `operatingSystem` \
-                 rolls the nodes."
+                "Replaces the group if the AMI type changes as a result. If `amiId` is set, changing \
+                 `operatingSystem` rolls the nodes."
             }
-            (HeldIn::Fixed, "nodeGroupName") => "Replaces the group if its current name no longer fits.",
+            (HeldIn::Fixed, "nodeGroupName") => {
+                "Replaces the group unless its current name already matches \
+                the new value."
+            }
             (HeldIn::Fixed, "launchTemplate") => {
                 "Another version rolls the nodes. Another template replaces the group, and so does a version \
                  that starts or stops naming an image or an instance type."

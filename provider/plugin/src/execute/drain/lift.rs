@@ -60,8 +60,9 @@ impl Executor<'_> {
             }
         };
         if let Err(failure) = clock.race("uncordoning the nodes", lifting).await {
-            let advice = "Those that were cordoned have the annotation eksnodes/draining, and the next drain sees to them";
-            self.warn(&format!("the drain's marks may still be on the nodes: {failure} {advice}.")).await;
+            let advice = "The cordoned nodes have the annotation eksnodes/draining. The next drain takes \
+                care of them, or you can run `kubectl uncordon`";
+            self.warn(&format!("the drained nodes may still be cordoned: {failure} {advice}.")).await;
         }
     }
 

@@ -178,7 +178,7 @@ impl Executor<'_> {
     async fn stall(&self, report: &str, otherwise: &str) -> Result<(), Failure> {
         let drain = self.operation.drain;
         let stalled = match self.is_out_of_time() {
-            true => format!("the drain has used up its half of customTimeouts.{report}"),
+            true => format!("the drain has used half of the time in customTimeouts.{report}"),
             false => {
                 format!("the drain stalled: nothing moved for {}.{report}", Elapsed(drain.stall_timeout()))
             }

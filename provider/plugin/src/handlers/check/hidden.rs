@@ -35,7 +35,9 @@ impl Checking<'_> {
             (_, Autonaming::Proposed(name)) => Some(naming::from_proposal(name, seed)),
             (_, Autonaming::Enforced(name)) if naming::is_valid(name, naming::MAX_NAME) => Some(name.clone()),
             (_, Autonaming::Enforced(name)) if self.is_for_creation() => {
-                let what = format!("the stack's autonaming enforces \"{name}\", which EKS would refuse");
+                let what = format!(
+                    "the stack's pulumi:autonaming setting enforces \"{name}\", which EKS would refuse"
+                );
                 return self.problems.fail("nodeGroupName", what, "Change the pattern, or set a name");
             }
             (_, Autonaming::Disabled) if self.is_for_creation() && self.draft.is_unset("nodeGroupName") => {
