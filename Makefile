@@ -4,8 +4,8 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help demo demo-drain test test-cli test-drain test-search test-aws clean-aws test-java test-opentofu test-user-data lint build build-dev build-release schema sdks \
-	pin-release bench opentofu dist dist-dev sim install project clean
+.PHONY: help demo demo-drain test run-drain-tests run-other-tests test-quick test-cli test-drain test-search test-aws clean-aws test-java test-opentofu test-user-data lint build build-plugin build-dev build-release schema sdks \
+	pin-release bench opentofu dist dist-dev sim sim-drain install project clean
 
 EXAMPLE ?= typescript
 LANGUAGES = nodejs python go
@@ -32,10 +32,10 @@ help: ## List these commands
 
 DEMO_TOOLS := $(call pulumi_for,$(call runtime,$(EXAMPLE))) $(call installed,$(EXAMPLE))
 
-demo: build $(DEMO_TOOLS) ## Run an example against the simulator [EXAMPLE=typescript]
+demo: build-plugin $(DEMO_TOOLS) ## Run an example against the simulator [EXAMPLE=typescript]
 	@$(WITH_PULUMI) scripts/demo build/examples/$(EXAMPLE) "$(PLUGIN)" $(VERSION) "$(SIMULATOR)"
 
-demo-drain: build $(call pulumi_for,yaml) $(call installed,yaml) $(KUBERNETES) ## Replace a group that has pods, on a local control plane
+demo-drain: build-plugin $(call pulumi_for,yaml) $(call installed,yaml) $(KUBERNETES) ## Replace a group that has pods, on a local control plane
 	@$(WITH_PULUMI) scripts/demo-drain build/examples/yaml "$(PLUGIN)" $(VERSION) "$(SIMULATOR)" $(KUBERNETES_BIN)
 
 TEST_TOOLS := dist-dev $(call pulumi_for,yaml) $(OLDEST_PULUMI) $(PYTHON_TOOLS) $(POLICY_SDK) $(KUBERNETES) \
@@ -43,7 +43,14 @@ TEST_TOOLS := dist-dev $(call pulumi_for,yaml) $(OLDEST_PULUMI) $(PYTHON_TOOLS) 
 
 test: lint $(TEST_TOOLS) $(CHECKERS) ## Run the linters and every test but Java's and OpenTofu's
 	$(PYTHON_BIN)/python scripts/compare_proto.py proto
-	cargo test --workspace
+	$(MAKE) --no-print-directory --jobs=2 --output-sync --keep-going run-drain-tests run-other-tests
+
+# The drain tests take turns on one control plane and mostly wait, so the others run beside them.
+run-drain-tests:
+	cargo test --workspace --test drain
+
+run-other-tests:
+	nice cargo test --workspace --no-fail-fast
 
 # The model's user_data tests are left out, because they need tools that are downloaded.
 test-quick: ## Run only the tests that need neither the AWS SDK nor Pulumi
@@ -64,7 +71,7 @@ ifneq ($(and $(filter test-aws clean-aws,$(MAKECMDGOALS)),$(if $(CLUSTER),,unset
 $(error Name the cluster: make $(MAKECMDGOALS) CLUSTER=name$(if $(filter test-aws,$(MAKECMDGOALS)), NODE_ROLE=arn))
 endif
 
-test-aws: build $(call pulumi_for,yaml) $(PYTHON_TOOLS) ## Try the plugin on a real cluster, for a dollar: CLUSTER=name NODE_ROLE=arn [SUBNETS="a b"] [PARTS="steps 1 2"]
+test-aws: build-plugin $(call pulumi_for,yaml) $(PYTHON_TOOLS) ## Try the plugin on a real cluster, for a dollar: CLUSTER=name NODE_ROLE=arn [SUBNETS="a b"] [PARTS="steps 1 2"]
 	@$(ACCEPTANCE) run --cluster "$(CLUSTER)" --node-role "$(NODE_ROLE)" --subnets $(SUBNETS) --parts $(PARTS) \
 		--plugin "$(PLUGIN)" --version $(VERSION) --report build/acceptance.md
 
@@ -83,8 +90,11 @@ test-user-data: $(CHECKERS) $(PYTHON_TOOLS) ## Run only the tests that boot rend
 lint: $(LINTS) ## Run the linters and type checkers
 
 # Always the whole workspace: another selection has other features, and compiles the AWS SDK again.
-build: ## Build the plugin and the simulator
+build: ## Build the plugin, the simulator and the tools
 	cargo build --workspace
+
+build-plugin:
+	cargo build --workspace --bin pulumi-resource-eksnodes --bin eksnodes-sim
 
 build-dev: build
 
@@ -125,10 +135,13 @@ bench: build-$(PROFILE) $(call pulumi_for,yaml) $(KUBERNETES) ## Measure the plu
 
 opentofu: $(OPENTOFU) ## Install OpenTofu and terraform-provider-aws (1.5 GB), for make bench to measure too
 
-sim: build ## Start the simulator, until Ctrl-C [PORT=any free one]
-	@"$(SIMULATOR)" serve $(if $(PORT),--port $(PORT))
+sim: build-plugin ## Start the simulator, until Ctrl-C [PORT=any free one]
+	@scripts/run-simulator "$(SIMULATOR)" $(or $(PORT),0)
 
-install: build $(PULUMI) ## Install the plugin into your own Pulumi
+sim-drain: build-plugin $(KUBERNETES) ## The same, with a Kubernetes control plane
+	@scripts/run-simulator "$(SIMULATOR)" $(or $(PORT),0) $(KUBERNETES_BIN)
+
+install: build-plugin $(PULUMI) ## Install the plugin into your own Pulumi
 	"$(PULUMI_DIR)/pulumi" plugin install resource eksnodes $(VERSION) --file "$(PLUGIN)" --reinstall
 
 project: $(call sdk_of,$(EXAMPLE)) ## Copy an example and its SDK to a new folder: DIR=path [EXAMPLE=typescript]

@@ -5,7 +5,8 @@
 # What does not depend on our source is kept in the user's cache folder, and build/NAME links to it.
 # `$(call cached,COMMAND)` is the recipe for build/NAME.done: COMMAND fills $$out, and runs again only
 # when it or the content of a prerequisite changes. FORCE has the link checked on every run.
-cached = @python3 tools/cached.py $(@:.done=) '$(subst ','\'',$(strip $(1)))' $(filter-out FORCE,$^)
+# nice gives the cores first to the AWS SDK, which takes longest and cannot use more than one for most of that time.
+cached = @nice -n 19 python3 tools/cached.py $(@:.done=) '$(subst ','\'',$(strip $(1)))' $(filter-out FORCE,$^)
 
 .PHONY: FORCE
 

@@ -32,8 +32,8 @@ func main() {
 			Labels: pulumi.StringMap{"workload": pulumi.String("general")},
 			// This gives the group a launch template, so a new disk size rolls the nodes
 			// instead of replacing the group.
-			EnableIMDSv2: pulumi.Bool(true),
-			DiskSize:     pulumi.Int(diskSize),
+			LaunchTemplatePolicy: pulumi.String("Always"),
+			DiskSize:             pulumi.Int(diskSize),
 		})
 		if err != nil {
 			return err

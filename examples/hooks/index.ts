@@ -11,7 +11,7 @@ const workers = new eksnodes.ManagedNodeGroup("workers", {
   instanceTypes: ["m6i.large", "m5.large"],
   scalingConfig: { minSize: 1, maxSize: 4, desiredSize: 2 },
   labels: { workload: "general" },
-  enableIMDSv2: true,
+  launchTemplatePolicy: "Always",
   diskSize: config.getNumber("diskSize") ?? 50,
 
   // Hooks and files that have `roles` reach only the groups with one of those roles.

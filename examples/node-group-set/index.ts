@@ -10,7 +10,7 @@ const nodes = new eksnodes.NodeGroupSet("nodes", {
   clusterName: config.require("clusterName"),
   defaults: {
     nodeRoleArn: config.require("nodeRoleArn"),
-    enableIMDSv2: true,
+    launchTemplatePolicy: "Always",
     diskSize: config.getNumber("diskSize") ?? 50,
     scalingConfig: { minSize: 1, maxSize: 3, desiredSize: 1 },
     hooks: [

@@ -15,7 +15,7 @@ workers = eksnodes.ManagedNodeGroup(
     labels={"workload": "general"},
     # This gives the group a launch template, so a new disk size rolls the nodes
     # instead of replacing the group.
-    enable_imd_sv2=True,
+    launch_template_policy="Always",
     disk_size=config.get_int("diskSize", 50),
 )
 

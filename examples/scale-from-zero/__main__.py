@@ -20,7 +20,7 @@ batch = eksnodes.ManagedNodeGroup(
     autoscaler_hints={"options": {"scaleDownUnneededTime": "2m"}},
     # Otherwise the Auto Scaling group terminates busy nodes to even out its zones.
     suspended_processes=["AZRebalance"],
-    enable_imd_sv2=True,
+    launch_template_policy="Always",
     disk_size=config.get_int("diskSize", 50),
 )
 

@@ -12,7 +12,7 @@ const workers = new eksnodes.ManagedNodeGroup("workers", {
   labels: { workload: "general" },
   // This gives the group a launch template, so a new disk size rolls the nodes
   // instead of replacing the group.
-  enableIMDSv2: true,
+  launchTemplatePolicy: "Always",
   diskSize: config.getNumber("diskSize") ?? 50,
 });
 

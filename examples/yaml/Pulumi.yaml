@@ -23,7 +23,7 @@ resources:
       labels: {workload: general}
       # This gives the group a launch template, so a new disk size rolls the nodes
       # instead of replacing the group.
-      enableIMDSv2: true
+      launchTemplatePolicy: Always
       diskSize: ${diskSize}
 
 outputs:

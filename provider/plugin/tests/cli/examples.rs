@@ -121,7 +121,8 @@ fn upgrade() {
     stack.up_without_preview();
 
     raise("canaryVersion");
-    stack.spawn(&["preview"]).finish().failed().printed("groups.canary.version: ");
+    stack.spawn(&["up", "--yes", "--skip-preview"]).finish().failed().printed("groups.canary.version: ");
+    assert_eq!(upgraded(), [""; 0]);
     aws.upgrade_cluster(seed::CLUSTER, "1.34").unwrap();
     stack.up_without_preview();
     assert_eq!(upgraded(), ["nodes-canary"]);
@@ -211,6 +212,9 @@ fn assert_nodes_match_the_program(nodes: &[Node], disk_size: u32) {
         assert_eq!(disks, [("/dev/xvda", disk_size)]);
         assert_eq!(node.instance_type, "m6i.large");
         assert_eq!(node.labels["workload"], "general");
-        assert_eq!(node.metadata_options.http_tokens, "required");
+        assert_eq!(
+            (node.metadata_options.http_tokens.as_str(), node.metadata_options.hop_limit),
+            ("required", 1)
+        );
     }
 }

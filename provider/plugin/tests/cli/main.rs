@@ -16,6 +16,7 @@ mod examples;
 mod guards;
 mod harness;
 mod interruptions;
+mod manual;
 mod mid_roll;
 mod moto;
 mod notices;

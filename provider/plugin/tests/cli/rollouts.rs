@@ -82,7 +82,7 @@ fn the_limit_delays_no_creation_and_no_edit_in_place_and_a_failure_stops_those_w
         thread::sleep(Duration::from_millis(50));
     }
     scenario.aws.release();
-    run.finish().failed().printed("it is left as it is, since the rollout stopped when nodes-");
+    run.finish().failed().printed("this group was not changed, since the rollout stopped when nodes-");
     assert_eq!(started(ROLL), 2);
 }
 

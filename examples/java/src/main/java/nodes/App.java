@@ -28,7 +28,7 @@ public final class App {
         .labels(Map.of("workload", "general"))
         // This gives the group a launch template, so a new disk size rolls the nodes
         // instead of replacing the group.
-        .enableIMDSv2(true)
+        .launchTemplatePolicy("Always")
         .diskSize(config.getInteger("diskSize").orElse(50))
         .build());
 
