@@ -4,6 +4,7 @@ import argparse
 import signal
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -23,7 +24,9 @@ FAILURES = (Failed, BotoCoreError, ClientError, OSError, LookupError)
 
 
 def say(text: str) -> None:
-    print(text, flush=True)
+    # A closed pipe or terminal must not keep the run from cleaning up.
+    with suppress(OSError):
+        print(text, flush=True)
 
 
 def is_confirmed(account: Account, plan: str) -> bool:
@@ -60,10 +63,27 @@ def ask(probes: Probes, numbers: list[int], report: Report) -> None:
 
 
 def remove(leftovers: sweep.Leftovers) -> None:
-    for warning in leftovers.unseen:
-        say(warning)
     leftovers.delete()
     say(f"Cleaned up: {len(leftovers.names())} things were deleted.")
+
+
+def cautions(account: Account, subnets: list[str]) -> str:
+    lines = [f"The nodes go into {', '.join(account.subnets)}."]
+    if not subnets:
+        lines.append("Those are the cluster's own subnets. If nodes cannot join from them, set SUBNETS.")
+    if account.uses_config_map() and not account.has_a_group_with_the_role():
+        lines.append(
+            "WARNING: no managed group uses NODE_ROLE, so EKS will remove it from aws-auth at the end.\n"
+            "That cuts off any self-managed or Karpenter nodes that have this role. If so, use another role."
+        )
+    return "\n".join(lines)
+
+
+def search(account: Account, run: str = "") -> sweep.Leftovers:
+    leftovers = sweep.find(account, run)
+    for warning in leftovers.unseen:
+        say(warning)
+    return leftovers
 
 
 def run(arguments: argparse.Namespace) -> bool:
@@ -84,7 +104,7 @@ def run(arguments: argparse.Namespace) -> bool:
         "It also makes launch templates, two IAM roles and a namespace.\n"
         f"It tags them {MARK}={account.tags[MARK]}, and deletes them at the end."
     )
-    if not is_confirmed(account, plan):
+    if not is_confirmed(account, f"{plan}\n{cautions(account, arguments.subnets)}"):
         return False
 
     report, plugin = Report(account, arguments.version), Plugin(arguments.plugin.resolve(), arguments.version)
@@ -98,21 +118,26 @@ def run(arguments: argparse.Namespace) -> bool:
                 take_steps(Steps(account, kubernetes, new_stack("steps")), report)
             ask(Probes(account, new_stack), [int(part) for part in parts if part != "steps"], report)
     finally:
-        arguments.report.parent.mkdir(parents=True, exist_ok=True)
-        arguments.report.write_text(report.markdown())
-        say(f"The report is in {arguments.report}. Deleting what this run made, which can take a while...")
-        remove(sweep.find(account, account.run))
+        try:
+            arguments.report.parent.mkdir(parents=True, exist_ok=True)
+            arguments.report.write_text(report.markdown())
+            say(f"The report is in {arguments.report}.")
+        finally:
+            say("Deleting what this run made, which can take a while...")
+            remove(search(account, account.run))
     say(f"{len(report.differences())} of {len(report.answers)} answers differ from the simulator's.")
     return not report.has_failures()
 
 
 def clean(arguments: argparse.Namespace) -> bool:
     account = Account(arguments.cluster, "", [])
-    leftovers = sweep.find(account)
+    leftovers = search(account)
     plan = "This deletes what acceptance runs have made, also for a run that is still going:\n  "
     if leftovers.names() and not is_confirmed(account, plan + "\n  ".join(leftovers.names())):
         return False
     remove(leftovers)
+    if leftovers.unseen:
+        raise Failed("not everything could be listed, so something may be left. Fix the errors above.")
     return True
 
 

@@ -86,6 +86,13 @@ class Account:
         )
         return dict(found["nodegroup"]) if found else {}
 
+    def uses_config_map(self) -> bool:
+        return bool(self.cluster.get("accessConfig", {}).get("authenticationMode") != "API")
+
+    def has_a_group_with_the_role(self) -> bool:
+        names = listed(self.eks, "list_nodegroups", "nodegroups", clusterName=self.cluster_name)
+        return any(self.group(name).get("nodeRole") == self.node_role for name in names)
+
     def settled(self, name: str) -> Json:
         """The group once nothing is under way in it, or empty if it has gone."""
         busy = ("CREATING", "UPDATING", "DELETING")

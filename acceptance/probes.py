@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import boto3
 from botocore.exceptions import ClientError
 
 from .account import MARK, Account, Failed, Json, expect, listed, tag_map, unless, wait
@@ -36,6 +37,9 @@ SETTINGS: dict[str, tuple[Json, Json]] = {
         {"enabled": True, "minSize": 0},
     ),
 }
+# What tells the refusal that a question is about from any other failure.
+ABOUT_THE_VOLUME = re.compile(r"volume|ebs|iops|throughput|gp2", re.IGNORECASE)
+ABOUT_PERMISSIONS = re.compile(r"denied|not authorized|unauthorized|InvalidRequestException", re.IGNORECASE)
 
 
 @dataclass
@@ -45,6 +49,9 @@ class Answer:
 
 
 def reason(error: ClientError) -> str:
+    """Why EKS found a request wrong. Any other error, such as throttling, answers no question."""
+    if error.response["Error"]["Code"] not in ("InvalidParameterException", "InvalidRequestException"):
+        raise error
     return "{Code}: {Message}".format(**error.response["Error"])
 
 
@@ -220,7 +227,7 @@ class Probes:
         name, arn = account.make_role("deployer", {"AWS": f"arn:{account.partition}:iam::{account.id}:root"})
         compact = json.dumps(json.loads(policy))
         account.iam.put_role_policy(RoleName=name, PolicyName="eksnodes", PolicyDocument=compact)
-        seconds_until(lambda: account.sts.assume_role(RoleArn=arn, RoleSessionName=MARK), ("AccessDenied",))
+        seconds_until(lambda: self.describe_cluster_as(arn), ("AccessDenied", "AccessDeniedException"))
         stack = self.new_stack("policy", assumeRole={"roleArn": arn}, drain={"mode": "Off"})
         stack.declare("policy", nodes=0, launchTemplatePolicy="Always", suspendedProcesses=["AZRebalance"])
         try:
@@ -229,10 +236,17 @@ class Probes:
             stack.deploy("up", "--refresh")
             stack.deploy("destroy")
         except Failed as failure:
+            if not ABOUT_PERMISSIONS.search(str(failure)):
+                raise
             return Answer(f"With only that policy, {failure}", False)
         return Answer(
             "With only that policy, a group was created, refreshed, edited, rolled and deleted.", True
         )
+
+    def describe_cluster_as(self, role: str) -> object:
+        keys = self.account.sts.assume_role(RoleArn=role, RoleSessionName=MARK)["Credentials"]
+        session = boto3.Session(keys["AccessKeyId"], keys["SecretAccessKey"], keys["SessionToken"])
+        return session.client("eks", self.account.region).describe_cluster(name=self.account.cluster_name)
 
     def lags(self) -> Answer:
         account, template = self.account, self.new_version()
@@ -289,12 +303,13 @@ class Probes:
         disk = {"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 21}}
         template = account.make_template("untyped", BlockDeviceMappings=[disk])
         try:
-            status = account.settled(account.make_group("untyped", 1, launchTemplate={"id": template}))[
-                "status"
-            ]
-            volume, is_refused = f"A group with that volume is {status}.", status != "ACTIVE"
+            group = account.settled(account.make_group("untyped", 1, launchTemplate={"id": template}))
+            refusal = None if group["status"] == "ACTIVE" else str(group["health"]["issues"])
         except ClientError as error:
-            volume, is_refused = f"The volume was refused with {reason(error)}", True
+            refusal = reason(error)
+        if refusal and not ABOUT_THE_VOLUME.search(refusal):
+            raise Failed(f"the group with that volume failed for another reason: {refusal}")
+        volume = f"The volume was refused with {refusal}" if refusal else "The volume was accepted."
         where = "back" if are_back else "still off"
         text = f"After a change of settings and a roll, the tags were {where}."
-        return Answer(f"{text} {volume}", is_refused and not are_back)
+        return Answer(f"{text} {volume}", bool(refusal) and not are_back)

@@ -10,11 +10,17 @@ from .questions import QUESTIONS
 
 PRIVATE = {
     r"arn:[^\s'\"`,]+": "ARN",
-    r"\b\d{12}\b": "ACCOUNT",
+    r"(?<!\d)\d{12}(?!\d)": "ACCOUNT",
     r"\b(?:A[KS]IA|AROA|AIDA)[A-Z0-9]{12,}": "KEY",
     r"\b(?:i|lt|sg|subnet|vpc|eni|vol|snap|rtb|nat)-[0-9a-f]{8,17}\b": "ID",
     r"https?://[^\s'\"`]+": "URL",
     r"\b(?:ip-\d+-\d+-\d+-\d+[\w.-]*|\d+\.\d+\.\d+\.\d+)": "ADDRESS",
+    r"\b[\w-]+(?:\.[\w-]+)+\.(?:com|net|org|io|aws|cn|internal|local)\b(?!/[\w-])": "HOST",
+    r"(?<![\w:])(?:[0-9a-f]{1,4}::?){2,7}[0-9a-f]{1,4}\b": "ADDRESS",
+    r"(?<![\w.-])/(?:home|Users|root)/[^\s'\"`]+": "PATH",
+    r"(?<=profile )`[^`]+`": "PROFILE",
+    # The cluster's own workloads, as a drain names them.
+    r"(?:(?<=budget )|(?<=budgets )|(?<=Held back: )|(?<=pod ))(?:[\w.-]+/[\w.-]+(?:, | and )?)+": "WORKLOAD",
     # Such as the encoded reason for a denial, which holds the caller's name.
     r"[\w+=-]{100,}": "ENCODED",
 }
@@ -27,7 +33,7 @@ def scrubbed(text: str, account: Account) -> str:
         (account.node_role.rpartition("/")[2], "ROLE"),
         (account.cluster_name, "CLUSTER"),
     ):
-        text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", placeholder, text)
+        text = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", placeholder, text)
     return " ".join(text.split())
 
 

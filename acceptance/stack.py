@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,16 @@ from .account import INSTANCE_TYPE, TAINT, Account, Failed, Json
 class Plugin:
     path: Path
     version: str
+
+
+def stop(pulumi: subprocess.Popen[str]) -> None:
+    """It must have stopped making things before they are swept."""
+    try:
+        # A terminal's Ctrl-C has reached it too, but a signal to this process alone has not.
+        pulumi.communicate(timeout=5)
+    except subprocess.TimeoutExpired:
+        pulumi.send_signal(signal.SIGINT)
+        pulumi.communicate()
 
 
 class Stack:
@@ -85,8 +96,7 @@ class Stack:
             try:
                 output, errors = process.communicate()
             except KeyboardInterrupt:
-                # It has had the Ctrl-C too, and must have stopped making things before they are swept.
-                process.communicate()
+                stop(process)
                 raise
         if process.returncode != 0:
             raise Failed(f"`pulumi {arguments[0]}` failed: {output.rpartition('Diagnostics:')[2]}{errors}")

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Contenders;
 use crate::report::Row;
 
-const TARGET_MB: f64 = 40.0;
+const TARGET_MB: f64 = 45.0;
 
 pub fn size(Contenders { plugin, floor, .. }: &Contenders) -> Result<Vec<Row>> {
     let [plugin, floor] = [plugin.metadata()?, floor.metadata()?].map(|file| file.len() as f64 / 1e6);

@@ -146,7 +146,10 @@ impl<'a> Damage<'a> {
                 update.new.known_part("updateConfig").or(kept.filter(|_| !live.state.owned.update_config));
             roll(&update.changes, afterwards, &pace.unwrap_or_default())
         });
-        let turn = turn(&update.new).filter(|_| self.ends_nodes());
+        let tests_nothing =
+            afterwards == 0 && update.rolls() && Place::of(&update.new).is_some_and(|it| it.is_canary);
+        let caveat = if tests_nothing { ", but a canary with no nodes tests nothing" } else { "" };
+        let turn = turn(&update.new).filter(|_| self.ends_nodes()).map(|turn| turn + caveat);
         joined([joined([resize, doubt, roll], "; then "), turn, outlook.of_pods()], "; ")
     }
 

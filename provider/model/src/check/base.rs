@@ -1,12 +1,13 @@
 //! Rules for `baseLaunchTemplate`.
 
 use super::Rule;
+use super::hardware::types_failing;
 use super::template::refuse_contents;
 use crate::inputs::CapacityType;
 use crate::resolve::Resolver;
 use crate::value::{Known, Problems};
 
-pub(super) const RULES: &[Rule] = &[contents, not_our_own, user_data];
+pub(super) const RULES: &[Rule] = &[contents, not_our_own, user_data, hardware];
 
 const INPUT: &str = "baseLaunchTemplate";
 
@@ -57,6 +58,33 @@ fn user_data(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if resolver.base_template()?.is_some_and(|base| base.has_user_data) && !resolver.keeps_user_data()? {
         let what = "has user data that the nodes will not get, because theirs is written from the inputs";
         problems.warn(INPUT, what, "Move what it does into hooks or other inputs");
+    }
+    Ok(())
+}
+
+/// The rules for inputs do not see what the base sets in their place.
+fn hardware(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(base) = resolver.base_data()?.filter(|_| resolver.launches_afresh()) else { return Ok(()) };
+    let offers = |valid: &[i32], number: Option<i32>| number.is_none_or(|number| valid.contains(&number));
+    if let Some(cpu) = resolver.inherited_cpu_options()?
+        && let Some(types) = types_failing(resolver, |machine| {
+            offers(&machine.processor.valid_cores, cpu.core_count)
+                && offers(&machine.processor.valid_threads_per_core, cpu.threads_per_core)
+        })?
+    {
+        let what = format!("has CPU options that are not valid for {types}");
+        problems.fail(INPUT, what, "Set cpuOptions, or use other instance types");
+    }
+    if base.enclaves
+        && resolver.draft.is_unset("enableEnclaves")
+        && let Some(types) = types_failing(resolver, |machine| machine.runs_enclaves)?
+    {
+        let what = format!("turns on enclaves, which {types} cannot run");
+        problems.fail(INPUT, what, "Set enableEnclaves to false, or use other instance types");
+    }
+    if base.reservation_id.is_some() && resolver.draft.is_unset("capacityReservationId") {
+        let what = "targets a Capacity Reservation, whose zone and instance type are not checked";
+        problems.warn(INPUT, what, "Set capacityReservationId too, which also keeps the group to that zone");
     }
     Ok(())
 }

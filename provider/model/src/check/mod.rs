@@ -50,6 +50,7 @@ const RULES: &[&[Rule]] = &[
     bootstrap::node_config::RULES,
     bootstrap::bottlerocket::RULES,
     bootstrap::kubelet::RULES,
+    bootstrap::kubelet_values::RULES,
     tags::RULES,
     autoscaler::RULES,
 ];

@@ -45,9 +45,15 @@ impl AwsSettings {
         variable: impl Fn(&str) -> Option<String>,
     ) -> Option<String> {
         let role = config.assume_role.as_ref().map(|role| role.role_arn.clone());
-        let profile = config.profile.clone().or(variable("AWS_PROFILE"));
-        let their_profile = self.0.get("profile").filter(|name| profile.is_some() || *name != "default");
         let access_key = config.access_key.clone().or(variable("AWS_ACCESS_KEY_ID"));
+        // Keys win over every profile but the one in the provider's own settings.
+        let profile = match (&config.access_key, &config.profile, &access_key) {
+            (None, Some(own), _) => Some(own.clone()),
+            (.., Some(_)) => None,
+            (.., None) => variable("AWS_PROFILE"),
+        };
+        let is_implied = |name: &Json| name == "default" && profile.is_none() && access_key.is_none();
+        let their_profile = self.0.get("profile").filter(|name| !is_implied(name));
         let endpoint = config.endpoint_url.clone().or(variable("AWS_ENDPOINT_URL"));
         let comparisons = [
             ("region", self.0.get("region"), Some(region.into()), "eksnodes:region"),

@@ -133,9 +133,9 @@ words! {
 pub struct MetadataOptions {
     /// Whether a session token is needed. By default the image decides; AL2023 needs one.
     pub http_tokens: Option<HttpTokens>,
-    /// How many network hops a session token may travel. With 1, pods off the host network cannot use the
-    /// node's IAM role. With 2 they can. Defaults to what EKS gives a group without a launch template: 1 on
-    /// AL2023, and 2 elsewhere.
+    /// How many network hops a session token may travel. With 1, and with tokens required, pods off the host
+    /// network cannot use the node's IAM role. Defaults to 1 on EKS's AL2023 images, as without a launch
+    /// template, and to 2 on other systems and with `amiId`.
     #[schemars(range(min = 1, max = 64))]
     pub http_put_response_hop_limit: Option<i32>,
     /// Whether the service answers.

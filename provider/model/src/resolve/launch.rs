@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::cloud::TemplateVersion;
-use crate::inputs::{HttpTokens, LaunchTemplatePolicy, MetadataOptions, hidden};
+use crate::inputs::{CpuOptions, HttpTokens, LaunchTemplatePolicy, MetadataOptions, hidden};
 use crate::resolve::{Prior, Resolver, effects};
 use crate::value::{Known, Unknown, json};
 
@@ -24,16 +24,17 @@ pub struct UserTemplate {
     pub disks: BTreeMap<String, i32>,
     #[serde(default)]
     pub efa_interfaces: usize,
-    /// Only a base has these two.
+    /// Only a base has these three.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_user_data: bool,
     pub hop_limit: Option<i32>,
+    pub cpu_options: Option<CpuOptions>,
 }
 
 impl UserTemplate {
     /// The value of [`hidden::LAUNCH_TEMPLATE`].
     pub fn summarise(found: &TemplateVersion) -> Json {
-        json::to_json(&Self { has_user_data: false, hop_limit: None, ..Self::of(found) })
+        json::to_json(&Self { has_user_data: false, hop_limit: None, cpu_options: None, ..Self::of(found) })
     }
 
     /// The value of [`hidden::BASE_TEMPLATE`].
@@ -44,6 +45,7 @@ impl UserTemplate {
     fn of(found: &TemplateVersion) -> Self {
         Self {
             id: found.template_id.clone(),
+            cpu_options: found.data.cpu_options,
             version: Some(found.number),
             image_id: found.data.image_id.clone(),
             instance_type: found.data.instance_type.clone(),

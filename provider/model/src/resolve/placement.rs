@@ -152,6 +152,14 @@ impl Resolver<'_> {
         Ok(self.has_efa()? && is_unset("placementGroupName")? && is_unset("capacityReservationId")?)
     }
 
+    /// The base template's, unless the input takes their place.
+    pub(crate) fn inherited_cpu_options(&self) -> Known<Option<CpuOptions>> {
+        Ok(self
+            .base_template()?
+            .filter(|_| self.draft.is_unset("cpuOptions"))
+            .and_then(|base| base.cpu_options))
+    }
+
     /// `cpuOptions`, completed from the first instance type: EC2 wants both numbers or neither.
     pub(crate) fn cpu_options(&self) -> Known<Option<CpuOptions>> {
         let Some(given) = self.draft.get::<CpuOptions>("cpuOptions")? else { return Ok(None) };

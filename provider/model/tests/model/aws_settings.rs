@@ -57,3 +57,12 @@ fn the_stacks_file_wins_over_the_projects() {
     assert_eq!(region("\u{feff}config:\r\n  aws:region: us-east-2\r\n").as_deref(), Some("us-east-2"));
     assert_eq!(AwsSettings::stack_folder(project), "stacks");
 }
+
+#[test]
+fn keys_in_the_environment_win_over_the_profile_there() {
+    for name in ["prod", "default"] {
+        let variables = json!({"AWS_PROFILE": name, "AWS_ACCESS_KEY_ID": "AKIA"});
+        assert!(warning(&json!({"aws:profile": name}), &json!({}), &variables).is_some());
+        assert_eq!(warning(&json!({"aws:profile": name}), &json!({"profile": name}), &variables), None);
+    }
+}

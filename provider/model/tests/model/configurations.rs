@@ -71,6 +71,9 @@ fn what_is_only_suspect_earns_a_warning() {
             "AL2",
             json!({"userData": format!("{SCRIPT}--register-with-taints=a:NoSchedule --register-with-taints=b:NoSchedule")}),
         ),
+        json!({"kubeletExtraArgs": "--image-gc-high-threshold=70"}),
+        node_config("spec: {kubelet: {config: {maxPod: 70}}}"),
+        json!({"kubelet": {"kubeReserved": {"ephemeral-storage": "50Gi"}}}),
         hinted(json!({"labels": {"nodegroup-name": "x"}})),
         hinted(node_config("spec: {kubelet: {maxPodsExpression: max_pods * 2}}")),
         hinted(hook(json!({"script": "cp x /etc/eks/nodeadm.d/", "before": ["nodeadm-run"]}))),
@@ -104,6 +107,10 @@ fn what_keeps_every_node_out_is_refused() {
         json!({"kubelet": {"kubeReserved": {"memroy": "1Gi", "cpu": "a lot"}, "evictionHard": {"memory.available": "200%"}}}),
         json!({"kubelet": {"kubeReserved": {"memory": "1Gi"}}, "kubeletExtraArgs": "--kube-reserved=cpu=1"}),
         json!({"kubelet": {"kubeReserved": {"memory": "8Gi"}}}),
+        json!({"kubelet": {"kubeReserved": {"cpu": "250"}}}),
+        node_config(
+            "spec: {kubelet: {config: {shutdownGracePeriod: 30, registryBurst: \"9\", failSwapOn: \"no\"}}}"
+        ),
         json!({"userData": indented}),
         bottlerocket(
             json!({"node-labels": {"generation": 2}, "max-pods": "100", "kube-reservd": {"cpu": "1"}})

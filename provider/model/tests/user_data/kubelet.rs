@@ -153,6 +153,13 @@ fn check_refuses_exactly_the_flags_that_the_kubelet_does() {
         "--register-with-taints=",
         "--register-with-taints=a:NoSchedule,",
         "--register-with-taints=a:NO_SCHEDULE",
+        "--serialize-image-pulls=no",
+        "--serialize-image-pulls=F",
+        "--image-gc-high-threshold=abc",
+        "--registry-qps=10",
+        "--feature-gates=DynamicKubeletConfig=true",
+        "--feature-gates=CSIMigrationAWS=true",
+        "--feature-gates=RotateKubeletServerCertificate=true",
         "--reserved-cpus=0",
         "--reserved-cpus=0 --system-reserved-cgroup= --kube-reserved-cgroup=",
     ] {

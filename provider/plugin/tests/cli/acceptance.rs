@@ -108,6 +108,9 @@ fn the_report_flags_a_simulator_that_answers_the_other_way() {
 fn a_failure_is_reported_without_the_accounts_names_and_cleaned_up() {
     let account = Account::new(Options::default(), None);
     let names = [seed::ACCOUNT, seed::NODE_ROLE, seed::SUBNETS[0], "demo", "10.0.3.7"];
+    let others =
+        ["sg-demo-1", "AB.gr7.eks.amazonaws.com", "2600:1f14::7", "/home/al/x", "budget shop/ledger"];
+    let names = [&names[..], &others].concat();
     let failure = eksnodes_sim::Failure::new("AccessDenied").message(names.join(" "));
     account.aws.fail_next(Operation::VersionUpdate, failure);
     account.aws.inject(Fault::on("CreateRole", Effect::AccessDenied));
@@ -129,6 +132,23 @@ fn nothing_is_made_unless_the_run_is_confirmed() {
 }
 
 #[test]
+fn a_role_that_would_leave_aws_auth_is_named_before_the_confirmation() {
+    let aws = Simulator::start(Options::default()).unwrap();
+    aws.set_authentication_mode(seed::CLUSTER, "CONFIG_MAP").unwrap();
+    let account = Account { aws, sandbox: Sandbox::new() };
+    account.run("no", &["1"]).finish().failed().printed("remove it from aws-auth").printed("set SUBNETS");
+}
+
+#[test]
+fn another_failure_answers_no_question_and_a_lost_report_skips_no_clean_up() {
+    let account = Account::new(Options { group_quota: 2, ..Options::default() }, None);
+    account.run(seed::CLUSTER, &["10"]).finish().failed();
+    assert!(account.report().contains("## Question 10: NOT ANSWERED"), "{}", account.report());
+    account.run(seed::CLUSTER, &["2", "--report", "/dev/null/report.md"]).finish().failed();
+    account.assert_as_found();
+}
+
+#[test]
 fn ctrl_c_cleans_up_and_so_does_a_second_command_after_a_kill() {
     let account = Account::new(Options::default(), None);
     for signal in ["INT", "KILL"] {
@@ -142,7 +162,8 @@ fn ctrl_c_cleans_up_and_so_does_a_second_command_after_a_kill() {
         if signal == "KILL" {
             account.start("", &["clean"]).finish().failed().printed("IAM role eksnodes-acceptance-");
             assert_eq!(account.aws.node_groups().len(), 2);
-            account.start(seed::CLUSTER, &["clean"]).finish().succeeded();
+            // This cluster has no Kubernetes API in which to look for namespaces.
+            account.start(seed::CLUSTER, &["clean"]).finish().failed().printed("something may be left");
         }
         account.assert_as_found();
     }

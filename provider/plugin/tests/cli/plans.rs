@@ -111,7 +111,9 @@ fn renames_keep_the_nodes_in_yaml() {
 
     groups["front"] = json!({"zones": zones});
     stack.write_yaml(&format!("resources: {}", json!({"fleet": set(groups)})));
-    stack.run(&["preview"]).printed(&format!("take the place of node group demo:{}", name.as_str().unwrap()));
+    let news = format!("take the place of node group demo:{}", name.as_str().unwrap());
+    stack.run(&["preview"]).printed(&news);
+    stack.up_without_preview().printed(&news);
 }
 
 /// This engine passes a set no aliases, so the members of a renamed one name their URNs.

@@ -130,3 +130,22 @@ fn a_deleted_base_stops_a_roll_and_no_edit_in_place() {
     stack.deploy(&inputs);
     stack.assert_refused(&with(&inputs, json!({"diskSize": 50})), &["baseLaunchTemplate: has been deleted"]);
 }
+
+#[test]
+fn the_hardware_of_the_base_is_checked_and_hinted() {
+    let cpu =
+        |cores| json!({"InstanceType": "m6i.large", "CpuOptions": {"CoreCount": cores, "ThreadsPerCore": 1}});
+    let (mut stack, inputs) = on_base(cpu(7));
+    stack.preview(&inputs).failed_with(&["baseLaunchTemplate: has CPU options", "m6i.large"]);
+
+    let (mut stack, inputs) = on_base(cpu(1));
+    let inputs = with(&inputs, json!({"scalingConfig": {"minSize": 0, "desiredSize": 0}}));
+    stack.deploy(&inputs);
+    let hinted = Json::from_iter(stack.aws.calls("CreateOrUpdateTags").into_iter().map(|call| call.params));
+    assert_mentions(&hinted.to_string(), &["940m"]);
+    stack.assert_settled(&inputs);
+
+    let target = json!({"CapacityReservationTarget": {"CapacityReservationId": "cr-0a1b2c3d4e5f60001"}});
+    let (mut stack, inputs) = on_base(json!({"CapacityReservationSpecification": target}));
+    assert_mentions(&stack.preview(&inputs).succeeded().warnings, &["Set capacityReservationId too"]);
+}

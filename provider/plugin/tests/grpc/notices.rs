@@ -118,3 +118,13 @@ fn a_replacement_names_the_policy_only_where_a_template_would_have_spared_it() {
         &["launchTemplatePolicy: Always"],
     );
 }
+
+#[test]
+fn a_canary_with_no_nodes_is_said_to_test_nothing() {
+    let canary = |trigger| {
+        let place = json!({"set": "nodes", "isCanary": true});
+        json!({"rollTrigger": trigger, "scalingConfig": {"minSize": 0, "desiredSize": 0}, "__rollout": place})
+    };
+    let mut stack = Stack::deployed(&canary("a"));
+    assert_mentions(&stack.preview(&canary("b")).succeeded().warnings, &["no nodes tests nothing"]);
+}

@@ -214,6 +214,14 @@ fn room_for_pods(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         );
         report(problems, culprit, what, "Reserve less with kubelet.kubeReserved, or use a larger type");
     }
+    if let Some((name, _)) = rooms.iter().find(|(_, room)| room.millicores < 0) {
+        let what = format!("reserves more CPU than {name} has, so the kubelet would not start");
+        problems.fail(culprit, what, "Reserve less. A quarter of a core is written 250m");
+    }
+    if rooms.iter().any(|(_, room)| room.storage_mib.is_some_and(|mib| mib <= 0)) {
+        let what = "keeps back the whole disk, which leaves pods no ephemeral storage";
+        problems.warn(culprit, what, "Reserve less, or raise diskSize");
+    }
     if let Some(((name, room), path)) =
         rooms.iter().find(|(_, room)| room.pods > 2 * room.addressable_pods).zip(of_pods)
         && !resolver.cluster()?.ipv6

@@ -8,6 +8,7 @@ pub(super) mod files;
 pub(super) mod flags;
 pub(super) mod hooks;
 pub(super) mod kubelet;
+pub(super) mod kubelet_values;
 pub(super) mod node_config;
 pub(super) mod order;
 

@@ -26,7 +26,6 @@ const FIELDS: [(&str, &str); 7] = [
 type Shape = (&'static str, fn(&Json) -> bool);
 const MAP: Shape = ("a map", Json::is_object);
 const TEXT: Shape = ("a string, in quotes", Json::is_string);
-const NUMBER: Shape = ("a whole number, without quotes", Json::is_i64);
 const TEXTS: Shape =
     ("a list of strings", |value| value.as_array().is_some_and(|all| all.iter().all(Json::is_string)));
 const TEXT_MAP: Shape =
@@ -62,8 +61,6 @@ const SHAPES: &[(&str, Shape)] = &[
     ("spec.kubelet.config.evictionSoft", TEXT_MAP),
     ("spec.kubelet.config.featureGates", SWITCHES),
     ("spec.kubelet.config.kubeReserved", TEXT_MAP),
-    ("spec.kubelet.config.maxPods", NUMBER),
-    ("spec.kubelet.config.podsPerCore", NUMBER),
     (
         "spec.kubelet.config.registerWithTaints",
         ("a list of maps, each with a key and an effect", |value| {

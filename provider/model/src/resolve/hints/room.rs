@@ -42,8 +42,10 @@ impl Room {
             .filter(|_| resolver.names_image() != Ok(true));
         let stated =
             kubelet.max_pods.or((os == Some(OperatingSystem::Windows)).then_some(USUAL_MAX_PODS)).or(of_eks);
-        let cores =
-            resolver.cpu_options()?.and_then(|cpu| cpu.core_count?.checked_mul(cpu.threads_per_core?));
+        let cores = resolver
+            .cpu_options()?
+            .or(resolver.inherited_cpu_options()?)
+            .and_then(|cpu| cpu.core_count?.checked_mul(cpu.threads_per_core?));
         let disk_gib = pod_disk_size(resolver)?;
 
         let room = |machine: &InstanceType| {

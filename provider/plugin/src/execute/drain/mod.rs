@@ -150,8 +150,10 @@ impl Executor<'_> {
         match clock.race(DRAINING, Box::pin(self.go_round(&access.api, &mut rounds))).await {
             Ok(Outcome::Drained) => Ok(()),
             Ok(Outcome::NowhereToGo) => {
-                self.warn("no other node is left in the cluster, so these nodes end with their pods on them")
-                    .await;
+                self.warn(
+                    "no other node is left in the cluster, so these nodes end with any pods still on them",
+                )
+                .await;
                 Ok(())
             }
             Ok(Outcome::Stalled(report)) => {

@@ -120,6 +120,7 @@ impl Creation<'_> {
             return Err(Failure::Refused(plan::predecessor::name_is_taken(&holder, &self.marks)));
         }
         self.announce(&resolver).await;
+        discover::division::announce(self.operation, &self.draft, &desired.group.id.cluster).await?;
         Executor::new(self.operation, blank.clone()).run(leftovers::warning(&leftovers.kept, &[])).await?;
 
         let mut new = leftovers.resumed.take().unwrap_or(blank);

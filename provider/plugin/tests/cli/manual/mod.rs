@@ -113,6 +113,8 @@ fn the_policy_pack_stops_pods_from_reaching_the_nodes_role() {
     let scenario = Scenario::on_oldest_cli();
     scenario.declare_all(&json!({"workers": {"enableIMDSv2": true}}));
     scenario.stack.up_under_policy(&pack).failed().printed("httpPutResponseHopLimit to 1");
-    scenario.declare_all(&json!({"workers": {"metadataOptions": {"httpPutResponseHopLimit": 1}}}));
+    scenario.declare_all(
+        &json!({"workers": {"metadataOptions": {"httpTokens": "required", "httpPutResponseHopLimit": 1}}}),
+    );
     scenario.stack.up_under_policy(&pack).succeeded();
 }
