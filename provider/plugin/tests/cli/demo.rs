@@ -72,6 +72,7 @@ fn shows_the_disks_after_each_step() {
     let disks: Vec<_> =
         listings.map(|listing| (nodes_with(listing, "50 GiB"), nodes_with(listing, "100 GiB"))).collect();
     assert_eq!(disks, [(2, 0), (0, 2), (0, 0)], "{outcome}");
+    assert!(!outcome.stdout.contains("warning:"), "{outcome}");
 }
 
 #[test]
