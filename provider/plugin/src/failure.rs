@@ -126,9 +126,9 @@ fn advice_on_call(error: &eksnodes_aws::Error) -> &'static str {
         }
         _ if error.is_unauthenticated() => "Renew the AWS credentials, and run again.",
         _ if error.is_denied() => "Allow that action to the provider's credentials, and run again.",
-        _ if error.is_transient() => "This is usually temporary. Run `pulumi up` again, or raise maxRetries.",
+        _ if error.is_transient() => "This is usually temporary. Repeat the command, or raise maxRetries.",
         _ if error.is_in_use() => "Wait until EKS has finished with the group, and run again.",
-        _ => "Fix the problem above, then run `pulumi up` again.",
+        _ => "Fix the problem above, and run again.",
     }
 }
 
@@ -201,6 +201,6 @@ fn advice_on_issue(issue: &HealthIssue, blockers: Option<&str>) -> String {
                 .into()
         }
         "InsufficientFreeAddresses" => "Free addresses in the subnets, or use larger ones.".into(),
-        _ => "Fix the problem above, then run `pulumi up` again.".into(),
+        _ => "Fix the problem above, and run again.".into(),
     }
 }

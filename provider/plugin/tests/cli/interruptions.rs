@@ -48,7 +48,7 @@ fn a_refused_call_or_a_lost_reply_is_made_good_by_the_next_run() {
     refused
         .printed("node group demo:workers-")
         .printed("could not create the group: eks:CreateNodegroup failed with ServerException")
-        .printed("run again");
+        .printed("Repeat the command");
     scenario.assert_nothing_left();
     scenario.up().succeeded();
 

@@ -133,7 +133,7 @@ fn a_description_of_our_group_that_we_cannot_read_changes_nothing_that_we_knew()
         stack.assert_settled(&ours());
         Stack::on(stack.aws.clone())
             .import(&stack.resource.as_ref().unwrap().id)
-            .failed_with(&["newer eksnodes"]);
+            .failed_with(&["cannot read", "Upgrade the plugin"]);
 
         stack
             .aws

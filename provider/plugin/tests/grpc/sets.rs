@@ -177,7 +177,7 @@ fn a_detail_never_displaces_the_default_image_or_zones() {
     let [a, b, _] = seed::ZONES;
     let set = Set::of(json!({"zones": [a, b]}), json!({"efa": {"placementGroupAvailabilityZone": a}}));
     Stack::new()
-        .assert_refused(&set.inputs_of(&format!("efa-{b}")), &["but the group is kept to us-west-2b"]);
+        .assert_refused(&set.inputs_of(&format!("efa-{b}")), &["but the group is limited to us-west-2b"]);
 }
 
 #[test]
