@@ -20,6 +20,12 @@ pub async fn read_inputs(operation: Operation<'_>, sighting: &mut Sighting) -> R
     let (Operation { session, lookups, .. }, Sighting { id, state, observed, .. }) = (operation, sighting);
     let group = observed.group.as_ref().ok_or(Failure::Vanished)?;
     state.additions = group.tags.get(ownership::ADDED).cloned();
+    if group.new_words.is_illegible {
+        return Err(Failure::Refused(format!(
+            "this version of eksnodes cannot read EKS's description of node group {id}. Upgrade the \
+             plugin and the SDK."
+        )));
+    }
     let ami_type = &group.ami_type;
     if ami_type != "CUSTOM" && AmiType::from_word(ami_type).is_none() {
         return Err(Failure::Refused(format!(
@@ -28,12 +34,6 @@ pub async fn read_inputs(operation: Operation<'_>, sighting: &mut Sighting) -> R
         )));
     }
     if let Some(warning) = group.new_words.warning() {
-        if group.new_words.is_illegible {
-            return Err(Failure::Refused(format!(
-                "this version of eksnodes cannot read EKS's description of node group {id}. Upgrade the \
-                 plugin and the SDK."
-            )));
-        }
         operation.log.warn(&warning).await;
     }
     let image = recognise_image(lookups, state).await?;

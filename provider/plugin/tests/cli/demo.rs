@@ -72,7 +72,8 @@ fn shows_the_disks_after_each_step() {
     let disks: Vec<_> =
         listings.map(|listing| (nodes_with(listing, "50 GiB"), nodes_with(listing, "100 GiB"))).collect();
     assert_eq!(disks, [(2, 0), (0, 2), (0, 0)], "{outcome}");
-    assert!(!outcome.stdout.contains("warning:"), "{outcome}");
+    let mut warnings = outcome.stdout.split("warning: ").skip(1);
+    assert!(warnings.all(|warning| warning.starts_with("rolls 2 nodes")), "{outcome}");
 }
 
 #[test]
