@@ -6,11 +6,16 @@ use aws_sdk_eks::config::interceptors::InterceptorContext;
 use aws_sdk_eks::config::retry::{ClassifyRetry, RetryAction, RetryPartition, TokenBucket};
 use eksnodes_model::PACKAGE;
 use eksnodes_model::config::Config;
+use tokio::sync::Semaphore;
 
 use crate::error::{During, Error, Result, is_throttling, present};
 use crate::integrity::Whole;
+use crate::pacer::MOST_CALLS_AT_ONCE;
 use crate::settings::{self, assume_role, sts};
 use crate::transport::Paced;
+
+/// More than the pacer lets out, so that calls which pause before a retry do not leave it idle.
+const MOST_DESCRIPTIONS_AT_ONCE: usize = 3 * MOST_CALLS_AT_ONCE;
 
 /// The services behind a node group, in one region and one account.
 pub struct Aws {
@@ -21,6 +26,9 @@ pub struct Aws {
     pub(crate) ssm: aws_sdk_ssm::Client,
     sts: aws_sdk_sts::Client,
     pub(crate) credentials: Option<SharedCredentialsProvider>,
+    /// Groups wait for DescribeNodegroup more than for any other call, and a call in the pacer's
+    /// queue holds 16 KB. So most of them wait here, before their request is built.
+    pub(crate) descriptions: Semaphore,
 }
 
 /// A builder for one service's settings. The SDK's retry budget is lifted: many groups are
@@ -51,6 +59,7 @@ impl Aws {
             ssm: aws_sdk_ssm::Client::from_conf(settings!(aws_sdk_ssm, shared, Whole::Json).build()),
             sts: sts(shared),
             credentials: shared.credentials_provider(),
+            descriptions: Semaphore::new(MOST_DESCRIPTIONS_AT_ONCE),
         })
     }
 

@@ -37,8 +37,9 @@ impl Aws {
 
     pub async fn group(&self, id: &GroupId) -> Result<Option<Group>> {
         const CALL: &str = "eks:DescribeNodegroup";
+        let _turn = self.descriptions.acquire().await;
         let request = self.eks.describe_nodegroup().cluster_name(&id.cluster).nodegroup_name(&id.name);
-        let answer = request.send().await.map(|answer| answer.nodegroup);
+        let answer = Box::pin(request.send()).await.map(|answer| answer.nodegroup);
         let unread =
             answer.as_ref().err().and_then(SdkError::raw_response).filter(|it| it.status().is_success());
         if let Some(group) = unread.and_then(|reply| answers::salvaged(reply.body().bytes()?)) {

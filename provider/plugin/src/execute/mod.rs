@@ -65,7 +65,7 @@ impl<'a> Executor<'a> {
                 clock.check("getting ready for the next step")?;
                 self.has_written = true;
             }
-            clock.race("waiting for an answer", Box::pin(self.take(step))).await?;
+            clock.race("waiting for an answer", self.take(step)).await?;
         }
         Ok(())
     }

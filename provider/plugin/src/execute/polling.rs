@@ -1,4 +1,6 @@
 //! Asking until there is an answer: quickly at first, and then ever more slowly.
+//!
+//! Calls are boxed, so that a group holds no room for them while it pauses.
 
 use std::time::Duration;
 
@@ -25,7 +27,7 @@ where
 {
     let mut pauses = pauses.iter();
     loop {
-        match (call().await, pauses.next()) {
+        match (Box::pin(call()).await, pauses.next()) {
             (Err(error), Some(pause)) if may_pass(&error) => tokio::time::sleep(*pause).await,
             (outcome, _) => return outcome,
         }
@@ -44,7 +46,7 @@ where
 {
     let (started, mut next_report, mut failures) = (Instant::now(), REPORT_AT_MOST_EVERY, 0);
     loop {
-        match ask().await {
+        match Box::pin(ask()).await {
             Ok(Some(answer)) => return Ok(answer),
             Ok(None) => failures = 0,
             Err(error) if may_pass(&error) && failures < MOST_FAILED_POLLS => failures += 1,
@@ -55,7 +57,7 @@ where
         let pause = tokio::time::sleep((waited / 2).clamp(FIRST_PAUSE, LONGEST_PAUSE));
         if waited >= next_report {
             next_report = waited + (waited / 2).clamp(REPORT_AT_MOST_EVERY, REPORT_AT_LEAST_EVERY);
-            report(Elapsed(waited)).await;
+            Box::pin(report(Elapsed(waited))).await;
         }
         pause.await;
     }

@@ -24,7 +24,7 @@ impl Executor<'_> {
     /// It keeps to the clock by itself, and must not be raced: after Cancel it has marks to take off.
     pub async fn remove(&mut self, successor: Option<&GroupId>) -> Result<(), Failure> {
         let clock = self.operation.clock;
-        let outcome = clock.race(CONSULTING, Box::pin(self.remove_in_order(successor))).await;
+        let outcome = clock.race(CONSULTING, self.remove_in_order(successor)).await;
         self.lift_marks_after(outcome).await
     }
 
@@ -34,7 +34,7 @@ impl Executor<'_> {
             return Ok(());
         }
         let clock = self.operation.clock;
-        let outcome = clock.race(CONSULTING, Box::pin(self.drain_all(Some(successor)))).await;
+        let outcome = clock.race(CONSULTING, self.drain_all(Some(successor))).await;
         self.lift_marks_after(outcome).await
     }
 
@@ -94,9 +94,9 @@ impl Executor<'_> {
     }
 
     pub(super) async fn delete_group(&mut self) -> Result<(), Failure> {
-        let (aws, id, group) = (self.aws(), &self.sighting.id.clone(), self.group()?.clone());
-        let find = || async { Ok::<_, Error>(aws.group(id).await?.filter(|found| found.arn == group.arn)) };
-        let mut status = group.status;
+        let (aws, id) = (self.aws(), &self.sighting.id.clone());
+        let (arn, mut status) = self.group().map(|group| (group.arn.clone(), group.status))?;
+        let find = || async { Ok::<_, Error>(aws.group(id).await?.filter(|found| found.arn == arn)) };
         // EKS may take the call for one about a group that it cannot find, and do nothing.
         loop {
             if status != Status::Deleting {

@@ -10,16 +10,16 @@ use eksnodes_model::state::{Sighting, State, StateError};
 use eksnodes_rpc::{DeleteRequest, Error, Log, Stored, Urn, Value};
 
 use super::rollout;
-use super::stored::last_deployed;
+use super::stored::take_last_deployed;
 use crate::discover::leftovers;
 use crate::execute::Executor;
 use crate::failure::Failure;
 use crate::lookups::CONSULTING;
 use crate::session::{LONG_TIMEOUT, Operation, Request, Seat, Session, Successor};
 
-pub async fn delete(session: &Session, request: DeleteRequest, log: &Log) -> Result<(), Error> {
+pub async fn delete(session: &Session, mut request: DeleteRequest, log: &Log) -> Result<(), Error> {
     let deletion = async {
-        let state = last_deployed(&request.old)?.ok_or(StateError::Damaged)?;
+        let state = take_last_deployed(&mut request.old)?.ok_or(StateError::Damaged)?;
         let operation = Operation::allowed(request.timeout.unwrap_or(LONG_TIMEOUT), session, log).await?;
         let mut deletion = Deletion::new(operation, &request.old, &state);
         let stored_place = Place::of(&Draft::checked(&Value::reveal_all(&request.old.inputs)));
@@ -101,7 +101,8 @@ impl<'a> Deletion<'a> {
         }
 
         if let Some(seat) = seat {
-            self.operation = rollout::await_turn(self.operation, seat, &state.retained.cluster).await?;
+            self.operation =
+                Box::pin(rollout::await_turn(self.operation, seat, &state.retained.cluster)).await?;
         }
         let clock = self.operation.clock;
         let mut old = clock.race(CONSULTING, self.prepare(state)).await?;
@@ -113,7 +114,7 @@ impl<'a> Deletion<'a> {
         match self.occasion {
             // No Create will come to finish an interrupted replacement.
             Occasion::Removal { .. } if marks.owner.is_unique() => {
-                self.clear_up(&mut executor, &marks).await?
+                Box::pin(self.clear_up(&mut executor, &marks)).await?
             }
             Occasion::Removal { .. } => {}
             // Create sees to them.
@@ -126,7 +127,7 @@ impl<'a> Deletion<'a> {
     async fn prepare(&self, state: State) -> Result<Sighting, Failure> {
         let (old, log) = (self.operation.observe(Sighting::of(state)).await?, self.operation.log);
         match (&self.successor, self.occasion) {
-            (Some(successor), _) => self.ready_the_successor(&old, successor).await?,
+            (Some(successor), _) => Box::pin(self.ready_the_successor(&old, successor)).await?,
             (None, Occasion::Replacement { .. }) => {
                 self.hand_down(&old.state).await?;
                 let lost = succession::what_would_be_lost(&old.state.retained);

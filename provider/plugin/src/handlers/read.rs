@@ -10,7 +10,7 @@ use eksnodes_model::state::{Sighting, State};
 use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Resource, Stored, Value};
 
-use super::stored::last_deployed;
+use super::stored::take_last_deployed;
 use super::{outputs, secrecy};
 use crate::discover::{import, leftovers};
 use crate::execute::Executor;
@@ -18,9 +18,9 @@ use crate::failure::{Failure, Trying};
 use crate::lookups::confirmed;
 use crate::session::{LastCall, Operation, Session};
 
-pub async fn read(session: &Session, stored: Stored, log: &Log) -> Result<Option<Resource>, Error> {
+pub async fn read(session: &Session, mut stored: Stored, log: &Log) -> Result<Option<Resource>, Error> {
     session.handoff.with(&stored.urn, |notes| notes.last_call = Some(LastCall::Read));
-    let found = match last_deployed(&stored).map_err(Failure::from)? {
+    let found = match take_last_deployed(&mut stored).map_err(Failure::from)? {
         Some(state) => refreshed(session, state, &stored, log).await,
         None => {
             session.handoff.with(&stored.urn, |notes| notes.is_imported = true);

@@ -10,8 +10,9 @@ use super::outputs;
 use crate::failure::Failure;
 
 /// The stored state, for the calls that are shown no new inputs. A group being imported has none.
-pub(super) fn last_deployed(stored: &Stored) -> Result<Option<State>, StateError> {
-    let mut state = outputs::state_in(&stored.outputs)?;
+/// The outputs are used up, since they hold nothing else that these calls need while they wait.
+pub(super) fn take_last_deployed(stored: &mut Stored) -> Result<Option<State>, StateError> {
+    let mut state = outputs::state_in(&std::mem::take(&mut stored.outputs))?;
     if let Some(state) = state.as_mut().filter(|state| state.retained.adoption.is_some()) {
         let inputs = Draft::checked(&Value::reveal_all(&stored.inputs));
         if !inputs.is_imported() && !stored.inputs.is_empty() {

@@ -33,7 +33,10 @@ where
 impl Lookups {
     /// Afterwards the sighting has no group only if the group is truly gone.
     pub async fn observe(&self, sighting: &mut Sighting) -> Result<(), Failure> {
-        let look = || async { self.look(self.find_group(sighting).await?, sighting.built).await };
+        let look = || async {
+            let group = self.find_group(sighting).await?;
+            Box::pin(self.look(group, sighting.built)).await
+        };
         sighting.observed = confirmed(look, Observed::is_whole).await?;
         sighting.record();
         Ok(())

@@ -1,5 +1,6 @@
 //! Deadlines and cancellation.
 
+use std::pin::Pin;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -71,10 +72,20 @@ impl<'a> Clock<'a> {
 
     /// Runs `work` unless Cancel or the deadline comes first. A write that is cut off is one whose
     /// reply was lost, which every plan has to survive anyway.
-    pub async fn race<T>(
-        &self,
+    ///
+    /// The work is boxed, so that an operation holds room only for the phase that it is in.
+    pub fn race<T>(
+        self,
         phase: &'static str,
         work: impl Future<Output = Result<T, Failure>>,
+    ) -> impl Future<Output = Result<T, Failure>> {
+        self.race_boxed(phase, Box::pin(work))
+    }
+
+    async fn race_boxed<T>(
+        self,
+        phase: &'static str,
+        work: Pin<Box<impl Future<Output = Result<T, Failure>>>>,
     ) -> Result<T, Failure> {
         let cancelled = async { sleep_until(self.cancellation.time().await + self.grace).await };
         tokio::select! {

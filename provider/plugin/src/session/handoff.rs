@@ -42,7 +42,7 @@ use eksnodes_rpc::{Log, Urn};
 
 #[derive(Default)]
 pub struct Handoff {
-    resources: Mutex<BTreeMap<Urn, Notes>>,
+    resources: Mutex<BTreeMap<Urn, Box<Notes>>>,
     shared: Mutex<SharedNotes>,
 }
 

@@ -19,6 +19,7 @@ use eksnodes_model::eks::ownership::Owner;
 use eksnodes_model::inputs::{Disruption, Draft, Drain};
 use eksnodes_model::value::{Known, Problem};
 use eksnodes_rpc::{Error, Instance, Log, Urn, Value, wire};
+use futures::FutureExt;
 use tokio::sync::OnceCell;
 
 use self::clock::{Cancellation, Clock};
@@ -86,7 +87,8 @@ impl Session {
     pub async fn lookups(&self) -> Result<&Lookups, Failure> {
         let with = |aws| Lookups::new(aws, self.config.kubernetes.clone().unwrap_or_default());
         let set_up = async || {
-            Aws::new(&self.config, self.aws_settings().and_then(AwsSettings::region)).await.map(with)
+            let spare_region = self.aws_settings().and_then(AwsSettings::region);
+            Box::pin(Aws::new(&self.config, spare_region)).await.map(with)
         };
         self.lookups.get_or_try_init(set_up).await.trying("set up the AWS clients")
     }
@@ -117,12 +119,12 @@ impl Session {
     }
 
     /// For a call that writes nothing, and so can stop anywhere.
-    pub async fn unless_cancelled<T>(
+    pub fn unless_cancelled<T>(
         &self,
         call: impl Future<Output = Result<T, Error>>,
-    ) -> Result<T, Error> {
+    ) -> impl Future<Output = Result<T, Error>> {
         let clock = Clock::start(&self.cancellation, DEFAULT_TIMEOUT);
-        clock.race(CONSULTING, futures::FutureExt::map(Box::pin(call), Ok)).await?
+        clock.race(CONSULTING, call.map(Ok)).map(|outcome| outcome?)
     }
 
     pub fn drain(&self, own: Drain) -> Drain {

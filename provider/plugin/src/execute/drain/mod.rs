@@ -147,7 +147,7 @@ impl Executor<'_> {
         self.hold_the_autoscaler().await?;
         let Operation { clock, drain, .. } = self.operation;
         let mut rounds = Rounds::new(departure, drain.stall_timeout(), now());
-        match clock.race(DRAINING, Box::pin(self.go_round(&access.api, &mut rounds))).await {
+        match clock.race(DRAINING, self.go_round(&access.api, &mut rounds)).await {
             Ok(Outcome::Drained) => Ok(()),
             Ok(Outcome::NowhereToGo) => {
                 self.warn(

@@ -1,5 +1,6 @@
 //! The end of a Create: handing the group to the engine, or keeping it from the engine.
 
+use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership;
 use eksnodes_model::plan::ending::{Ending, FailedCreate};
 use eksnodes_model::plan::leftovers;
@@ -17,25 +18,26 @@ impl Creation<'_> {
     /// The `obsolete` leftovers go now that their pods have somewhere to go.
     pub(super) async fn succeed(
         &self,
-        executor: Executor<'_>,
+        mut new: Sighting,
         obsolete: Vec<Sighting>,
     ) -> Result<Resource, Error> {
-        for left in obsolete {
-            let (id, mut removal) = (left.id.clone(), Executor::new(self.operation, left));
-            // Failing now would throw away the healthy new group.
-            if let Err(failure) = removal.remove(Some(&executor.sighting().id)).await {
-                self.operation
-                    .log
-                    .warn(&format!("delete the leftover node group {id} by hand: {failure}"))
-                    .await;
-            }
-        }
-        let mut new = executor.finish();
+        self.remove_obsolete(obsolete, &new.id).await;
         self.operation.identify_image(&mut new).await;
         let state = State { unfinished: false, ..self.hand_over(new).await? };
         self.leave_the_drain_to_the_next(&state).await;
         let outputs = outputs::complete(&self.request.inputs, &state, self.operation.log);
         Ok(Resource { id: state.retained.id().to_string(), outputs, inputs: None })
+    }
+
+    /// It only warns, since failing now would throw away the healthy `new` group.
+    async fn remove_obsolete(&self, obsolete: Vec<Sighting>, new: &GroupId) {
+        for left in obsolete {
+            let (id, mut removal) = (left.id.clone(), Executor::new(self.operation, left));
+            if let Err(failure) = removal.remove(Some(new)).await {
+                let warning = format!("delete the leftover node group {id} by hand: {failure}");
+                self.operation.log.warn(&warning).await;
+            }
+        }
     }
 
     /// For a failure before anything was written.

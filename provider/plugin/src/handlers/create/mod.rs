@@ -56,7 +56,7 @@ async fn create_from(
         return Ok(clock.race(CONSULTING, creation.preview()).await?);
     }
     found.map_err(|failure| creation.refuse(&failure))?;
-    creation.follow_the_canaries().await.map_err(|failure| creation.refuse(&failure))?;
+    Box::pin(creation.follow_the_canaries()).await.map_err(|failure| creation.refuse(&failure))?;
     let (operation, clock) = (creation.operation, creation.operation.clock);
     let prepared = clock.race(CONSULTING, creation.prepare()).await;
     let (new, mut desired, mut leftovers) = prepared.map_err(|failure| creation.refuse(&failure))?;
@@ -72,9 +72,10 @@ async fn create_from(
         }
         clock.race(CONSULTING, creation.build(&mut executor, &mut desired)).await
     };
+    // The endings are large, and every group under way would otherwise hold room for them.
     match built.await {
-        Ok(()) => creation.succeed(executor, leftovers.removed_last).await,
-        Err(failure) => Err(creation.fail(executor, failure, leftovers.removed_last).await),
+        Ok(()) => Box::pin(creation.succeed(executor.finish(), leftovers.removed_last)).await,
+        Err(failure) => Err(Box::pin(creation.fail(executor, failure, leftovers.removed_last)).await),
     }
 }
 
