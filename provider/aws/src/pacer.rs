@@ -9,7 +9,8 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-/// Each takes a socket and its buffers. At 100 ms a call, this is still more than AWS's rate limits allow.
+/// Each takes buffers and a socket, of which a process may have as few as 256. At 100 ms a call,
+/// this still allows 160 calls a second.
 pub(crate) const MOST_CALLS_AT_ONCE: usize = 16;
 const SHORTEST_GAP: Duration = Duration::from_millis(10);
 const LONGEST_GAP: Duration = Duration::from_secs(1);

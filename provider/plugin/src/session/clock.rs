@@ -82,6 +82,7 @@ impl<'a> Clock<'a> {
         self.race_boxed(phase, Box::pin(work))
     }
 
+    /// Apart from `race`, since an `async fn` keeps room for its arguments even after it boxes them.
     async fn race_boxed<T>(
         self,
         phase: &'static str,

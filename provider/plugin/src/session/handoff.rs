@@ -42,6 +42,7 @@ use eksnodes_rpc::{Log, Urn};
 
 #[derive(Default)]
 pub struct Handoff {
+    /// Boxed, since notes are large and a tree's nodes are often half empty.
     resources: Mutex<BTreeMap<Urn, Box<Notes>>>,
     shared: Mutex<SharedNotes>,
 }
