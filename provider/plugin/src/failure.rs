@@ -65,6 +65,15 @@ impl Failure {
         Self::Unhealthy { status: group.status_word().into(), issues: group.issues.clone() }
     }
 
+    /// Puts Cancel or a timeout down to `phase`, whichever of its steps was under way.
+    pub fn during(self, phase: &'static str) -> Self {
+        match self {
+            Self::Cancelled(_) => Self::Cancelled(phase),
+            Self::TimedOut { after, .. } => Self::TimedOut { phase, after },
+            other => other,
+        }
+    }
+
     /// The one write of a shrink that EKS can make in our place.
     pub fn is_of_ending_an_instance(&self) -> bool {
         matches!(self, Self::Aws { step: ENDING_AN_INSTANCE, .. })

@@ -5,7 +5,9 @@ use std::time::Duration;
 use eksnodes_sim::{KubeFault, Kubelets, Status, Workload};
 use serde_json::json;
 
-use crate::bed::{Bed, impatient, kubelets, ledger, on_spot, set_mode_variable, sized, web, while_running};
+use crate::bed::{
+    Bed, impatient, kubelets, ledger, on_spot, set_mode_variable, sized, wait_until, web, while_running,
+};
 use crate::grpc::{Stack, assert_mentions, with};
 
 /// A replacement under `Required` that `shop/ledger` has stopped.
@@ -101,11 +103,28 @@ fn ctrl_c_takes_the_marks_off_and_ends_no_node_even_under_best_effort() {
     assert_both_serve(&bed, &stack);
 }
 
+#[test]
+fn ctrl_c_says_that_it_stopped_a_drain_even_in_the_middle_of_a_write() {
+    let (bed, mut stack) = Bed::running(&sized(2), &[ledger(), web()]);
+    bed.inject(KubeFault::stall_write(1));
+
+    let outcome = while_running(
+        &mut stack,
+        |stack| stack.up(&on_spot(&sized(2))),
+        |plugin| {
+            wait_until("a write stalls", || bed.has_stalled());
+            plugin.cancel();
+        },
+    );
+    outcome.failed_with(&["cancelled while draining"]);
+    assert_both_serve(&bed, &stack);
+}
+
 /// <https://github.com/eksctl-io/eksctl/issues/2628>
 #[test]
 fn the_resources_timeout_holds_for_the_whole_drain() {
     let (bed, mut stack) = Bed::running(&sized(2), &[ledger(), web()]);
-    stack.timeout = 5.0;
+    stack.timeout = 10.0;
 
     stack.up(&on_spot(&sized(2))).failed_with(&["timed out", "while draining"]);
     assert_both_serve(&bed, &stack);

@@ -160,7 +160,7 @@ impl Executor<'_> {
                 self.stall(&report, "The nodes end all the same, with the pods that are left").await
             }
             Err(failure @ Failure::Kubernetes(_)) => self.lose_access(failure).await,
-            Err(failure) => Err(failure),
+            Err(failure) => Err(failure.during(DRAINING)),
         }
     }
 
