@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 use tokio::runtime::Builder;
 
-/// The AWS SDK is compiled without optimisation, and a poll of its futures has overflowed Tokio's
+/// EC2's client is compiled without optimisation, and a poll of its futures has overflowed Tokio's
 /// 2 MiB. Only the pages that are touched take up memory.
 const THREAD_STACK_BYTES: usize = 16 << 20;
 /// The work is nearly all waiting, and each further thread would bring a stack and a heap of its own.
