@@ -1,20 +1,23 @@
 //! The Auto Scaling group that EKS makes for a node group.
 
+use aws_sdk_autoscaling::Client;
 use aws_sdk_autoscaling::config::Builder;
 use aws_sdk_autoscaling::config::retry::RetryConfig;
 use aws_sdk_autoscaling::types::builders::TagBuilder;
 use aws_sdk_autoscaling::types::{LifecycleState, Tag};
 use eksnodes_model::cloud::{AutoScalingGroup, Instance, MapChange};
 
-use crate::error::{During, Result};
+use crate::error::Result;
 use crate::{Aws, unless_empty};
 
 const MOST_TAGS_PER_CALL: usize = 25;
 
 impl Aws {
     pub async fn auto_scaling_group(&self, name: &str) -> Result<Option<AutoScalingGroup>> {
-        let request = self.autoscaling.describe_auto_scaling_groups().auto_scaling_group_names(name);
-        let answer = request.send().await.during("autoscaling:DescribeAutoScalingGroups")?;
+        let send = |autoscaling: &Client| {
+            autoscaling.describe_auto_scaling_groups().auto_scaling_group_names(name).send()
+        };
+        let answer = self.autoscaling.call("autoscaling:DescribeAutoScalingGroups", send).await?;
         Ok(answer.auto_scaling_groups().first().map(|group| {
             let in_service =
                 group.instances().iter().filter(|i| i.lifecycle_state() == Some(&LifecycleState::InService));
@@ -43,11 +46,13 @@ impl Aws {
         let tag =
             |key: &String| Tag::builder().resource_id(name).resource_type("auto-scaling-group").key(key);
         for keys in change.remove.chunks(MOST_TAGS_PER_CALL) {
-            let request = self
-                .autoscaling
-                .delete_tags()
-                .set_tags(unless_empty(keys.iter().map(tag).map(TagBuilder::build)));
-            request.send().await.during("autoscaling:DeleteTags")?;
+            let send = |autoscaling: &Client| {
+                autoscaling
+                    .delete_tags()
+                    .set_tags(unless_empty(keys.iter().map(tag).map(TagBuilder::build)))
+                    .send()
+            };
+            self.autoscaling.call("autoscaling:DeleteTags", send).await?;
         }
         let set: Vec<Tag> = change
             .set
@@ -55,8 +60,9 @@ impl Aws {
             .map(|(key, value)| tag(key).value(value).propagate_at_launch(false).build())
             .collect();
         for tags in set.chunks(MOST_TAGS_PER_CALL) {
-            let request = self.autoscaling.create_or_update_tags().set_tags(Some(tags.into()));
-            request.send().await.during("autoscaling:CreateOrUpdateTags")?;
+            let send =
+                |autoscaling: &Client| autoscaling.create_or_update_tags().set_tags(Some(tags.into())).send();
+            self.autoscaling.call("autoscaling:CreateOrUpdateTags", send).await?;
         }
         Ok(())
     }
@@ -64,30 +70,36 @@ impl Aws {
     /// An empty list makes no call, since to AWS it would mean every process.
     pub async fn suspend_and_resume(&self, name: &str, suspend: &[String], resume: &[String]) -> Result<()> {
         if let processes @ Some(_) = unless_empty(suspend.iter().cloned()) {
-            let request = self
-                .autoscaling
-                .suspend_processes()
-                .auto_scaling_group_name(name)
-                .set_scaling_processes(processes);
-            request.send().await.during("autoscaling:SuspendProcesses")?;
+            let send = |autoscaling: &Client| {
+                autoscaling
+                    .suspend_processes()
+                    .auto_scaling_group_name(name)
+                    .set_scaling_processes(processes)
+                    .send()
+            };
+            self.autoscaling.call("autoscaling:SuspendProcesses", send).await?;
         }
         if let processes @ Some(_) = unless_empty(resume.iter().cloned()) {
-            let request = self
-                .autoscaling
-                .resume_processes()
-                .auto_scaling_group_name(name)
-                .set_scaling_processes(processes);
-            request.send().await.during("autoscaling:ResumeProcesses")?;
+            let send = |autoscaling: &Client| {
+                autoscaling
+                    .resume_processes()
+                    .auto_scaling_group_name(name)
+                    .set_scaling_processes(processes)
+                    .send()
+            };
+            self.autoscaling.call("autoscaling:ResumeProcesses", send).await?;
         }
         Ok(())
     }
 
     /// Also lowers its group's desired size by one. It is sent once: a repeat after a lost reply could lower it twice.
     pub async fn end_instance(&self, id: &str) -> Result<()> {
-        let request = self.autoscaling.terminate_instance_in_auto_scaling_group().instance_id(id);
-        let once = Builder::default().retry_config(RetryConfig::disabled());
-        let request = request.should_decrement_desired_capacity(true).customize().config_override(once);
-        request.send().await.during("autoscaling:TerminateInstanceInAutoScalingGroup").map(drop)
+        let send = |autoscaling: &Client| {
+            let request = autoscaling.terminate_instance_in_auto_scaling_group().instance_id(id);
+            let once = Builder::default().retry_config(RetryConfig::disabled());
+            request.should_decrement_desired_capacity(true).customize().config_override(once).send()
+        };
+        self.autoscaling.call("autoscaling:TerminateInstanceInAutoScalingGroup", send).await.map(drop)
     }
 }
 

@@ -6,29 +6,22 @@ use aws_sdk_eks::config::interceptors::InterceptorContext;
 use aws_sdk_eks::config::retry::{ClassifyRetry, RetryAction, RetryPartition, TokenBucket};
 use eksnodes_model::PACKAGE;
 use eksnodes_model::config::Config;
-use tokio::sync::Semaphore;
 
 use crate::error::{During, Error, Result, is_throttling, present};
 use crate::integrity::Whole;
-use crate::pacer::MOST_CALLS_AT_ONCE;
+use crate::service::Service;
 use crate::settings::{self, assume_role, sts};
 use crate::transport::Paced;
-
-/// More than the pacer lets out, so that calls which pause before a retry do not leave it idle.
-const MOST_DESCRIPTIONS_AT_ONCE: usize = 3 * MOST_CALLS_AT_ONCE;
 
 /// The services behind a node group, in one region and one account.
 pub struct Aws {
     region: String,
-    pub(crate) autoscaling: aws_sdk_autoscaling::Client,
-    pub(crate) ec2: aws_sdk_ec2::Client,
-    pub(crate) eks: aws_sdk_eks::Client,
-    pub(crate) ssm: aws_sdk_ssm::Client,
+    pub(crate) autoscaling: Service<aws_sdk_autoscaling::Client>,
+    pub(crate) ec2: Service<aws_sdk_ec2::Client>,
+    pub(crate) eks: Service<aws_sdk_eks::Client>,
+    pub(crate) ssm: Service<aws_sdk_ssm::Client>,
     sts: aws_sdk_sts::Client,
     pub(crate) credentials: Option<SharedCredentialsProvider>,
-    /// Groups wait for DescribeNodegroup more than for any other call, and a call in the pacer's
-    /// queue holds 16 KB. So most of them wait here, before their request is built.
-    pub(crate) descriptions: Semaphore,
 }
 
 /// A builder for one service's settings. The SDK's retry budget is lifted: many groups are
@@ -48,18 +41,18 @@ impl Aws {
     /// Makes no call. Credentials are fetched when the first one needs them.
     pub async fn new(config: &Config, spare_region: Option<&str>) -> Result<Self> {
         let shared = &settings::load(config, spare_region).await?;
+        let autoscaling = settings!(aws_sdk_autoscaling, shared, Whole::Xml);
+        let ec2 = settings!(aws_sdk_ec2, shared, Whole::Xml);
         let eks = settings!(aws_sdk_eks, shared, Whole::Json).retry_classifier(DisguisedThrottling);
+        let ssm = settings!(aws_sdk_ssm, shared, Whole::Json);
         Ok(Self {
             region: shared.region().ok_or(Error::NoRegion)?.to_string(),
-            autoscaling: aws_sdk_autoscaling::Client::from_conf(
-                settings!(aws_sdk_autoscaling, shared, Whole::Xml).build(),
-            ),
-            ec2: aws_sdk_ec2::Client::from_conf(settings!(aws_sdk_ec2, shared, Whole::Xml).build()),
-            eks: aws_sdk_eks::Client::from_conf(eks.build()),
-            ssm: aws_sdk_ssm::Client::from_conf(settings!(aws_sdk_ssm, shared, Whole::Json).build()),
+            autoscaling: Service::new(aws_sdk_autoscaling::Client::from_conf(autoscaling.build())),
+            ec2: Service::new(aws_sdk_ec2::Client::from_conf(ec2.build())),
+            eks: Service::new(aws_sdk_eks::Client::from_conf(eks.build())),
+            ssm: Service::new(aws_sdk_ssm::Client::from_conf(ssm.build())),
             sts: sts(shared),
             credentials: shared.credentials_provider(),
-            descriptions: Semaphore::new(MOST_DESCRIPTIONS_AT_ONCE),
         })
     }
 

@@ -12,6 +12,7 @@ mod error;
 mod integrity;
 mod network;
 mod pacer;
+mod service;
 mod settings;
 mod ssm;
 mod token;

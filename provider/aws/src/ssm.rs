@@ -1,11 +1,12 @@
 //! The public parameters under which AWS publishes its images.
 
+use aws_sdk_ssm::Client;
 use eksnodes_model::cloud::StockImage;
 use eksnodes_model::eks::Minor;
 use eksnodes_model::eks::ami::{AmiType, OperatingSystem};
 
 use crate::Aws;
-use crate::error::{During, Result};
+use crate::error::Result;
 
 impl Aws {
     /// The image of `release`, or the newest one.
@@ -22,8 +23,8 @@ impl Aws {
             OperatingSystem::Bottlerocket => format!("{base}/image_version"),
             OperatingSystem::Windows => base,
         };
-        let request = self.ssm.get_parameters().names(&id_path).names(&release_path);
-        let answer = request.send().await.during("ssm:GetParameters")?;
+        let send = |ssm: &Client| ssm.get_parameters().names(&id_path).names(&release_path).send();
+        let answer = self.ssm.call("ssm:GetParameters", send).await?;
         let value = |path: &str| answer.parameters().iter().find(|found| found.name() == Some(path))?.value();
 
         let name = value(&release_path).and_then(|text| match ami_type.os() {

@@ -2,35 +2,46 @@
 
 use std::collections::BTreeMap;
 
-use aws_sdk_ec2::types as ec2;
+use aws_sdk_ec2::{Client, types as ec2};
 use eksnodes_model::cloud::{Egress, MachineImage, Routes, Zone};
 use eksnodes_model::eks::ami::Architecture;
 use eksnodes_model::inputs::VolumeType;
 
 use super::filter;
 use crate::Aws;
-use crate::error::{During, Result, found};
+use crate::error::{Result, found};
 
 impl Aws {
     pub async fn image(&self, id: &str) -> Result<Option<MachineImage>> {
-        let answer =
-            found(self.ec2.describe_images().image_ids(id).send().await.during("ec2:DescribeImages"))?;
+        let send = |ec2: &Client| ec2.describe_images().image_ids(id).send();
+        let answer = found(self.ec2.call("ec2:DescribeImages", send).await)?;
         Ok(answer.as_ref().and_then(|answer| answer.images().first()).map(image))
     }
 
     /// Whether AWS has a public image of this name.
     pub async fn publishes_image(&self, name: &str) -> Result<bool> {
-        let request = self.ec2.describe_images().owners("amazon").filters(filter("name", &[name.into()]));
-        let answer = request.include_deprecated(true).send().await.during("ec2:DescribeImages")?;
+        let send = |ec2: &Client| {
+            ec2.describe_images()
+                .owners("amazon")
+                .filters(filter("name", &[name.into()]))
+                .include_deprecated(true)
+                .send()
+        };
+        let answer = self.ec2.call("ec2:DescribeImages", send).await?;
         Ok(!answer.images().is_empty())
     }
 
     pub async fn routes(&self, vpc: &str) -> Result<Routes> {
-        let request = self.ec2.describe_route_tables().filters(filter("vpc-id", &[vpc.into()]));
+        let list = |ec2: &Client| {
+            ec2.describe_route_tables()
+                .filters(filter("vpc-id", &[vpc.into()]))
+                .into_paginator()
+                .items()
+                .send()
+                .try_collect()
+        };
         let mut routes = Routes::default();
-        for table in
-            request.into_paginator().items().send().try_collect().await.during("ec2:DescribeRouteTables")?
-        {
+        for table in self.ec2.call("ec2:DescribeRouteTables", list).await? {
             for association in table.associations() {
                 if association.main() == Some(true) {
                     routes.main = Some(egress(&table));
@@ -43,41 +54,54 @@ impl Aws {
 
     /// The zones of those of the subnets that exist.
     pub async fn subnets(&self, ids: &[String]) -> Result<BTreeMap<String, Zone>> {
-        let pages =
-            self.ec2.describe_subnets().filters(filter("subnet-id", ids)).into_paginator().items().send();
+        let list = |ec2: &Client| {
+            ec2.describe_subnets()
+                .filters(filter("subnet-id", ids))
+                .into_paginator()
+                .items()
+                .send()
+                .try_collect()
+        };
         let located = |subnet: ec2::Subnet| {
             Some((
                 subnet.subnet_id?,
                 Zone { name: subnet.availability_zone?, id: subnet.availability_zone_id },
             ))
         };
-        Ok(pages.try_collect().await.during("ec2:DescribeSubnets")?.into_iter().filter_map(located).collect())
+        Ok(self.ec2.call("ec2:DescribeSubnets", list).await?.into_iter().filter_map(located).collect())
     }
 
     /// Those of the security groups that exist.
     pub async fn security_groups(&self, ids: &[String]) -> Result<BTreeMap<String, ()>> {
-        let pages = self
-            .ec2
-            .describe_security_groups()
-            .filters(filter("group-id", ids))
-            .into_paginator()
-            .items()
-            .send();
-        let found = pages.try_collect().await.during("ec2:DescribeSecurityGroups")?;
+        let list = |ec2: &Client| {
+            ec2.describe_security_groups()
+                .filters(filter("group-id", ids))
+                .into_paginator()
+                .items()
+                .send()
+                .try_collect()
+        };
+        let found = self.ec2.call("ec2:DescribeSecurityGroups", list).await?;
         Ok(found.into_iter().filter_map(|group| Some((group.group_id?, ()))).collect())
     }
 
     /// The size in GiB of those of the snapshots that the account can use.
     pub async fn snapshots(&self, ids: &[String]) -> Result<BTreeMap<String, i32>> {
-        let pages =
-            self.ec2.describe_snapshots().filters(filter("snapshot-id", ids)).into_paginator().items().send();
-        let found = pages.try_collect().await.during("ec2:DescribeSnapshots")?;
+        let list = |ec2: &Client| {
+            ec2.describe_snapshots()
+                .filters(filter("snapshot-id", ids))
+                .into_paginator()
+                .items()
+                .send()
+                .try_collect()
+        };
+        let found = self.ec2.call("ec2:DescribeSnapshots", list).await?;
         Ok(found.into_iter().filter_map(|snapshot| snapshot.snapshot_id.zip(snapshot.volume_size)).collect())
     }
 
     /// The VPC's IPv4 and IPv6 ranges.
     pub async fn vpc_cidrs(&self, id: &str) -> Result<Vec<String>> {
-        let answer = self.ec2.describe_vpcs().vpc_ids(id).send().await.during("ec2:DescribeVpcs")?;
+        let answer = self.ec2.call("ec2:DescribeVpcs", |ec2| ec2.describe_vpcs().vpc_ids(id).send()).await?;
         let ranges = answer.vpcs().iter().flat_map(|vpc| {
             let v4 = vpc.cidr_block_association_set().iter().filter_map(|block| block.cidr_block());
             let v6 = vpc.ipv6_cidr_block_association_set().iter().filter_map(|block| block.ipv6_cidr_block());

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aws_sdk_ec2::types as ec2;
+use aws_sdk_ec2::{Client, types as ec2};
 use eksnodes_model::cloud::{EfaCard, InstanceType, Processor};
 use eksnodes_model::eks::ami::Architecture;
 
 use super::filter;
 use crate::Aws;
-use crate::error::{During, Result};
+use crate::error::Result;
 
 /// EC2's limit on the values in one call's filters.
 const MOST_FILTER_VALUES: usize = 200;
@@ -32,13 +32,14 @@ impl Aws {
     pub async fn offerings(&self, names: &[String]) -> Result<BTreeMap<String, BTreeSet<String>>> {
         let mut zones = BTreeMap::<String, BTreeSet<String>>::new();
         for batch in names.chunks(MOST_FILTER_VALUES) {
-            let request = self
-                .ec2
-                .describe_instance_type_offerings()
-                .location_type(ec2::LocationType::AvailabilityZone)
-                .filters(filter("instance-type", batch));
-            let pages = request.into_paginator().items().send();
-            for offering in pages.try_collect().await.during("ec2:DescribeInstanceTypeOfferings")? {
+            let list = |ec2: &Client| {
+                let request = ec2
+                    .describe_instance_type_offerings()
+                    .location_type(ec2::LocationType::AvailabilityZone)
+                    .filters(filter("instance-type", batch));
+                request.into_paginator().items().send().try_collect()
+            };
+            for offering in self.ec2.call("ec2:DescribeInstanceTypeOfferings", list).await? {
                 if let Some(name) = offering.instance_type {
                     zones.entry(name.to_string()).or_default().extend(offering.location);
                 }
@@ -51,9 +52,15 @@ impl Aws {
         &self,
         filters: Vec<ec2::Filter>,
     ) -> Result<BTreeMap<String, InstanceType>> {
-        let pages =
-            self.ec2.describe_instance_types().set_filters(Some(filters)).into_paginator().items().send();
-        let found = pages.try_collect().await.during("ec2:DescribeInstanceTypes")?;
+        let list = |ec2: &Client| {
+            ec2.describe_instance_types()
+                .set_filters(Some(filters))
+                .into_paginator()
+                .items()
+                .send()
+                .try_collect()
+        };
+        let found = self.ec2.call("ec2:DescribeInstanceTypes", list).await?;
         Ok(found
             .iter()
             .filter_map(|info| Some((info.instance_type()?.as_str().into(), instance_type(info))))

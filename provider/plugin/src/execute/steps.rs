@@ -34,14 +34,14 @@ where
 }
 
 impl Executor<'_> {
-    /// The largest calls are boxed, or every step would hold room for them.
     pub(super) async fn take(&mut self, step: Step) -> Result<(), Failure> {
         let aws = self.aws();
         match step {
             Step::Await(wait) => self.wait(wait).await,
             Step::CreateTemplate { name, version, tags } => {
                 let source = self.operation.lookups.source(version.source()).await?;
-                let made = Box::pin(aws.create_template(&name, &version, source, &tags))
+                let made = aws
+                    .create_template(&name, &version, source, &tags)
                     .await
                     .trying("create the launch template")?;
                 let (id, default_version) = (made.made.id.clone(), made.made.version);
@@ -73,7 +73,8 @@ impl Executor<'_> {
             }
             Step::CreateVersion(version) => {
                 let source = self.operation.lookups.source(version.source()).await?;
-                let made = Box::pin(aws.create_version(&self.latest()?.id, &version, source))
+                let made = aws
+                    .create_version(&self.latest()?.id, &version, source)
                     .await
                     .trying("add a template version")?;
                 self.note_version(made, version).await;

@@ -35,8 +35,11 @@ impl Lookups {
         let Some(described) = self.cluster(cluster).await.map_err(unread)? else {
             return Err("EKS has no cluster of that name. Check clusterName and the region.".into());
         };
-        let attempt = self.enter(cluster, &described).map(Ok);
-        self.memos.kubernetes.get(cluster.into(), attempt).await.map_err(unread)?
+        self.memos
+            .kubernetes
+            .get(cluster.into(), self.enter(cluster, &described).map(Ok))
+            .await
+            .map_err(unread)?
     }
 
     async fn enter(&self, name: &str, cluster: &Cluster) -> Result<Arc<Access>, String> {
