@@ -65,7 +65,7 @@ impl Failure {
         Self::Unhealthy { status: group.status_word().into(), issues: group.issues.clone() }
     }
 
-    /// Puts Cancel or a timeout down to `phase`, whichever of its steps was under way.
+    /// Puts Cancel or a timeout down to `phase`.
     pub fn during(self, phase: &'static str) -> Self {
         match self {
             Self::Cancelled(_) => Self::Cancelled(phase),

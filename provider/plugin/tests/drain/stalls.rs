@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use eksnodes_sim::{KubeFault, Kubelets, Status, Workload};
+use eksnodes_sim::{Effect, Fault, KubeFault, Kubelets, Status, Workload};
 use serde_json::json;
 
 use crate::bed::{
     Bed, impatient, kubelets, ledger, on_spot, set_mode_variable, sized, wait_until, web, while_running,
 };
-use crate::grpc::{Stack, assert_mentions, with};
+use crate::grpc::mishaps::{has_stalled, meanwhile};
+use crate::grpc::{Plugin, Stack, assert_mentions, with};
 
 /// A replacement under `Required` that `shop/ledger` has stopped.
 fn stalled() -> (Bed, Stack) {
@@ -118,6 +119,35 @@ fn ctrl_c_says_that_it_stopped_a_drain_even_in_the_middle_of_a_write() {
     );
     outcome.failed_with(&["cancelled while draining"]);
     assert_both_serve(&bed, &stack);
+}
+
+#[test]
+fn ctrl_c_says_that_it_stopped_a_shrinks_drain_in_the_middle_of_a_call_to_aws() {
+    let (bed, mut stack) = Bed::running(&sized(2), &[web()]);
+    for action in ["DeleteTags", "TerminateInstanceInAutoScalingGroup"] {
+        stack.aws.inject(Fault::on(action, Effect::Stall));
+        meanwhile(&mut stack, has_stalled, Plugin::cancel, |stack| stack.up(&sized(1)))
+            .failed_with(&["cancelled while draining"]);
+        bed.assert_unmarked(&stack.aws);
+    }
+    assert_eq!(stack.group().nodes.len(), 2);
+}
+
+#[test]
+fn ctrl_c_says_that_it_stopped_the_wait_for_ready_nodes() {
+    let (bed, mut stack) = Bed::running(&sized(2), &[web()]);
+    bed.set_kubelets(Kubelets { new_nodes_are_ready: false, ..kubelets() });
+
+    let outcome = while_running(
+        &mut stack,
+        |stack| stack.up(&on_spot(&sized(2))),
+        |plugin| {
+            plugin.await_message("new nodes to be Ready");
+            plugin.cancel();
+        },
+    );
+    outcome.failed_with(&["cancelled while waiting for the new nodes to be Ready"]);
+    assert_eq!(bed.evictions(), []);
 }
 
 /// <https://github.com/eksctl-io/eksctl/issues/2628>

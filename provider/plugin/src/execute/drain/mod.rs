@@ -71,7 +71,11 @@ impl Operation<'_> {
 
 impl Executor<'_> {
     /// For a group that is to take over the pods of another.
-    pub async fn await_ready_nodes(&mut self) -> Result<(), Failure> {
+    pub async fn await_ready_nodes(&self) -> Result<(), Failure> {
+        self.operation.clock.race("waiting for the new nodes to be Ready", self.watch_new_nodes()).await
+    }
+
+    async fn watch_new_nodes(&self) -> Result<(), Failure> {
         let (id, wanted) = (&self.sighting.id, self.sighting.state.retained.size.desired);
         let (handoff, arn) = (&self.operation.session.handoff, &self.sighting.state.arn);
         if wanted == 0 || handoff.shared().unready.contains(arn) {
@@ -144,10 +148,12 @@ impl Executor<'_> {
 
     async fn drain(&mut self, access: Arc<Access>, departure: Departure) -> Result<(), Failure> {
         self.drain.access = Some(access.clone());
-        self.hold_the_autoscaler().await?;
         let Operation { clock, drain, .. } = self.operation;
-        let mut rounds = Rounds::new(departure, drain.stall_timeout(), now());
-        match clock.race(DRAINING, self.go_round(&access.api, &mut rounds)).await {
+        let draining = async {
+            self.hold_the_autoscaler().await?;
+            self.go_round(&access.api, &mut Rounds::new(departure, drain.stall_timeout(), now())).await
+        };
+        match clock.race_as_one(DRAINING, draining).await {
             Ok(Outcome::Drained) => Ok(()),
             Ok(Outcome::NowhereToGo) => {
                 self.warn(
@@ -160,7 +166,7 @@ impl Executor<'_> {
                 self.stall(&report, "The nodes end all the same, with the pods that are left").await
             }
             Err(failure @ Failure::Kubernetes(_)) => self.lose_access(failure).await,
-            Err(failure) => Err(failure.during(DRAINING)),
+            Err(failure) => Err(failure),
         }
     }
 

@@ -8,7 +8,7 @@ use eksnodes_model::cloud::{Instance, Size};
 use eksnodes_model::inputs::ScalingConfig;
 use eksnodes_model::plan::drain::{Departure, shrink};
 
-use super::pods_in;
+use super::{DRAINING, pods_in};
 use crate::execute::Executor;
 use crate::failure::Failure;
 
@@ -36,13 +36,14 @@ impl Executor<'_> {
                 self.stall(report, "EKS removes the rest, with their pods").await?;
                 break;
             }
+            let clock = self.operation.clock;
             let ended = async {
                 let chosen = self.choose(&access.api, &instances, target).await?;
                 self.drain(access.clone(), Departure { instances: Some(chosen.clone()), ..whole }).await?;
                 self.observe().await?;
                 self.run(shrink::end(&self.sighting.observed, target, &chosen)).await
             };
-            match ended.await {
+            match clock.race_as_one(DRAINING, ended).await {
                 Err(failure)
                     if failure.is_of_ending_an_instance() || matches!(failure, Failure::Kubernetes(_)) =>
                 {
