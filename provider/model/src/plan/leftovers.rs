@@ -152,8 +152,8 @@ pub fn warning(groups: &[GroupId], templates: &[(String, GroupId)]) -> Option<St
         .collect();
     (!all.is_empty()).then(|| {
         Step::Warn(format!(
-            "an interrupted run seems to have left {}. Run `pulumi up` with that run's program to finish \
-             its work. Otherwise delete by hand whatever belongs to no stack.",
+            "an interrupted run seems to have left {}. Let `pulumi up` finish with that run's program. \
+             If this warning comes again after that, delete by hand whatever belongs to no stack.",
             listed(all, "and")
         ))
     })
