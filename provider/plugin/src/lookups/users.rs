@@ -54,8 +54,7 @@ impl Lookups {
             let listed = self.groups(cluster).await.map(Some);
             // Listing its own cluster is a permission that every resource needs.
             let listed = if *cluster == own.cluster { listed } else { if_readable(listed) }?;
-            let groups = listed.iter().flat_map(|listed| listed.all());
-            suspects.extend(groups.filter(|group| group.uses_template(template)).map(|group| group.id()));
+            suspects.extend(listed.iter().flat_map(|listed| listed.users_of(template)).map(Group::id));
         }
         self.users_among(suspects, template, own).await
     }
