@@ -13,7 +13,9 @@ pub fn cpu_time(process: u32) -> Result<Duration> {
     let stat = fs::read_to_string(format!("/proc/{process}/stat"))?;
     let (_, after_the_name) = stat.rsplit_once(')').context("a process without a name")?;
     let user_and_system = after_the_name.split_whitespace().skip(11).take(2);
-    Ok(CLOCK_TICK * user_and_system.map(str::parse::<u32>).sum::<Result<u32, _>>()?)
+    let whole_ticks = user_and_system.map(str::parse::<u32>).sum::<Result<u32, _>>()?;
+    // Linux rounds both down, so each lacks half a tick on average.
+    Ok(CLOCK_TICK * (whole_ticks + 1))
 }
 
 pub fn peak_rss_mib(process: u32) -> Result<f64> {
