@@ -160,8 +160,10 @@ impl Marks {
 
     /// Whether no stack of the same name can have made a finished object with these `tags`.
     pub fn surely_own(&self, tags: &TextMap) -> bool {
-        Owner::of(tags)
-            .is_some_and(|theirs| self.owners().any(|own| own.is_unique() && own.home == theirs.home))
+        let Some(theirs) = Owner::of(tags).and_then(|owner| owner.home) else { return false };
+        let homes = || self.owners().filter_map(|own| own.home.as_ref());
+        // The name and the provider may have changed in different runs.
+        homes().any(|own| own.provider == theirs.provider) && homes().any(|own| own.name == theirs.name)
     }
 
     /// Whether a resource of the same name, or one with the same provider, made a pending object.

@@ -42,6 +42,14 @@ impl FailedCreate {
     }
 }
 
+/// For a failed Create that hands its group over. One that resumed the group may not have got as far as the
+/// template, which Delete would leave alone with an earlier run's claim.
+pub fn claim_template(sighting: &Sighting, marks: &Marks) -> Option<Step> {
+    sighting.state.retained.built_template()?;
+    let set = [(ownership::CLAIM.into(), marks.claim.clone()?)].into();
+    Some(Step::TagTemplate(MapChange { set, remove: vec![] }))
+}
+
 /// Takes the pending mark off the template, where it decides nothing.
 pub fn unmark_template(sighting: &Sighting) -> Option<Step> {
     sighting

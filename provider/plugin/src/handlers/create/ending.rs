@@ -2,7 +2,7 @@
 
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership;
-use eksnodes_model::plan::ending::{Ending, FailedCreate};
+use eksnodes_model::plan::ending::{Ending, FailedCreate, claim_template};
 use eksnodes_model::plan::leftovers;
 use eksnodes_model::plan::succession::{self, Unstated};
 use eksnodes_model::state::{Sighting, State};
@@ -65,6 +65,8 @@ impl Creation<'_> {
         let untouched = if failed.has_live_predecessor { "The old group is untouched. " } else { "" };
         let aftermath = match failed.ending(&new, &self.marks) {
             Ending::HandOver => {
+                let mut tidying = Executor::new(self.operation.tidying_up(), new.clone());
+                let _the_next_update_claims_it = tidying.run(claim_template(&new, &self.marks)).await;
                 return match self.hand_over(new).await {
                     Ok(state) => outputs::partial(reason, &self.request.inputs, &state, self.operation.log),
                     Err(error) => error,

@@ -3,8 +3,8 @@
 use eksnodes_sim::{Effect, Fault, Service};
 use serde_json::json;
 
-use crate::harness::mishaps::{elastic, grown, kill_after, spot, stray};
-use crate::harness::{Flags, Op, Stack, assert_mentions};
+use crate::harness::mishaps::{elastic, grown, has_stalled, kill_after, meanwhile, spot, stray};
+use crate::harness::{Flags, Op, Plugin, Stack, assert_mentions};
 use crate::released;
 
 #[test]
@@ -45,6 +45,30 @@ fn with_no_provider_id_a_group_that_a_kill_kept_out_of_the_state_is_named() {
     kill_after(&mut stack, "UntagResource", &spot(json!({})));
     let undone = stack.up_with(&elastic(json!({})), Flags { refresh: true, ..Flags::default() });
     assert_mentions(&undone.succeeded().warnings, &[&stray(&stack).name]);
+}
+
+#[test]
+fn a_group_that_a_kill_kept_out_of_the_state_is_named_after_a_rename_and_then_a_new_provider() {
+    let mut stack = Stack::deployed(&elastic(json!({})));
+    stack.alias("others");
+    kill_after(&mut stack, "UntagResource", &spot(json!({})));
+    let left = stray(&stack).name;
+
+    stack.change_provider("provider-2", stack.config.clone());
+    assert_mentions(&stack.up(&spot(json!({}))).succeeded().warnings, &[&left]);
+}
+
+#[test]
+fn a_resumed_group_that_ctrl_c_hands_over_is_deleted_with_its_template() {
+    let (mut stack, program) = (Stack::new(), json!({"enableIMDSv2": true}));
+    stack.sends_provider_id = false;
+    kill_after(&mut stack, "CreateNodegroup", &program);
+    stack.aws.inject(Fault::on("TagResource", Effect::StallReply));
+    meanwhile(&mut stack, has_stalled, Plugin::cancel, |stack| stack.up(&program))
+        .failed_with(&["cancelled"]);
+
+    stack.destroy().succeeded();
+    assert_eq!((stack.aws.node_groups().len(), stack.aws.launch_templates().len()), (0, 0));
 }
 
 #[test]
