@@ -14,6 +14,8 @@ use crate::failure::Failure;
 
 /// Even after Cancel: cordons that stay on cost the cluster those nodes.
 const TIME_TO_LIFT: Duration = Duration::from_secs(15);
+/// The API server may still carry out a patch that was cut off. Listed at once, its node would look unmarked.
+const TIME_FOR_PATCHES_TO_LAND: Duration = Duration::from_secs(2);
 const MOST_ATTEMPTS: u32 = 3;
 const TIME_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(500);
 
@@ -32,6 +34,9 @@ impl Executor<'_> {
     pub async fn lift_marks(&mut self) {
         if self.drain.access.is_none() {
             return;
+        }
+        if std::mem::take(&mut self.drain.is_patching) {
+            sleep(TIME_FOR_PATCHES_TO_LAND).await;
         }
         let operation = self.operation;
         self.operation.clock = operation.clock.with_grace(TIME_TO_LIFT);

@@ -34,6 +34,8 @@ pub(super) struct DrainNotes {
     /// Set for as long as our marks may be out.
     pub access: Option<Arc<Access>>,
     pub successor: Option<String>,
+    /// Stays set if Cancel or the timeout cuts the patches off.
+    pub is_patching: bool,
     pub answers: Vec<(PodRef, Eviction)>,
     pub ended: BTreeSet<String>,
 }

@@ -11,10 +11,12 @@ const MOST_ATTEMPTS: u32 = 5;
 
 impl Executor<'_> {
     /// Tries every one, whatever becomes of the others.
-    pub(in crate::execute) async fn patch_nodes(&self, patches: Vec<NodePatch>) -> Result<(), Failure> {
+    pub(in crate::execute) async fn patch_nodes(&mut self, patches: Vec<NodePatch>) -> Result<(), Failure> {
         let Some(access) = &self.drain.access else { return Ok(()) };
         let calls: Vec<_> = patches.iter().map(|patch| access.api.patch_node(patch)).collect();
+        self.drain.is_patching = true;
         let outcomes: Vec<_> = futures::stream::iter(calls).buffer_unordered(CALLS_AT_ONCE).collect().await;
+        self.drain.is_patching = false;
         Ok(outcomes.into_iter().collect::<Result<(), _>>()?)
     }
 
