@@ -106,8 +106,10 @@ schema: build ## Write sdk-gen/schema.json, docs/reference.md and the table in d
 	"$(CARGO_BIN)/eksnodes-sdk-gen" reference > docs/reference.md
 	"$(CARGO_BIN)/eksnodes-sdk-gen" effects docs/updates.md
 
-pin-release: ## Record the states and the schema of this version, for later ones to be tested against
-	EKSNODES_PIN_RELEASE=1 cargo test --workspace --test grpc -- released::recorder
+pin-release: export EKSNODES_PIN_RELEASE = $(or $(RELEASE),$(VERSION))
+pin-release: $(KUBERNETES) ## Record the states and the schema of this build, for later ones to be tested against [RELEASE=its version]
+	cargo test --workspace --test grpc -- released::recorder
+	cargo test --workspace --test drain -- --ignored released::
 
 sdks: $(call sdk,$(LANGUAGES)) ## Generate SDKs in build/sdks [LANGUAGES="nodejs python go", or java, dotnet]
 

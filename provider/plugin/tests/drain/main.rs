@@ -16,6 +16,7 @@ mod forecasts;
 mod grpc;
 mod kills;
 mod moves;
+mod released;
 mod rollouts;
 mod stalls;
 mod whole_path;

@@ -84,6 +84,15 @@ fn created() -> Vec<Fixture> {
             "operatingSystem": "Bottlerocket", "diskSize": 40, "maxPods": 15, "enableIMDSv2": true,
             "bottlerocketSettings": {"settings": {"motd": "hello", "kernel": {"sysctl": {"vm.max_map_count": "262144"}}}},
         },
+        "reserving": {
+            "instanceTypes": ["g4dn.xlarge"], "instanceStore": "RAID0", "rollTrigger": "january",
+            "extraVolumes": [{"deviceName": "/dev/xvdf", "size": 30, "snapshotId": seed::SNAPSHOT}],
+            "kubelet": {
+                "kubeReserved": {"memory": "1Gi"}, "systemReserved": {"cpu": "100m"},
+                "evictionHard": {"memory.available": "500Mi"},
+            },
+            "drain": {"mode": "BestEffort", "stallTimeoutSeconds": 900},
+        },
         "secrets": {"hooks": [{"script": secret("echo hunter2")}], "labels": {"token": secret("hunter3")}},
         "pinned": {
             "clusterName": seed::LEGACY_CLUSTER, "operatingSystem": "AL2", "version": "1.30", "taints": taints(),
@@ -109,16 +118,21 @@ fn created() -> Vec<Fixture> {
 }
 
 fn on_what_the_user_made() -> Vec<Fixture> {
-    let (mut placed, mut borrowing) = (recorder(), recorder());
+    let (mut placed, mut borrowing, mut based) = (recorder(), recorder(), recorder());
     placed.prepare(Service::Ec2, "CreatePlacementGroup", json!({"GroupName": "mine", "Strategy": "spread"}));
     let template = json!({"LaunchTemplateName": "mine", "LaunchTemplateData": {"KeyName": seed::KEY_PAIR}});
-    borrowing.prepare(Service::Ec2, "CreateLaunchTemplate", template);
+    borrowing.prepare(Service::Ec2, "CreateLaunchTemplate", template.clone());
+    based.prepare(Service::Ec2, "CreateLaunchTemplate", template);
     vec![
         placed.deploy(
             "own-placement-group",
             &json!({"placementGroupName": "mine", "subnetIds": [seed::SUBNETS[0]]}),
         ),
         borrowing.deploy("own-template", &json!({"launchTemplate": {"name": "mine", "version": "1"}})),
+        based.deploy(
+            "own-base",
+            &json!({"baseLaunchTemplate": {"name": "mine", "version": "1"}, "diskSize": 50}),
+        ),
     ]
 }
 

@@ -2,7 +2,7 @@
 //! nothing to do. Add files here; never edit one.
 //!
 //! At a release, give each new input a place in `cases.rs`, and run `make pin-release` on the
-//! released commit. That writes a folder named after the version, with the schema and, one a line,
+//! released commit. That writes a folder named after the release, with the schema and, one a line,
 //! each group's state and the AWS writes that led to it. The tests find the folder by themselves.
 
 mod cases;

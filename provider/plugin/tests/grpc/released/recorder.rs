@@ -103,9 +103,9 @@ fn what_this_build_leaves_can_be_recorded_and_restored() {
         assert_eq!(stack.aws.writes().is_empty(), fixture.ending == Ending::Finished);
     }
 
-    if env::var_os("EKSNODES_PIN_RELEASE").is_some() {
+    if let Some(release) = env::var_os("EKSNODES_PIN_RELEASE") {
         upgrades::assert_every_input_is_set(&fixtures, schema::TODAY);
-        let folder = fixture::folder().join(env!("CARGO_PKG_VERSION"));
+        let folder = fixture::folder().join(release);
         assert!(!folder.exists(), "{} is already recorded. Raise the version first.", folder.display());
         fs::create_dir(&folder).unwrap();
         fs::write(folder.join(fixture::GROUPS), lines).unwrap();

@@ -44,7 +44,9 @@ fn assert_edits_in_place(stack: &mut Stack, program: &Json) {
 #[test]
 fn every_state_opens_whole() {
     for fixture in Fixture::all() {
-        let Some(stored) = fixture.state() else { continue };
+        let Some(mut stored) = fixture.state() else { continue };
+        // The list of secrets is read apart from the rest, and `canDrain` told of the plugin, not the group.
+        stored.as_object_mut().unwrap().retain(|key, _| !["secrets", "canDrain"].contains(&key.as_str()));
         assert!(is_within(&stored, &State::decode(&stored).unwrap().encode()), "{}: {stored}", fixture.name);
     }
 }
