@@ -151,7 +151,7 @@ class Steps:
                 fewest = min(fewest, len(hosts()))
             return fewest
 
-        self.stack.declare("drained", labels={MARK: self.account.run}, drain={"mode": "Required"})
+        self.stack.declare("drained", labels={MARK: self.account.run}, drain={"soakSeconds": 5})
         self.stack.deploy()
         old = self.stack.name("drained")
         self.start_workload(namespace)

@@ -14,5 +14,5 @@ resources:
       clusterName: demo
       nodeRoleArn: arn:aws:iam::123456789012:role/demo-node
       capacityType: ${capacityType}
-      # The default is ten minutes.
-      drain: {mode: Required, stallTimeoutSeconds: 10}
+      # The defaults are ten minutes and one.
+      drain: {stallTimeoutSeconds: 10, soakSeconds: 2}

@@ -6,6 +6,7 @@ use aws_sdk_autoscaling::config::retry::RetryConfig;
 use aws_sdk_autoscaling::types::builders::TagBuilder;
 use aws_sdk_autoscaling::types::{LifecycleState, Tag};
 use eksnodes_model::cloud::{AutoScalingGroup, Instance, MapChange};
+use eksnodes_model::plan::drain::hold::Write;
 
 use crate::error::Result;
 use crate::{Aws, unless_empty};
@@ -25,12 +26,15 @@ impl Aws {
                 .tags()
                 .iter()
                 .filter_map(|tag| Some((tag.key()?.into(), tag.value().unwrap_or_default().into())));
+            let propagated = group.tags().iter().filter(|tag| tag.propagate_at_launch == Some(true));
             AutoScalingGroup {
                 name: name.into(),
                 desired: group.desired_capacity().unwrap_or_default(),
                 in_service: in_service.count().try_into().unwrap_or(i32::MAX),
                 instances: group.instances().iter().filter_map(counted).collect(),
+                ending: group.instances().iter().filter_map(ending).collect(),
                 tags: tags.collect(),
+                propagated: propagated.filter_map(|tag| tag.key.clone()).collect(),
                 suspended: group
                     .suspended_processes()
                     .iter()
@@ -43,6 +47,20 @@ impl Aws {
     /// Removes first, to make room under the limit of 50. The tags do not spread to instances:
     /// only later ones would get them, and the nodes would differ.
     pub async fn tag_auto_scaling_group(&self, name: &str, change: &MapChange) -> Result<()> {
+        self.write_tags(name, change, false).await
+    }
+
+    /// For a drain's hold, and its note.
+    pub async fn write_hold(&self, name: &str, write: &Write) -> Result<()> {
+        match write {
+            Write::Tag(change) => self.write_tags(name, change, false).await,
+            Write::Propagate(change) => self.write_tags(name, change, true).await,
+            Write::Suspend(process) => self.suspend_and_resume(name, &[process.to_string()], &[]).await,
+            Write::Resume(process) => self.suspend_and_resume(name, &[], &[process.to_string()]).await,
+        }
+    }
+
+    async fn write_tags(&self, name: &str, change: &MapChange, propagates: bool) -> Result<()> {
         let tag =
             |key: &String| Tag::builder().resource_id(name).resource_type("auto-scaling-group").key(key);
         for keys in change.remove.chunks(MOST_TAGS_PER_CALL) {
@@ -57,7 +75,7 @@ impl Aws {
         let set: Vec<Tag> = change
             .set
             .iter()
-            .map(|(key, value)| tag(key).value(value).propagate_at_launch(false).build())
+            .map(|(key, value)| tag(key).value(value).propagate_at_launch(propagates).build())
             .collect();
         for tags in set.chunks(MOST_TAGS_PER_CALL) {
             let send =
@@ -107,5 +125,13 @@ fn counted(instance: &aws_sdk_autoscaling::types::Instance) -> Option<Instance> 
     let state = instance.lifecycle_state()?.as_str();
     let (id, zone) =
         (instance.instance_id()?.into(), instance.availability_zone().unwrap_or_default().into());
-    (state == "InService" || state.starts_with("Pending")).then_some(Instance { id, zone })
+    let is_protected = instance.protected_from_scale_in == Some(true);
+    (state == "InService" || state.starts_with("Pending")).then_some(Instance { id, zone, is_protected })
+}
+
+fn ending(instance: &aws_sdk_autoscaling::types::Instance) -> Option<String> {
+    instance
+        .instance_id
+        .clone()
+        .filter(|_| instance.lifecycle_state().is_some_and(|it| it.as_str().starts_with("Terminat")))
 }

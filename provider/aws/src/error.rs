@@ -61,6 +61,11 @@ impl Error {
         self.has_code(&["ResourceInUseException", "InvalidPlacementGroup.InUse"])
     }
 
+    /// Auto Scaling is at work on the group, or somebody else is changing it.
+    pub fn is_scaling(&self) -> bool {
+        self.has_code(&["ScalingActivityInProgress", "ResourceContention"])
+    }
+
     pub(crate) fn is_duplicate(&self) -> bool {
         self.has_code(&["InvalidPlacementGroup.Duplicate"])
     }

@@ -19,7 +19,8 @@ const JSON: &str = "application/json";
 /// For one attempt, up to the last byte of its reply.
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);
 /// Enough for a dropped connection or a moment's throttling. A longer outage is the caller's to judge.
-const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
+const PAUSES: [Duration; 2] = [Duration::from_millis(200), LONGEST_PAUSE];
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Where bearer tokens come from.
 pub trait Tokens: Send + Sync {
@@ -80,7 +81,10 @@ impl Kube {
     pub(crate) async fn send_patiently(&self, request: &Request) -> Result<Reply> {
         for pause in PAUSES {
             match self.send(request).await {
-                Ok(Reply { status: 429 | 500.., .. }) | Err(Error::NoAnswer { .. }) => sleep(pause).await,
+                Ok(Reply { status: 429 | 500.., retry_after, .. }) if retry_after <= LONGEST_PAUSE => {
+                    sleep(pause.max(retry_after)).await
+                }
+                Err(Error::NoAnswer { .. }) => sleep(pause).await,
                 settled => return settled,
             }
         }
@@ -112,12 +116,14 @@ impl Kube {
                     },
                 )?;
             let status = response.status().as_u16();
+            let seconds = response.headers().get("retry-after").and_then(|text| text.parse::<u32>().ok());
+            let retry_after = Duration::from_secs(seconds.unwrap_or_default().into());
             let (mut chunks, mut body) = (ByteStream::new(response.into_body()), Vec::new());
             while let Some(chunk) = chunks.next().await {
                 let chunk = chunk.map_err(|error| Error::NoAnswer { action, cause: root_cause(&error) })?;
                 body.extend_from_slice(&chunk);
             }
-            Ok(Reply { action, status, body })
+            Ok(Reply { action, status, retry_after, body })
         };
         timeout(request.limit, exchange)
             .await

@@ -23,15 +23,23 @@ pub enum Error {
     #[error("Kubernetes did not answer the request to {action}: {cause}")]
     NoAnswer { action: &'static str, cause: String },
     #[error("Kubernetes refused to {action}, with HTTP {status}: {message}")]
-    Refused { action: &'static str, status: u16, message: String },
+    Refused { action: &'static str, status: u16, message: String, retry_after: Duration },
     #[error("Kubernetes's answer to the request to {action} cannot be read at line {line}, column {column}")]
     Illegible { action: &'static str, line: usize, column: usize },
 }
 
 impl Error {
-    /// The caller is not recognised, or not allowed.
-    pub fn is_denied(&self) -> bool {
-        matches!(self, Self::Refused { status: 401 | 403, .. })
+    /// Whether the same request may succeed with nothing but time. A 401 is also how a hiccup of STS looks.
+    pub fn is_passing(&self) -> bool {
+        match self {
+            Self::Refused { status, .. } => matches!(status, 401 | 408..=410 | 429 | 500..),
+            Self::NoToken(_) | Self::TimedOut { .. } | Self::NoAnswer { .. } | Self::Illegible { .. } => true,
+            Self::BadEndpoint | Self::BadAuthority(_) | Self::BadProxy | Self::Untrusted(_) => false,
+        }
+    }
+
+    pub fn retry_after(&self) -> Duration {
+        if let Self::Refused { retry_after, .. } = self { *retry_after } else { Duration::ZERO }
     }
 
     pub fn is_unrecognised(&self) -> bool {

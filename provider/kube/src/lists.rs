@@ -1,6 +1,8 @@
-//! The three lists. At most two pages of one are held at a time, so a large cluster takes little memory.
+//! Lists, which are all that we read. At most two pages of one are held at a time, so a large cluster takes little memory.
 
-use eksnodes_model::cloud::kubernetes::{Budget, Budgets, Node, Pod, PodScope};
+use eksnodes_model::cloud::kubernetes::{
+    Budget, BudgetScope, GROUP_LABEL, Node, NodeScope, Pod, PodScope, Replicas, Workload,
+};
 use futures::future::OptionFuture;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -34,22 +36,52 @@ struct Position {
 }
 
 impl Kube {
-    pub async fn nodes(&self) -> Result<Vec<Node>> {
-        self.list::<objects::Node, _>("list nodes", "/api/v1/nodes?").await
+    pub async fn nodes(&self, scope: NodeScope<'_>) -> Result<Vec<Node>> {
+        let selectors = match scope {
+            NodeScope::Cluster => String::new(),
+            NodeScope::Named(name) => named(name),
+            NodeScope::CordonedOutside(group) => {
+                fields("spec.unschedulable=true") + &labels(&format!("{GROUP_LABEL}!={group}"))
+            }
+        };
+        self.list::<objects::Node, _>("list nodes", &format!("/api/v1/nodes?{selectors}")).await
     }
 
     pub async fn pods(&self, scope: PodScope<'_>) -> Result<Vec<Pod>> {
         let path = match scope {
             PodScope::Cluster => "/api/v1/pods?".into(),
-            PodScope::Namespace(name) => format!("/api/v1/namespaces/{}/pods?", escaped(name)),
-            PodScope::Node(name) => format!("/api/v1/pods?fieldSelector=spec.nodeName%3D{}&", escaped(name)),
+            PodScope::Labelled { namespace, labels: pairs } => {
+                let pairs = Vec::from_iter(pairs.iter().map(|(key, value)| format!("{key}={value}")));
+                let selector = if pairs.is_empty() { String::new() } else { labels(&pairs.join(",")) };
+                format!("/api/v1{}/pods?{selector}", namespace.map(within).unwrap_or_default())
+            }
+            PodScope::Node(name) => format!("/api/v1/pods?{}", fields(&format!("spec.nodeName={name}"))),
         };
         self.list::<objects::Pod, _>("list pods", &path).await
     }
 
-    pub async fn budgets(&self) -> Result<Budgets> {
-        let path = "/apis/policy/v1/poddisruptionbudgets?";
-        self.list::<objects::Budget, Budget>("list disruption budgets", path).await.map(Budgets::from_iter)
+    pub async fn budgets(&self, scope: BudgetScope<'_>) -> Result<Vec<Budget>> {
+        let (namespace, selector) = match scope {
+            BudgetScope::Cluster => Default::default(),
+            BudgetScope::Named { namespace, name } => (within(namespace), named(name)),
+        };
+        let path = format!("/apis/policy/v1{namespace}/poddisruptionbudgets?{selector}");
+        self.list::<objects::Budget, _>("list disruption budgets", &path).await
+    }
+
+    /// The right to read controllers is optional, so a denial is an answer.
+    pub async fn replicas(&self, Workload { namespace, name, kind }: &Workload) -> Result<Replicas> {
+        let resource = match kind.as_str() {
+            "Deployment" => "deployments",
+            "StatefulSet" => "statefulsets",
+            "ReplicaSet" => "replicasets",
+            _ => return Ok(Replicas::Unknown),
+        };
+        let path = format!("/apis/apps/v1{}/{resource}?{}", within(namespace), named(name));
+        match self.list::<objects::Controller, _>("list controllers", &path).await {
+            Err(Error::Refused { status: 403, .. }) => Ok(Replicas::Unknown),
+            found => Ok(found?.pop().unwrap_or(Replicas::Deleted)),
+        }
     }
 
     /// `path` ends where another parameter can follow.
@@ -85,6 +117,23 @@ impl Kube {
         let path = format!("{path}limit={PAGE_SIZE}{parameter}{}", escaped(position));
         self.send_patiently(&Request::new(action, "GET", path)).await
     }
+}
+
+fn within(namespace: &str) -> String {
+    format!("/namespaces/{}", escaped(namespace))
+}
+
+fn fields(selector: &str) -> String {
+    format!("fieldSelector={}&", escaped(selector))
+}
+
+fn labels(selector: &str) -> String {
+    format!("labelSelector={}&", escaped(selector))
+}
+
+/// Reads one object with the right to list, which we have anyway.
+fn named(name: &str) -> String {
+    fields(&format!("metadata.name={name}"))
 }
 
 /// The server writes it ahead of the items, so the next page can be on its way while those are decoded.

@@ -1,5 +1,7 @@
 //! What the API server has answered.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -11,6 +13,7 @@ const LONGEST_MESSAGE: usize = 500;
 pub(crate) struct Reply {
     pub action: &'static str,
     pub status: u16,
+    pub retry_after: Duration,
     pub body: Vec<u8>,
 }
 
@@ -58,7 +61,7 @@ impl Reply {
 
     pub fn error(&self) -> Error {
         let message = self.refusal().message().unwrap_or_else(|| "no message".into());
-        Error::Refused { action: self.action, status: self.status, message }
+        Error::Refused { action: self.action, status: self.status, message, retry_after: self.retry_after }
     }
 }
 

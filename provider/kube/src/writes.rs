@@ -52,9 +52,9 @@ fn eviction(reply: &Reply) -> Result<Eviction> {
         429 if refusal.has_cause("DisruptionBudget") => Eviction::BlockedByBudget,
         _ if refusal.is_from_admission() => refused(),
         // Evictions that race for one budget. The pod is still there.
-        403 | 404 | 409 if refusal.is_about_a_budget() => refused(),
+        403 | 404 | 409 if refusal.is_about_a_budget() => Eviction::BlockedByBudget,
         404 | 409 => Eviction::Gone,
-        400 | 422 | 429 | 500 => refused(),
+        400 | 422 | 500 => refused(),
         _ => return Err(reply.error()),
     })
 }

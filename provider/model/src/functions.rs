@@ -289,7 +289,7 @@ impl DrainForecast {
             pods: number(pods),
             reason,
         };
-        let blocking = |((namespace, name), Blocker { block, pods })| {
+        let blocking = |((namespace, name), Blocker { block, pods, .. })| {
             let reason = match block {
                 Block::Overlap => "Overlap",
                 Block::Never => "Never",

@@ -3,23 +3,20 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
+use eksnodes_model::change::forecast::Blockers;
 use eksnodes_model::cloud::{Group, HealthIssue, TemplateRef};
+use eksnodes_model::plan::drain::Fault;
 use eksnodes_model::state::StateError;
-use eksnodes_model::value::{Problem, Unknown};
-
-pub const ENDING_AN_INSTANCE: &str = "end a drained instance";
+use eksnodes_model::value::{Elapsed, Problem, Unknown};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error("could not {step}: {}. {}", .source.to_string().trim_end_matches('.'), advice_on_call(source))]
     Aws { step: &'static str, source: eksnodes_aws::Error },
-    #[error("{}.", .0.to_string().trim_end_matches('.'))]
-    Kubernetes(#[from] eksnodes_kube::Error),
-    /// Already worded for the user, with the ways out.
-    #[error("{0}")]
-    Stalled(String),
-    #[error("EKS update {id} failed{}", Issues(issues, blockers.as_deref()))]
-    UpdateFailed { id: String, issues: Vec<HealthIssue>, blockers: Option<String> },
+    #[error(transparent)]
+    Drain(#[from] eksnodes_drain::Stop),
+    #[error("EKS update {id} failed{}", Issues(issues, blockers.as_ref()))]
+    UpdateFailed { id: String, issues: Vec<HealthIssue>, blockers: Option<Blockers> },
     #[error("it is {status}{}", Issues(issues, None))]
     Unhealthy { status: String, issues: Vec<HealthIssue> },
     #[error("cancelled while {0}. What EKS has started goes on, and the next run picks it up.")]
@@ -74,11 +71,6 @@ impl Failure {
         }
     }
 
-    /// The one write of a shrink that EKS can make in our place.
-    pub fn is_of_ending_an_instance(&self) -> bool {
-        matches!(self, Self::Aws { step: ENDING_AN_INSTANCE, .. })
-    }
-
     /// EKS refused because another update of the group was running.
     pub fn is_collision(&self) -> bool {
         matches!(self, Self::Aws { source, .. } if source.is_in_use())
@@ -103,6 +95,19 @@ impl From<Failure> for eksnodes_rpc::Error {
     fn from(failure: Failure) -> Self {
         Self::Plain(failure.to_string())
     }
+}
+
+impl From<Failure> for Fault {
+    fn from(failure: Failure) -> Self {
+        let is_passing = matches!(&failure, Failure::Aws { source, .. }
+            if source.is_transient() || source.is_in_use() || source.is_scaling());
+        Self { is_passing, ..Self::lasting(failure) }
+    }
+}
+
+pub fn kube_fault(error: eksnodes_kube::Error) -> Fault {
+    let message = format!("{}.", error.to_string().trim_end_matches('.'));
+    Fault { message, is_passing: error.is_passing(), retry_after: error.retry_after() }
 }
 
 /// Says what an AWS call was for.
@@ -136,26 +141,14 @@ fn advice_on_call(error: &eksnodes_aws::Error) -> &'static str {
         _ if error.is_unauthenticated() => "Renew the AWS credentials, and run again.",
         _ if error.is_denied() => "Allow that action to the provider's credentials, and run again.",
         _ if error.is_transient() => "This is usually temporary. Repeat the command, or raise maxRetries.",
+        _ if error.is_scaling() => "Wait until Auto Scaling has finished with the group, and run again.",
         _ if error.is_in_use() => "Wait until EKS has finished with the group, and run again.",
         _ => "Fix the problem above, and run again.",
     }
 }
 
-/// `45s`, `4m10s`, `1h05m`.
-pub struct Elapsed(pub Duration);
-
-impl Display for Elapsed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.as_secs() {
-            seconds @ ..60 => write!(f, "{seconds}s"),
-            seconds @ ..3600 => write!(f, "{}m{:02}s", seconds / 60, seconds % 60),
-            seconds => write!(f, "{}h{:02}m", seconds / 3600, seconds / 60 % 60),
-        }
-    }
-}
-
 /// With the budgets that block evictions, if those are known.
-struct Issues<'a>(&'a [HealthIssue], Option<&'a str>);
+struct Issues<'a>(&'a [HealthIssue], Option<&'a Blockers>);
 
 impl Display for Issues<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -176,7 +169,8 @@ impl Display for Issues<'_> {
     }
 }
 
-fn advice_on_issue(issue: &HealthIssue, blockers: Option<&str>) -> String {
+fn advice_on_issue(issue: &HealthIssue, blockers: Option<&Blockers>) -> String {
+    let told = blockers.and_then(Blockers::told).unwrap_or_default();
     let first = |fallback| issue.resource_ids.first().map_or(fallback, String::as_str);
     match issue.code.as_str() {
         _ if issue.message.contains("service-linked role") => {
@@ -184,10 +178,12 @@ fn advice_on_issue(issue: &HealthIssue, blockers: Option<&str>) -> String {
              again, which replaces the failed group."
                 .into()
         }
-        "PodEvictionFailure" if blockers.is_some() => format!(
-            "In Kubernetes, {}. Loosen the budget or add Ready replicas, and run again. With forceUpdateVersion, \
-             EKS terminates such nodes with their pods.",
-            blockers.unwrap_or_default()
+        "PodEvictionFailure" if !told.is_empty() && blockers.is_some_and(Blockers::await_pods) => format!(
+            "In Kubernetes, {told}. Make room for that pod, or fix what keeps it from being Ready, and run again."
+        ),
+        "PodEvictionFailure" if !told.is_empty() => format!(
+            "In Kubernetes, {told}. Loosen the budget or add Ready replicas, and run again. With forceUpdateVersion, \
+             EKS terminates such nodes with their pods."
         ),
         "PodEvictionFailure" => format!(
             "Find the pod that would not leave with `kubectl get pods -A --field-selector spec.nodeName={}` and \

@@ -38,6 +38,8 @@ pub struct AutoScalingGroup {
     /// The keys of the tags that new instances receive.
     pub propagated_tags: BTreeSet<String>,
     pub suspended_processes: BTreeSet<String>,
+    /// The ids of the instances that are protected from scale-in.
+    pub protected: BTreeSet<String>,
 }
 
 impl AutoScalingGroup {
@@ -55,6 +57,7 @@ impl AutoScalingGroup {
             propagated_tags: tags.keys().cloned().collect(),
             tags,
             suspended_processes: BTreeSet::new(),
+            protected: BTreeSet::new(),
         }
     }
 
@@ -71,6 +74,7 @@ pub(crate) fn answer(region: &mut Region, request: &Request) -> Result<Value> {
         "SuspendProcesses" => region.run(request, suspend),
         "ResumeProcesses" => region.run(request, resume),
         "SetDesiredCapacity" => region.run(request, set_desired_capacity),
+        "SetInstanceProtection" => region.run(request, set_instance_protection),
         "TerminateInstanceInAutoScalingGroup" => region.run(request, terminate),
         _ => Err(request.unsupported()),
     }
@@ -131,7 +135,7 @@ fn description(region: &Region, group: &NodeGroup) -> Value {
                 "AvailabilityZone": node.zone,
                 "LifecycleState": state,
                 "HealthStatus": "Healthy",
-                "ProtectedFromScaleIn": false,
+                "ProtectedFromScaleIn": asg.protected.contains(&node.instance_id),
             })
         });
     let suspended = asg.suspended_processes.iter().map(|process| json!({ "ProcessName": process }));
@@ -245,6 +249,7 @@ fn resume(region: &mut Region, call: ProcessCall) -> Result<Value> {
     let group = owner(region, &call.auto_scaling_group_name)?;
     group.asg.suspended_processes.retain(|process| !resumed.contains(process));
     group.scale();
+    group.rebalance();
     Ok(json!({}))
 }
 
@@ -266,12 +271,34 @@ fn set_desired_capacity(region: &mut Region, request: SetDesiredCapacity) -> Res
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
+struct SetInstanceProtection {
+    auto_scaling_group_name: String,
+    instance_ids: Vec<String>,
+    protected_from_scale_in: bool,
+}
+
+fn set_instance_protection(region: &mut Region, request: SetInstanceProtection) -> Result<Value> {
+    let group = owner(region, &request.auto_scaling_group_name)?;
+    for id in &request.instance_ids {
+        let is_in_service = group.nodes.iter().any(|node| node.instance_id == *id);
+        ensure!(is_in_service, VALIDATION, "The instance {id} is not part of the Auto Scaling group");
+    }
+    group.asg.protected.retain(|id| !request.instance_ids.contains(id));
+    group.asg.protected.extend(request.instance_ids.into_iter().filter(|_| request.protected_from_scale_in));
+    group.scale();
+    group.rebalance();
+    Ok(json!({}))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
 struct Terminate {
     instance_id: String,
     should_decrement_desired_capacity: bool,
 }
 
 /// Asked again while the instance is terminating, it lowers the size again, and another instance ends.
+/// Protection from scale-in does not hinder it.
 fn terminate(region: &mut Region, request: Terminate) -> Result<Value> {
     let id = &request.instance_id;
     let has_it = |group: &&mut NodeGroup| {
@@ -281,6 +308,8 @@ fn terminate(region: &mut Region, request: Terminate) -> Result<Value> {
     let Some(group) = region.groups_mut().find(has_it) else {
         refuse!(VALIDATION, "Instance Id not found - No managed instance found for instance ID: {id}");
     };
+    let is_scaling = group.terminating.iter().any(|(node, _)| node.instance_id != *id);
+    ensure!(!is_scaling, "ScalingActivityInProgress", "The group is still terminating another instance");
     if request.should_decrement_desired_capacity {
         let Scaling { min_size, desired_size, .. } = group.asg.size;
         ensure!(
@@ -293,6 +322,7 @@ fn terminate(region: &mut Region, request: Terminate) -> Result<Value> {
     let ended = group.nodes.extract_if(.., |node| node.instance_id == *id);
     group.terminating.extend(ended.map(|node| (node, LOOKS_WHILE_TERMINATING)));
     group.scale();
+    group.rebalance();
     Ok(json!({
         "Activity": {
             "ActivityId": Ids::seeded_by(id).uuid(),

@@ -262,6 +262,11 @@ impl Simulator {
         self.home(|region| eks::cluster_mut(region, cluster).map(|it| it.authentication_mode = mode))
     }
 
+    /// With a control plane attached, EKS then adds a node for a pod that has none.
+    pub fn enable_auto_mode(&self, cluster: &str) -> Result<()> {
+        self.home(|region| eks::cluster_mut(region, cluster).map(|it| it.has_auto_mode = true))
+    }
+
     /// Moves a cluster's control plane to another Kubernetes version, at once.
     pub fn upgrade_cluster(&self, cluster: &str, version: &str) -> Result<()> {
         let version: Minor = version.parse()?;

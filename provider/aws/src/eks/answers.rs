@@ -41,6 +41,7 @@ pub(super) fn cluster(cluster: Option<eks::Cluster>, call: &'static str) -> Resu
         ipv6: network.and_then(|network| network.ip_family()) == Some(&eks::IpFamily::Ipv6),
         uses_config_map: cluster.access_config().and_then(|access| access.authentication_mode())
             != Some(&eks::AuthenticationMode::Api),
+        has_auto_mode: cluster.compute_config().is_some_and(|compute| compute.enabled == Some(true)),
     })
 }
 

@@ -20,6 +20,8 @@ struct Metadata {
     name: String,
     #[serde(default)]
     generation: i64,
+    #[serde(default, rename = "resourceVersion")]
+    revision: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,6 +47,7 @@ impl From<Budget> for model::Budget {
         Self {
             namespace: metadata.namespace,
             name: metadata.name,
+            revision: metadata.revision,
             selector: spec.selector.map(Into::into),
             status: is_current.then_some(model::BudgetStatus {
                 expected_pods: status.expected_pods,

@@ -1,6 +1,7 @@
 //! Kubernetes's objects, with only the fields that we read. Words stay text, so that a new one is no error.
 
 mod budget;
+mod controller;
 mod node;
 mod pod;
 
@@ -9,6 +10,7 @@ use eksnodes_model::value::TextMap;
 use serde::Deserialize;
 
 pub(crate) use self::budget::Budget;
+pub(crate) use self::controller::Controller;
 pub(crate) use self::node::Node;
 pub(crate) use self::pod::Pod;
 

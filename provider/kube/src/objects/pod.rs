@@ -30,6 +30,7 @@ struct Metadata {
     annotations: Annotations,
     #[serde(default)]
     owner_references: Vec<Owner>,
+    creation_timestamp: Option<String>,
     deletion_timestamp: Option<String>,
 }
 
@@ -55,6 +56,7 @@ struct Owner {
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     node_name: String,
+    restart_policy: String,
     priority_class_name: String,
     volumes: Vec<Volume>,
     node_selector: TextMap,
@@ -119,6 +121,7 @@ impl From<Pod> for model::Pod {
             controller: controller.map(|owner| (owner.kind, owner.name)),
             is_mirror: mirror.is_some(),
             is_finished: matches!(&*status.phase, "Succeeded" | "Failed"),
+            can_finish: matches!(&*spec.restart_policy, "OnFailure" | "Never"),
             is_ready: is_ready(&status.conditions),
             is_critical: matches!(
                 &*spec.priority_class_name,
@@ -127,7 +130,9 @@ impl From<Pod> for model::Pod {
             has_empty_dir: spec.volumes.iter().any(|volume| volume.empty_dir.is_some()),
             asks_to_stay: do_not_disrupt.as_deref() == Some("true")
                 || safe_to_evict.as_deref() == Some("false"),
-            deletion_time: metadata.deletion_timestamp.as_deref().map(seconds),
+            creation_time: metadata.creation_timestamp.as_deref().and_then(seconds).unwrap_or_default(),
+            // An end that cannot be read is far off: the pod is terminating, and is waited for.
+            deletion_time: metadata.deletion_timestamp.map(|time| seconds(&time).unwrap_or(u32::MAX.into())),
             why_unscheduled: status.conditions.into_iter().find(is_unscheduled).and_then(|it| it.message),
             node_selector: spec.node_selector,
             node_affinity: terms.into_iter().map(Into::into).collect(),
@@ -136,9 +141,8 @@ impl From<Pod> for model::Pod {
     }
 }
 
-/// A time that cannot be read is far off: the pod is terminating, and is waited for.
-fn seconds(time: &str) -> i64 {
-    DateTime::from_str(time, Format::DateTimeWithOffset).map_or(u32::MAX.into(), |time| time.secs())
+fn seconds(time: &str) -> Option<i64> {
+    DateTime::from_str(time, Format::DateTimeWithOffset).ok().map(|time| time.secs())
 }
 
 impl From<Toleration> for model::Toleration {

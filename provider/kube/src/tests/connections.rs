@@ -8,6 +8,7 @@ use std::thread::{self, JoinHandle};
 use aws_smithy_http_client::proxy::ProxyConfig;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use eksnodes_model::cloud::kubernetes::NodeScope;
 use rcgen::{CertifiedKey, KeyPair};
 use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
@@ -60,10 +61,16 @@ fn direct(address: &str, authority: &str) -> Kube {
 async fn either_authority_of_a_rotation_is_trusted_and_no_other() {
     let (old, new) = (identity(), identity());
     for own in [&old, &new] {
-        assert!(direct(&serve(own, false).0, &authority(&[&old, &new])).nodes().await.unwrap().is_empty());
+        assert!(
+            direct(&serve(own, false).0, &authority(&[&old, &new]))
+                .nodes(NodeScope::Cluster)
+                .await
+                .unwrap()
+                .is_empty()
+        );
     }
     let (address, server) = serve(&new, false);
-    let error = direct(&address, &authority(&[&old])).nodes().await.unwrap_err();
+    let error = direct(&address, &authority(&[&old])).nodes(NodeScope::Cluster).await.unwrap_err();
     assert!(matches!(error, Error::Untrusted(_)), "{error}");
     assert_eq!(server.join().unwrap(), [""]);
 }
@@ -74,7 +81,7 @@ async fn a_proxy_tunnels_with_its_own_password_and_never_sees_the_token() {
     let (address, server) = serve(&identity, true);
     let proxy = format!("http://me:pw@{address}");
     let kube = Kube::new(ENDPOINT, &authority(&[&identity]), Some(&proxy), Renewable).unwrap();
-    assert!(kube.nodes().await.unwrap().is_empty());
+    assert!(kube.nodes(NodeScope::Cluster).await.unwrap().is_empty());
     let [tunnel, request] = server.join().unwrap().try_into().unwrap();
     assert!(tunnel.starts_with("CONNECT api.invalid:443 ") && tunnel.contains("Basic bWU6cHc="), "{tunnel}");
     assert!(request.contains("Bearer first") && !tunnel.contains("Bearer"), "{request}");
@@ -84,7 +91,7 @@ async fn a_proxy_tunnels_with_its_own_password_and_never_sees_the_token() {
 async fn a_connection_that_hangs_is_given_up_on() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let kube = direct(&listener.local_addr().unwrap().to_string(), &authority(&[&identity()]));
-    assert!(kube.nodes().await.unwrap_err().to_string().ends_with("within 5 seconds"));
+    assert!(kube.nodes(NodeScope::Cluster).await.unwrap_err().to_string().ends_with("within 5 seconds"));
 }
 
 #[test]

@@ -30,7 +30,11 @@ impl HttpConnector for Script {
         let Some((status, body)) = self.replies.lock().unwrap().pop_front() else {
             return HttpConnectorFuture::new(pending());
         };
-        HttpConnectorFuture::ready(Ok(HttpResponse::new(status.try_into().unwrap(), body.to_string().into())))
+        let mut response = HttpResponse::new(status.try_into().unwrap(), body.to_string().into());
+        if let Some(seconds) = body["details"]["retryAfterSeconds"].as_u64() {
+            response.headers_mut().insert("retry-after", seconds.to_string());
+        }
+        HttpConnectorFuture::ready(Ok(response))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Decoding.
 
-use eksnodes_model::cloud::kubernetes::{Allowance, Budget, Node, Pod, PodScope};
+use eksnodes_model::cloud::kubernetes::{Allowance, Budget, Node, NodeScope, Pod, PodScope};
 use eksnodes_model::inputs::{Taint, TaintEffect};
 use serde_json::{Value, json};
 
@@ -144,5 +144,5 @@ async fn what_is_no_list_is_an_error_that_quotes_nothing() {
             matches!(error, Error::Illegible { .. }) && !format!("{error} {error:?}").contains("hunter2")
         );
     }
-    assert!(answering([page(Value::Null, "")]).0.nodes().await.unwrap().is_empty());
+    assert!(answering([page(Value::Null, "")]).0.nodes(NodeScope::Cluster).await.unwrap().is_empty());
 }

@@ -1,7 +1,10 @@
 //! What is sent, and what each reply leads to.
 
 use eksnodes_model::cloud::MapChange;
-use eksnodes_model::cloud::kubernetes::{Eviction, NodePatch, PodRef, PodScope};
+use eksnodes_model::cloud::kubernetes::{
+    BudgetScope, Eviction, NodePatch, NodeScope, PodRef, PodScope, Replicas, Workload,
+};
+use eksnodes_model::value::TextMap;
 use serde_json::{Value, json};
 
 use super::{answering, page, refusal};
@@ -20,7 +23,8 @@ async fn a_list_is_paged_and_starts_again_when_its_position_expires() {
     let expired = refusal(410, "The provided continue parameter is too old", json!({}));
     let (kube, script) =
         answering([node_page("old", "a+b="), expired, node_page("a", "c"), node_page("b", "")]);
-    let names: Vec<String> = kube.nodes().await.unwrap().into_iter().map(|node| node.name).collect();
+    let names: Vec<String> =
+        kube.nodes(NodeScope::Cluster).await.unwrap().into_iter().map(|node| node.name).collect();
     assert_eq!(names, ["a", "b"]);
     let positions = ["", "&continue=a%2Bb%3D", "", "&continue=c"];
     assert_eq!(script.lines(), positions.map(|position| format!("GET /api/v1/nodes?limit=500{position}")));
@@ -33,7 +37,8 @@ async fn only_the_lists_own_position_is_followed_however_long_its_pages() {
         json!({"metadata": {"name": "a", "continue": "astray"}, "status": {"images": "x".repeat(300_000)}});
     let (kube, script) =
         answering([page(json!([odd]), "right"), node_page("astray", ""), node_page("b", "")]);
-    let names: Vec<String> = kube.nodes().await.unwrap().into_iter().map(|node| node.name).collect();
+    let names: Vec<String> =
+        kube.nodes(NodeScope::Cluster).await.unwrap().into_iter().map(|node| node.name).collect();
     assert_eq!(names, ["a", "b"]);
     assert_eq!(script.lines()[2], "GET /api/v1/nodes?limit=500&continue=right");
 }
@@ -42,44 +47,96 @@ async fn only_the_lists_own_position_is_followed_however_long_its_pages() {
 async fn a_page_that_was_fetched_ahead_is_not_fetched_again() {
     // With no items, the first `metadata` is the list's, as it always is from the API server.
     let (kube, script) = answering([page(json!([]), "next"), node_page("a", "")]);
-    assert_eq!((kube.nodes().await.unwrap().len(), script.lines().len()), (1, 2));
+    assert_eq!((kube.nodes(NodeScope::Cluster).await.unwrap().len(), script.lines().len()), (1, 2));
 }
 
 #[tokio::test]
 async fn a_list_that_keeps_expiring_fails() {
     let (kube, _) = answering((0..3).flat_map(|_| [node_page("a", "b"), refusal(410, "too old", json!({}))]));
-    assert!(matches!(kube.nodes().await, Err(Error::Refused { status: 410, .. })));
+    assert!(matches!(kube.nodes(NodeScope::Cluster).await, Err(Error::Refused { status: 410, .. })));
 }
 
 #[tokio::test]
-async fn pods_are_listed_by_scope() {
-    let (kube, script) = answering(vec![page(json!([]), ""); 3]);
-    for scope in [PodScope::Cluster, PodScope::Namespace("shop"), PodScope::Node("ip-1.internal")] {
+async fn each_scope_is_one_list() {
+    let (kube, script) = answering(vec![page(json!([]), ""); 7]);
+    let (none, two) = (TextMap::new(), [("a/b".into(), "c".into()), ("d".into(), "e".into())].into());
+    let labelled = |namespace, labels| PodScope::Labelled { namespace, labels };
+    for scope in [
+        PodScope::Cluster,
+        labelled(Some("shop"), &none),
+        labelled(None, &two),
+        PodScope::Node("ip-1.internal"),
+    ] {
         kube.pods(scope).await.unwrap();
     }
+    for scope in [NodeScope::Named("n1"), NodeScope::CordonedOutside("own")] {
+        kube.nodes(scope).await.unwrap();
+    }
+    kube.budgets(BudgetScope::Named { namespace: "shop", name: "web" }).await.unwrap();
     let expected = [
-        "GET /api/v1/pods?limit=500",
-        "GET /api/v1/namespaces/shop/pods?limit=500",
-        "GET /api/v1/pods?fieldSelector=spec.nodeName%3Dip-1.internal&limit=500",
+        "/api/v1/pods?",
+        "/api/v1/namespaces/shop/pods?",
+        "/api/v1/pods?labelSelector=a%2Fb%3Dc%2Cd%3De&",
+        "/api/v1/pods?fieldSelector=spec.nodeName%3Dip-1.internal&",
+        "/api/v1/nodes?fieldSelector=metadata.name%3Dn1&",
+        "/api/v1/nodes?fieldSelector=spec.unschedulable%3Dtrue&labelSelector=eks.amazonaws.com%2Fnodegroup%21%3Down&",
+        "/apis/policy/v1/namespaces/shop/poddisruptionbudgets?fieldSelector=metadata.name%3Dweb&",
     ];
-    assert_eq!(script.lines(), expected);
+    assert_eq!(script.lines(), expected.map(|path| format!("GET {path}limit=500")));
+}
+
+#[tokio::test]
+async fn a_controller_says_how_many_pods_it_wants_if_it_may_be_read() {
+    let workload = |kind: &str| Workload { namespace: "shop".into(), name: "db".into(), kind: kind.into() };
+    let cases = [
+        (page(json!([{"metadata": {}, "spec": {"replicas": 3}}]), ""), Replicas::Wanted(3)),
+        (
+            page(json!([{"metadata": {"deletionTimestamp": "now"}, "spec": {"replicas": 3}}]), ""),
+            Replicas::Deleted,
+        ),
+        (page(json!([]), ""), Replicas::Deleted),
+        (refusal(403, "forbidden", json!({})), Replicas::Unknown),
+    ];
+    for (reply, replicas) in cases {
+        let (kube, script) = answering([reply]);
+        assert_eq!(kube.replicas(&workload("StatefulSet")).await, Ok(replicas));
+        assert_eq!(kube.replicas(&workload("Cluster")).await, Ok(Replicas::Unknown));
+        let path = "/apis/apps/v1/namespaces/shop/statefulsets?fieldSelector=metadata.name%3Ddb&limit=500";
+        assert_eq!(script.lines(), [format!("GET {path}")]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn throttling_is_a_passing_fault_with_the_servers_pause() {
+    let throttled = || refusal(429, "Too many requests", json!({"retryAfterSeconds": 8}));
+    let (kube, script) = answering([throttled(), throttled()]);
+    for error in [kube.nodes(NodeScope::Cluster).await.unwrap_err(), kube.evict(&web()).await.unwrap_err()] {
+        assert_eq!((error.is_passing(), error.retry_after().as_secs()), (true, 8));
+    }
+    assert_eq!(script.lines().len(), 2);
 }
 
 #[tokio::test]
 async fn a_rejected_token_is_renewed_once() {
     let unauthorized = || refusal(401, "Unauthorized", json!({}));
     let (kube, script) = answering([unauthorized(), node_page("a", ""), unauthorized(), unauthorized()]);
-    assert_eq!(kube.nodes().await.unwrap().len(), 1);
-    let error = kube.nodes().await.unwrap_err();
-    assert!(error.is_denied() && error.is_unrecognised());
+    assert_eq!(kube.nodes(NodeScope::Cluster).await.unwrap().len(), 1);
+    let error = kube.nodes(NodeScope::Cluster).await.unwrap_err();
+    assert!(error.is_passing() && error.is_unrecognised());
     assert_eq!(script.header("authorization"), ["Bearer first", "Bearer after-first"].repeat(2));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_passing_fault_is_sat_out_and_silence_is_not() {
     let (kube, script) = answering([(503, json!("down")), (429, json!({})), node_page("a", "")]);
-    assert_eq!(kube.nodes().await.unwrap().len(), 1);
-    assert!(kube.nodes().await.unwrap_err().to_string().ends_with("list nodes within 30 seconds"));
+    assert_eq!(kube.nodes(NodeScope::Cluster).await.unwrap().len(), 1);
+    assert!(
+        kube.nodes(NodeScope::Cluster)
+            .await
+            .unwrap_err()
+            .to_string()
+            .ends_with("list nodes within 30 seconds")
+    );
     assert!(kube.missing_rights().await.unwrap_err().to_string().ends_with("within 5 seconds"));
     assert_eq!(script.lines().len(), 5);
 }
@@ -92,7 +149,7 @@ async fn a_patch_holds_only_what_changes_and_its_node_may_be_gone() {
     let annotations = MapChange { set: [("a".into(), "b".into())].into(), remove: vec!["c".into()] };
     kube.patch_node(&NodePatch { is_cordoned: Some(false), annotations, ..untouched.clone() }).await.unwrap();
     kube.patch_node(&untouched).await.unwrap();
-    assert!(kube.patch_node(&untouched).await.unwrap_err().is_denied());
+    assert!(!kube.patch_node(&untouched).await.unwrap_err().is_passing());
     let expected = [
         json!({"metadata": {"labels": {}, "annotations": {"a": "b", "c": null}}, "spec": {"unschedulable": false}}),
         json!({"metadata": {"labels": {}, "annotations": {}}, "spec": {}}),
@@ -116,11 +173,14 @@ async fn every_reply_to_an_eviction_has_its_meaning() {
         (refusal(429, "Cannot evict pod", cause("DisruptionBudget")), Eviction::BlockedByBudget),
         (refusal(429, "Cannot evict pod", uncomputed), Eviction::BlockedByBudget),
         (refusal(403, "it is being terminated", cause("NamespaceTerminating")), Eviction::Begun),
-        ((429, json!("Too many requests")), Eviction::Refused("HTTP 429".into())),
-        refused(429, "Too many requests, please try again later.", json!({"retryAfterSeconds": 1})),
+        ((500, json!("Oops")), Eviction::Refused("HTTP 500".into())),
+        refused(429, "admission webhook \"db.example\" denied the request: not now", json!({})),
         refused(500, "This pod has more than one PodDisruptionBudget", json!({})),
         refused(403, "admission webhook \"db.example\" denied the request: primary", json!({})),
-        refused(409, "the object has been modified", json!({"kind": "poddisruptionbudgets"})),
+        (
+            refusal(409, "the object has been modified", json!({"kind": "poddisruptionbudgets"})),
+            Eviction::BlockedByBudget,
+        ),
     ];
     for (reply, meaning) in cases {
         let (kube, script) = answering([reply.clone()]);
@@ -136,8 +196,8 @@ async fn a_missing_right_or_an_outage_is_no_verdict_on_the_pod() {
         refusal(403, "User \"u\" cannot create resource \"pods/eviction\"", json!({"kind": "pods"}));
     let (kube, _) = answering([forbidden, (503, json!({}))]);
     let error = kube.evict(&web()).await.unwrap_err();
-    assert!(error.is_denied() && error.to_string().contains("pods/eviction"), "{error}");
-    assert!(!kube.evict(&web()).await.unwrap_err().is_denied());
+    assert!(!error.is_passing() && error.to_string().contains("pods/eviction"), "{error}");
+    assert!(kube.evict(&web()).await.unwrap_err().is_passing());
 }
 
 #[tokio::test]

@@ -59,6 +59,14 @@ impl Comparison {
         self.changes.disruption() == Disruption::Roll
     }
 
+    /// Whether the roll goes before a shrink to any size but 0. That rolls more nodes, but fewer of the old
+    /// kind might not hold the pods that fewer of the new kind will.
+    pub fn rolls_first(&self) -> bool {
+        let has_new_type =
+            self.resolver().instance_types().as_ref() != Ok(&self.state.retained.instance_types);
+        self.rolls() && (has_new_type || self.changes.touches("maxPods"))
+    }
+
     /// The `NO_EXECUTE` taints that the program has gained.
     pub fn new_evicting_taints(&self) -> Vec<Taint> {
         let taints = |draft: &Draft| draft.items::<Taint>("taints").into_iter().map(|(_, taint)| taint);

@@ -11,10 +11,6 @@ use crate::resolve::{Prior, Resolver};
 use crate::state::{Retained, Sighting};
 use crate::value::Known;
 
-const FORCED_SHRINKING: &str = "EKS removes nodes without honouring disruption budgets";
-const FORCED_DELETION: &str = "EKS deletes the old nodes without honouring disruption budgets";
-const UNSURE_DELETION: &str = "the old nodes may go without a drain, since Pulumi may delete them with the older plugin that last \
-     deployed the group, which cannot drain";
 const REFUSAL: &str =
     "the deployment fails before a node ends, since a drain is required and Kubernetes cannot be used";
 
@@ -31,8 +27,6 @@ pub enum Promise {
     #[default]
     NoDrain,
     Drain,
-    /// The engine may leave the deletion to another plugin, such as the release that stored the group.
-    Unsure,
     /// A drain is required, and cannot be had.
     Refusal,
 }
@@ -42,13 +36,12 @@ impl Outlook {
         Self { promise, forecast: None }
     }
 
-    /// What to say in place of a drain, given what is said if there is surely `none`.
-    fn caveat(&self, none: &'static str) -> Option<&'static str> {
+    /// What to say in place of a drain of `nodes`, such as "3 nodes".
+    fn caveat(&self, nodes: &str) -> Option<String> {
         match self.promise {
-            Promise::NoDrain => Some(none),
+            Promise::NoDrain => Some(undrained(nodes)),
             Promise::Drain => None,
-            Promise::Unsure => Some(UNSURE_DELETION),
-            Promise::Refusal => Some(REFUSAL),
+            Promise::Refusal => Some(REFUSAL.into()),
         }
     }
 
@@ -57,9 +50,15 @@ impl Outlook {
         self.forecast.as_ref().map(|forecast| forecast.told(verb)).filter(|text| !text.is_empty())
     }
 
-    fn of_deletion(&self) -> Option<String> {
-        joined([self.caveat(FORCED_DELETION).map(String::from), self.of_pods()], "; ")
+    /// `nodes` is how many the group has, if that is known.
+    fn of_deletion(&self, nodes: Option<i32>) -> Option<String> {
+        let caveat = self.caveat(&nodes.map_or("the old nodes".into(), count)).filter(|_| nodes != Some(0));
+        joined([caveat, self.of_pods()], "; ")
     }
+}
+
+pub fn undrained(nodes: &str) -> String {
+    format!("EKS ends {nodes} undrained, without honouring disruption budgets")
 }
 
 fn joined(parts: impl IntoIterator<Item = Option<String>>, separator: &str) -> Option<String> {
@@ -128,29 +127,31 @@ impl<'a> Damage<'a> {
 
     pub fn message(&self, outlook: &Outlook) -> Option<String> {
         let Self { update, live, nodes: (before, afterwards), .. } = *self;
-        let caveat = outlook.caveat(FORCED_SHRINKING);
+        let caveat = outlook.caveat(&count(before - afterwards));
         let resize = resize(before, afterwards, self.wish.desired_size.is_some(), caveat);
         let doubt = self.doubt.map(|input| {
             let consequence = match self.limit {
                 Some(Disruption::InPlace) => {
-                    Some("maxDisruption is InPlace, so the deployment is refused if it does")
+                    Some("maxDisruption is InPlace, so the deployment is refused if it does".into())
                 }
-                _ => caveat,
+                _ => outlook.caveat("those nodes"),
             };
             let (nodes, consequence) = (count(afterwards), continued("; ", consequence));
             format!("may shrink the group from {nodes}, because {input} is not known yet{consequence}")
         });
+        let rolls_first = update.rolls_first() && (1..before).contains(&afterwards);
         let roll = update.rolls().then(|| {
             let kept = live.group().and_then(|group| group.update_config.clone());
             let pace =
                 update.new.known_part("updateConfig").or(kept.filter(|_| !live.state.owned.update_config));
-            roll(&update.changes, afterwards, &pace.unwrap_or_default())
+            roll(&update.changes, if rolls_first { before } else { afterwards }, &pace.unwrap_or_default())
         });
         let tests_nothing =
             afterwards == 0 && update.rolls() && Place::of(&update.new).is_some_and(|it| it.is_canary);
         let caveat = if tests_nothing { ", but a canary with no nodes tests nothing" } else { "" };
         let turn = turn(&update.new).filter(|_| self.ends_nodes()).map(|turn| turn + caveat);
-        joined([joined([resize, doubt, roll], "; then "), turn, outlook.of_pods()], "; ")
+        let damage = if rolls_first { [roll, resize, doubt] } else { [resize, doubt, roll] };
+        joined([joined(damage, "; then "), turn, outlook.of_pods()], "; ")
     }
 
     /// What a deployment says as it begins, since it may have had no preview. It waits for no forecast.
@@ -202,7 +203,7 @@ pub fn replacement(changes: &Changes, old: &Retained, successor: &Resolver, outl
     let verb = if is_uncertain(changes) { "may replace" } else { "replaces" };
     let order = changes.name_is_taken.then(|| "the old group goes before the new one is made".into());
     let separator = if outlook.promise == Promise::Drain { "; " } else { ", and " };
-    let fate = continued("; ", joined([order, outlook.of_deletion()], separator));
+    let fate = continued("; ", joined([order, outlook.of_deletion(Some(old.size.desired))], separator));
     let hops = hop_limit_drop(old, successor).ok().flatten().unwrap_or_default();
     let turn = continued("; ", turn(successor.draft));
     let advice = continued(". ", template_advice(changes));
@@ -218,25 +219,23 @@ pub fn replacement_elsewhere(changes: &Changes, outlook: &Outlook) -> String {
     format!(
         "replaces the group because {}; the new group takes its size and other settings from the program alone{}",
         reasons(changes),
-        continued(", and ", outlook.of_deletion())
+        continued(", and ", outlook.of_deletion(None))
     )
 }
 
 /// For a replacement that Diff did not ask for, such as that of `replaceOnChanges`.
 pub fn ordered_replacement(old: &Retained, successor: &Resolver, outlook: &Outlook) -> String {
-    let fate = continued("; ", joined([turn(successor.draft), outlook.of_deletion()], "; "));
+    let fate =
+        continued("; ", joined([turn(successor.draft), outlook.of_deletion(Some(old.size.desired))], "; "));
     format!("replaces the group ({}) because Pulumi was told to{fate}", sizes(old, successor))
 }
 
 /// For a Create that has found a predecessor by its marks, and so cannot tell if the state holds it.
 pub fn takeover(old: &Retained, successor: &Resolver, outlook: &Outlook) -> String {
-    let fate = match outlook.promise {
-        Promise::Drain => format!("it is deleted{}", continued("; ", outlook.of_deletion())),
-        _ => outlook.of_deletion().unwrap_or_default(),
-    };
+    let fate = continued("; ", outlook.of_deletion(Some(old.size.desired)));
     format!(
         "takes over from {} ({}), which carries this resource's tags, and so keeps its size, subnets, instance types \
-         and image where those are unset. If Pulumi is replacing that group, {fate}. If not, that group is \
+         and image where those are unset. If Pulumi is replacing that group, it is deleted{fate}. If not, that group is \
          not in this stack's state, so delete it by hand unless it belongs to another stack",
         old.name,
         sizes(old, successor)
@@ -265,7 +264,7 @@ fn sizes(old: &Retained, successor: &Resolver) -> String {
 
 /// What is said when an update moves the number of nodes against the program's or the
 /// autoscaler's will. Growing to a size that the program names is no news.
-fn resize(from: i32, to: i32, asked_for: bool, caveat: Option<&str>) -> Option<String> {
+fn resize(from: i32, to: i32, asked_for: bool, caveat: Option<String>) -> Option<String> {
     match to.cmp(&from) {
         std::cmp::Ordering::Less => {
             Some(format!("shrinks the group from {} to {to}{}", count(from), continued("; ", caveat)))

@@ -70,6 +70,8 @@ pub struct Cluster {
     pub ipv6: bool,
     /// Whether the config map `aws-auth` has a say in who may join.
     pub uses_config_map: bool,
+    /// EKS then starts nodes for pods that have none.
+    pub has_auto_mode: bool,
 }
 
 impl Cluster {

@@ -1,6 +1,6 @@
 //! What Kubernetes says of nodes, pods and disruption budgets, and what it takes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::MapChange;
@@ -27,6 +27,10 @@ impl Node {
         self.labels.get(GROUP_LABEL).is_some_and(|own| own == group)
     }
 
+    pub fn is_among(&self, instances: &BTreeSet<String>) -> bool {
+        self.instance_id.as_ref().is_some_and(|id| instances.contains(id))
+    }
+
     /// Such a node is made for one pod, and takes no other.
     pub fn is_fargate(&self) -> bool {
         self.labels.get("eks.amazonaws.com/compute-type").is_some_and(|kind| kind == "fargate")
@@ -45,12 +49,16 @@ pub struct Pod {
     pub is_mirror: bool,
     /// Succeeded or failed.
     pub is_finished: bool,
+    /// Its `restartPolicy` is not `Always`.
+    pub can_finish: bool,
     pub is_ready: bool,
     /// Its priority class is `system-cluster-critical` or `system-node-critical`.
     pub is_critical: bool,
     pub has_empty_dir: bool,
     /// It asks Karpenter or the cluster autoscaler not to evict it.
     pub asks_to_stay: bool,
+    /// In seconds since the epoch.
+    pub creation_time: i64,
     /// Once it is terminating: the end of its grace period, in seconds since the epoch.
     pub deletion_time: Option<i64>,
     /// The scheduler's message, while it has found no node for the pod.
@@ -77,6 +85,29 @@ impl Pod {
             || self.controller.as_ref().is_some_and(|(kind, _)| kind == "DaemonSet"))
     }
 
+    /// Whether it is meant to keep running, and so must come back elsewhere once it is evicted.
+    pub fn keeps_running(&self) -> bool {
+        self.must_move() && self.controller.is_some() && !self.can_finish
+    }
+
+    /// Such a pod can be scheduled on a node that is being drained.
+    pub fn tolerates_cordons(&self) -> bool {
+        self.tolerates("node.kubernetes.io/unschedulable", "", "NoSchedule")
+    }
+
+    /// Of some pods that are not Ready, the one that best explains a wait.
+    pub fn most_telling<'a>(unready: impl Iterator<Item = &'a Self>) -> Option<&'a Self> {
+        unready.max_by_key(|pod| (pod.why_unscheduled.is_some(), pod.creation_time))
+    }
+
+    /// In words that follow "waiting for".
+    pub fn as_awaited(&self) -> String {
+        match &self.why_unscheduled {
+            Some(why) => format!("pod {self}, which fits no node ({})", why.trim_end_matches('.')),
+            None => format!("pod {self} to be Ready"),
+        }
+    }
+
     /// A Deployment's name is its ReplicaSet's without the hash of the pod template.
     pub fn workload(&self) -> Workload {
         let (kind, name) = self.controller.as_ref().map_or(("Pod", &*self.name), |(kind, name)| (kind, name));
@@ -94,6 +125,15 @@ impl Pod {
                 && toleration.effect.as_ref().is_none_or(|own| own == effect)
         })
     }
+}
+
+/// How many pods a workload's controller wants.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Replicas {
+    Wanted(usize),
+    Deleted,
+    /// We may not read it, or do not know its kind.
+    Unknown,
 }
 
 /// `None` matches anything.
@@ -138,10 +178,12 @@ impl Requirement {
 }
 
 /// A PodDisruptionBudget.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Budget {
     pub namespace: String,
     pub name: String,
+    /// Its `resourceVersion`, which changes with every eviction that it allows.
+    pub revision: String,
     /// An absent selector matches no pod, and an empty one every pod of the namespace.
     pub selector: Option<Selector>,
     /// `None` until it has been worked out for the present spec.
@@ -150,7 +192,7 @@ pub struct Budget {
     pub lets_unready_pods_go: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct BudgetStatus {
     pub expected_pods: i32,
     pub desired_healthy: i32,
@@ -181,6 +223,7 @@ impl Budget {
 /// A cluster's budgets, by a label that their pods must have. Trying each on each pod would be quadratic.
 #[derive(Debug, Default)]
 pub struct Budgets {
+    /// In order of namespace and name.
     all: Vec<Budget>,
     /// By namespace, and then by `key=value`, or by the empty text if the selector demands no such pair.
     index: BTreeMap<String, BTreeMap<String, Vec<usize>>>,
@@ -188,7 +231,8 @@ pub struct Budgets {
 
 impl FromIterator<Budget> for Budgets {
     fn from_iter<I: IntoIterator<Item = Budget>>(budgets: I) -> Self {
-        let (all, mut index) = (Vec::from_iter(budgets), BTreeMap::<_, BTreeMap<_, Vec<_>>>::new());
+        let (mut all, mut index) = (Vec::from_iter(budgets), BTreeMap::<_, BTreeMap<_, Vec<_>>>::new());
+        all.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
         for (position, budget) in all.iter().enumerate() {
             let Some(Selector(requirements)) = &budget.selector else { continue };
             let in_namespace = index.entry(budget.namespace.clone()).or_default();
@@ -202,6 +246,22 @@ impl FromIterator<Budget> for Budgets {
 }
 
 impl Budgets {
+    /// Takes in one budget as it is `now`, and says whether it has changed.
+    pub fn replace(&mut self, namespace: &str, name: &str, now: Option<Budget>) -> bool {
+        let found = self.all.binary_search_by(|it| (&*it.namespace, &*it.name).cmp(&(namespace, name))).ok();
+        match (found.and_then(|position| self.all.get_mut(position)), now) {
+            (Some(known), Some(now)) if known.selector == now.selector => {
+                std::mem::replace(known, now.clone()) != now
+            }
+            (None, None) => false,
+            (_, now) => {
+                found.map(|position| self.all.remove(position));
+                *self = self.all.drain(..).chain(now).collect();
+                true
+            }
+        }
+    }
+
     pub fn covering(&self, pod: &Pod) -> Vec<&Budget> {
         let Some(in_namespace) = self.index.get(&pod.namespace) else { return vec![] };
         let keys = pod.labels.iter().map(|(key, value)| format!("{key}={value}")).chain([String::new()]);
@@ -213,11 +273,31 @@ impl Budgets {
     }
 }
 
+/// Which nodes to list.
+#[derive(Clone, Copy, Debug)]
+pub enum NodeScope<'a> {
+    Cluster,
+    Named(&'a str),
+    /// The cordoned ones that are not in this group.
+    CordonedOutside(&'a str),
+}
+
+/// Which budgets to list.
+#[derive(Clone, Copy, Debug)]
+pub enum BudgetScope<'a> {
+    Cluster,
+    Named { namespace: &'a str, name: &'a str },
+}
+
 /// Which pods to list.
 #[derive(Clone, Copy, Debug)]
 pub enum PodScope<'a> {
     Cluster,
-    Namespace(&'a str),
+    /// Those that have all the `labels`, in one namespace or in any.
+    Labelled {
+        namespace: Option<&'a str>,
+        labels: &'a TextMap,
+    },
     Node(&'a str),
 }
 
@@ -228,6 +308,14 @@ pub struct NodePatch {
     pub is_cordoned: Option<bool>,
     pub labels: MapChange,
     pub annotations: MapChange,
+}
+
+impl NodePatch {
+    pub fn apply_to(&self, node: &mut Node) {
+        node.is_cordoned = self.is_cordoned.unwrap_or(node.is_cordoned);
+        self.labels.apply_to(&mut node.labels);
+        self.annotations.apply_to(&mut node.annotations);
+    }
 }
 
 /// One pod, and no later one of the same name.
@@ -246,7 +334,7 @@ pub enum Eviction {
     /// It had gone already, or its name is another pod's by now.
     Gone,
     BlockedByBudget,
-    /// By throttling, an admission webhook, or a match with several budgets. With the server's message.
+    /// By an admission webhook, or a match with several budgets. With the server's message.
     Refused(String),
 }
 

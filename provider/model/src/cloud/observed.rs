@@ -195,7 +195,11 @@ pub struct AutoScalingGroup {
     pub in_service: i32,
     /// Those that count towards `desired`: neither terminating nor in the warm pool.
     pub instances: Vec<Instance>,
+    /// The ids of those that are terminating.
+    pub ending: BTreeSet<String>,
     pub tags: TextMap,
+    /// The keys of the tags that new instances get.
+    pub propagated: BTreeSet<String>,
     pub suspended: BTreeSet<String>,
 }
 
@@ -203,6 +207,8 @@ pub struct AutoScalingGroup {
 pub struct Instance {
     pub id: String,
     pub zone: String,
+    /// From scale-in.
+    pub is_protected: bool,
 }
 
 /// An update of a group, as EKS tracks it.

@@ -61,6 +61,12 @@ pub struct ScalingChange {
     pub desired: Option<i32>,
 }
 
+impl ConfigChange {
+    pub fn resizing(Size { min, max, desired }: Size) -> Self {
+        Self { scaling: Some(ScalingChange { min, max, desired: Some(desired) }), ..Self::default() }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct MapChange {
     pub set: TextMap,
@@ -68,6 +74,15 @@ pub struct MapChange {
 }
 
 impl MapChange {
+    pub fn setting(key: &str, value: impl Into<String>) -> Self {
+        Self { set: [(key.into(), value.into())].into(), remove: vec![] }
+    }
+
+    pub fn apply_to(&self, map: &mut TextMap) {
+        map.retain(|key, _| !self.remove.contains(key));
+        map.extend(self.set.clone());
+    }
+
     pub fn removing(key: &str) -> Self {
         Self { remove: vec![key.into()], ..Self::default() }
     }

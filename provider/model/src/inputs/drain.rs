@@ -10,11 +10,12 @@ use crate::value::words::{fold, listed, words};
 /// Outranks every other source of the mode, since only it reaches each Delete.
 pub const DRAIN_VARIABLE: &str = "EKSNODES_DRAIN";
 const DEFAULT_STALL_SECONDS: u32 = 600;
+const DEFAULT_SOAK_SECONDS: u32 = 60;
 
 words! {
     /// What happens when pods cannot be moved off nodes that are about to end.
     DrainMode {
-        /// Warn, and let EKS remove the nodes with their pods.
+        /// Move every pod that can move, warn of the rest, and end the nodes.
         BestEffort = "BestEffort",
         /// Fail, and end no node.
         Required = "Required",
@@ -27,12 +28,16 @@ words! {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Drain {
-    /// What happens when Kubernetes cannot be reached, or the drain stalls. Defaults to `BestEffort`.
-    /// The environment variable `EKSNODES_DRAIN` overrides it.
+    /// What happens when Kubernetes cannot be reached, the drain stalls, or a workload does not come back.
+    /// Defaults to `Required`. The environment variable `EKSNODES_DRAIN` overrides it.
     pub mode: Option<DrainMode>,
     /// How long a drain may go without a pod moving before it counts as stalled. Defaults to 600.
     #[schemars(range(min = 1, max = 86400))]
     pub stall_timeout_seconds: Option<u32>,
+    /// How long the workloads that a drain has moved must stay back before their old nodes end. Load
+    /// balancers get the same time to let go of those nodes. Defaults to 60.
+    #[schemars(range(min = 0, max = 86400))]
+    pub soak_seconds: Option<u32>,
 }
 
 impl Drain {
@@ -43,7 +48,7 @@ impl Drain {
             let modes = listed(DrainMode::ALL, "or");
             return Err(format!("{DRAIN_VARIABLE}: \"{value}\" is not a drain mode. Use {modes}."));
         }
-        Ok(Self { mode, stall_timeout_seconds: None })
+        Ok(Self { mode, ..Self::default() })
     }
 
     /// With what is unset here taken from `fallback`.
@@ -51,14 +56,19 @@ impl Drain {
         Self {
             mode: self.mode.or(fallback.mode),
             stall_timeout_seconds: self.stall_timeout_seconds.or(fallback.stall_timeout_seconds),
+            soak_seconds: self.soak_seconds.or(fallback.soak_seconds),
         }
     }
 
     pub fn mode(self) -> DrainMode {
-        self.mode.unwrap_or(DrainMode::BestEffort)
+        self.mode.unwrap_or(DrainMode::Required)
     }
 
     pub fn stall_timeout(self) -> Duration {
         Duration::from_secs(self.stall_timeout_seconds.unwrap_or(DEFAULT_STALL_SECONDS).into())
+    }
+
+    pub fn soak(self) -> Duration {
+        Duration::from_secs(self.soak_seconds.unwrap_or(DEFAULT_SOAK_SECONDS).into())
     }
 }

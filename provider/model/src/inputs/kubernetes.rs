@@ -34,6 +34,18 @@ impl Taint {
         format!("{}:{}", self.key, self.effect)
     }
 
+    /// Whether it comes off by itself, once its node can run pods.
+    pub fn is_of_startup(&self) -> bool {
+        const PREFIXES: [&str; 5] = [
+            "node.kubernetes.io/not-ready",
+            "node.kubernetes.io/network-unavailable",
+            "node.cloudprovider.kubernetes.io/",
+            "startup-taint.cluster-autoscaler.kubernetes.io/",
+            "ignore-taint.cluster-autoscaler.kubernetes.io/",
+        ];
+        PREFIXES.iter().any(|prefix| self.key.starts_with(prefix)) || self.key.ends_with("/agent-not-ready")
+    }
+
     /// `value:NoSchedule`, or `:NoSchedule`.
     pub(crate) fn value_and_effect(&self) -> String {
         format!("{}:{}", self.value.as_deref().unwrap_or_default(), self.effect.in_kubernetes())

@@ -2,16 +2,21 @@
 //!
 //! All three are one function: it looks at AWS as it is, never at what an earlier run meant to do.
 
+use super::drain::shrink::Shrink;
+use super::drain::{DrainStep, Headcounts, hold};
 use super::template::{self, TemplateSteps};
 use super::{AutoScalingGoal, Desired, Launch, Step, TemplateChoice, Wait, settings};
 use crate::cloud::{ConfigChange, Group, GroupSpec, MapChange, Observed, Status};
+use crate::inputs::ScalingConfig;
 
 pub fn converge(desired: &Desired, observed: &Observed) -> Vec<Step> {
-    match (&observed.group, wait(observed)) {
+    let mut steps = match (&observed.group, wait(observed)) {
         (None, _) => creation(desired),
-        (Some(_), Some(wait)) => vec![Step::Await(wait)],
+        (Some(_), Some(wait)) => return vec![Step::Await(wait)],
         (Some(group), None) => update(desired, group, observed),
-    }
+    };
+    steps.extend(desired.arrival.clone().map(Step::Drain));
+    steps
 }
 
 /// What AWS shows of a busy group is about to be out of date. The whole plan is then this one
@@ -67,7 +72,8 @@ fn creation(desired: &Desired) -> Vec<Step> {
     steps
 }
 
-/// Settings go first, so that a roll runs at the new pace and within the new bounds.
+/// Settings go first, so that a roll runs at the new pace and within the new bounds. EKS hears of a lower size
+/// only once the shrink has left it no node to end.
 fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
     let rolls = desired.may_roll && needs_roll(desired, observed);
     let template_moves = rolls && template_moves(desired, group, observed);
@@ -86,16 +92,29 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
     let tags = MapChange::between(&group.tags, &desired.group_tags(), &desired.previously_owned.tags);
     let mut steps = Vec::from_iter(tags.map(Step::TagGroup));
     steps.extend(of_template.tags.map(Step::TagTemplate));
-    steps.extend(
-        settings::changes(desired, group, observed, rolls).into_iter().map(Box::new).map(Step::Configure),
-    );
-    steps.extend(of_template.before_the_roll);
-    if rolls {
-        steps.push(Step::Roll {
-            image: desired.group.image.clone(),
-            template: target.clone(),
-            force: desired.force,
-        });
+    let roll = rolls.then(|| Step::Roll {
+        image: desired.group.image.clone(),
+        template: target.clone(),
+        force: desired.force,
+    });
+    let roll = of_template.before_the_roll.into_iter().chain(roll);
+    let configure = |change| Step::Configure(Box::new(change));
+    let settings =
+        |desired: &_| settings::changes(desired, group, observed, rolls).into_iter().map(configure);
+    let shrink = Shrink::of(desired.size_wish, observed);
+    // A Create that goes back to an original is followed by the drain of the group that was to replace it.
+    let headcounts = if desired.marks.is_pending { Headcounts::Keep } else { Headcounts::Drop };
+    let release = (shrink.is_some() || hold::is_on(observed)).then_some(DrainStep::Release(headcounts));
+    let [drain, release] = [shrink.map(DrainStep::Shrink), release].map(|step| step.map(Step::Drain));
+    match shrink.filter(|shrink| rolls && desired.rolls_first && shrink.target.desired > 0) {
+        Some(shrink) => {
+            let at_its_size = Desired { size_wish: ScalingConfig::default(), ..desired.clone() };
+            steps.extend(settings(&at_its_size));
+            steps.extend(
+                roll.chain(drain).chain([configure(ConfigChange::resizing(shrink.target))]).chain(release),
+            );
+        }
+        None => steps.extend(drain.into_iter().chain(settings(desired)).chain(release).chain(roll)),
     }
     steps.extend(target.clone().filter(|_| of_template.default_moves).map(Step::FollowWithDefault));
     if desired.previously_owned.auto_scaling || !desired.auto_scaling.is_empty() {

@@ -1,6 +1,7 @@
 //! A group as it should be, with nothing left unknown or unset.
 
 use super::additions;
+use super::drain::DrainStep;
 use crate::change::Comparison;
 use crate::cloud::{
     GroupSpec, Inheritance, ManagedImage, Observed, Size, Stamp, TemplateData, TemplateRef, TemplateVersion,
@@ -32,6 +33,10 @@ pub struct Desired {
     pub previously_owned: Owned,
     /// Unset when the user was not told of a roll. Whatever needs one is then left as it is.
     pub may_roll: bool,
+    /// Whether a roll goes before a shrink.
+    pub rolls_first: bool,
+    /// For a new group that is to take over pods: how it waits for its nodes.
+    pub arrival: Option<DrainStep>,
     /// The value of [`ownership::ADDED`], once [`Desired::record_start`] has worked it out.
     pub additions: Option<String>,
 }
@@ -125,6 +130,8 @@ impl Desired {
             marks,
             previously_owned: Owned::default(),
             may_roll: false,
+            rolls_first: false,
+            arrival: None,
             additions: None,
         })
     }
@@ -136,6 +143,7 @@ impl Desired {
         let desired = Self::of(resolver, Marks { claim, imported, ..Marks::of(owner, None) })?;
         Ok(Self {
             may_roll: update.rolls(),
+            rolls_first: update.rolls_first(),
             size_wish: if update.sets_the_size() { desired.size_wish } else { ScalingConfig::default() },
             ..desired
         })
@@ -173,7 +181,6 @@ impl Desired {
     pub fn record_end(&self, state: &mut State) {
         state.owned = self.owned.clone();
         state.derived_labels = self.node.derived_labels();
-        state.can_drain = true;
         state.additions = self.additions.clone();
         state.owner = Some(self.marks.owner.clone());
     }

@@ -1,6 +1,6 @@
 //! From what is desired and what is observed to the steps that lead from one to the other.
 //!
-//! Every write to AWS is a [`Step`] of a plan that is made here. The executor makes no choices.
+//! Every write to AWS or Kubernetes comes from a [`Step`] of a plan that is made here. The executor makes no choices.
 
 pub mod additions;
 mod auto_scaling;

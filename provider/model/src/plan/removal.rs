@@ -3,7 +3,7 @@
 //! The template is planned only once the group has gone, so that of several groups that share it
 //! and go together, the last one deletes it.
 
-use super::Step;
+use super::{Step, drain};
 use crate::cloud::{Group, Status, Template};
 use crate::eks::ownership;
 use crate::state::{Sighting, State};
@@ -19,18 +19,24 @@ pub enum Occasion {
     Removal { has_program: bool },
 }
 
-/// Deletes the group that was sighted, unless another Create has claimed it since.
-pub fn group(sighting: &Sighting) -> Vec<Step> {
-    match sighting.group() {
-        Some(group) if ownership::claimed_by_another(&group.tags, sighting.state.claim.as_deref()) => {
-            vec![Step::Warn(format!("left {} alone: a later deployment has taken it over", sighting.id))]
-        }
-        Some(_) if is_held_up(sighting) => {
-            vec![Step::SetProcesses { suspend: vec![], resume: vec![TERMINATE.into()] }, Step::DeleteGroup]
-        }
-        Some(_) => vec![Step::DeleteGroup],
-        None => vec![],
+/// Drains and deletes the group that was sighted, unless another Create has claimed it since. Its pods are
+/// meant for the `successor`, if there is one.
+pub fn group(sighting: &Sighting, successor: Option<&Sighting>) -> Vec<Step> {
+    let claim = sighting.state.claim.as_deref();
+    if sighting.group().is_some_and(|group| ownership::claimed_by_another(&group.tags, claim)) {
+        return vec![Step::Warn(format!("left {} alone: a later deployment has taken it over", sighting.id))];
     }
+    drain::before_deleting(sighting, successor)
+        .into_iter()
+        .map(Step::Drain)
+        .chain(deletion(sighting))
+        .collect()
+}
+
+/// For a group that has been drained.
+pub fn deletion(sighting: &Sighting) -> Vec<Step> {
+    let resume = is_held_up(sighting).then_some(Step::ResumeProcess(TERMINATE));
+    resume.into_iter().chain(sighting.group().map(|_| Step::DeleteGroup)).collect()
 }
 
 /// Whether a deletion has failed, and will again, because somebody forbade the instances to end.

@@ -1,7 +1,7 @@
 //! One thing for the executor to do.
 
 use super::AutoScalingGoal;
-use crate::cloud::kubernetes::{NodePatch, PodRef};
+use super::drain::DrainStep;
 use crate::cloud::{ConfigChange, GroupSpec, ManagedImage, MapChange, NewVersion, TemplateRef, Update};
 use crate::value::TextMap;
 
@@ -41,16 +41,8 @@ pub enum Step {
         goal: Box<AutoScalingGoal>,
         template: Option<TemplateChoice>,
     },
-    TagAutoScaling(MapChange),
-    SetProcesses {
-        suspend: Vec<String>,
-        resume: Vec<String>,
-    },
-    PatchNodes(Vec<NodePatch>),
-    /// Ask for these evictions together. A refusal is an answer, and no failure.
-    Evict(Vec<PodRef>),
-    /// Terminate the instance, and lower the Auto Scaling group's size by one.
-    EndInstance(String),
+    ResumeProcess(&'static str),
+    Drain(DrainStep),
     /// Delete the group, and wait until it is gone.
     DeleteGroup,
     DeletePlacementGroup(String),

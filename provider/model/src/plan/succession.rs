@@ -2,7 +2,7 @@
 
 use super::{Step, Wait};
 use crate::change::wording::count;
-use crate::cloud::{ConfigChange, ScalingChange, Size};
+use crate::cloud::{ConfigChange, Size};
 use crate::inputs::{Draft, ScalingConfig, hidden};
 use crate::state::{Retained, Sighting};
 use crate::value::Object;
@@ -86,8 +86,8 @@ pub fn before_deleting(
     if !grows && (min, max) == (after.size.min, after.size.max) {
         return Ok(vec![]);
     }
-    let scaling = Some(ScalingChange { min, max, desired: Some(desired.max(after.size.desired)) });
-    let resize = Step::Configure(Box::new(ConfigChange { scaling, ..ConfigChange::default() }));
+    let size = Size { min, max, desired: desired.max(after.size.desired) };
+    let resize = Step::Configure(Box::new(ConfigChange::resizing(size)));
     if !grows {
         return Ok(vec![resize]);
     }

@@ -66,9 +66,6 @@ pub struct State {
     pub started_afresh: bool,
     /// The ARN of the predecessor, which an undone edit goes back to for as long as it is there.
     pub replaces: Option<String>,
-    /// A plugin that drains wrote this. After an upgrade, it is that plugin which deletes the group.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub can_drain: bool,
     /// The value of [`crate::eks::ownership::ADDED`] that `owned` and `auto_scaling` account for.
     pub additions: Option<String>,
     /// A run that stored nothing has written to the group, and its inputs may have been secret.

@@ -1,5 +1,6 @@
 //! JSON with unknowns: paths, words, problems, parsing and type descriptions. Knows no node group.
 
+mod elapsed;
 pub(crate) mod json;
 pub(crate) mod parse;
 mod path;
@@ -8,10 +9,12 @@ pub(crate) mod quantity;
 pub mod types;
 pub(crate) mod words;
 
+pub use self::elapsed::Elapsed;
 pub use self::json::Object;
 pub use self::path::Path;
 pub(crate) use self::path::Segment;
 pub use self::problem::{Problem, Problems};
+pub use self::words::counted;
 
 /// Labels and tags.
 pub type TextMap = std::collections::BTreeMap<String, String>;

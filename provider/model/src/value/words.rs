@@ -76,3 +76,8 @@ pub(crate) fn listed<T: ToString>(items: impl IntoIterator<Item = T>, conjunctio
         _ => items.concat(),
     }
 }
+
+/// `1 pod`, `2 pods`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -57,6 +57,7 @@ pub fn facts() -> Facts {
             service_cidr: "172.20.0.0/16".into(),
             ipv6: false,
             uses_config_map: false,
+            has_auto_mode: false,
         }),
         instance_types: instance_types.map(|(name, machine)| (name.to_owned(), machine)).into(),
         region: "us-west-2".into(),

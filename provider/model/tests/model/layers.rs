@@ -53,3 +53,13 @@ fn each_layer_names_only_those_before_it() {
 fn the_model_re_exports_nothing_that_would_hide_a_layer() {
     assert!(!include_str!("../../src/lib.rs").contains("use "));
 }
+
+#[test]
+fn only_the_policy_compares_drain_modes() {
+    let provider = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let all = ["model", "drain", "plugin"].map(|name| sources(&provider.join(name).join("src"))).concat();
+    let naming = all.iter().filter(|file| fs::read_to_string(file).unwrap().contains("DrainMode::"));
+    let mut naming = Vec::from_iter(naming.map(|file| file.strip_prefix(&provider).unwrap()));
+    naming.sort();
+    assert_eq!(naming, ["model/src/inputs/drain.rs", "model/src/plan/drain/policy.rs"].map(Path::new));
+}

@@ -48,15 +48,6 @@ impl Executor<'_> {
         self.group()?.auto_scaling_group.clone().ok_or(Failure::Vanished)
     }
 
-    pub(super) async fn read_auto_scaling_group(
-        &self,
-        name: &str,
-    ) -> Result<Option<AutoScalingGroup>, Failure> {
-        confirmed(|| self.aws().auto_scaling_group(name), Option::is_some)
-            .await
-            .trying("read the Auto Scaling group")
-    }
-
     /// A new one takes a while to be named by EKS, and then to be listed.
     async fn find_auto_scaling_group(&self) -> Result<Option<AutoScalingGroup>, Failure> {
         let (aws, group) = (self.aws(), self.group()?);

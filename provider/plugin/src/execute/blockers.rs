@@ -30,13 +30,13 @@ impl Executor<'_> {
     }
 
     /// What is behind a `PodEvictionFailure` among the `issues`, if Kubernetes tells.
-    pub(super) async fn blockers_behind(&self, issues: &[HealthIssue]) -> Option<String> {
+    pub(super) async fn blockers_behind(&self, issues: &[HealthIssue]) -> Option<Blockers> {
         let (issue, id) =
             (issues.iter().find(|issue| issue.code == "PodEvictionFailure")?, &self.sighting.id);
         let census =
             tokio::time::timeout(TIME_TO_EXPLAIN, self.operation.census_if_any(&id.cluster, Duration::ZERO));
         let census = census.await.ok()??;
-        Blockers::of_failed_roll(&id.name, &issue.resource_ids, &census).told()
+        Some(Blockers::of_failed_roll(&id.name, &issue.resource_ids, &census))
     }
 
     fn has_nodes(&self) -> bool {

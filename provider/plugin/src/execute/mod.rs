@@ -1,8 +1,8 @@
 //! The one executor: it carries out the steps of the model's plans on one group.
 
 mod auto_scaling;
+mod backend;
 mod blockers;
-mod drain;
 mod polling;
 mod removal;
 mod steps;
@@ -11,17 +11,20 @@ mod waits;
 use std::time::Duration;
 
 use eksnodes_aws::Aws;
+use eksnodes_drain::Drainer;
 use eksnodes_model::cloud::{Group, Observed};
 use eksnodes_model::eks::ownership::PENDING;
-use eksnodes_model::plan::drain::hold;
+use eksnodes_model::plan::drain::DrainStep;
 use eksnodes_model::plan::{self, Desired, Step, additions, ending};
 use eksnodes_model::state::Sighting;
 
-use self::drain::DrainNotes;
+use self::backend::Live;
 use crate::failure::Failure;
 use crate::lookups::READING;
 use crate::session::Operation;
 
+const AWAITING: &str = "waiting for the new nodes to be Ready";
+const DRAINING: &str = "draining the nodes";
 const TIME_FOR_A_GLANCE: Duration = Duration::from_secs(10);
 const GRACE_FOR_A_GLANCE: Duration = Duration::from_secs(1);
 
@@ -32,12 +35,13 @@ pub struct Executor<'a> {
     /// Whether it has asked EKS to roll the nodes.
     has_rolled: bool,
     has_written: bool,
-    drain: DrainNotes,
+    /// Made by the first step that needs it.
+    drainer: Option<Box<Drainer<'a, Live<'a>>>>,
 }
 
 impl<'a> Executor<'a> {
     pub fn new(operation: Operation<'a>, sighting: Sighting) -> Self {
-        Self { operation, sighting, has_rolled: false, has_written: false, drain: DrainNotes::default() }
+        Self { operation, sighting, has_rolled: false, has_written: false, drainer: None }
     }
 
     pub fn sighting(&self) -> &Sighting {
@@ -65,7 +69,13 @@ impl<'a> Executor<'a> {
                 clock.check("getting ready for the next step")?;
                 self.has_written = true;
             }
-            clock.race("waiting for an answer", self.take(step)).await?;
+            match &step {
+                Step::Drain(DrainStep::AwaitNodes { .. }) => {
+                    clock.race_as_one(AWAITING, self.take(step)).await?
+                }
+                Step::Drain(_) => clock.race_as_one(DRAINING, self.take(step)).await?,
+                _ => clock.race("waiting for an answer", self.take(step)).await?,
+            }
         }
         Ok(())
     }
@@ -74,10 +84,6 @@ impl<'a> Executor<'a> {
     pub async fn converge(&mut self, desired: &mut Desired) -> Result<(), Failure> {
         let warning = additions::recover(&mut self.sighting, &desired.owned);
         self.run(warning).await?;
-        self.shrink(desired.size_wish).await?;
-        if hold::is_on(&self.sighting.observed) {
-            self.lift_earlier_marks().await;
-        }
         desired.record_start(&mut self.sighting);
         let desired = &Desired { may_roll: desired.may_roll && !self.has_rolled, ..desired.clone() };
         let mut steps = plan::converge(desired, &self.sighting.observed);
@@ -89,9 +95,41 @@ impl<'a> Executor<'a> {
             template.others = self.operation.lookups.other_users(template, id, is_imported).await?;
             steps = plan::converge(desired, &self.sighting.observed);
         }
-        self.run(steps).await?;
+        let needs_kubernetes =
+            |step: &Step| matches!(step, Step::Drain(DrainStep::Shrink(_) | DrainStep::AwaitNodes { .. }));
+        let is_connected = steps.iter().any(needs_kubernetes) && self.connect().await?;
+        match desired.arrival.clone().filter(|_| is_connected) {
+            Some(DrainStep::AwaitNodes { predecessor: Some(predecessor), .. }) => {
+                let shielding = Box::pin(self.drainer().shield_arrivals(predecessor));
+                tokio::select! {
+                    outcome = self.run(steps) => outcome?,
+                    never = shielding => match never {},
+                }
+            }
+            _ => self.run(steps).await?,
+        }
         desired.record_end(&mut self.sighting.state);
         Ok(())
+    }
+
+    /// Finds out whether Kubernetes can be used, while nothing has been written yet.
+    pub async fn connect(&mut self) -> Result<bool, Failure> {
+        let (clock, drainer) = (self.operation.clock, self.drainer());
+        let connection = async { drainer.connect().await.map_err(|stop| Failure::Refused(stop.to_string())) };
+        clock.race("connecting to Kubernetes", connection).await
+    }
+
+    /// After a failure, a timeout or Cancel: takes off what a drain has written, if one has begun.
+    pub async fn abort_drain(&mut self) {
+        if let Some(drainer) = &mut self.drainer {
+            Box::pin(drainer.abort()).await;
+        }
+    }
+
+    fn drainer(&mut self) -> &mut Drainer<'a, Live<'a>> {
+        let (operation, id) = (self.operation, &self.sighting.id);
+        let new = || Box::new(Drainer::new(Live::new(operation, id.clone()), id.clone(), operation.drain));
+        self.drainer.get_or_insert_with(new)
     }
 
     /// Takes the pending marks off, even after Cancel, and says whether the group's came off.

@@ -4,9 +4,8 @@
 
 use std::time::Duration;
 
+use eksnodes_model::value::Elapsed;
 use tokio::time::Instant;
-
-use crate::failure::Elapsed;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(14);

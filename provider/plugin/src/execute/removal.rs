@@ -7,6 +7,7 @@ use eksnodes_model::cloud::{Status, Template};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership;
 use eksnodes_model::plan::{Step, removal};
+use eksnodes_model::state::Sighting;
 use tokio::time::Instant;
 
 use super::Executor;
@@ -22,37 +23,31 @@ impl Executor<'_> {
     /// Drains and deletes what was last observed. The pods are meant for the `successor`, if there is one.
     ///
     /// It keeps to the clock by itself, and must not be raced: after Cancel it has marks to take off.
-    pub async fn remove(&mut self, successor: Option<&GroupId>) -> Result<(), Failure> {
+    pub async fn remove(&mut self, successor: Option<&Sighting>) -> Result<(), Failure> {
         let clock = self.operation.clock;
         let outcome = clock.race(CONSULTING, self.remove_in_order(successor)).await;
-        self.lift_marks_after(outcome).await
+        self.abort_drain_after(outcome).await
     }
 
     /// The first half of [`Executor::remove`], for a group whose Delete is yet to come. Its nodes stay cordoned.
-    pub async fn drain_ahead(&mut self, successor: &GroupId) -> Result<(), Failure> {
-        if !removal::group(&self.sighting).contains(&Step::DeleteGroup) {
-            return Ok(());
-        }
-        let clock = self.operation.clock;
-        let outcome = clock.race(CONSULTING, self.drain_all(Some(successor))).await;
-        self.lift_marks_after(outcome).await
+    pub async fn drain_ahead(&mut self, successor: &Sighting) -> Result<(), Failure> {
+        let mut steps = removal::group(&self.sighting, Some(successor));
+        steps.retain(|step| matches!(step, Step::Drain(_)));
+        let outcome = self.run(steps).await;
+        self.abort_drain_after(outcome).await
     }
 
-    async fn lift_marks_after(&mut self, outcome: Result<(), Failure>) -> Result<(), Failure> {
+    async fn abort_drain_after(&mut self, outcome: Result<(), Failure>) -> Result<(), Failure> {
         if outcome.is_err() {
-            self.lift_marks().await;
+            self.abort_drain().await;
         }
         outcome
     }
 
-    async fn remove_in_order(&mut self, successor: Option<&GroupId>) -> Result<(), Failure> {
-        let steps = removal::group(&self.sighting);
-        if steps.contains(&Step::DeleteGroup) {
-            self.drain_all(successor).await?;
-        }
-        match self.run(steps).await {
+    async fn remove_in_order(&mut self, successor: Option<&Sighting>) -> Result<(), Failure> {
+        match self.run(removal::group(&self.sighting, successor)).await {
             Err(Failure::Unhealthy { .. }) if self.glance().await && removal::is_held_up(&self.sighting) => {
-                self.run(removal::group(&self.sighting)).await?
+                self.run(removal::deletion(&self.sighting)).await?
             }
             outcome => outcome?,
         }
@@ -104,8 +99,7 @@ impl Executor<'_> {
                     self.when_idle("waiting until EKS can delete the group", || aws.delete_group(id));
                 accepted.await?.trying("delete the group")?;
             }
-            // Its nodes are ending, and keep their cordons whatever happens now.
-            self.drain.access = None;
+            self.drainer.iter_mut().for_each(|drainer| drainer.let_go());
             let started = Instant::now();
             let is_news =
                 |now| now != Status::Deleting && (now != status || started.elapsed() > TIME_OF_STALE_STATUS);

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use eksnodes_aws::{Error, TemplateKey, VersionMade};
-use eksnodes_model::cloud::{Group, GroupSpec, NewVersion, Template, TemplateRef, TemplateVersion};
+use eksnodes_model::cloud::{
+    ConfigChange, Group, GroupSpec, NewVersion, Template, TemplateRef, TemplateVersion,
+};
 use eksnodes_model::eks::ownership;
 use eksnodes_model::plan::{Step, TemplateChoice};
 
@@ -53,17 +55,11 @@ impl Executor<'_> {
             Step::CreatePlacementGroup { name, tags } => {
                 aws.create_placement_group(&name, &tags).await.trying("create the placement group")
             }
-            Step::TagAutoScaling(change) => aws
-                .tag_auto_scaling_group(&self.auto_scaling_group_name()?, &change)
-                .await
-                .trying("tag the Auto Scaling group"),
-            Step::SetProcesses { suspend, resume } => aws
-                .suspend_and_resume(&self.auto_scaling_group_name()?, &suspend, &resume)
+            Step::ResumeProcess(process) => aws
+                .suspend_and_resume(&self.auto_scaling_group_name()?, &[], &[process.into()])
                 .await
                 .trying("set the scaling processes"),
-            Step::PatchNodes(patches) => self.patch_nodes(patches).await,
-            Step::Evict(pods) => self.evict(pods).await,
-            Step::EndInstance(id) => self.end_instance(id).await,
+            Step::Drain(step) => Ok(Box::pin(self.drainer().take(step)).await?),
             Step::DeleteGroup => self.delete_group().await,
             Step::DeletePlacementGroup(name) => self.delete_placement_group(&name).await,
             Step::DeleteTemplate(id) => aws.delete_template(&id).await.trying("delete the launch template"),
@@ -122,13 +118,7 @@ impl Executor<'_> {
                     self.sighting.state.retained.built_template().ok_or(Failure::TemplateVanished)?;
                 patiently(|| aws.tag_template(&in_use.id, &change)).await.trying("tag the template")
             }
-            Step::Configure(change) => {
-                let update = aws
-                    .configure_group(&self.sighting.id, &change)
-                    .await
-                    .trying("change the group's settings")?;
-                self.await_update(update).await
-            }
+            Step::Configure(change) => self.configure(&change).await,
             Step::Roll { image, template, force } => {
                 let template = template.map(|choice| self.resolve(choice)).transpose()?;
                 // Without an answer, EKS may have started all the same.
@@ -142,6 +132,11 @@ impl Executor<'_> {
                 self.await_update(update).await
             }
         }
+    }
+
+    pub(super) async fn configure(&mut self, change: &ConfigChange) -> Result<(), Failure> {
+        let update = self.aws().configure_group(&self.sighting.id, change).await;
+        self.await_update(update.trying("change the group's settings")?).await
     }
 
     async fn create_group(

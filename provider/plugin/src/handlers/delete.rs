@@ -3,7 +3,6 @@
 
 use eksnodes_model::eks::ownership::Marks;
 use eksnodes_model::inputs::{Draft, Place, hidden};
-use eksnodes_model::plan::drain::Departure;
 use eksnodes_model::plan::removal::{self, Occasion};
 use eksnodes_model::plan::succession;
 use eksnodes_model::state::{Sighting, State, StateError};
@@ -105,11 +104,11 @@ impl<'a> Deletion<'a> {
                 Box::pin(rollout::await_turn(self.operation, seat, &state.retained.cluster)).await?;
         }
         let clock = self.operation.clock;
-        let mut old = clock.race(CONSULTING, self.prepare(state)).await?;
+        let (mut old, successor) = clock.race(CONSULTING, self.prepare(state)).await?;
         let spared = removal::spare_imported_template(&mut old.state, self.occasion);
         let mut executor = Executor::new(self.operation, old);
         executor.run(spared).await?;
-        executor.remove(self.successor.as_ref().map(|it| it.state.retained.id()).as_ref()).await?;
+        executor.remove(successor.as_deref()).await?;
 
         match self.occasion {
             // No Create will come to finish an interrupted replacement.
@@ -123,11 +122,14 @@ impl<'a> Deletion<'a> {
         clock.race(CONSULTING, leftovers::name_strays(self.operation, &marks, executor.sighting())).await
     }
 
-    /// Everything before the group is touched.
-    async fn prepare(&self, state: State) -> Result<Sighting, Failure> {
+    /// Everything before the group is touched. Gives the group and its successor as they are now.
+    async fn prepare(&self, state: State) -> Result<(Sighting, Option<Box<Sighting>>), Failure> {
         let (old, log) = (self.operation.observe(Sighting::of(state)).await?, self.operation.log);
+        let mut new = None;
         match (&self.successor, self.occasion) {
-            (Some(successor), _) => Box::pin(self.ready_the_successor(&old, successor)).await?,
+            (Some(successor), _) => {
+                new = Some(Box::pin(self.ready_the_successor(&old, successor)).await?.into())
+            }
             (None, Occasion::Replacement { .. }) => {
                 self.hand_down(&old.state).await?;
                 let lost = succession::what_would_be_lost(&old.state.retained);
@@ -146,7 +148,7 @@ impl<'a> Deletion<'a> {
             }
         }
         self.warn_of_the_config_map(&old).await;
-        Ok(old)
+        Ok((old, new))
     }
 
     /// Of several groups that go together, the last to get here warns. It is not worth failing for.
@@ -178,7 +180,7 @@ impl<'a> Deletion<'a> {
         Ok(())
     }
 
-    async fn ready_the_successor(&self, old: &Sighting, successor: &Successor) -> Result<(), Failure> {
+    async fn ready_the_successor(&self, old: &Sighting, successor: &Successor) -> Result<Sighting, Failure> {
         let mut executor = Executor::new(self.operation, Sighting::of(successor.state.clone()));
         executor.observe().await?;
         // A group that has only just come up may still read as it was before.
@@ -187,10 +189,7 @@ impl<'a> Deletion<'a> {
         }
         let steps = succession::before_deleting(old, executor.sighting(), successor.unstated);
         executor.run(steps.map_err(Failure::Refused)?).await?;
-        match Departure::of(old, None) {
-            Some(_) => executor.await_ready_nodes().await,
-            None => Ok(()),
-        }
+        Ok(executor.finish())
     }
 
     /// If this is a replacement that deletes first, the Create that follows starts from this `state`.

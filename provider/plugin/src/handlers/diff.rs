@@ -1,15 +1,17 @@
 //! Diff: says what a change does, and stops one that would do more than `maxDisruption` allows.
 
 use eksnodes_model::change::{Change, Comparison, limit};
-use eksnodes_model::eks::ownership::Owner;
+use eksnodes_model::eks::ownership::{Marks, Owner};
 use eksnodes_model::inputs::{Disruption, Draft};
 use eksnodes_model::plan::succession::Unstated;
+use eksnodes_model::plan::{Desired, leftovers};
 use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::state::{Sighting, State, region_and_account};
 use eksnodes_model::{adoption, check};
 use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Urn, Value};
 
 use super::{secrecy, stored};
+use crate::discover;
 use crate::failure::Failure;
 use crate::session::{LastCall, Operation, Request, Session, Successor, compute};
 
@@ -57,11 +59,16 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         let region = PropertyChange { replaces: true, ..in_place("region") };
         return Ok(Diff { changes: vec![region], delete_first: false });
     }
-    let mut obstacle = None;
+    let (mut obstacle, mut goes_back) = (None, false);
     if caller == Caller::Deployment && (comparison.changes.reach_aws() || comparison.state.unfinished) {
         Draft::parse(&Value::reveal_all(&request.inputs)).1.into_result().map_err(Error::Plain)?;
         Operation::begin(session, log).await?.inform(&mut comparison).await?;
         obstacle = vet(session, &request, &comparison, log).await?;
+        goes_back = refusal_to_replace(session, &comparison, caller).is_some()
+            && Box::pin(is_an_undoing(session, urn, &comparison, log)).await?;
+        if !goes_back {
+            enforce_limit(session, &comparison, log).await?;
+        }
         // A Delete that comes first would go to the old provider's process, which sees no note of ours.
         let is_moving = |old: &Owner| old.has_another_provider_than(&session.owner(urn));
         if comparison.state.owner.as_ref().is_some_and(is_moving)
@@ -76,7 +83,7 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
     if caller == Caller::Deployment && comparison.state.retained.adoption.is_some() {
         session.warn_once(urn, comparison.cautions().into_result().map_err(Error::Plain)?, log).await;
     }
-    let refusal = refusal_to_replace(session, &comparison, caller);
+    let refusal = refusal_to_replace(session, &comparison, caller).filter(|_| !goes_back);
     if let (Caller::DeleteFirstProbe, Some(refusal)) = (caller, &refusal) {
         return Err(Error::Plain(refusal.clone()));
     }
@@ -159,7 +166,7 @@ fn refusal_to_replace(session: &Session, comparison: &Comparison, caller: Caller
     limit::refusal(changes, needed, limit).filter(|_| changes.replaces())
 }
 
-/// Applies the rules that Check could not, for want of the state, and then the limit.
+/// Applies the rules that Check could not, for want of the state.
 ///
 /// Gives what a preview must let pass, but that would make a replacement's Create fail right now.
 async fn vet(
@@ -181,7 +188,34 @@ async fn vet(
         (comparison.excuse(compute(&comparison.resolver(), check::check).await), None)
     };
     session.warn_once(&request.old.urn, problems.into_result().map_err(Failure::Refused)?, log).await;
-    enforce_limit(session, comparison, log).await.map(|()| obstacle)
+    Ok(obstacle)
+}
+
+/// Whether the replacement would go back to the group that this one has yet to take over from. Undoing an edit
+/// often restores a limit too, which must not keep the user from the original group.
+async fn is_an_undoing(
+    session: &Session,
+    urn: &Urn,
+    comparison: &Comparison,
+    log: &Log,
+) -> Result<bool, Failure> {
+    let Comparison { state, new, changes, .. } = comparison;
+    if state.replaces.is_none() || changes.disruption() != Disruption::Replace {
+        return Ok(false);
+    }
+    let (operation, marks) =
+        (Operation::begin(session, log).await?, Marks::of(session.owner(urn), state.owner.clone()));
+    let Some(original) =
+        discover::predecessor::original(operation, &state.retained.cluster, state, &marks).await?
+    else {
+        return Ok(false);
+    };
+    let prior = Prior::Replacing(&state.retained);
+    let facts = &operation.lookups.facts_for_writing(new, prior).await?;
+    let fits = move |it: &Resolver| {
+        Desired::of(it, marks).is_ok_and(|desired| leftovers::fits(&original, it, &desired))
+    };
+    Ok(compute(&Resolver { draft: new, facts, prior }, fits).await)
 }
 
 async fn enforce_limit(

@@ -5,7 +5,8 @@ use std::time::Duration;
 use eksnodes_model::change::forecast::{Disturbance, Forecast};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::functions::{self, DrainForecast, DrainForecastQuery, InstanceTypeQuery, NodeImageQuery};
-use eksnodes_model::inputs::{DRAIN_VARIABLE, Drain, DrainMode};
+use eksnodes_model::inputs::{DRAIN_VARIABLE, Drain};
+use eksnodes_model::plan::drain::policy;
 use eksnodes_model::state::Sighting;
 use eksnodes_model::value::Object;
 use eksnodes_model::{GET_DRAIN_FORECAST, GET_INSTANCE_TYPES, GET_NODE_IMAGE};
@@ -65,7 +66,7 @@ async fn drain_forecast(session: &Session, query: DrainForecastQuery) -> Result<
     if group.observed.auto_scaling_group.is_none_or(|nodes| nodes.instances.is_empty()) {
         return Ok(DrainForecast::result(Forecast::default()));
     }
-    if session.drain(Drain::default()).mode() == DrainMode::Off {
+    if !policy::calls_kubernetes(session.drain(Drain::default()).mode()) {
         return Err(refusal(&format!(
             "The drain mode is Off, which forbids any call to Kubernetes. Change {DRAIN_VARIABLE} or the provider's \
              drain.mode, or remove the call."

@@ -29,11 +29,7 @@ pub fn remembered_secrets(outputs: &Properties) -> Properties {
 }
 
 fn opened(stored: &Value) -> Json {
-    match stored.reveal() {
-        Json::String(text) => text.parse().unwrap_or_default(),
-        // As some stored states have it.
-        object => object,
-    }
+    stored.reveal().as_str().and_then(|text| text.parse().ok()).unwrap_or_default()
 }
 
 /// The inputs, the live values and the state.

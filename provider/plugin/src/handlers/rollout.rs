@@ -68,7 +68,7 @@ async fn drain(operation: Operation<'_>, Handover { old, new, drain }: &Handover
         .status(&format!("draining {}, which goes before it in the rollout", old.retained.name))
         .await;
     let old = operation.observe(Sighting::of(old.clone())).await?;
-    Executor::new(operation, old).drain_ahead(&new.retained.id()).await
+    Executor::new(operation, old).drain_ahead(&Sighting::of(new.clone())).await
 }
 
 /// The rolls that an interrupted run has left going hold no turn, and count all the same.

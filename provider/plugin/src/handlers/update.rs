@@ -1,6 +1,7 @@
 //! Update: plans from the live group, never from the difference between two sets of inputs.
 
-use eksnodes_model::change::preview::{Damage, Promise};
+use eksnodes_model::change::forecast::Ending;
+use eksnodes_model::change::preview::Damage;
 use eksnodes_model::change::{self, Comparison, limit, refresh};
 use eksnodes_model::check;
 use eksnodes_model::cloud::Status;
@@ -67,7 +68,7 @@ async fn update_from(
             Err(plain(failure))
         }
         Err(failure) => {
-            executor.lift_marks().await;
+            executor.abort_drain().await;
             executor.glance().await;
             Err(outputs::partial(failure.about(&id), inputs, &executor.sighting().state, log))
         }
@@ -94,7 +95,7 @@ impl Update<'_> {
             let damage = Damage::of(comparison, &live, self.limit().ok()).map_err(Failure::Refused)?;
             let outlook = match damage.disturbance() {
                 Some(disturbance) => operation.outlook(&disturbance).await?,
-                None => operation.blind_outlook(Promise::Drain),
+                None => operation.blind_outlook(),
             };
             if let Some(message) = damage.message(&outlook) {
                 operation.log.warn(&message).await;
@@ -106,10 +107,13 @@ impl Update<'_> {
     }
 
     async fn announce(&self, live: &Sighting) {
-        let outlook = self.operation.blind_outlook(Promise::Drain);
-        let damage = Damage::of(&self.comparison, live, None).ok();
-        if let Some(message) = damage.and_then(|damage| damage.announcement(&outlook)) {
+        let outlook = self.operation.blind_outlook();
+        let Ok(damage) = Damage::of(&self.comparison, live, None) else { return };
+        if let Some(message) = damage.announcement(&outlook) {
             self.operation.log.info(&message).await;
+        }
+        if damage.disturbance().is_some_and(|disturbance| disturbance.ending == Ending::No) {
+            self.operation.make_sure_of_a_view(&live.id.cluster).await;
         }
     }
 

@@ -1,4 +1,4 @@
-//! The way into a cluster's Kubernetes API, and what to do where there is none.
+//! The way into a cluster's Kubernetes API, and why there is none. Only a success is remembered.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,18 +6,21 @@ use std::time::Duration;
 use eksnodes_aws::Signer;
 use eksnodes_kube::{Error, Kube, Right, Tokens};
 use eksnodes_model::cloud::Cluster;
+use eksnodes_model::plan::drain::Fault;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::Lookups;
-use crate::failure::Failure;
+use crate::failure::{Trying, kube_fault};
 
 const TIME_TO_NAME_THE_CALLER: Duration = Duration::from_secs(2);
 
+/// It may list.
+#[derive(Clone)]
 pub struct Access {
-    pub api: Kube,
-    /// Why not, with the fix, if the caller may list but not patch or evict.
-    pub cannot_drain: Option<String>,
+    pub api: Arc<Kube>,
+    /// Why not, with the fix, if it may not patch or evict.
+    cannot_drain: Option<Fault>,
 }
 
 struct Signed(Signer);
@@ -29,37 +32,43 @@ impl Tokens for Signed {
 }
 
 impl Lookups {
-    /// Tried once a run. The error says in whole sentences why the API cannot be used, and the fix.
-    pub async fn kubernetes(&self, cluster: &str) -> Result<Arc<Access>, String> {
-        let unread = |source| sentence(Failure::Aws { step: "read the cluster", source });
-        let Some(described) = self.cluster(cluster).await.map_err(unread)? else {
-            return Err("EKS has no cluster of that name. Check clusterName and the region.".into());
-        };
-        self.memos
-            .kubernetes
-            .get(cluster.into(), self.enter(cluster, &described).map(Ok))
-            .await
-            .map_err(unread)?
+    /// One attempt, which all who ask meanwhile share. A fault says in whole sentences why it failed, and the fix.
+    pub async fn kubernetes(&self, cluster: &str) -> Result<Access, Fault> {
+        self.memos.kubernetes.get(cluster.into(), self.enter(cluster)).await
     }
 
-    async fn enter(&self, name: &str, cluster: &Cluster) -> Result<Arc<Access>, String> {
+    pub async fn right_to_drain(&self, cluster: &str) -> Result<(), Fault> {
+        let Some(fault) = self.kubernetes(cluster).await?.cannot_drain else { return Ok(()) };
+        self.memos.kubernetes.forget(&cluster.into());
+        Err(fault)
+    }
+
+    async fn enter(&self, name: &str) -> Result<Access, Fault> {
+        let unread = |fault: Fault| Fault { message: sentence(&fault.message), ..fault };
+        let cluster = self.cluster(name).await.trying("read the cluster").map_err(|it| unread(it.into()))?;
+        let cluster = cluster
+            .ok_or(Fault::lasting("EKS has no cluster of that name. Check clusterName and the region."))?;
         let attempt = async {
             let tokens = Signed(self.aws.signer(name, self.kubernetes.role_arn.as_deref()));
             let proxy = self.kubernetes.proxy_url.as_deref();
             let api = Kube::new(&cluster.endpoint, &cluster.certificate_authority, proxy, tokens)?;
-            api.missing_rights().await.map(|missing| (api, missing))
+            api.missing_rights().await.map(|missing| (Arc::new(api), missing))
         };
         match attempt.await {
-            Ok((api, missing)) if missing.is_empty() => Ok(Arc::new(Access { api, cannot_drain: None })),
+            Ok((api, missing)) if missing.is_empty() => Ok(Access { api, cannot_drain: None }),
             Ok((api, missing)) => {
-                let reason = forbidden(&self.caller().await, &missing);
-                if missing.iter().any(Right::is_to_read) {
-                    return Err(reason);
+                // This very run may be about to bind the role.
+                let fault = Fault::passing(forbidden(&self.caller().await, &missing));
+                match missing.iter().any(Right::is_to_read) {
+                    true => Err(fault),
+                    false => Ok(Access { api, cannot_drain: Some(fault) }),
                 }
-                Ok(Arc::new(Access { api, cannot_drain: Some(reason) }))
             }
-            Err(error) if error.is_unrecognised() => Err(unrecognised(&self.caller().await)),
-            Err(error) => Err(format!("{} {}", sentence(&error), advice(&error, cluster))),
+            Err(error) if error.is_unrecognised() => Err(Fault::passing(unrecognised(&self.caller().await))),
+            Err(error) => {
+                let message = format!("{} {}", sentence(&error), advice(&error, &cluster));
+                Err(Fault { message, ..kube_fault(error) })
+            }
         }
     }
 
@@ -68,7 +77,8 @@ impl Lookups {
         if let Some(role) = &self.kubernetes.role_arn {
             return role.clone();
         }
-        let arn = tokio::time::timeout(TIME_TO_NAME_THE_CALLER, self.aws.caller()).await;
+        let arn =
+            tokio::time::timeout(TIME_TO_NAME_THE_CALLER, self.memos.caller.get((), self.aws.caller())).await;
         arn.ok().and_then(Result::ok).unwrap_or_else(|| "the provider's IAM principal".into())
     }
 }

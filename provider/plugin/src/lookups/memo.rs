@@ -10,22 +10,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use eksnodes_aws::{Error, Result};
+use eksnodes_aws::Error;
 use futures::TryFutureExt;
 use tokio::sync::OnceCell;
 
-type Cells<K, V> = BTreeMap<K, Arc<OnceCell<Result<V>>>>;
+type Result<T, E = Error> = std::result::Result<T, E>;
+type Cells<K, V, E> = BTreeMap<K, Arc<OnceCell<Result<V, E>>>>;
 
-pub struct Memo<K, V>(Mutex<Cells<K, V>>);
+pub struct Memo<K, V, E = Error>(Mutex<Cells<K, V, E>>);
 
-impl<K, V> Default for Memo<K, V> {
+impl<K, V, E> Default for Memo<K, V, E> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<K: Ord, V: Clone> Memo<K, V> {
-    pub fn get(&self, key: K, fetch: impl Future<Output = Result<V>>) -> impl Future<Output = Result<V>> {
+impl<K: Ord, V: Clone, E: Clone> Memo<K, V, E> {
+    pub fn get(
+        &self,
+        key: K,
+        fetch: impl Future<Output = Result<V, E>>,
+    ) -> impl Future<Output = Result<V, E>> {
         let mut cells = self.cells();
         let cell = cells.entry(key).or_default();
         if cell.get().is_some_and(Result::is_err) {
@@ -43,7 +48,7 @@ impl<K: Ord, V: Clone> Memo<K, V> {
         }
     }
 
-    fn cells(&self) -> MutexGuard<'_, Cells<K, V>> {
+    fn cells(&self) -> MutexGuard<'_, Cells<K, V, E>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

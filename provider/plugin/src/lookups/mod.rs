@@ -20,10 +20,11 @@ use eksnodes_model::config::Kubernetes;
 use eksnodes_model::eks::ami::AmiType;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::{Minor, ownership};
+use eksnodes_model::plan::drain::Fault;
 use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use tokio::time::Instant;
 
-pub use self::kubernetes::Access;
+use self::kubernetes::Access;
 use self::listing::Listing;
 use self::memo::{BatchMemo, Denials, Memo};
 pub use self::observe::confirmed;
@@ -48,7 +49,9 @@ struct Memos {
     vpc_cidrs: Memo<String, Vec<String>>,
     routes: Memo<String, Routes>,
     clusters: Memo<String, Option<Cluster>>,
-    kubernetes: Memo<String, std::result::Result<Arc<Access>, String>>,
+    caller: Memo<(), String>,
+    kubernetes: Memo<String, Access, Fault>,
+    auto_scaling_group_names: Memo<GroupId, Option<String>>,
     instance_types: BatchMemo<InstanceType>,
     sized_types: Memo<(i32, i64), Arc<BTreeMap<String, InstanceType>>>,
     offerings: BatchMemo<BTreeSet<String>>,
@@ -150,6 +153,11 @@ impl Lookups {
             .get(wanted.clone(), confirmed(|| self.aws.template_source(&wanted), Option::is_some))
             .await;
         found.trying("read the imported template version")?.map(Some).ok_or(Failure::SourceVanished(wanted))
+    }
+
+    pub async fn auto_scaling_group_name(&self, id: &GroupId) -> Result<Option<String>> {
+        let fetch = || async { Ok(self.aws.group(id).await?.and_then(|group| group.auto_scaling_group)) };
+        self.memos.auto_scaling_group_names.get_if_found(id.clone(), confirmed(fetch, Option::is_some)).await
     }
 
     /// The group as this run first saw it, and when that was.

@@ -56,10 +56,6 @@ impl<'a> Clock<'a> {
         self.allowed
     }
 
-    pub fn is_half_spent(&self) -> bool {
-        self.started.elapsed() >= self.allowed / 2
-    }
-
     /// Whether it is still in order to start something.
     pub fn check(&self, phase: &'static str) -> Result<(), Failure> {
         if self.cancellation.time.get().is_some_and(|time| time.elapsed() >= self.grace) {

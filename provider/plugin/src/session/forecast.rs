@@ -6,7 +6,7 @@ use std::time::Duration;
 use eksnodes_model::change::forecast::{Census, Disturbance, Ending, Forecast, Prospect};
 use eksnodes_model::change::preview::{self, Outlook, Promise};
 use eksnodes_model::eks::naming::GroupId;
-use eksnodes_model::inputs::DrainMode;
+use eksnodes_model::plan::drain::policy::{self, Trouble, Verdict};
 use eksnodes_model::state::Sighting;
 
 use super::Operation;
@@ -17,12 +17,12 @@ const AGE_FOR_A_REMOVAL: Duration = Duration::from_secs(5);
 
 impl Operation<'_> {
     pub fn may_call_kubernetes(self) -> bool {
-        self.drain.mode() != DrainMode::Off
+        policy::calls_kubernetes(self.drain.mode())
     }
 
-    /// For where there is nothing to ask Kubernetes. The `promise` holds unless drains are off.
-    pub fn blind_outlook(self, promise: Promise) -> Outlook {
-        Outlook::without_forecast(if self.may_call_kubernetes() { promise } else { Promise::NoDrain })
+    /// For where there is nothing to ask Kubernetes.
+    pub fn blind_outlook(self) -> Outlook {
+        Outlook::without_forecast(if self.may_call_kubernetes() { Promise::Drain } else { Promise::NoDrain })
     }
 
     /// Lets the forecasts of other groups count on the nodes that this one will have.
@@ -36,27 +36,32 @@ impl Operation<'_> {
             .insert(group.name, prospect);
     }
 
-    /// For a preview. It fails if a drain is required, surely needed, and cannot be had.
+    /// For a preview. It fails if a drain is required, surely needed, and cannot be had. It asks only for the right
+    /// to list, since CI often previews with a weaker role than it deploys with.
     pub async fn outlook(self, disturbance: &Disturbance) -> Result<Outlook, Failure> {
         if !self.may_call_kubernetes() {
             return Ok(Outlook::default());
         }
         let cluster = &disturbance.group.cluster;
         self.note_prospect(disturbance.group.clone(), disturbance.prospect.clone());
-        let obstacle = match self.lookups.kubernetes(cluster).await {
-            Ok(access) => access.cannot_drain.clone().filter(|_| disturbance.ending != Ending::No),
-            Err(reason) => Some(reason),
-        };
-        // What EKS and Kubernetes evict by themselves takes only the right to list.
-        let census = match &obstacle {
-            Some(reason) if !disturbance.rolls && disturbance.new_taints.is_empty() => Err(reason.clone()),
-            _ => self.lookups.census(cluster, Duration::MAX).await,
-        };
-        let promise = match (obstacle.as_ref().or(census.as_ref().err()), disturbance.ending) {
-            (None, _) => Promise::Drain,
-            (Some(_), Ending::No) => Promise::NoDrain,
-            (Some(_), Ending::Perhaps) if self.drain.mode() == DrainMode::Required => Promise::Refusal,
-            (Some(reason), _) => self.go_without_a_drain(cluster, reason).await.map(|()| Promise::NoDrain)?,
+        let census = self.lookups.census(cluster, Duration::MAX).await;
+        let promise = match (&census, disturbance.ending) {
+            (Ok(_), _) => Promise::Drain,
+            (Err(reason), Ending::No) => {
+                self.warn_of_unchecked_pods(cluster, reason).await;
+                Promise::NoDrain
+            }
+            (Err(reason), ending) => {
+                let report = policy::no_access(cluster, reason);
+                match self.verdict(Trouble::NoAccess) {
+                    Verdict::Stop if ending == Ending::Perhaps => Promise::Refusal,
+                    Verdict::Stop => return Err(Failure::Refused(Trouble::NoAccess.error(&report))),
+                    Verdict::Warn | Verdict::Ignore => {
+                        self.warn_of_cluster(&Trouble::NoAccess.warning(&report)).await;
+                        Promise::NoDrain
+                    }
+                }
+            }
         };
         let forecast = census.ok().map(|census| {
             let mut notes = self.session.handoff.shared();
@@ -65,13 +70,29 @@ impl Operation<'_> {
         Ok(Outlook { promise, forecast })
     }
 
+    /// For a deployment in which EKS or Kubernetes moves pods, and which may have had no preview.
+    pub async fn make_sure_of_a_view(self, cluster: &str) {
+        if self.may_call_kubernetes()
+            && let Err(reason) = self.lookups.census(cluster, Duration::MAX).await
+        {
+            self.warn_of_unchecked_pods(cluster, &reason).await;
+        }
+    }
+
+    async fn warn_of_unchecked_pods(self, cluster: &str, reason: &str) {
+        match self.verdict(Trouble::Unchecked) {
+            Verdict::Stop | Verdict::Warn => self.warn_of_cluster(&policy::unchecked(cluster, reason)).await,
+            Verdict::Ignore => {}
+        }
+    }
+
     /// Delete's first message, unless the group has no node or cannot be drained.
     pub async fn forecast_of_removal(self, old: &Sighting) -> Option<String> {
         let nodes = old.observed.auto_scaling_group.as_ref()?.instances.len();
         if nodes == 0 || !self.may_call_kubernetes() {
             return None;
         }
-        self.lookups.kubernetes(&old.id.cluster).await.ok().filter(|access| access.cannot_drain.is_none())?;
+        self.lookups.right_to_drain(&old.id.cluster).await.ok()?;
         let census = self.census_if_any(&old.id.cluster, AGE_FOR_A_REMOVAL).await?;
         let forecast = Forecast::of(&Disturbance::removal(old.id.clone()), &census, &Default::default());
         Some(preview::removal(nodes, &forecast))

@@ -18,8 +18,6 @@
 //! | `region_move` | DiffConfig | Diff, Check | No group is replaced for its region |
 //! | `urns` | Diff | Delete | The notes are those under the URN that Delete is given |
 //! | `fresh_groups` | Create | Delete | A group with no `successor` has none under another URN either |
-//! | `unready` | Create | Delete | It waits for the successor's nodes too |
-//! | `pacing` | Every drain | The same | A workload with no budget waits only for its terminating pods |
 //! | `prospects` | The previews of Create and Update | The same | A forecast takes the other groups as they are |
 //! | `deleted_groups` | Delete | Create | No group was deleted first under another URN |
 //! | `leaving` | Delete | The same | The other groups with a role count as staying |
@@ -34,7 +32,6 @@ use eksnodes_model::change::Changes;
 use eksnodes_model::change::forecast::Prospects;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::inputs::{Drain, Ignored};
-use eksnodes_model::plan::drain::Pacing;
 use eksnodes_model::plan::succession::Unstated;
 use eksnodes_model::state::State;
 use eksnodes_model::value::Object;
@@ -81,10 +78,6 @@ pub struct SharedNotes {
     pub urns: BTreeMap<String, Urn>,
     /// Those that were made with no predecessor in sight, each with its inputs.
     pub fresh_groups: Vec<(Object, Successor)>,
-    /// The ARNs of new groups whose nodes have been waited for in vain.
-    pub unready: BTreeSet<String>,
-    /// By cluster.
-    pub pacing: BTreeMap<String, Pacing>,
     /// By cluster.
     pub prospects: BTreeMap<String, Prospects>,
     /// Those that were deleted with no successor in sight, each with its inputs.

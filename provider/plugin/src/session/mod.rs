@@ -44,7 +44,7 @@ pub struct Session {
     pub handoff: Handoff,
     pub rollouts: Rollouts,
     lookups: OnceCell<Lookups>,
-    undrained_clusters: Mutex<BTreeSet<String>>,
+    cluster_warnings: Mutex<BTreeSet<String>>,
 }
 
 impl Session {
@@ -55,7 +55,7 @@ impl Session {
         instance: Instance,
     ) -> Self {
         let stack = instance.urn.as_ref().map_or_else(OnceLock::new, |urn| urn.stack().to_owned().into());
-        let (cancellation, handoff, rollouts, lookups, undrained_clusters) = Default::default();
+        let (cancellation, handoff, rollouts, lookups, cluster_warnings) = Default::default();
         Self {
             config,
             drain_variable,
@@ -68,7 +68,7 @@ impl Session {
             handoff,
             rollouts,
             lookups,
-            undrained_clusters,
+            cluster_warnings,
         }
     }
 
@@ -132,8 +132,8 @@ impl Session {
     }
 
     /// Whether this is the first time in the run.
-    fn note_undrained(&self, cluster: &str) -> bool {
-        self.undrained_clusters.lock().unwrap_or_else(PoisonError::into_inner).insert(cluster.into())
+    fn is_news(&self, warning: &str) -> bool {
+        self.cluster_warnings.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.into())
     }
 
     pub fn max_disruption(&self, draft: &Draft) -> Known<Disruption> {

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use eksnodes_model::change::Comparison;
-use eksnodes_model::inputs::{DRAIN_VARIABLE, Drain, DrainMode};
+use eksnodes_model::inputs::Drain;
+use eksnodes_model::plan::drain::policy::{self, Trouble, Verdict};
 use eksnodes_model::resolve::Prior;
 use eksnodes_model::state::Sighting;
 use eksnodes_rpc::Log;
@@ -45,26 +46,15 @@ impl<'a> Operation<'a> {
         Self { drain: self.session.drain(own.unwrap_or_default()), ..self }
     }
 
-    /// For a cluster whose Kubernetes API cannot be used. `reason` says why, and the fix, in whole sentences.
-    pub async fn go_without_a_drain(self, cluster: &str, reason: &str) -> Result<(), Failure> {
-        let problem = format!("The nodes of cluster {cluster} cannot be drained");
-        match self.drain.mode() {
-            DrainMode::Required => {
-                return Err(Failure::Refused(format!(
-                    "{problem}, and the drain mode is Required. {reason} To let EKS remove nodes whatever the \
-                     disruption budgets say, run with {DRAIN_VARIABLE}=BestEffort."
-                )));
-            }
-            DrainMode::BestEffort if self.session.note_undrained(cluster) => {
-                let warning = format!(
-                    "{problem}, so a replacement, a removal or a lower size ends them whatever the disruption \
-                     budgets say. {reason} To do without drains and this warning, set drain.mode to Off."
-                );
-                self.log.warn(&warning).await;
-            }
-            DrainMode::BestEffort | DrainMode::Off => {}
+    pub fn verdict(self, trouble: Trouble) -> Verdict {
+        policy::on(self.drain.mode(), trouble)
+    }
+
+    /// For a cluster whose Kubernetes API cannot be used. Its groups all meet that, and the user need hear it once.
+    pub async fn warn_of_cluster(self, warning: &str) {
+        if self.session.is_news(warning) {
+            self.log.warn(warning).await;
         }
-        Ok(())
     }
 
     /// For the last few calls, which leave things in order for the next run.

@@ -19,6 +19,7 @@ mod interruptions;
 mod manual;
 mod mid_roll;
 mod moto;
+mod no_kubernetes;
 mod notices;
 mod opentofu;
 mod packaging;

@@ -63,7 +63,8 @@ fn the_policy_has_every_call_in_the_source() {
 
 #[test]
 fn the_policy_allows_every_call_of_a_groups_life_and_no_other() {
-    let scenario = Scenario::new();
+    let mut scenario = Scenario::new();
+    scenario.stack.let_it_drain();
     let role = format!("arn:aws:iam::{}:role/deployer", seed::ACCOUNT);
     scenario.stack.run(&["config", "set", "--path", "eksnodes:assumeRole.roleArn", &role]);
     scenario.stack.set_config("eksnodes:maxRetries", "0");

@@ -1,96 +1,176 @@
-//! Getting into Kubernetes, and doing without it. The default mode breaks no program that worked before.
+//! Getting into Kubernetes, and the rights that it takes there and in IAM.
 
 use std::net::TcpListener;
 
-use eksnodes_sim::{ApiServer, Effect, Fault, seed};
-use serde_json::{Value as Json, json};
+use eksnodes_sim::{ApiServer, Effect, Fault, Workload, seed};
+use serde_json::json;
 
-use crate::bed::{Bed, on_spot, sized, web};
-use crate::grpc::{Stack, assert_mentions, with};
+use crate::bed::{Bed, best_effort, on_spot, sized, wait_until, web, while_running};
+use crate::grpc::{Plugin, Stack, assert_mentions, with};
 
-const UNDRAINED: &str = "cannot be drained";
+/// What the manual of 0.1.0 had users grant.
+const RELEASED_ROLE: &str = r#"
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: released}
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [list, patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+"#;
+const LISTING_ROLE: &str = r#"
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: listing}
+rules:
+  - {apiGroups: ["", policy], resources: [nodes, pods, poddisruptionbudgets], verbs: [list]}
+"#;
+/// Kubernetes answers 429 to every request of the group `throttled`.
+const JAIL: &str = r#"
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata: {name: jail}
+spec:
+  type: Limited
+  limited: {nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: {type: Reject}}
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata: {name: jail}
+spec:
+  matchingPrecedence: 100
+  priorityLevelConfiguration: {name: jail}
+  rules:
+    - subjects: [{kind: Group, group: {name: throttled}}]
+      resourceRules: [{verbs: ["*"], apiGroups: ["*"], resources: ["*"], clusterScope: true, namespaces: ["*"]}]
+"#;
 
-fn by_default(nodes: u32) -> Json {
-    with(&sized(nodes), json!({"drain": null}))
+/// With a key of its own, since the API server remembers a token that it has accepted.
+fn sign_in(bed: &Bed, stack: &mut Stack, key: &str, groups: &[&str]) {
+    stack.config = with(&stack.config, json!({"accessKey": key, "secretKey": seed::SECRET_KEY}));
+    bed.set_access_entry(seed::CALLER, groups);
 }
 
-/// A replacement warns once and is what it was without drains. Under `Required` it writes nothing.
 #[track_caller]
-fn assert_does_without(bed: &Bed, stack: &mut Stack, reasons: &[&str]) {
-    stack.preview(&on_spot(&sized(2))).failed_with(&[reasons, &["Required", "EKSNODES_DRAIN"]].concat());
-
-    let warnings = stack.up(&on_spot(&by_default(2))).succeeded().warnings;
-    assert_eq!((warnings.lines().count(), warnings.matches(UNDRAINED).count()), (1, 1), "{warnings}");
-    assert_mentions(&warnings, reasons);
-    assert_eq!(stack.written(), ["CreateNodegroup", "UntagResource", "DeleteNodegroup"]);
+fn assert_stops_the_preview(bed: &Bed, stack: &mut Stack, reasons: &[&str]) {
+    stack
+        .preview(&on_spot(&sized(2)))
+        .failed_with(&[reasons, &["cannot be drained", "EKSNODES_DRAIN=Off"]].concat());
     assert_eq!(bed.writes().unwrap(), []);
 }
 
 #[test]
-fn an_endpoint_that_hangs_costs_one_warning() {
-    let (bed, mut stack) = Bed::running(&by_default(2), &[]);
+fn an_endpoint_that_hangs_stops_the_preview() {
+    let (bed, mut stack) = Bed::running(&sized(2), &[]);
     // Connections wait in its queue, and nothing ever answers them.
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let endpoint = format!("https://{}", silent.local_addr().unwrap());
     stack.aws.set_api_server(seed::CLUSTER, ApiServer { endpoint, ..bed.api_server() }).unwrap();
 
-    assert_does_without(&bed, &mut stack, &["did not answer", "endpointPublicAccess", "kubernetes.proxyUrl"]);
+    assert_stops_the_preview(
+        &bed,
+        &mut stack,
+        &["did not answer", "endpointPublicAccess", "kubernetes.proxyUrl"],
+    );
 }
 
 #[test]
-fn no_access_entry_costs_one_warning() {
-    let (bed, mut stack) = Bed::running(&by_default(2), &[]);
-    // Another key, since the API server remembers a token that it has accepted.
-    stack.config = with(&stack.config, json!({"accessKey": "stranger", "secretKey": seed::SECRET_KEY}));
+fn no_access_entry_stops_the_preview_and_so_does_one_without_the_role() {
+    let (bed, mut stack) = Bed::running(&sized(2), &[]);
+    sign_in(&bed, &mut stack, "stranger", &[]);
     bed.remove_access_entry(seed::CALLER);
+    assert_stops_the_preview(&bed, &mut stack, &["does not recognise", seed::CALLER, "access entry"]);
 
-    assert_does_without(&bed, &mut stack, &["does not recognise", seed::CALLER, "access entry"]);
+    sign_in(&bed, &mut stack, "visitor", &["visitors"]);
+    assert_stops_the_preview(&bed, &mut stack, &["does not allow", "ClusterRole"]);
 }
 
 #[test]
-fn an_access_entry_without_the_role_costs_one_warning() {
-    let (bed, mut stack) = Bed::running(&by_default(2), &[]);
-    stack.config = with(&stack.config, json!({"accessKey": "visitor", "secretKey": seed::SECRET_KEY}));
-    bed.set_access_entry(seed::CALLER, &["visitors"]);
-
-    assert_does_without(&bed, &mut stack, &["does not allow", "ClusterRole"]);
-}
-
-#[test]
-fn a_bad_certificate_costs_one_warning() {
-    let endpoint = |bed: &Bed| bed.api_server().endpoint;
+fn a_bad_certificate_stops_a_replacement_and_under_best_effort_costs_one_warning() {
     let no_certificate = ApiServer::invalid(seed::CLUSTER);
     for (authority, reason) in
         [(no_certificate, "certificate authority"), (ApiServer::default(), "is not signed by")]
     {
-        let (bed, mut stack) = Bed::running(&by_default(2), &[]);
-        stack.aws.set_api_server(seed::CLUSTER, ApiServer { endpoint: endpoint(&bed), ..authority }).unwrap();
+        let (bed, mut stack) = Bed::running(&sized(2), &[]);
+        let endpoint = bed.api_server().endpoint;
+        stack.aws.set_api_server(seed::CLUSTER, ApiServer { endpoint, ..authority }).unwrap();
+        assert_stops_the_preview(&bed, &mut stack, &[reason]);
 
-        assert_does_without(&bed, &mut stack, &[reason]);
+        let warnings = stack.up(&on_spot(&best_effort(&sized(2)))).succeeded().warnings;
+        assert_eq!(warnings.matches(reason).count(), 1, "{warnings}");
+        assert_eq!(stack.written(), ["CreateNodegroup", "UntagResource", "DeleteNodegroup"]);
         assert_eq!(bed.journal().unwrap(), []);
     }
 }
 
 #[test]
-fn under_the_old_iam_policy_a_shrink_warns_once_and_goes_through_eks() {
-    let (bed, mut stack) = Bed::running(&by_default(2), &[web()]);
-    stack.aws.inject(Fault::on("TerminateInstanceInAutoScalingGroup", Effect::AccessDenied).always());
+fn a_spell_of_401_or_429_as_a_replacement_begins_is_only_a_pause() {
+    for status in [401, 429] {
+        let (bed, mut stack) = Bed::running(&sized(2), &[web()]);
+        bed.apply_yaml(JAIL).unwrap();
+        wait_until("the jail is in force", || {
+            bed.get("/apis/flowcontrol.apiserver.k8s.io/v1/flowschemas/jail").unwrap()["status"]["conditions"]
+                .is_array()
+        });
+        sign_in(&bed, &mut stack, &format!("refused-with-{status}"), &["eksnodes", "throttled"]);
+        if status == 401 {
+            bed.remove_access_entry(seed::CALLER);
+        }
 
-    let warnings = stack.up(&by_default(1)).succeeded().warnings;
-    assert_eq!(warnings.lines().count(), 1, "{warnings}");
-    assert_mentions(&warnings, &["autoscaling:TerminateInstanceInAutoScalingGroup"]);
-    assert_eq!(stack.group().nodes.len(), 1);
+        let relent = |plugin: &Plugin| {
+            plugin.await_message("trying again: ");
+            bed.set_access_entry(seed::CALLER, &["eksnodes"]);
+        };
+        let outcome = while_running(&mut stack, |stack| stack.up(&on_spot(&best_effort(&sized(2)))), relent);
+        assert_eq!(outcome.succeeded().warnings, "");
+        assert!(bed.journal().unwrap().iter().any(|call| call.status == status));
+        assert_eq!((bed.harmed(), bed.lowest_ready("shop/web")), (vec![], 2));
+    }
+}
+
+#[test]
+fn the_released_cluster_role_still_drains() {
+    let (bed, mut stack) = Bed::running(&sized(2), &[web(), Workload::new("shop/cart", 3)]);
+    bed.apply_yaml(RELEASED_ROLE).and_then(|()| bed.bind("released", "released")).unwrap();
+    sign_in(&bed, &mut stack, "released", &["released"]);
+
+    assert_eq!(stack.up(&on_spot(&sized(2))).succeeded().warnings, "");
+    assert_eq!((bed.harmed(), bed.lowest_ready("shop/web"), bed.lowest_ready("shop/cart")), (vec![], 2, 2));
     bed.assert_unmarked(&stack.aws);
 }
 
 #[test]
+fn a_preview_needs_only_the_right_to_list() {
+    let (bed, mut stack) = Bed::running(&sized(2), &[web()]);
+    bed.apply_yaml(LISTING_ROLE).and_then(|()| bed.bind("listing", "listing")).unwrap();
+    sign_in(&bed, &mut stack, "reader", &["listing"]);
+
+    assert_mentions(&stack.preview(&on_spot(&sized(2))).succeeded().warnings, &["drains 3 pods"]);
+    assert_mentions(&stack.preview(&sized(1)).succeeded().warnings, &["drains up to 3 pods"]);
+}
+
+#[test]
+fn without_the_right_to_end_an_instance_a_shrink_stops_in_any_mode() {
+    let (bed, mut stack) = Bed::running(&sized(2), &[web()]);
+    stack.aws.inject(Fault::on("TerminateInstanceInAutoScalingGroup", Effect::AccessDenied).always());
+
+    stack
+        .up(&best_effort(&sized(1)))
+        .failed_with(&["autoscaling:TerminateInstanceInAutoScalingGroup", "EKSNODES_DRAIN=Off"]);
+    assert_eq!(stack.group().nodes.len(), 2);
+    bed.assert_unharmed(&[("shop/web", 2)]);
+    bed.assert_open(&stack.aws);
+}
+
+#[test]
 fn without_the_optional_iam_actions_a_replacement_warns_once_and_still_drains() {
-    let (bed, mut stack) = Bed::running(&by_default(2), &[web()]);
+    let (bed, mut stack) = Bed::running(&sized(2), &[web()]);
     for action in ["CreateOrUpdateTags", "DeleteTags", "SuspendProcesses", "ResumeProcesses"] {
         stack.aws.inject(Fault::on(format!("autoscaling:{action}"), Effect::AccessDenied).always());
     }
 
-    let warnings = stack.up(&on_spot(&by_default(2))).succeeded().warnings;
+    let warnings = stack.up(&on_spot(&sized(2))).succeeded().warnings;
     assert_eq!(warnings.lines().count(), 1, "{warnings}");
     assert_mentions(&warnings, &["an autoscaler may grow the group"]);
     bed.assert_unharmed(&[("shop/web", 2)]);

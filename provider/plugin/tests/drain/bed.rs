@@ -54,7 +54,8 @@ impl Bed {
     }
 
     pub fn with_cli() -> (Self, Scenario) {
-        let scenario = Scenario::new();
+        let mut scenario = Scenario::new();
+        scenario.stack.let_it_drain();
         (Self::under(|it| it.attach(&scenario.aws, seed::CLUSTER).unwrap()), scenario)
     }
 
@@ -93,6 +94,25 @@ impl Bed {
         wait_until("an eviction is refused", || self.evictions().iter().any(|call| call.status == 429));
     }
 
+    /// Has admission refuse this operation on a core resource wherever `condition` holds, from now on. It
+    /// outlasts the test, so the condition must be that test's own. Returns once `is_refused`.
+    pub fn forbid(
+        &self,
+        name: &str,
+        [operation, resource]: [&str; 2],
+        condition: &str,
+        is_refused: impl FnMut() -> bool,
+    ) {
+        let object = |kind, spec| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec});
+        let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": [operation], "resources": [resource]});
+        let validation = json!({"expression": format!("!({condition})"), "reason": "Forbidden"});
+        let policy = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [validation]});
+        self.apply(&object("ValidatingAdmissionPolicy", policy)).unwrap();
+        let binding = json!({"policyName": name, "validationActions": ["Deny"]});
+        self.apply(&object("ValidatingAdmissionPolicyBinding", binding)).unwrap();
+        wait_until("the policy is in force", is_refused);
+    }
+
     pub fn delete_budget(&self, name: &str) {
         self.delete(&format!("/apis/policy/v1/namespaces/shop/poddisruptionbudgets/{name}")).unwrap();
     }
@@ -120,15 +140,26 @@ impl Bed {
     /// Every node takes pods, and every Auto Scaling group is as EKS made it.
     #[track_caller]
     pub fn assert_unmarked(&self, aws: &Simulator) {
+        self.assert_open(aws);
+        for node in self.nodes().unwrap() {
+            assert!(node["metadata"]["annotations"].is_null(), "{}", node["metadata"]);
+        }
+        assert!(aws.node_groups().iter().all(|group| !group.asg.tags.contains_key("eksnodes:held")));
+    }
+
+    /// The same, but that the headcounts of workloads which are not back may be left, and the note with them.
+    #[track_caller]
+    pub fn assert_open(&self, aws: &Simulator) {
         for node in self.nodes().unwrap() {
             let (metadata, name) = (&node["metadata"], &node["metadata"]["name"]);
             assert_ne!(node["spec"]["unschedulable"], true, "{name} is cordoned");
             assert!(metadata["labels"][EXCLUDED].is_null(), "{name} is out of load balancers");
-            assert!(metadata["annotations"].is_null(), "{name} has {}", metadata["annotations"]);
+            let mut annotations = metadata["annotations"].as_object().into_iter().flatten();
+            assert!(annotations.all(|(key, _)| key == "eksnodes/headcounts"), "{metadata}");
         }
         for NodeGroup { asg, .. } in aws.node_groups() {
-            assert!(DISCOVERY_TAGS.iter().all(|key| asg.tags.contains_key(*key)), "{asg:?}");
-            assert!(!asg.tags.contains_key("eksnodes:held") && asg.suspended_processes.is_empty(), "{asg:?}");
+            assert!(DISCOVERY_TAGS.iter().all(|key| asg.propagated_tags.contains(*key)), "{asg:?}");
+            assert!(asg.suspended_processes.is_empty(), "{asg:?}");
         }
     }
 }
@@ -152,11 +183,11 @@ pub fn set_mode_variable(stack: &mut Stack, mode: &str) {
     stack.restart_plugin();
 }
 
-/// A group of this size under the mode `Required`, in which no fault of a drain passes for a warning.
+/// A group of this size, in the default mode and with no soak.
 pub fn sized(nodes: u32) -> Json {
     json!({
         "scalingConfig": {"minSize": nodes, "maxSize": 5, "desiredSize": nodes},
-        "drain": {"mode": "Required", "stallTimeoutSeconds": 60},
+        "drain": {"stallTimeoutSeconds": 120, "soakSeconds": 0},
     })
 }
 
@@ -165,8 +196,15 @@ pub fn on_spot(inputs: &Json) -> Json {
     with(inputs, json!({"capacityType": "SPOT"}))
 }
 
-pub fn impatient(inputs: &Json, mode: &str) -> Json {
-    with(inputs, json!({"drain": {"mode": mode, "stallTimeoutSeconds": 2}}))
+/// For a drain that is sure to stall.
+pub fn impatient(inputs: &Json) -> Json {
+    with(inputs, json!({"drain": {"stallTimeoutSeconds": 3, "soakSeconds": 0}}))
+}
+
+pub fn best_effort(inputs: &Json) -> Json {
+    let mut inputs = inputs.clone();
+    inputs["drain"]["mode"] = "BestEffort".into();
+    inputs
 }
 
 /// Three pods, of which two must stay.

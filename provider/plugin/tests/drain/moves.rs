@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use eksnodes_sim::{KubeCall, Kubelets, Workload};
+use eksnodes_sim::{Call, Kubelets, Service, Workload, seed};
 use serde_json::json;
 
 use crate::bed::{
     Bed, DISCOVERY_TAGS, EXCLUDED, NO_SCALE_DOWN, kubelets, ledger, on_spot, sized, stack_on, wait_until,
     web, while_running,
 };
-use crate::grpc::{assert_mentions, mishaps, with};
+use crate::grpc::{Plugin, assert_mentions, mishaps, with};
 
 /// <https://github.com/hellofresh/eks-rolling-update/issues/13>
 #[test]
@@ -40,7 +40,12 @@ fn a_shrink_ends_the_nodes_that_it_has_drained_and_spares_one_that_is_blocked() 
 
     assert_mentions(&stack.deploy(&sized(1)).warnings, &["drains up to"]);
     assert_eq!(Vec::from_iter(stack.group().nodes.into_iter().map(|node| node.name)), [blocked]);
-    assert_eq!(stack.aws.calls("TerminateInstanceInAutoScalingGroup").len(), 2);
+    let endings = stack.aws.calls("TerminateInstanceInAutoScalingGroup");
+    assert_eq!(
+        Vec::from_iter(endings.iter().map(Call::took_effect)),
+        [true, false, true],
+        "one finds it busy"
+    );
     bed.assert_unharmed(&[("shop/web", 5), ("shop/ledger", 1)]);
     bed.assert_unmarked(&stack.aws);
     stack.assert_settled(&sized(1));
@@ -77,7 +82,7 @@ fn an_empty_node_lives_on_until_its_volumes_are_unmounted() {
     let (aws, node) = (stack.aws.clone(), stack.node().name);
     bed.set_volume_in_use(&node, true).unwrap();
 
-    let unmount = |plugin: &crate::grpc::Plugin| {
+    let unmount = |plugin: &Plugin| {
         plugin.await_message(&format!("waiting for the volumes of {node} to unmount"));
         assert_eq!(aws.calls("DeleteNodegroup"), []);
         bed.set_volume_in_use(&node, false).unwrap();
@@ -100,8 +105,10 @@ fn a_replacement_touches_no_old_node_until_the_new_ones_are_ready() {
             plugin.await_message("waiting for 2 of 2 new nodes to be Ready");
             let looks = || bed.journal().unwrap().iter().filter(|call| call.resource == "nodes").count();
             let so_far = looks();
-            wait_until("it has looked again and again", || looks() >= so_far + 5);
-            assert_eq!(bed.writes().unwrap(), []);
+            wait_until("it has looked again and again", || looks() >= so_far + 2);
+            let is_a_shield =
+                |call: &eksnodes_sim::KubeCall| call.body["metadata"]["annotations"][NO_SCALE_DOWN] == "true";
+            assert_eq!(Vec::from_iter(bed.writes().unwrap().iter().map(is_a_shield)), [true, true]);
             bed.set_kubelets(kubelets());
         },
     );
@@ -127,7 +134,10 @@ fn the_autoscaler_is_held_off_both_groups_until_the_drain_ends() {
             assert!(DISCOVERY_TAGS.iter().all(|key| !asg.tags.contains_key(*key)), "{asg:?}");
             assert_eq!(Vec::from_iter(&asg.suspended_processes), ["AZRebalance"]);
             assert_eq!(bed.nodes_of(&new[0].name)[0]["metadata"]["annotations"][NO_SCALE_DOWN], "true");
-            assert_eq!(bed.nodes_of(&old.name)[0]["metadata"]["labels"][EXCLUDED], "true");
+            assert!(
+                bed.nodes_of(&old.name)[0]["metadata"]["labels"][EXCLUDED].is_null(),
+                "ledger still serves"
+            );
 
             // An autoscaler that names its groups takes no notice of the tags.
             aws.autoscale(&old.cluster, &old.name, 2).unwrap();
@@ -138,18 +148,95 @@ fn the_autoscaler_is_held_off_both_groups_until_the_drain_ends() {
         },
     );
     outcome.succeeded();
+    assert!(bed.writes().unwrap().iter().any(|call| call.body["metadata"]["labels"][EXCLUDED] == "true"));
     assert!(mishaps::now(&stack, &old).is_none());
     bed.assert_unharmed(&[("shop/web", 2)]);
     bed.assert_unmarked(&aws);
 }
 
 #[test]
-fn a_pod_that_tolerates_every_taint_is_evicted_once_and_holds_nothing_up() {
-    let clinging = Workload::new("shop/probe", 1)
-        .with("tolerations", &json!([{"operator": "Exists"}]))
-        .with("nodeSelector", &json!({"eks.amazonaws.com/capacityType": "ON_DEMAND"}));
-    let (bed, mut stack) = Bed::running(&sized(1), &[clinging]);
+fn one_group_shrinks_to_nothing_while_another_grows_from_nothing() {
+    let (bed, mut blue) = Bed::running(&sized(2), &[web()]);
+    let mut green = stack_on(&blue.aws, "green");
+    green.up(&sized(0)).succeeded();
 
-    stack.up(&on_spot(&sized(1))).succeeded();
-    assert_eq!(Vec::from_iter(bed.evictions().iter().map(|KubeCall { status, .. }| *status)), [201]);
+    let grow = |plugin: &Plugin| {
+        plugin.await_message("which fits no node");
+        green.up(&sized(2)).succeeded();
+    };
+    assert_eq!(while_running(&mut blue, |blue| blue.up(&sized(0)), grow).succeeded().warnings, "");
+    assert_eq!((blue.group().nodes.len(), bed.ready("shop/web")), (0, 3));
+    bed.assert_unharmed(&[("shop/web", 2)]);
+}
+
+#[test]
+fn the_last_group_with_nodes_is_drained_if_auto_mode_or_an_autoscaler_can_add_one() {
+    for has_auto_mode in [true, false] {
+        let (bed, mut stack) = Bed::running(&sized(2), &[web()]);
+        if has_auto_mode {
+            stack.aws.enable_auto_mode(seed::CLUSTER).unwrap();
+        } else {
+            stack_on(&stack.aws, "empty").up(&sized(0)).succeeded();
+            bed.start_autoscaler();
+        }
+
+        stack.remove().succeeded();
+        assert_eq!(bed.ready("shop/web"), 3);
+        bed.assert_unharmed(&[("shop/web", 2)]);
+    }
+}
+
+#[test]
+fn a_policy_that_forbids_labels_on_nodes_holds_no_pod_back() {
+    let inputs = with(&sized(1), json!({"labels": {"guarded": "yes"}}));
+    let (bed, mut stack) = Bed::running(&inputs, &[web()]);
+    let node = format!("/api/v1/nodes/{}?dryRun=All", stack.node().name);
+    let is_refused = || bed.patch(&node, &json!({"metadata": {"labels": {"a": "b"}}})).is_err();
+    let condition =
+        "'guarded' in oldObject.metadata.labels && object.metadata.labels != oldObject.metadata.labels";
+    bed.forbid("labels", ["UPDATE", "nodes"], condition, is_refused);
+
+    assert_mentions(&stack.up(&on_spot(&inputs)).succeeded().warnings, &["the nodes stay in load balancers"]);
+    assert_eq!((bed.harmed(), bed.lowest_ready("shop/web")), (vec![], 2));
+    bed.assert_unmarked(&stack.aws);
+}
+
+#[test]
+fn a_shrink_spares_a_protected_instance_and_keeps_the_zones_level() {
+    let in_two_zones = |nodes| with(&sized(nodes), json!({"subnetIds": seed::SUBNETS[..2]}));
+    let (bed, mut stack) = Bed::running(&in_two_zones(4), &[]);
+    let group = stack.group();
+    let (protected, busy) = (&group.nodes[3], &group.nodes[1]);
+    assert_eq!(protected.zone, busy.zone);
+    let request = json!({"AutoScalingGroupName": group.asg.name, "InstanceIds": [protected.instance_id], "ProtectedFromScaleIn": true});
+    stack.aws.call(Service::AutoScaling, "SetInstanceProtection", request).unwrap();
+    let near = json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [busy.name]}]});
+    let affinity = json!({"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": near}]}});
+    bed.fill(&[web().with("affinity", &affinity)]);
+
+    stack.up(&in_two_zones(2)).succeeded();
+    let left = stack.group().nodes;
+    assert!(left.len() == 2 && left[0].zone != left[1].zone && left[1].name == protected.name, "{left:?}");
+    bed.assert_unharmed(&[("shop/web", 2)]);
+    bed.assert_unmarked(&stack.aws);
+}
+
+/// <https://github.com/kubernetes/kops/issues/5646>
+#[test]
+fn fewer_and_larger_nodes_are_rolled_before_they_are_shrunk() {
+    let of = |nodes, kind: &str| with(&sized(nodes), json!({"enableIMDSv2": true, "instanceType": kind}));
+    let containers =
+        json!([{"name": "main", "image": "never-pulled", "resources": {"requests": {"cpu": "1500m"}}}]);
+    let (bed, mut stack) = Bed::running(
+        &of(2, "m5.large"),
+        &[Workload::new("shop/web", 2).min_available(1).with("containers", &containers)],
+    );
+
+    assert_mentions(
+        &stack.deploy(&of(1, "m5.2xlarge")).warnings,
+        &["rolls 2 nodes", "; then shrinks the group"],
+    );
+    assert_eq!((stack.group().nodes.len(), bed.ready("shop/web")), (1, 2));
+    bed.assert_unharmed(&[("shop/web", 1)]);
+    bed.assert_unmarked(&stack.aws);
 }

@@ -97,7 +97,7 @@ fn left_by_releases() -> Vec<Json> {
 #[ignore = "`make pin-release` runs it"]
 fn pin_what_this_build_leaves() {
     let stalled = record(|_, stack| {
-        stack.up(&on_spot(&impatient(&sized(2), "Required"))).failed_with(&["the drain stalled"]);
+        stack.up(&on_spot(&impatient(&sized(2)))).failed_with(&["the drain stalled"]);
     });
     let killed = record(|bed, stack| {
         while_running(

@@ -25,11 +25,11 @@ fn a_canary_whose_drain_stalls_stops_the_rest_and_the_next_up_drains_one_group_a
     scenario.aws.clear_journal();
 
     // With one worker, a group that merely waited for the canary's Delete would wait for ever.
-    scenario.declare_set(&fleet(&on_spot(&impatient(&sized(1), "Required"))));
+    scenario.declare_set(&fleet(&on_spot(&impatient(&sized(1)))));
     scenario.run(&["up", "--parallel", "1"]).failed().printed("budget shop/ledger allows no eviction");
     assert_eq!(scenario.members_in("CreateNodegroup"), ["canary"]);
     assert_eq!(scenario.members_in("DeleteNodegroup"), [""; 0]);
-    bed.assert_unmarked(&scenario.aws);
+    bed.assert_open(&scenario.aws);
 
     bed.deploy(&on_the_canary(Workload::new("shop/ledger", 2).min_available(1))).unwrap();
     scenario.declare_set(&fleet(&on_spot(&sized(1)))).up().succeeded();

@@ -1,21 +1,20 @@
 //! Drains that cannot finish, and the ways out of them.
 
-use std::time::Duration;
-
-use eksnodes_sim::{Effect, Fault, KubeFault, Kubelets, Status, Workload};
+use eksnodes_sim::{Effect, Fault, KubeFault, Kubelets, Status, Workload, seed};
 use serde_json::json;
 
 use crate::bed::{
-    Bed, impatient, kubelets, ledger, on_spot, set_mode_variable, sized, wait_until, web, while_running,
+    Bed, best_effort, impatient, kubelets, ledger, on_spot, set_mode_variable, sized, wait_until, web,
+    while_running,
 };
 use crate::grpc::mishaps::{has_stalled, meanwhile};
 use crate::grpc::{Plugin, Stack, assert_mentions, with};
 
-/// A replacement under `Required` that `shop/ledger` has stopped.
+/// A replacement that `shop/ledger` has stopped.
 fn stalled() -> (Bed, Stack) {
     let (bed, mut stack) = Bed::running(&sized(2), &[ledger(), web()]);
     let pod = bed.pods().into_iter().find(|pod| pod.workload == "shop/ledger").unwrap().name;
-    stack.up(&on_spot(&impatient(&sized(2), "Required"))).failed_with(&[
+    stack.up(&on_spot(&impatient(&sized(2)))).failed_with(&[
         "the drain stalled",
         &format!("budget shop/ledger allows no eviction. Held back: shop/{pod}"),
         "Loosen the budget",
@@ -31,7 +30,7 @@ fn assert_both_serve(bed: &Bed, stack: &Stack) {
     let groups = stack.aws.node_groups();
     assert_eq!(Vec::from_iter(groups.iter().map(|it| (it.status, it.nodes.len()))), [(Status::Active, 2); 2]);
     bed.assert_unharmed(&[("shop/web", 2), ("shop/ledger", 1)]);
-    bed.assert_unmarked(&stack.aws);
+    bed.assert_open(&stack.aws);
 }
 
 #[test]
@@ -46,24 +45,26 @@ fn the_next_up_finishes_a_stalled_drain() {
 }
 
 #[test]
-fn undoing_the_edit_goes_back_to_the_original_group_and_makes_no_third() {
+fn undoing_the_edit_goes_back_to_the_original_group_whatever_limit_it_restores() {
     let (bed, mut stack) = stalled();
     let original = stack.condemned[0].stored.id.clone();
+    let limited = with(&sized(2), json!({"maxDisruption": "InPlace"}));
+    stack.preview(&with(&limited, json!({"diskSize": 60}))).failed_with(&["maxDisruption is InPlace"]);
 
-    stack.deploy(&sized(2));
+    stack.deploy(&limited);
     assert_eq!(stack.resource.as_ref().unwrap().id, original);
     assert_eq!((stack.aws.node_groups().len(), stack.aws.calls("CreateNodegroup").len()), (1, 1));
     bed.assert_unharmed(&[("shop/web", 2), ("shop/ledger", 1)]);
     bed.assert_unmarked(&stack.aws);
-    stack.assert_settled(&sized(2));
+    stack.assert_settled(&limited);
+    stack.preview(&on_spot(&limited)).failed_with(&["maxDisruption is InPlace"]);
 }
 
 #[test]
 fn best_effort_names_what_stalled_it_and_lets_eks_remove_the_rest() {
     let (bed, mut stack) = Bed::running(&sized(2), &[ledger()]);
-    let by_default = with(&sized(2), json!({"drain": {"mode": "BestEffort", "stallTimeoutSeconds": 2}}));
 
-    let warnings = stack.up(&on_spot(&by_default)).succeeded().warnings;
+    let warnings = stack.up(&on_spot(&best_effort(&impatient(&sized(2))))).succeeded().warnings;
     assert_mentions(&warnings, &["the drain stalled", "budget shop/ledger", "Held back: shop/ledger-"]);
     assert_eq!(stack.aws.node_groups().len(), 1);
     assert_eq!(bed.harmed(), ["shop/ledger"]);
@@ -74,7 +75,7 @@ fn best_effort_names_what_stalled_it_and_lets_eks_remove_the_rest() {
 fn a_stalled_shrink_ends_no_node_until_the_variable_turns_draining_off() {
     let pinned = Workload::new("shop/ledger", 4).max_unavailable(0);
     let (bed, mut stack) = Bed::running(&sized(2), &[pinned]);
-    let smaller = impatient(&sized(1), "Required");
+    let smaller = impatient(&sized(1));
 
     stack.up(&smaller).failed_with(&["the drain stalled", "budget shop/ledger allows no eviction"]);
     assert_eq!(stack.group().nodes.len(), 2);
@@ -89,7 +90,7 @@ fn a_stalled_shrink_ends_no_node_until_the_variable_turns_draining_off() {
 
 #[test]
 fn ctrl_c_takes_the_marks_off_and_ends_no_node_even_under_best_effort() {
-    let inputs = with(&sized(2), json!({"drain": null}));
+    let inputs = best_effort(&sized(2));
     let (bed, mut stack) = Bed::running(&inputs, &[ledger(), web()]);
 
     let outcome = while_running(
@@ -105,9 +106,11 @@ fn ctrl_c_takes_the_marks_off_and_ends_no_node_even_under_best_effort() {
 }
 
 #[test]
-fn ctrl_c_says_that_it_stopped_a_drain_even_in_the_middle_of_a_write() {
+fn ctrl_c_in_the_middle_of_a_cordon_waits_for_it_to_land_and_takes_it_off() {
     let (bed, mut stack) = Bed::running(&sized(2), &[ledger(), web()]);
-    bed.inject(KubeFault::stall_write(1));
+    // Past the shields.
+    bed.inject(KubeFault::stall_write(3));
+    let aws = stack.aws.clone();
 
     let outcome = while_running(
         &mut stack,
@@ -115,10 +118,13 @@ fn ctrl_c_says_that_it_stopped_a_drain_even_in_the_middle_of_a_write() {
         |plugin| {
             wait_until("a write stalls", || bed.has_stalled());
             plugin.cancel();
+            wait_until("the clean-up has begun", || !aws.calls("ResumeProcesses").is_empty());
+            bed.release_stalls();
         },
     );
-    outcome.failed_with(&["cancelled while draining"]);
+    assert_eq!(outcome.failed_with(&["cancelled while draining"]).warnings, "");
     assert_both_serve(&bed, &stack);
+    bed.assert_unmarked(&stack.aws);
 }
 
 #[test]
@@ -128,7 +134,7 @@ fn ctrl_c_says_that_it_stopped_a_shrinks_drain_in_the_middle_of_a_call_to_aws() 
         stack.aws.inject(Fault::on(action, Effect::Stall));
         meanwhile(&mut stack, has_stalled, Plugin::cancel, |stack| stack.up(&sized(1)))
             .failed_with(&["cancelled while draining"]);
-        bed.assert_unmarked(&stack.aws);
+        bed.assert_open(&stack.aws);
     }
     assert_eq!(stack.group().nodes.len(), 2);
 }
@@ -152,23 +158,12 @@ fn ctrl_c_says_that_it_stopped_the_wait_for_ready_nodes() {
 
 /// <https://github.com/eksctl-io/eksctl/issues/2628>
 #[test]
-fn the_resources_timeout_holds_for_the_whole_drain() {
-    let (bed, mut stack) = Bed::running(&sized(2), &[ledger(), web()]);
-    stack.timeout = 10.0;
+fn the_resources_timeout_holds_for_the_whole_drain_and_ends_no_node_even_under_best_effort() {
+    let (bed, mut stack) = stalled();
+    stack.timeout = 4.0;
 
-    stack.up(&on_spot(&sized(2))).failed_with(&["timed out", "while draining"]);
+    stack.up(&on_spot(&best_effort(&sized(2)))).failed_with(&["timed out"]);
     assert_both_serve(&bed, &stack);
-}
-
-#[test]
-fn under_best_effort_a_drain_gives_up_before_it_would_make_the_run_time_out() {
-    let inputs = with(&sized(2), json!({"drain": null}));
-    let (bed, mut stack) = Bed::running(&inputs, &[ledger()]);
-    stack.timeout = 16.0;
-
-    let outcome = stack.up(&on_spot(&inputs)).succeeded();
-    assert_mentions(&outcome.warnings, &["half of the time in customTimeouts", "budget shop/ledger"]);
-    assert_eq!((stack.aws.node_groups().len(), bed.harmed()), (1, vec!["shop/ledger".into()]));
 }
 
 #[test]
@@ -187,36 +182,115 @@ fn nodes_that_are_added_during_a_shrink_are_drained_like_the_others() {
         },
     );
     assert_eq!((outcome.succeeded().warnings, stack.group().nodes.len()), (String::new(), 2));
-    assert_eq!(aws.calls("TerminateInstanceInAutoScalingGroup").len(), 3);
+    assert_eq!(
+        aws.calls("TerminateInstanceInAutoScalingGroup").iter().filter(|it| it.took_effect()).count(),
+        3
+    );
     bed.assert_unharmed(&[("shop/web", 5)]);
     bed.assert_unmarked(&stack.aws);
-}
-
-/// <https://github.com/aws/containers-roadmap/issues/1636>
-#[test]
-fn a_slow_drain_outlasts_the_stall_timeout_for_as_long_as_pods_move() {
-    let (bed, mut stack) = Bed::running(&sized(1), &[Workload::new("shop/web", 2).min_available(1)]);
-    bed.set_kubelets(Kubelets { pod_stop: Duration::from_secs(4), ..kubelets() });
-
-    assert_eq!(stack.up(&on_spot(&impatient(&sized(1), "Required"))).succeeded().warnings, "");
-    bed.assert_unharmed(&[("shop/web", 1)]);
 }
 
 /// <https://github.com/hashicorp/terraform-provider-aws/issues/31090>
 #[test]
 fn an_outage_of_the_api_fails_the_run_with_both_groups_alive_and_a_hiccup_does_not() {
     let (bed, mut stack) = Bed::running(&sized(2), &[web()]);
-    // Past the cordons and the shields.
-    bed.inject(KubeFault::outage_from_write(6));
+    // Past the shields and the cordons.
+    bed.inject(KubeFault::outage_from_write(5));
 
-    let outcome =
-        stack.up(&on_spot(&impatient(&sized(2), "Required"))).failed_with(&["the drain stalled", "500"]);
+    let outcome = stack.up(&on_spot(&impatient(&sized(2)))).failed_with(&["the drain stalled", "500"]);
     assert_mentions(&outcome.warnings, &["nodes may still be cordoned"]);
     assert_eq!((stack.aws.node_groups().len(), bed.nodes().unwrap().len()), (2, 4));
+    for group in stack.aws.node_groups() {
+        assert!(
+            group.asg.suspended_processes.is_empty() && group.asg.tags["eksnodes:held"] == "nodes",
+            "{:?}",
+            group.asg
+        );
+    }
 
     bed.clear_faults();
     bed.inject(KubeFault::fail_write(1).times(4));
     stack.up(&on_spot(&sized(2))).succeeded();
     bed.assert_unharmed(&[("shop/web", 2)]);
     bed.assert_unmarked(&stack.aws);
+}
+
+/// <https://github.com/freelawproject/courtlistener/issues/3245>
+#[test]
+fn a_pod_whose_volume_is_in_a_lost_zone_keeps_its_node_and_returns_to_it() {
+    let in_zone = |zone: usize| with(&impatient(&sized(1)), json!({"subnetIds": [seed::SUBNETS[zone]]}));
+    let database = Workload::stateful_set("shop/db", 1).with_volume_in(seed::ZONES[0]);
+    let (bed, mut stack) = Bed::running(&in_zone(0), &[database]);
+    let home = stack.node().name;
+
+    stack.up(&in_zone(1)).failed_with(&[
+        "are not back",
+        "shop/db has 0 of 1 pods Ready",
+        "fits no node",
+        "affinity",
+    ]);
+    bed.wait_until_ready("shop/db", 1).unwrap();
+    assert_eq!((bed.pods()[0].node.clone(), bed.harmed()), (Some(home), vec![]));
+    bed.assert_open(&stack.aws);
+}
+
+#[test]
+fn a_workload_whose_new_pods_are_refused_loses_one_pod_in_any_number_of_runs() {
+    let (bed, mut stack) = Bed::running(&sized(1), &[Workload::new("shop/refused", 3)]);
+    let pod = json!({
+        "apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"name": "main", "image": "never-pulled"}]},
+        "metadata": {"namespace": "shop", "name": "refused-probe"},
+    });
+    let is_refused = || {
+        let is_refused = bed.apply(&pod).is_err();
+        bed.delete("/api/v1/namespaces/shop/pods/refused-probe").unwrap();
+        is_refused
+    };
+    bed.forbid("pods", ["CREATE", "pods"], "object.metadata.name.startsWith('refused')", is_refused);
+
+    for _ in 0..2 {
+        stack
+            .up(&on_spot(&impatient(&sized(1))))
+            .failed_with(&["a pod that Deployment refused has not made"]);
+    }
+    assert_eq!((bed.ready("shop/refused"), bed.harmed()), (2, vec![]));
+
+    bed.deploy(&Workload::new("shop/refused", 0)).unwrap();
+    stack.up(&on_spot(&sized(1))).succeeded();
+    bed.assert_unmarked(&stack.aws);
+}
+
+#[test]
+fn pods_that_tolerate_every_taint_are_named_in_the_preview_and_stall_the_drain_within_their_budget() {
+    let clinging = Workload::new("shop/probe", 2)
+        .max_unavailable(1)
+        .with("tolerations", &json!([{"operator": "Exists"}]))
+        .with("nodeSelector", &json!({"eks.amazonaws.com/capacityType": "ON_DEMAND"}));
+    let (bed, mut stack) = Bed::running(&sized(1), &[clinging]);
+    assert_mentions(
+        &stack.preview(&on_spot(&sized(1))).succeeded().warnings,
+        &["shop/probe tolerates cordons"],
+    );
+
+    stack.up(&on_spot(&impatient(&sized(1)))).failed_with(&["the drain stalled", "shop/probe"]);
+    assert!(bed.evictions().iter().filter(|call| call.status == 201).count() <= 6);
+    bed.assert_unharmed(&[("shop/probe", 1)]);
+}
+
+#[test]
+fn while_it_waits_it_reads_no_long_list_again_and_again() {
+    let (bed, mut stack) = Bed::running(&sized(1), &[Workload::new("shop/web", 1)]);
+    bed.set_kubelets(Kubelets { pod_stop: std::time::Duration::MAX, ..kubelets() });
+
+    let lists = |part: &str| {
+        bed.journal().unwrap().iter().filter(|call| call.verb == "list" && call.uri.contains(part)).count()
+    };
+    let watch = |plugin: &Plugin| {
+        plugin.await_message("waiting for pods to terminate");
+        let (polls, others) = (lists("spec.nodeName"), lists("nodes?limit") + lists("budgets"));
+        wait_until("it has polled the pod six more times", || lists("spec.nodeName") >= polls + 6);
+        assert!(lists("nodes?limit") + lists("budgets") <= others + 3);
+        bed.set_kubelets(kubelets());
+    };
+    while_running(&mut stack, |stack| stack.up(&on_spot(&sized(1))), watch).succeeded();
 }

@@ -30,13 +30,13 @@ fn one_short_message_with_live_counts_tells_the_damage() {
     );
     assert_eq!(
         told(json!({"subnetIds": [seed::SUBNETS[0], seed::SUBNETS[1]], "diskSize": 100})),
-        "replaces the group (12 nodes) because subnetIds changed; EKS deletes the old nodes without honouring disruption budgets\n"
+        "replaces the group (12 nodes) because subnetIds changed; EKS ends 12 nodes undrained, without honouring disruption budgets\n"
     );
     assert_eq!(
         told(
             json!({"diskSize": 100, "scalingConfig": {"maxSize": 8}, "updateConfig": {"maxUnavailablePercentage": 50}})
         ),
-        "shrinks the group from 12 nodes to 8; EKS removes nodes without honouring disruption budgets; \
+        "shrinks the group from 12 nodes to 8; EKS ends 4 nodes undrained, without honouring disruption budgets; \
          then rolls 8 nodes, 4 at a time, because diskSize changes from 50 to 100\n"
     );
 }

@@ -26,6 +26,7 @@ mod machines;
 mod moves;
 mod named_images;
 mod new_words;
+mod no_kubernetes;
 mod notices;
 mod open_questions;
 mod own_template;

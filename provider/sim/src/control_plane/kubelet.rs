@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{ControlPlane, Plane, Pod, lock};
+use super::{ControlPlane, Plane, Pod, autoscalers, lock};
 
 const CALLS_AT_ONCE: usize = 4;
 /// Keeps a round short, so that the end of an instance is soon noticed.
@@ -47,6 +47,7 @@ impl ControlPlane {
 pub(super) fn tick(plane: &Arc<Plane>) -> io::Result<()> {
     let mut registry = lock(&plane.registry);
     registry.sync(plane)?;
+    autoscalers::tend(plane, &mut registry)?;
     let Kubelets { pod_start, pod_stop, .. } = plane.state().kubelets;
     let is_due = |pod: &&Pod| {
         let wait = if pod.is_terminating { Some(pod_stop) } else { pod.is_pending.then_some(pod_start) };

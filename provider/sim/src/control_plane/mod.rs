@@ -2,6 +2,7 @@
 
 mod api;
 mod audit;
+mod autoscalers;
 mod gate;
 mod kubelet;
 mod nodes;
@@ -71,6 +72,7 @@ struct State {
     attachment: Option<Attachment>,
     access_entries: BTreeMap<String, Vec<String>>,
     kubelets: Kubelets,
+    has_autoscaler: bool,
     faults: Vec<KubeFault>,
     stalled: usize,
     /// The namespaces that a reset empties.

@@ -1,7 +1,8 @@
 //! Keeps a Node for each instance, and records what was on those that end.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -12,6 +13,10 @@ use crate::{Node, NodeTaint, Resources, clock};
 pub(super) struct Registry {
     /// By name.
     nodes: BTreeMap<String, Registered>,
+    /// Those of Auto Mode, which belong to no group.
+    pub auto_nodes: BTreeSet<String>,
+    /// When an autoscaler last acted.
+    pub last_growth: Option<Instant>,
     ended_under: Vec<Pod>,
     ended_with_volumes: Vec<String>,
 }
@@ -27,7 +32,7 @@ pub(super) fn path(name: &str) -> String {
 
 impl Registry {
     pub fn is_ready(&self, name: &str) -> bool {
-        self.nodes.get(name).is_some_and(|it| it.is_ready)
+        self.nodes.get(name).is_some_and(|it| it.is_ready) || self.auto_nodes.contains(name)
     }
 
     pub fn sync(&mut self, plane: &Plane) -> io::Result<()> {
@@ -97,7 +102,7 @@ fn quantities(resources: &Resources) -> Value {
     resources.iter().map(|(name, amount)| (name.clone(), format!("{amount}{}", unit(name)))).collect()
 }
 
-fn conditions(is_ready: bool) -> Value {
+pub(super) fn conditions(is_ready: bool) -> Value {
     let now = clock::iso8601(clock::now());
     let (status, reason) = if is_ready { ("True", "KubeletReady") } else { ("False", "KubeletNotReady") };
     json!([{

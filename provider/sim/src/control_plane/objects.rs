@@ -17,6 +17,7 @@ pub struct Workload {
     replicas: usize,
     pod_spec: Value,
     budget: Option<(&'static str, usize)>,
+    volume_zone: Option<String>,
 }
 
 impl Workload {
@@ -30,6 +31,7 @@ impl Workload {
             replicas,
             pod_spec: json!({ "containers": [{ "name": "main", "image": "never-pulled" }] }),
             budget: None,
+            volume_zone: None,
         }
     }
 
@@ -59,6 +61,40 @@ impl Workload {
         self
     }
 
+    /// Has its pods share a volume, which binds them to this zone.
+    #[must_use]
+    pub fn with_volume_in(self, zone: &str) -> Self {
+        let claim = json!({ "claimName": format!("{}-{zone}", self.name) });
+        let volumes = json!([{ "name": "data", "persistentVolumeClaim": claim }]);
+        Self { volume_zone: Some(zone.to_owned()), ..self.with("volumes", &volumes) }
+    }
+
+    /// A volume and its claim. No controller runs that would bind them, so they come bound.
+    fn storage(&self) -> Vec<Value> {
+        let Some(zone) = &self.volume_zone else { return vec![] };
+        let (name, size) = (format!("{}-{zone}", self.name), json!({ "storage": "1Gi" }));
+        let in_zone = json!({ "key": "topology.kubernetes.io/zone", "operator": "In", "values": [zone] });
+        let volume = json!({
+            "apiVersion": "v1",
+            "kind": "PersistentVolume",
+            "metadata": { "name": name },
+            "spec": {
+                "accessModes": ["ReadWriteOnce"],
+                "capacity": size,
+                "csi": { "driver": "ebs.csi.aws.com", "volumeHandle": name },
+                "nodeAffinity": { "required": { "nodeSelectorTerms": [{ "matchExpressions": [in_zone] }] } },
+            },
+        });
+        let annotations = json!({ "pv.kubernetes.io/bind-completed": "yes" });
+        let claim = json!({
+            "apiVersion": "v1",
+            "kind": "PersistentVolumeClaim",
+            "metadata": { "namespace": self.namespace, "name": name, "annotations": annotations },
+            "spec": { "accessModes": ["ReadWriteOnce"], "resources": { "requests": size }, "volumeName": name },
+        });
+        vec![volume, claim]
+    }
+
     fn object(&self, version: &str, kind: &str, mut spec: Value) -> Value {
         spec["selector"] = json!({ "matchLabels": { "app": self.name } });
         let metadata = json!({ "namespace": self.namespace, "name": self.name });
@@ -86,8 +122,11 @@ fn path(object: &Value) -> String {
     let scope =
         object["metadata"]["namespace"].as_str().map(|it| format!("/namespaces/{it}")).unwrap_or_default();
     let kind = text(&object["kind"]).to_lowercase();
-    let plural = if kind.ends_with('s') { "es" } else { "s" };
-    format!("/{root}/{version}{scope}/{kind}{plural}/{}", text(&object["metadata"]["name"]))
+    let plural = match kind.strip_suffix('y') {
+        Some(stem) => format!("{stem}ies"),
+        None => format!("{kind}{}", if kind.ends_with('s') { "es" } else { "s" }),
+    };
+    format!("/{root}/{version}{scope}/{plural}/{}", text(&object["metadata"]["name"]))
 }
 
 /// Deletes a namespace's workloads and budgets, which is much quicker than deleting it.
@@ -139,7 +178,9 @@ impl ControlPlane {
 
     /// Applies a workload, and does not wait for its pods.
     pub fn submit(&self, workload: &Workload) -> io::Result<()> {
-        workload.budget().into_iter().chain([workload.controller()]).try_for_each(|it| self.apply(&it))
+        let mut objects =
+            workload.storage().into_iter().chain(workload.budget()).chain([workload.controller()]);
+        objects.try_for_each(|it| self.apply(&it))
     }
 
     /// Applies a workload, and waits until its pods are Ready and its budget has counted them.

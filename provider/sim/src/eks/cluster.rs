@@ -11,6 +11,7 @@ pub(crate) struct Cluster {
     pub status: String,
     pub service_cidr: &'static str,
     pub authentication_mode: &'static str,
+    pub has_auto_mode: bool,
     pub groups: BTreeMap<String, NodeGroup>,
     pub api_server: ApiServer,
     /// With a control plane attached, the next group's block of addresses.
@@ -25,6 +26,7 @@ impl Cluster {
             status: "ACTIVE".to_owned(),
             service_cidr,
             authentication_mode: "API",
+            has_auto_mode: false,
             groups: BTreeMap::new(),
             api_server: ApiServer::default(),
             next_block: None,
@@ -66,6 +68,7 @@ impl Cluster {
             "endpoint": self.api_server.endpoint,
             "certificateAuthority": { "data": self.api_server.certificate_authority },
             "accessConfig": { "authenticationMode": self.authentication_mode },
+            "computeConfig": self.has_auto_mode.then(|| json!({ "enabled": true, "nodePools": ["general-purpose"] })),
             "kubernetesNetworkConfig": network,
             "resourcesVpcConfig": {
                 "vpcId": seed::VPC,

@@ -33,9 +33,7 @@ impl NodeGroup {
     /// Adds or removes nodes to meet the Auto Scaling group's desired size.
     pub(crate) fn scale(&mut self) {
         let desired = usize::try_from(self.asg.size.desired_size).unwrap_or(0);
-        if self.asg.may("Terminate") {
-            self.nodes.truncate(desired);
-        }
+        while self.nodes.len() > desired && self.end_newest(|_| true) {}
         if self.nodes.len() >= desired || !self.asg.may("Launch") {
             return;
         }
@@ -43,6 +41,30 @@ impl NodeGroup {
             return self.degrade(failure);
         }
         while self.nodes.len() < desired && self.add_node().is_some() {}
+    }
+
+    /// Once two zones differ by two nodes, one starts in the emptier and one ends in the fuller.
+    pub(crate) fn rebalance(&mut self) {
+        while self.asg.may("AZRebalance") && self.asg.may("Launch") {
+            let population = |subnet: &Subnet| {
+                (self.nodes.iter().filter(|it| it.zone == subnet.zone).count(), subnet.zone)
+            };
+            let zones = Vec::from_iter(self.usable_subnets(&self.blueprint).map(population));
+            let Some((&(fewest, _), &(most, fullest))) = zones.iter().min().zip(zones.iter().max()) else {
+                return;
+            };
+            if most <= fewest + 1 || !self.end_newest(|node| node.zone == fullest) {
+                return;
+            }
+            self.add_node();
+        }
+    }
+
+    /// Says whether there was one that may end.
+    fn end_newest(&mut self, is_meant: impl Fn(&Node) -> bool) -> bool {
+        let may_end = |node: &Node| is_meant(node) && !self.asg.protected.contains(&node.instance_id);
+        let position = self.nodes.iter().rposition(may_end).filter(|_| self.asg.may("Terminate"));
+        position.map(|position| self.nodes.remove(position)).is_some()
     }
 
     /// Returns its name.

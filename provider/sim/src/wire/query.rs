@@ -13,7 +13,7 @@ const NUMBERS: &str = "CoreCount DesiredCapacity DeviceIndex DurationSeconds Htt
     VolumeInitializationRate VolumeSize";
 const BOOLEANS: &str = "AssociatePublicIpAddress Configured DeleteOnTermination DisableApiStop \
     DisableApiTermination DryRun EbsOptimized Enabled Encrypted HonorCooldown PropagateAtLaunch \
-    ShouldDecrementDesiredCapacity";
+    ProtectedFromScaleIn ShouldDecrementDesiredCapacity";
 /// These arrive as an empty string when they have no members.
 const LISTS: &str = "AutoScalingGroupNames Filters ScalingProcesses Tags Values";
 

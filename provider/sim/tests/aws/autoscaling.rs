@@ -18,6 +18,17 @@ fn tag_call(aws: &Aws, action: &str, keys: std::ops::Range<u32>) -> Reply {
     aws.query("autoscaling", action, json!({ "Tags": keys.map(tag).collect::<Vec<_>>() }))
 }
 
+fn end(aws: &Aws, id: &str) -> Reply {
+    let params = json!({ "InstanceId": id, "ShouldDecrementDesiredCapacity": true });
+    aws.query("autoscaling", "TerminateInstanceInAutoScalingGroup", params)
+}
+
+/// An instance that was told to end is gone after two descriptions.
+fn end_in_turn(aws: &Aws, id: &str) {
+    (0..2).for_each(|_| drop(aws.query("autoscaling", "DescribeAutoScalingGroups", json!({}))));
+    end(aws, id).ok();
+}
+
 #[test]
 fn the_autoscalers_size_is_the_true_one_and_eks_lags() {
     let aws = Aws::with_group(size(1, 2, 9), Value::Null);
@@ -73,10 +84,7 @@ fn nothing_launches_while_launch_is_suspended() {
 #[test]
 fn a_chosen_instance_ends_and_each_call_lowers_the_size_until_the_minimum() {
     let aws = Aws::with_group(size(1, 3, 3), Value::Null);
-    let end = |id: &str| {
-        let params = json!({ "InstanceId": id, "ShouldDecrementDesiredCapacity": true });
-        aws.query("autoscaling", "TerminateInstanceInAutoScalingGroup", params)
-    };
+    let end = |id: &str| end(&aws, id);
     let chosen = aws.node().instance_id;
     assert_eq!(end("i-0123456789abcdef0").code, "ValidationError");
     end(&chosen).ok();
@@ -87,5 +95,46 @@ fn a_chosen_instance_ends_and_each_call_lowers_the_size_until_the_minimum() {
 
     end(&chosen).ok();
     assert_eq!(aws.group().nodes.len(), 1);
-    assert_eq!(end(&aws.node().instance_id).code, "ValidationError");
+    assert_eq!(end(&chosen).code, "ValidationError");
+}
+
+#[test]
+fn no_instance_ends_while_another_is_terminating() {
+    let aws = Aws::with_group(size(1, 3, 3), Value::Null);
+    end(&aws, &aws.node().instance_id).ok();
+    assert_eq!(end(&aws, &aws.node().instance_id).code, "ScalingActivityInProgress");
+    end_in_turn(&aws, &aws.node().instance_id);
+    assert_eq!(aws.group().nodes.len(), 1);
+}
+
+#[test]
+fn protection_holds_against_a_lower_size_and_not_against_a_call_that_names_the_instance() {
+    let aws = Aws::with_group(size(0, 3, 3), Value::Null);
+    let (name, newest) = (aws.group().asg.name, aws.group().nodes[2].instance_id.clone());
+    let params =
+        json!({ "AutoScalingGroupName": name, "InstanceIds": [newest], "ProtectedFromScaleIn": true });
+    aws.query("autoscaling", "SetInstanceProtection", params).ok();
+    let described = aws.query("autoscaling", "DescribeAutoScalingGroups", json!({}));
+    assert_eq!(described.all("ProtectedFromScaleIn"), ["false", "false", "true"]);
+
+    aws.autoscale("demo", "workers", 0).unwrap();
+    assert_eq!((aws.group().nodes.len(), aws.node().instance_id), (1, newest.clone()));
+    aws.autoscale("demo", "workers", 1).unwrap();
+    end(&aws, &newest).ok();
+    assert_eq!(aws.group().nodes.len(), 0);
+}
+
+#[test]
+fn zones_that_differ_by_two_are_rebalanced_once_that_is_allowed() {
+    let aws = Aws::with_group(size(1, 6, 6), Value::Null);
+    let rebalancing =
+        json!({ "AutoScalingGroupName": aws.group().asg.name, "ScalingProcesses": ["AZRebalance"] });
+    let in_zone = |zone: &str| Vec::from_iter(aws.group().nodes.into_iter().filter(|node| node.zone == zone));
+    let emptied = aws.node().zone;
+    aws.query("autoscaling", "SuspendProcesses", rebalancing.clone()).ok();
+    in_zone(&emptied).iter().for_each(|node| end_in_turn(&aws, &node.instance_id));
+    assert_eq!((in_zone(&emptied).len(), aws.group().nodes.len()), (0, 4));
+
+    aws.query("autoscaling", "ResumeProcesses", rebalancing).ok();
+    assert_eq!((in_zone(&emptied).len(), aws.group().nodes.len()), (1, 4));
 }

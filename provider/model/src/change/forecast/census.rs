@@ -14,6 +14,8 @@ pub struct Census {
     /// Of the nodes that take pods, by their group if they have one.
     pub(super) shapes: BTreeMap<Option<String>, BTreeSet<Shape>>,
     pub(super) budgets: Budgets,
+    /// For each budget that has pods which are not Ready, by namespace and name: one of those, in words.
+    pub(super) awaited: BTreeMap<(String, String), String>,
 }
 
 /// What some pod cares about in a node. A cluster has far fewer shapes than nodes.
@@ -25,6 +27,16 @@ pub(super) struct Shape {
 
 impl Census {
     pub fn new(nodes: Vec<Node>, pods: Vec<Pod>, budgets: Budgets) -> Self {
+        let mut unready = BTreeMap::<_, Vec<_>>::new();
+        for pod in pods.iter().filter(|pod| pod.must_move() && !pod.is_ready && pod.deletion_time.is_none()) {
+            for budget in budgets.covering(pod) {
+                unready.entry((budget.namespace.clone(), budget.name.clone())).or_default().push(pod);
+            }
+        }
+        let telling =
+            |(budget, pods): (_, Vec<_>)| Some((budget, Pod::most_telling(pods.into_iter())?.as_awaited()));
+        let awaited = unready.into_iter().filter_map(telling).collect();
+
         let (mut by_node, mut selected) = (BTreeMap::<String, Vec<Pod>>::new(), BTreeSet::new());
         for pod in pods.into_iter().filter(|pod| pod.must_move() && pod.deletion_time.is_none()) {
             let required = pod.node_affinity.iter().flat_map(|term| &term.0).map(|it| &it.key);
@@ -33,7 +45,7 @@ impl Census {
                 by_node.entry(node).or_default().push(pod);
             }
         }
-        let mut census = Self { groups: BTreeMap::new(), shapes: BTreeMap::new(), budgets };
+        let mut census = Self { groups: BTreeMap::new(), shapes: BTreeMap::new(), budgets, awaited };
         for node in nodes {
             let group = node.labels.get(GROUP_LABEL).cloned();
             if !(node.is_cordoned || node.is_fargate()) {

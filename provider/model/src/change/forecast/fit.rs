@@ -136,11 +136,5 @@ pub(super) fn tolerates(pod: &Pod, taint: &Taint) -> bool {
 
 /// Whether it tells of a node's condition, or comes off once the node has started.
 pub(super) fn is_passing(taint: &Taint) -> bool {
-    const PREFIXES: [&str; 4] = [
-        "node.kubernetes.io/",
-        "node.cloudprovider.kubernetes.io/",
-        "startup-taint.cluster-autoscaler.kubernetes.io/",
-        "ignore-taint.cluster-autoscaler.kubernetes.io/",
-    ];
-    PREFIXES.iter().any(|prefix| taint.key.starts_with(prefix)) || taint.key.ends_with("/agent-not-ready")
+    taint.key.starts_with("node.kubernetes.io/") || taint.is_of_startup()
 }

@@ -12,7 +12,7 @@ pub use self::census::Census;
 pub use self::disturbance::{Disturbance, Ending, Extent};
 use self::fit::Hosts;
 pub use self::prospect::{Prospect, Prospects};
-use crate::cloud::kubernetes::{Allowance, Budget, Budgets, Node, Pod, Workload};
+use crate::cloud::kubernetes::{Allowance, Budget, Node, Pod, Workload};
 use crate::inputs::Taint;
 
 /// Workloads, each with how many of its pods are meant.
@@ -32,6 +32,7 @@ pub struct Forecast {
     without_controller: Tally,
     with_empty_dir: usize,
     asking_to_stay: Tally,
+    tolerating_cordons: Tally,
 }
 
 /// The budgets that refuse to let some pods go, by namespace and name.
@@ -43,6 +44,8 @@ pub struct Blocker {
     pub block: Block,
     /// As `namespace/name`.
     pub pods: BTreeSet<String>,
+    /// The pod that the budget is waiting for, in words.
+    awaited: Option<String>,
 }
 
 /// The most lasting first.
@@ -69,7 +72,10 @@ impl Forecast {
                 } else if extent == Extent::NoNode {
                     continue;
                 } else {
-                    forecast.blockers.consider(pod, &census.budgets);
+                    forecast.blockers.consider(pod, census);
+                    if pod.controller.is_some() && pod.tolerates_cordons() {
+                        add(&mut forecast.tolerating_cordons, pod);
+                    }
                 }
                 forecast.count(pod);
                 // A pod with no controller does not look for another node.
@@ -115,19 +121,27 @@ impl Blockers {
     fn on(group: &str, census: &Census, is_meant: impl Fn(&Node) -> bool) -> Self {
         let mut blockers = Self::default();
         let pods = census.of_group(group).filter(|(node, _)| is_meant(node)).flat_map(|(_, pods)| pods);
-        pods.for_each(|pod| blockers.consider(pod, &census.budgets));
+        pods.for_each(|pod| blockers.consider(pod, census));
         blockers
     }
 
-    fn consider(&mut self, pod: &Pod, budgets: &Budgets) {
-        let covering = budgets.covering(pod);
+    /// Whether each of them is only waiting for a pod, so that forcing the roll would be the wrong way out.
+    pub fn await_pods(&self) -> bool {
+        self.0.values().all(|blocker| blocker.awaited.is_some())
+    }
+
+    fn consider(&mut self, pod: &Pod, census: &Census) {
+        let covering = census.budgets.covering(pod);
         for budget in &covering {
             let block = if covering.len() > 1 { Some(Block::Overlap) } else { block(budget, pod) };
             let Some(block) = block else { continue };
             let key = (budget.namespace.clone(), budget.name.clone());
-            let blocker = self.0.entry(key).or_insert(Blocker { block, pods: BTreeSet::new() });
+            let awaited =
+                census.awaited.get(&key).filter(|_| block == Block::ForNow && pod.is_ready).cloned();
+            let new = || Blocker { block, pods: BTreeSet::new(), awaited: awaited.clone() };
+            let blocker = self.0.entry(key).or_insert_with(new);
             if block < blocker.block {
-                *blocker = Blocker { block, pods: BTreeSet::new() };
+                *blocker = new();
             }
             if block == blocker.block {
                 blocker.pods.insert(pod.to_string());

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Block, Blockers, Extent, Forecast, Tally};
-use crate::value::words::listed;
+use crate::value::words::{counted, listed};
 
 const MOST_NAMED: usize = 3;
 
@@ -44,7 +44,16 @@ impl Forecast {
         let (bare, scratch, staying) = (&self.without_controller, self.with_empty_dir, &self.asking_to_stay);
         let (has, loses) = (agreeing(bare.len(), "has", "have"), agreeing(scratch, "loses", "lose"));
         let (asks, is) = agreeing(staying.len(), ("asks", "is"), ("ask", "are"));
+        let clinging = &self.tolerating_cordons;
+        let tolerates = agreeing(clinging.len(), "tolerates", "tolerate");
         [
+            (
+                clinging.len(),
+                format!(
+                    "{} {tolerates} cordons, and may block this by landing on the old nodes again",
+                    few(clinging.keys())
+                ),
+            ),
             (bare.len(), format!("{} {has} no controller, and will not come back", few(bare.keys()))),
             (scratch, format!("{} {loses} the data in an emptyDir", counted(scratch, "pod"))),
             (staying.len(), format!("{} {asks} not to be evicted, but {is}", few(staying.keys()))),
@@ -70,7 +79,12 @@ impl Blockers {
             let of_pods = if names_pods { format!(" of {pods}") } else { String::new() };
             (!blockers.is_empty()).then(|| match block {
                 Block::Never => format!("{noun} {budgets} {allows} no eviction{of_pods}"),
-                Block::ForNow => format!("{noun} {budgets} {allows} no eviction{of_pods} for now"),
+                Block::ForNow => match blockers.iter().find_map(|(_, blocker)| blocker.awaited.as_ref()) {
+                    Some(pod) => {
+                        format!("{noun} {budgets} {allows} no eviction{of_pods} while waiting for {pod}")
+                    }
+                    None => format!("{noun} {budgets} {allows} no eviction{of_pods} for now"),
+                },
                 Block::Overlap => {
                     format!("{noun} {budgets} overlap on {pods}, and no pod under two budgets can be evicted")
                 }
@@ -81,10 +95,6 @@ impl Blockers {
 
 fn pods_and_workloads(tally: &Tally) -> String {
     format!("{} of {}", counted(tally.values().sum(), "pod"), counted(tally.len(), "workload"))
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", agreeing(count, "", "s"))
 }
 
 fn agreeing<T>(count: usize, singular: T, plural: T) -> T {

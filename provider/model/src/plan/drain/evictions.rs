@@ -1,141 +1,276 @@
-//! Which pods to evict now.
+//! Which pods to evict now, and what holds the others back.
+//!
+//! At most `batch` nodes have pods terminating at a time. A node whose pods are all held back has none, and so
+//! holds back no other.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::{Rounds, View, seconds};
-use crate::cloud::kubernetes::{Allowance, Eviction, Pod, PodRef, Workload};
-use crate::plan::Step;
+use super::agenda::{Beat, Interest, Interests};
+use super::obstacles::Obstacle;
+use super::view::{Leaving, Resident, View};
+use super::{Topic, seconds};
+use crate::cloud::kubernetes::{Allowance, Budget, Pod, PodRef, Replicas, Workload};
 
-/// An operator may open its budget only once it has seen an eviction refused, so a shut one is tried too.
-const TIME_BETWEEN_TRIES: Duration = Duration::from_secs(5);
-/// For a controller to make the pod that takes an evicted one's place.
-const TIME_TO_REPLACE: Duration = Duration::from_secs(5);
+pub(super) const TIME_BETWEEN_TRIES: Duration = Duration::from_secs(5);
+/// A pod that tolerates the cordon may land on an old node again. Its workload gets this many more chances
+/// for each of its pods.
+const CHANCES_PER_POD: usize = 2;
 
 #[derive(Debug)]
 pub(super) struct Refusal {
-    time: Duration,
+    pub time: Duration,
     /// The server's, unless it was for a budget.
     pub message: Option<String>,
+    pub is_repeated: bool,
 }
 
-/// Keeps a workload with no budget to one pod on the move. All the drains of a cluster share it.
+/// What has come of a drain's writes so far.
 #[derive(Debug, Default)]
-pub struct Pacing(BTreeMap<Workload, Move>);
-
-#[derive(Debug)]
-struct Move {
-    uid: String,
-    time: Duration,
-    /// How many of the workload's pods were Ready before it.
-    ready: usize,
+pub(super) struct Attempts {
+    /// By the pod's UID.
+    pub evictions: BTreeMap<String, Refusal>,
+    /// By node.
+    pub patches: BTreeMap<String, Refusal>,
+    /// How many latecomers have been evicted.
+    pub returns: BTreeMap<Workload, usize>,
 }
 
-impl Pacing {
-    /// Whether the Ready `pod` may go now, given all the pods of its workload. If so, it counts as moving.
-    fn admit(&mut self, pod: &Pod, peers: &[&Pod], now: Duration) -> bool {
-        let is_up = |peer: &&&Pod| peer.is_ready && peer.deletion_time.is_none();
-        let ready_but = |uid: &str| peers.iter().filter(is_up).filter(|peer| peer.uid != uid).count();
-        let may_go = match self.0.get(&pod.workload()) {
-            // The last attempt got no answer.
-            Some(last) if last.uid == pod.uid => true,
-            Some(last) => {
-                let was_scaled_down = now > last.time + TIME_TO_REPLACE
-                    && peers.iter().all(|peer| is_up(&peer) && peer.uid != last.uid);
-                ready_but(&last.uid) >= last.ready || was_scaled_down
+/// A pod that may go, unless a fresh read says otherwise.
+#[derive(Clone, Debug)]
+pub(super) struct Candidate {
+    pub pod: PodRef,
+    pub node: String,
+    /// Unless the pod is of a kind that does not come back.
+    pub workload: Option<Workload>,
+    pub budget: Option<Topic>,
+    /// Only we keep its peers from going with it. That holds for one that is not Ready too, as it may be by then.
+    pub is_paced: bool,
+}
+
+/// The moment of a [`Walk`].
+#[derive(Clone, Copy)]
+pub(super) struct Moment {
+    pub now: Duration,
+    /// What has been read since is fresh.
+    pub round: Beat,
+    /// Whether there is still time to repeat what was refused.
+    pub may_retry: bool,
+    /// Whether a patch may be tried again, or the lock be asked for.
+    pub may_patch_again: bool,
+    pub may_lock: bool,
+    /// A pod that is younger and not Ready may be starting. An older one was broken before we came.
+    pub time_to_start: Duration,
+}
+
+/// One pass over the nodes, in order.
+pub(super) struct Walk<'a> {
+    view: &'a View,
+    attempts: &'a Attempts,
+    moment: Moment,
+    /// How many of each budget's pods have been chosen or tried.
+    spent: BTreeMap<Topic, i32>,
+    /// For each workload with no budget that has been met, what holds its next pod back.
+    paces: BTreeMap<&'a Workload, Obstacle<'a>>,
+    pub candidates: Vec<Candidate>,
+    pub held: Vec<(&'a Resident, Obstacle<'a>)>,
+    pub interests: Interests,
+}
+
+impl Attempts {
+    pub fn may_patch(&self, node: &str, moment: Moment) -> bool {
+        let is_due = |refusal: &Refusal| moment.now >= refusal.time + TIME_BETWEEN_TRIES;
+        self.patches.get(node).is_none_or(|refusal| moment.may_patch_again && is_due(refusal))
+    }
+}
+
+impl<'a> Walk<'a> {
+    pub fn over(view: &'a View, attempts: &'a Attempts, moment: Moment) -> Self {
+        let (spent, paces, candidates, held, interests) = Default::default();
+        let mut walk = Self { view, attempts, moment, spent, paces, candidates, held, interests };
+        let busy = view.leaving.values().filter(|node| node.is_busy(moment.now)).count();
+        let mut room = view.departure.batch.max(1).saturating_sub(busy);
+        for node in view.leaving.values() {
+            let (is_busy, chosen) = (node.is_busy(moment.now), walk.candidates.len());
+            let topic = || Topic::PodsOn(node.node.name.clone());
+            if node.residents(moment.now).any(Resident::is_terminating) {
+                walk.interests.add(topic(), Interest::Awaited);
+            } else if node.is_unmounting(moment.now) {
+                walk.interests.add(Topic::Node(node.node.name.clone()), Interest::Awaited);
             }
-            // A run that was killed may have one on the move.
-            None => !peers.iter().any(|peer| peer.deletion_time.is_some_and(|end| end > seconds(now))),
-        };
-        if may_go {
-            self.0.insert(
-                pod.workload(),
-                Move { uid: pod.uid.clone(), time: now, ready: ready_but(&pod.uid) + 1 },
-            );
+            if (is_busy || room > 0) && node.residents(moment.now).next().is_some() {
+                walk.interests.add(topic(), Interest::Background);
+                walk.visit(node);
+                room -= usize::from(!is_busy && walk.candidates.len() > chosen);
+            }
         }
-        may_go
-    }
-}
-
-impl View {
-    pub(super) fn workloads(&self) -> BTreeMap<Workload, Vec<&Pod>> {
-        let mut workloads = BTreeMap::<_, Vec<_>>::new();
-        for pod in self.neighbours.iter().filter(|pod| !pod.is_finished) {
-            workloads.entry(pod.workload()).or_default().push(pod);
-        }
-        workloads
-    }
-}
-
-impl Rounds {
-    /// Where the other pods of a workload matter: to pace one with no budget, or to explain a stall.
-    pub fn namespaces(&self, view: &View, now: Duration) -> BTreeSet<String> {
-        let is_paced = |pod: &Pod| pod.deletion_time.is_none() && view.budgets.covering(pod).is_empty();
-        let due = self.due(&view.pods, now).into_iter();
-        due.filter(|pod| self.is_stalled(now) || is_paced(pod)).map(|pod| pod.namespace.clone()).collect()
+        walk
     }
 
-    /// `listed` are the nodes whose pods the `view` has.
-    pub fn evictions(
-        &mut self,
-        listed: &[String],
-        view: &View,
-        pacing: &mut Pacing,
-        now: Duration,
-    ) -> Option<Step> {
-        self.count_pods(listed, &view.pods, now);
-        let (due, workloads) = (self.due(&view.pods, now), view.workloads());
+    fn visit(&mut self, node: &'a Leaving) {
+        let (now, chosen) = (self.moment.now, self.candidates.len());
+        let (critical, ordinary): (Vec<_>, Vec<_>) = node.residents(now).partition(|it| it.pod.is_critical);
+        ordinary.iter().for_each(|resident| self.consider(node, resident));
         // The others may need a critical pod, such as a storage driver's, in order to leave.
-        let with_ordinary_pods: BTreeSet<_> =
-            due.iter().filter(|pod| !pod.is_critical).map(|pod| &pod.node).collect();
-        let mut spent = BTreeMap::<String, i32>::new();
+        let is_leaving = |it: &&Resident| it.pod.deletion_time.is_some_and(|end| end >= seconds(now));
+        if self.candidates.len() == chosen && !ordinary.iter().any(is_leaving) {
+            critical.iter().for_each(|resident| self.consider(node, resident));
+        }
+    }
 
-        let mut chosen = Vec::new();
-        for pod in due.iter().filter(|pod| pod.deletion_time.is_none() && !self.evicted.contains(&pod.uid)) {
-            let refusal = self.refusals.get(&pod.uid);
-            let may_try = refusal.is_none_or(|refusal| now >= refusal.time + TIME_BETWEEN_TRIES);
-            let may_go = match view.budgets.covering(pod)[..] {
-                _ if pod.is_critical && with_ordinary_pods.contains(&pod.node) => false,
-                [] if pod.is_ready => {
-                    may_try
-                        && pacing.admit(pod, workloads.get(&pod.workload()).map_or(&[], Vec::as_slice), now)
-                }
-                [budget]
-                    if pod.is_ready
-                        && let Allowance::Now(allowed) = budget.allowance() =>
-                {
-                    let spent = spent.entry(budget.to_string()).or_default();
-                    let may_go =
-                        *spent < allowed && (may_try || refusal.is_some_and(|it| it.message.is_none()));
-                    *spent += i32::from(may_go);
-                    may_go
-                }
-                _ => may_try,
-            };
-            if may_go {
-                chosen.push(PodRef {
+    fn consider(&mut self, node: &'a Leaving, resident: &'a Resident) {
+        let (pod, node) = (&resident.pod, &node.node.name);
+        let budgets = self.view.budgets.covering(pod);
+        match self.obstacle(node, resident, &budgets) {
+            Some(obstacle) => self.held.push((resident, obstacle)),
+            None => self.candidates.push(Candidate {
+                pod: PodRef {
                     namespace: pod.namespace.clone(),
                     name: pod.name.clone(),
                     uid: pod.uid.clone(),
-                });
-            }
+                },
+                node: node.clone(),
+                workload: pod.keeps_running().then(|| resident.workload.clone()),
+                budget: budgets.first().map(|budget| Topic::of(budget)),
+                is_paced: budgets.is_empty() && pod.keeps_running(),
+            }),
         }
-        (!chosen.is_empty()).then_some(Step::Evict(chosen))
     }
 
-    pub fn hear(&mut self, answers: Vec<(PodRef, Eviction)>, pacing: &mut Pacing, now: Duration) {
-        for (PodRef { uid, .. }, answer) in answers {
-            let message = match answer {
-                Eviction::Begun | Eviction::Gone => {
-                    self.last_progress = self.last_progress.max(now);
-                    self.evicted.insert(uid);
-                    continue;
-                }
-                Eviction::BlockedByBudget => None,
-                Eviction::Refused(message) => Some(message),
-            };
-            pacing.0.retain(|_, moving| moving.uid != uid);
-            self.refusals.insert(uid, Refusal { time: now, message });
+    fn obstacle(
+        &mut self,
+        node: &str,
+        resident: &'a Resident,
+        budgets: &[&'a Budget],
+    ) -> Option<Obstacle<'a>> {
+        let Resident { pod, workload, .. } = resident;
+        if resident.is_terminating() {
+            return Some(Obstacle::Terminating);
         }
+        let chances = CHANCES_PER_POD * self.view.workloads.headcount(workload).max(1);
+        if resident.is_latecomer && self.attempts.returns.get(workload).is_some_and(|used| *used >= chances) {
+            return Some(Obstacle::Returning(workload));
+        }
+        if !self.attempts.may_patch(node, self.moment) {
+            let message = self.attempts.patches.get(node).and_then(|refusal| refusal.message.as_deref());
+            return Some(Obstacle::Unmarkable(message.unwrap_or_default()));
+        }
+        match budgets {
+            [] if pod.keeps_running() => {
+                let refused = self.refusal(pod, self.view.workloads.topic(workload));
+                refused.or_else(|| if pod.is_ready { self.pace(workload) } else { self.rival() })
+            }
+            [] => self.refusal(pod, Topic::PodsOn(node.into())),
+            [budget] => self.budget(pod, budget),
+            several => {
+                several.iter().for_each(|budget| self.interests.add(Topic::of(budget), Interest::Awaited));
+                // Kubernetes asks no budget about a pod that has not started.
+                let is_worth_a_try = !pod.is_ready && !self.attempts.evictions.contains_key(&pod.uid);
+                (!is_worth_a_try).then(|| Obstacle::SeveralBudgets(several.to_vec()))
+            }
+        }
+    }
+
+    /// An eviction that was refused is tried again when `topic` has had its turn, which keeps the tries few.
+    fn must_wait(&mut self, pod: &Pod, topic: Topic) -> bool {
+        let Some(refusal) = self.attempts.evictions.get(&pod.uid) else { return false };
+        let Moment { now, round, may_retry, .. } = self.moment;
+        let is_due =
+            now >= refusal.time + TIME_BETWEEN_TRIES && self.view.agenda.has_read_since(&topic, round);
+        self.interests.add(topic, Interest::Awaited);
+        !(may_retry && is_due)
+    }
+
+    fn refusal(&mut self, pod: &Pod, topic: Topic) -> Option<Obstacle<'a>> {
+        let message = self.attempts.evictions.get(&pod.uid)?.message.as_deref()?;
+        self.must_wait(pod, topic).then_some(Obstacle::Refused(message))
+    }
+
+    fn budget(&mut self, pod: &Pod, budget: &'a Budget) -> Option<Obstacle<'a>> {
+        let (topic, refusal) = (Topic::of(budget), self.attempts.evictions.get(&pod.uid));
+        let allowance = match self.view.agenda.knows(&topic) {
+            true => budget.allowance(),
+            // Our last eviction has changed it, and the read that comes before the next will tell how.
+            false => Allowance::Now(1),
+        };
+        let blocked = match (refusal.and_then(|it| it.message.as_deref()), allowance) {
+            (Some(message), _) => Obstacle::Refused(message),
+            _ if !pod.is_ready && !budget.lets_unready_pods_go => Obstacle::UnreadyPod(budget),
+            (None, Allowance::Never) => Obstacle::ShutBudget(budget),
+            (None, Allowance::Now(_) | Allowance::Later) => Obstacle::SpentBudget(budget),
+        };
+        let spent = self.spent.get(&topic).copied().unwrap_or_default();
+        let (may_go, spends) = match allowance {
+            _ if !pod.is_ready => (!self.must_wait(pod, topic.clone()), false),
+            Allowance::Now(allowed) => {
+                // Somebody else's eviction came between our read and ours.
+                let lost_a_race = refusal.is_some_and(|it| it.message.is_none() && !it.is_repeated);
+                let may_go = spent < allowed && (lost_a_race || !self.must_wait(pod, topic.clone()));
+                (may_go, may_go)
+            }
+            Allowance::Later => (false, false),
+            // An operator may open its budget only once it has seen an eviction refused, so one pod is tried.
+            Allowance::Never => (spent == 0 && !self.must_wait(pod, topic.clone()), true),
+        };
+        self.spent.insert(topic.clone(), spent + i32::from(spends));
+        if !may_go {
+            self.interests.add(topic, Interest::Awaited);
+        }
+        (!may_go).then_some(blocked)
+    }
+
+    /// A workload with no budget has one pod on the move at a time.
+    fn pace(&mut self, workload: &'a Workload) -> Option<Obstacle<'a>> {
+        if let Some(obstacle) = self.paces.get(workload) {
+            return Some(obstacle.clone());
+        }
+        let obstacle = match self.view.is_current(workload) && self.is_on_the_move(workload) {
+            true => Some(Obstacle::Pace(workload)),
+            false => self.rival(),
+        };
+        if obstacle.is_some() {
+            await_workload(self.view, workload, &mut self.interests);
+        }
+        self.paces.insert(workload, obstacle.clone().unwrap_or(Obstacle::Pace(workload)));
+        obstacle
+    }
+
+    fn rival(&self) -> Option<Obstacle<'a>> {
+        (!self.moment.may_lock).then_some(Obstacle::Rival)
+    }
+
+    /// Whoever moved a pod before us may have written no headcount, so its pods are asked too.
+    fn is_on_the_move(&self, workload: &Workload) -> bool {
+        let (Moment { now, time_to_start, .. }, workloads) = (self.moment, &self.view.workloads);
+        let is_moving = |pod: &Pod| match pod.deletion_time {
+            Some(end) => end >= seconds(now) && workloads.headcount(workload) == 0,
+            None => !pod.is_ready && pod.creation_time > seconds(now.saturating_sub(time_to_start)),
+        };
+        let has_time = now < self.view.last_progress + time_to_start;
+        !workloads.is_whole(workload)
+            || (has_time && workloads.get(workload).is_some_and(|peers| peers.pods.iter().any(is_moving)))
+    }
+}
+
+/// What to read while a workload is short of pods.
+pub(super) fn await_workload(view: &View, workload: &Workload, interests: &mut Interests) {
+    interests.add(view.workloads.topic(workload), Interest::Awaited);
+    let Some(peers) = view.workloads.get(workload).filter(|_| view.is_current(workload)) else { return };
+    // Its next pod may have other labels.
+    interests.add(Topic::Namespace(workload.namespace.clone()), Interest::Background);
+    // If none of its pods is still starting, the missing ones may not be wanted any more.
+    if peers.replicas != Some(Replicas::Unknown) && peers.live().all(|pod| pod.is_ready) {
+        interests.add(Topic::Controller(workload.clone()), Interest::Awaited);
+    }
+}
+
+impl Candidate {
+    /// What must be fresh before it is evicted. A budget that has been deleted paces nothing.
+    pub fn topics(&self, view: &View) -> BTreeSet<Topic> {
+        let is_needed = |workload: &&Workload| {
+            self.budget.is_none() || view.workloads.get(workload).is_none_or(|peers| !peers.is_counted)
+        };
+        let peers = self.workload.as_ref().filter(is_needed).map(|workload| view.workloads.topic(workload));
+        self.budget.clone().into_iter().chain(peers).collect()
     }
 }

@@ -1,68 +1,138 @@
 //! What a drain writes on nodes. Our annotations say what is ours, so that any later run can take it off.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::Extent;
 use crate::cloud::MapChange;
-use crate::cloud::kubernetes::{Node, NodePatch};
-use crate::plan::Step;
+use crate::cloud::kubernetes::{Node, NodePatch, Workload};
 
 /// Lists what we have changed on a node that is to end. What was so already is somebody else's.
 const DRAINING: &str = "eksnodes/draining";
 const CORDON: &str = "cordon";
 const EXCLUSION: &str = "exclusion";
+/// Also in that list, if the node's whole group is to go.
+const DELETION: &str = "deletion";
 const EXCLUSION_LABEL: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 /// On a successor's node: the group whose pods it is waiting for.
 const SHIELDED: &str = "eksnodes/shielded";
 const NO_SCALE_DOWN: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+/// How many Ready pods each workload had before one left this node, as in `Deployment/shop/web=3`.
+pub(super) const HEADCOUNTS: &str = "eksnodes/headcounts";
+/// Until when this node's drain alone may evict pods that have no budget, in seconds since the epoch.
+const LOCK: &str = "eksnodes/evicting-until";
 
 pub(super) fn is_draining(node: &Node) -> bool {
     node.is_cordoned && node.annotations.contains_key(DRAINING)
+}
+
+pub(super) fn is_being_deleted(node: &Node) -> bool {
+    node.is_cordoned && has(node, DELETION)
 }
 
 fn has(node: &Node, mark: &str) -> bool {
     node.annotations.get(DRAINING).is_some_and(|marks| marks.split(' ').any(|own| own == mark))
 }
 
-fn setting<const N: usize>(entries: [(&str, &str); N]) -> MapChange {
-    MapChange { set: entries.map(|(key, value)| (key.into(), value.into())).into(), remove: vec![] }
+/// The list of marks, with those that are `gained`.
+fn listing(node: &Node, gained: &[(&str, bool)]) -> MapChange {
+    let is_on = |mark: &&str| gained.contains(&(mark, true)) || has(node, mark);
+    MapChange::setting(
+        DRAINING,
+        Vec::from_iter([CORDON, EXCLUSION, DELETION].into_iter().filter(is_on)).join(" "),
+    )
 }
 
-/// Load balancers stop using a node only once it `has_its_turn`. Excluding all at once would cut off
-/// a Service whose traffic stays on the node.
-pub(super) fn cordon(node: &Node, has_its_turn: bool) -> Option<NodePatch> {
-    let (cordons, excludes) = (!node.is_cordoned, has_its_turn && !node.labels.contains_key(EXCLUSION_LABEL));
-    let marks = [(CORDON, cordons), (EXCLUSION, excludes)].into_iter();
-    let marks: Vec<&str> =
-        marks.filter(|(mark, is_new)| *is_new || has(node, mark)).map(|(mark, _)| mark).collect();
-    (cordons || excludes || !is_draining(node)).then(|| NodePatch {
-        node: node.name.clone(),
-        is_cordoned: cordons.then_some(true),
-        labels: if excludes { setting([(EXCLUSION_LABEL, "true")]) } else { MapChange::default() },
-        annotations: setting([(DRAINING, &marks.join(" "))]),
+fn annotating(node: &Node, annotations: MapChange) -> NodePatch {
+    NodePatch { node: node.name.clone(), annotations, ..NodePatch::default() }
+}
+
+pub(super) fn cordon(node: &Node, extent: &Extent) -> Option<NodePatch> {
+    let is_deletion = matches!(extent, Extent::Whole { .. });
+    (!is_draining(node) || (is_deletion && !has(node, DELETION))).then(|| NodePatch {
+        is_cordoned: (!node.is_cordoned).then_some(true),
+        ..annotating(node, listing(node, &[(CORDON, !node.is_cordoned), (DELETION, is_deletion)]))
+    })
+}
+
+/// Takes the node out of load balancers. It is a patch of its own, since a policy may forbid labels alone.
+pub(super) fn exclude(node: &Node) -> Option<NodePatch> {
+    (!node.labels.contains_key(EXCLUSION_LABEL)).then(|| NodePatch {
+        labels: MapChange::setting(EXCLUSION_LABEL, "true"),
+        ..annotating(node, listing(node, &[(EXCLUSION, true)]))
     })
 }
 
 /// The autoscaler would remove a new node that is still empty after ten minutes.
-pub(super) fn shield(node: &Node, drained_group: &str) -> Option<NodePatch> {
-    (!node.annotations.contains_key(NO_SCALE_DOWN)).then(|| NodePatch {
-        node: node.name.clone(),
-        annotations: setting([(NO_SCALE_DOWN, "true"), (SHIELDED, drained_group)]),
-        ..NodePatch::default()
+pub fn shield(node: &Node, predecessor: &str) -> Option<NodePatch> {
+    let set =
+        [(NO_SCALE_DOWN, "true"), (SHIELDED, predecessor)].map(|(key, value)| (key.into(), value.into()));
+    (!node.annotations.contains_key(NO_SCALE_DOWN))
+        .then(|| annotating(node, MapChange { set: set.into(), remove: vec![] }))
+}
+
+pub fn is_shielded_for(node: &Node, predecessor: &str) -> bool {
+    node.annotations.get(SHIELDED).is_some_and(|group| group == predecessor)
+}
+
+pub fn unshield(node: &Node) -> Option<NodePatch> {
+    let remove = [SHIELDED, NO_SCALE_DOWN].map(String::from).into();
+    node.annotations.contains_key(SHIELDED).then(|| annotating(node, MapChange { remove, ..<_>::default() }))
+}
+
+/// A word that cannot be read is left out.
+pub fn headcounts(node: &Node) -> BTreeMap<Workload, usize> {
+    let entry = |word: &str| {
+        let (workload, count) = word.rsplit_once('=')?;
+        let mut parts = workload.splitn(3, '/').map(String::from);
+        let (kind, namespace, name) = (parts.next()?, parts.next()?, parts.next()?);
+        Some((Workload { namespace, name, kind }, count.parse().ok()?))
+    };
+    node.annotations.get(HEADCOUNTS).into_iter().flat_map(|text| text.split(' ')).filter_map(entry).collect()
+}
+
+fn set_headcounts(node: &Node, counts: &BTreeMap<Workload, usize>) -> Option<NodePatch> {
+    let word = |(Workload { namespace, name, kind }, count): (&Workload, &usize)| {
+        format!("{kind}/{namespace}/{name}={count}")
+    };
+    let text = Some(Vec::from_iter(counts.iter().map(word)).join(" ")).filter(|text| !text.is_empty());
+    (text.as_ref() != node.annotations.get(HEADCOUNTS)).then(|| {
+        annotating(
+            node,
+            text.map_or(MapChange::removing(HEADCOUNTS), |text| MapChange::setting(HEADCOUNTS, text)),
+        )
     })
 }
 
-/// Takes off all that a drain of `group` has written, but for the cordons of nodes that are `ending`.
-pub fn lift(group: &str, nodes: &[Node], is_ending: impl Fn(&Node) -> bool) -> Option<Step> {
-    let patch = |node: &Node| {
-        let mut patch = NodePatch { node: node.name.clone(), ..NodePatch::default() };
-        if node.annotations.get(SHIELDED).is_some_and(|drained| drained == group) {
-            patch.annotations.remove.extend([SHIELDED, NO_SCALE_DOWN].map(String::from));
-        }
-        if node.is_in(group) && node.annotations.contains_key(DRAINING) && !is_ending(node) {
-            patch.annotations.remove.push(DRAINING.into());
-            patch.is_cordoned = has(node, CORDON).then_some(false);
-            patch.labels.remove.extend(has(node, EXCLUSION).then(|| EXCLUSION_LABEL.into()));
-        }
-        (!patch.annotations.remove.is_empty()).then_some(patch)
-    };
-    let patches: Vec<NodePatch> = nodes.iter().filter_map(patch).collect();
-    (!patches.is_empty()).then_some(Step::PatchNodes(patches))
+/// Adds these to the node's headcounts.
+pub(super) fn write_down(node: &Node, counts: Vec<(Workload, usize)>) -> Option<NodePatch> {
+    set_headcounts(node, &headcounts(node).into_iter().chain(counts).collect())
+}
+
+pub(super) fn lock(node: &Node, until: Duration) -> NodePatch {
+    annotating(node, MapChange::setting(LOCK, until.as_secs().to_string()))
+}
+
+pub(super) fn unlock(node: &str) -> NodePatch {
+    NodePatch { node: node.into(), annotations: MapChange::removing(LOCK), ..NodePatch::default() }
+}
+
+pub(super) fn locked_until(node: &Node) -> Option<Duration> {
+    node.annotations.get(LOCK)?.parse().ok().map(Duration::from_secs)
+}
+
+pub(super) fn is_locking(patch: &NodePatch) -> bool {
+    patch.annotations.set.contains_key(LOCK)
+}
+
+/// Takes all our marks off, but for the headcounts that it `keeps`.
+pub fn lift(node: &Node, keeps: impl Fn(&Workload) -> bool) -> Option<NodePatch> {
+    let kept = headcounts(node).into_iter().filter(|(workload, _)| keeps(workload)).collect();
+    let mut patch = set_headcounts(node, &kept).unwrap_or(annotating(node, MapChange::default()));
+    let present = [DRAINING, LOCK].into_iter().filter(|key| node.annotations.contains_key(*key));
+    patch.annotations.remove.extend(present.map(String::from));
+    patch.annotations.remove.extend(unshield(node).into_iter().flat_map(|it| it.annotations.remove));
+    patch.is_cordoned = has(node, CORDON).then_some(false);
+    patch.labels.remove.extend(has(node, EXCLUSION).then(|| EXCLUSION_LABEL.into()));
+    (patch.annotations != MapChange::default()).then_some(patch)
 }

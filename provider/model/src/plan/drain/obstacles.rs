@@ -1,123 +1,200 @@
 //! Saying what a drain is waiting for, and what to do once it has stalled.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::time::Duration;
 
-use super::{Rounds, View};
-use crate::cloud::kubernetes::{Allowance, Pod};
-use crate::inputs::DRAIN_VARIABLE;
-use crate::value::words::listed;
+use super::policy::Trouble;
+use super::view::{Leaving, Resident, View};
+use super::{Fault, marks};
+use crate::cloud::kubernetes::{Budget, Pod, Replicas, Workload};
+use crate::value::Elapsed;
+use crate::value::words::{counted, listed};
 
-const MOST_OBSTACLES: usize = 10;
+const MOST_LINES: usize = 10;
 const MOST_PODS: usize = 5;
+const MAKE_ROOM: &str = "Make room for the workload's pods, or fix what keeps them from being Ready";
 
-/// The least likely to pass by itself comes first.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Obstacle {
-    SeveralBudgets(String),
-    ShutBudget(String),
-    Refused(String),
-    /// The budget, which also guards pods that are not Ready.
-    UnreadyPod(String),
-    /// What is waiting, and for which pod if that is known.
-    NoReplacement(String, Option<String>),
+/// Why a pod is still on its node.
+#[derive(Clone, Debug)]
+pub(super) enum Obstacle<'a> {
+    /// Its node cannot be patched, for this reason.
+    Unmarkable(&'a str),
+    Returning(&'a Workload),
+    SeveralBudgets(Vec<&'a Budget>),
+    ShutBudget(&'a Budget),
+    Refused(&'a str),
+    /// The budget also guards pods that are not Ready.
+    UnreadyPod(&'a Budget),
+    SpentBudget(&'a Budget),
+    Pace(&'a Workload),
+    /// Another drain has the lock.
+    Rival,
     Terminating,
 }
 
-impl fmt::Display for Obstacle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::SeveralBudgets(budgets) => {
-                write!(f, "budgets {budgets} cover the same pods, which Kubernetes never evicts")
-            }
-            Self::ShutBudget(budget) => write!(f, "budget {budget} allows no eviction"),
-            Self::Refused(message) => write!(f, "Kubernetes refuses an eviction: {message}"),
-            Self::UnreadyPod(budget) => {
-                write!(f, "budget {budget} is not met, and holds back pods that are not Ready")
-            }
-            Self::NoReplacement(waiting, Some(pod)) => write!(f, "{waiting} is waiting for {pod}"),
-            Self::NoReplacement(waiting, None) => write!(f, "{waiting} is waiting for more pods to be Ready"),
-            Self::Terminating => f.write_str("waiting for pods to terminate"),
-        }
-    }
+/// The least likely to pass by itself comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Outage,
+    Lasting,
+    Refusal,
+    Missing,
+    Passing,
 }
 
-impl Obstacle {
-    fn fix(&self) -> &'static str {
-        match self {
-            Self::SeveralBudgets(_) => "Narrow or delete all but one of them",
-            Self::ShutBudget(_) => "Loosen the budget, or add a replica",
-            Self::Refused(_) => "Fix what the message names",
-            Self::UnreadyPod(_) => {
-                "Fix the workload, or set the budget's unhealthyPodEvictionPolicy to AlwaysAllow"
-            }
-            Self::NoReplacement(..) => {
-                "Make room for the workload's pods, or fix what keeps them from being Ready"
-            }
-            Self::Terminating => "Look at their finalizers, and at their node's kubelet",
-        }
-    }
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Line {
+    rank: Rank,
+    pub cause: String,
+    fix: String,
+    pods: Vec<String>,
 }
 
-impl Rounds {
-    /// Each with the pods that it holds back.
-    pub(super) fn obstacles<'a>(&self, view: &'a View, now: Duration) -> BTreeMap<Obstacle, Vec<&'a Pod>> {
-        let workloads = view.workloads();
-        let missing = |pod: &Pod| {
-            let peers = workloads.get(&pod.workload())?.iter();
-            let unready = peers.filter(|peer| !peer.is_ready && peer.deletion_time.is_none());
-            unready.max_by_key(|peer| peer.why_unscheduled.is_some()).map(|peer| {
-                match &peer.why_unscheduled {
-                    Some(why) => format!("pod {peer}, which fits no node ({})", why.trim_end_matches('.')),
-                    None => format!("pod {peer} to be Ready"),
-                }
-            })
+fn line(rank: Rank, cause: impl ToString, fix: impl ToString) -> Line {
+    let cause = cause.to_string().trim_end_matches('.').into();
+    Line { rank, cause, fix: fix.to_string(), pods: vec![] }
+}
+
+impl Obstacle<'_> {
+    fn line(&self, view: &View, workload: &Workload) -> Line {
+        let waiting = |who: String| {
+            let (what, fix) = missing(view, workload);
+            line(Rank::Missing, format!("{who} is waiting for {what}"), fix)
         };
-        let mut obstacles = BTreeMap::<_, Vec<_>>::new();
-        for pod in self.due(&view.pods, now) {
-            let message = self.refusals.get(&pod.uid).and_then(|refusal| refusal.message.clone());
-            let obstacle = match (&view.budgets.covering(pod)[..], message) {
-                _ if pod.deletion_time.is_some() || self.evicted.contains(&pod.uid) => Obstacle::Terminating,
-                (several @ [_, _, ..], _) => Obstacle::SeveralBudgets(listed(several, "and")),
-                (_, Some(message)) => Obstacle::Refused(message),
-                ([budget], _) => match budget.allowance() {
-                    Allowance::Now(_) => continue,
-                    _ if !pod.is_ready && !budget.lets_unready_pods_go => {
-                        Obstacle::UnreadyPod(budget.to_string())
-                    }
-                    Allowance::Never => Obstacle::ShutBudget(budget.to_string()),
-                    Allowance::Later => Obstacle::NoReplacement(format!("budget {budget}"), missing(pod)),
-                },
-                // It is only waiting for the node's other pods.
-                ([], _) if pod.is_critical && missing(pod).is_none() => continue,
-                ([], _) => {
-                    Obstacle::NoReplacement(format!("{}, which has no budget,", pod.workload()), missing(pod))
-                }
-            };
-            obstacles.entry(obstacle).or_default().push(pod);
+        match self {
+            Self::Unmarkable(message) => line(Rank::Refusal, message, "Fix what the message names"),
+            Self::Returning(workload) => line(
+                Rank::Lasting,
+                format!("the pods of {workload} keep coming back to the cordoned nodes"),
+                "Have them neither tolerate node.kubernetes.io/unschedulable nor name their node, or let them end \
+                 with their nodes by setting drain.mode to BestEffort",
+            ),
+            Self::SeveralBudgets(budgets) => line(
+                Rank::Lasting,
+                format!(
+                    "budgets {} cover the same pods, which Kubernetes never evicts",
+                    listed(budgets, "and")
+                ),
+                "Narrow or delete all but one of them",
+            ),
+            Self::ShutBudget(budget) => line(
+                Rank::Lasting,
+                format!("budget {budget} allows no eviction"),
+                "Loosen the budget, or add a replica",
+            ),
+            Self::Refused(message) => line(
+                Rank::Refusal,
+                format!("Kubernetes refuses an eviction: {message}"),
+                "Fix what the message names",
+            ),
+            Self::UnreadyPod(budget) => line(
+                Rank::Refusal,
+                format!("budget {budget} is not met, and holds back pods that are not Ready"),
+                "Fix the workload, or set the budget's unhealthyPodEvictionPolicy to AlwaysAllow",
+            ),
+            Self::SpentBudget(budget) => waiting(format!("budget {budget}")),
+            Self::Pace(workload) => waiting(format!("{workload}, which has no budget,")),
+            Self::Rival => {
+                line(Rank::Passing, "another drain is evicting pods that have no budget", "Run again")
+            }
+            Self::Terminating => line(
+                Rank::Passing,
+                "waiting for pods to terminate",
+                "Look at their finalizers, and at their node's kubelet",
+            ),
         }
-        obstacles
-    }
-
-    /// A line for each obstacle, with its pods and its fix.
-    pub fn stall_report(&self, view: &View, now: Duration) -> String {
-        let obstacles = self.obstacles(view, now);
-        let line = |(obstacle, pods): (&Obstacle, &Vec<&Pod>)| {
-            let more = (pods.len() > MOST_PODS).then(|| format!("{} more", pods.len() - MOST_PODS));
-            let pods = listed(pods.iter().take(MOST_PODS).map(ToString::to_string).chain(more), "and");
-            format!("\n  {obstacle}. Held back: {pods}. {}.", obstacle.fix())
-        };
-        let more = (obstacles.len() > MOST_OBSTACLES)
-            .then(|| format!("\n  There are {} more.", obstacles.len() - MOST_OBSTACLES));
-        obstacles.iter().take(MOST_OBSTACLES).map(line).chain(more).collect()
     }
 }
 
-/// For the end of an error under the mode `Required`.
-pub fn ways_out() -> String {
-    format!(
-        "No node has been ended with pods on it. Fix that and run again, raise drain.stallTimeoutSeconds, or undo the edit. To let EKS \
-         remove the nodes with their pods, run again with {DRAIN_VARIABLE}=Off in the environment."
-    )
+/// What a workload that is short of Ready pods is waiting for, and the fix.
+fn missing(view: &View, workload: &Workload) -> (String, String) {
+    let Some(peers) = view.workloads.get(workload).filter(|_| view.is_current(workload)) else {
+        return ("more pods to be Ready".into(), MAKE_ROOM.into());
+    };
+    if let Some(pod) = Pod::most_telling(peers.live().filter(|pod| !pod.is_ready)) {
+        return (pod.as_awaited(), MAKE_ROOM.into());
+    } else if view.workloads.is_whole(workload) {
+        return ("more pods to be Ready".into(), MAKE_ROOM.into());
+    }
+    let Workload { namespace, name, kind } = workload;
+    let look = format!("See why with `kubectl get events -n {namespace}`");
+    let fix = match peers.replicas {
+        Some(Replicas::Unknown) => format!(
+            "{look}. If it was scaled down, eksnodes could not read that from {kind} {name}: grant the documented \
+             ClusterRole, or run `kubectl annotate nodes --all {}-`",
+            marks::HEADCOUNTS
+        ),
+        _ => look,
+    };
+    (format!("a pod that {kind} {name} has not made"), fix)
+}
+
+/// `refusals` are those of patches. `has_relapsed` if the workloads were back once, and yet time has run out.
+pub(super) fn lines<'a>(
+    view: &View,
+    fault: Option<&Fault>,
+    refusals: impl Iterator<Item = &'a str>,
+    held: Vec<(&Resident, Obstacle<'_>)>,
+    has_relapsed: bool,
+) -> Vec<Line> {
+    let mut lines = BTreeMap::<Line, Vec<String>>::new();
+    for (resident, obstacle) in &held {
+        lines.entry(obstacle.line(view, &resident.workload)).or_default().push(resident.pod.to_string());
+    }
+    let outage =
+        fault.map(|it| line(Rank::Outage, &it.message, "Check the cluster's health, and our access to it"));
+    let refusals = refusals.map(|message| line(Rank::Refusal, message, "Fix what the message names"));
+    let is_accounted_for = |workload: &Workload| held.iter().any(|(it, _)| it.workload == *workload);
+    let short = view.not_back().filter(|it| view.is_current(it) && !is_accounted_for(it));
+    let short =
+        short.filter(|it| held.is_empty() || !view.workloads.is_whole(it)).map(|it| not_back(view, it));
+    for line in outage.into_iter().chain(refusals).chain(short) {
+        lines.entry(line).or_default();
+    }
+    if lines.is_empty() && has_relapsed {
+        let fix = "See which pods keep failing with `kubectl get events -A`";
+        lines.insert(
+            line(Rank::Missing, "the moved workloads have not stayed back for the soak", fix),
+            vec![],
+        );
+    }
+    lines.into_iter().map(|(line, pods)| Line { pods, ..line }).collect()
+}
+
+fn not_back(view: &View, workload: &Workload) -> Line {
+    let (ready, target) = (view.ready_elsewhere(workload).count(), view.workloads.target(workload));
+    let (what, fix) = missing(view, workload);
+    let cause =
+        format!("{workload} has {ready} of {target} pods Ready on other nodes, and is waiting for {what}");
+    line(Rank::Missing, cause, fix)
+}
+
+pub(super) fn draining<'a>(nodes: impl Iterator<Item = &'a Leaving>, now: Duration) -> String {
+    let left = Vec::from_iter(nodes.filter(|node| !node.is_empty(now)));
+    let pods = left.iter().map(|node| node.residents(now).count()).sum();
+    let unmounting = left.iter().find(|node| node.is_unmounting(now));
+    let volumes = unmounting.map(|it| format!("; waiting for the volumes of {} to unmount", it.node.name));
+    let (nodes, pods) = (counted(left.len(), "node"), counted(pods, "pod"));
+    format!("draining: {nodes} and {pods} left{}", volumes.unwrap_or_default())
+}
+
+pub(super) fn soaking(workloads: usize, soak: Duration) -> String {
+    format!("soaking: {} must stay back for {}", counted(workloads, "moved workload"), Elapsed(soak))
+}
+
+/// A line for each obstacle, with its pods and its fix.
+pub(super) fn report(trouble: Trouble, lines: &[Line], stall_timeout: Duration) -> String {
+    let heading = match trouble {
+        Trouble::NotBack => format!("the pods have left, but are not back after {}.", Elapsed(stall_timeout)),
+        _ => format!("the drain stalled: nothing moved for {}.", Elapsed(stall_timeout)),
+    };
+    let told = |Line { cause, fix, pods, .. }: &Line| {
+        let more = (pods.len() > MOST_PODS).then(|| format!("{} more", pods.len() - MOST_PODS));
+        let named = listed(pods.iter().take(MOST_PODS).cloned().chain(more), "and");
+        let held = if pods.is_empty() { named } else { format!(" Held back: {named}.") };
+        format!("\n  {cause}.{held} {fix}.")
+    };
+    let more =
+        (lines.len() > MOST_LINES).then(|| format!("\n  There are {} more.", lines.len() - MOST_LINES));
+    [heading].into_iter().chain(lines.iter().take(MOST_LINES).map(told)).chain(more).collect()
 }

@@ -6,79 +6,143 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::marks;
 use crate::cloud::kubernetes::{Allowance, Budgets, Node, Pod};
-use crate::cloud::{ConfigChange, Instance, Observed, ScalingChange, Size};
+use crate::cloud::{AutoScalingGroup, Instance, Observed, Size};
 use crate::inputs::ScalingConfig;
-use crate::plan::Step;
+use crate::value::words::counted;
 
-/// The size that `wish` leads to, if that ends any of the group's instances.
-pub fn target(wish: ScalingConfig, observed: &Observed) -> Option<Size> {
-    let (live, nodes) = (observed.size()?, observed.auto_scaling_group.as_ref()?);
-    Some(live.fitted_to(wish))
-        .filter(|target| target.desired < live.desired && surplus(&nodes.instances, *target) > 0)
+/// Ends instances until no more are left than the `target` has room for. EKS is told the size afterwards.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shrink {
+    /// As EKS has it.
+    pub size: Size,
+    pub target: Size,
+    pub batch: usize,
 }
 
-pub fn surplus(instances: &[Instance], target: Size) -> usize {
-    instances.len().saturating_sub(target.desired.unsigned_abs() as usize)
+/// How gladly a node is given up. The greatest goes first.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Expendability {
+    pods_can_move: bool,
+    pods_are_willing: bool,
+    /// An earlier run began to drain it.
+    is_draining: bool,
+    is_dead: bool,
+    pods: Reverse<usize>,
 }
 
-/// First those that an earlier run began to drain, then dead ones, and then from the fullest zone.
-/// A node with a pod that cannot be evicted goes only if no other will do.
-pub fn choose(
-    instances: &[Instance],
-    target: Size,
-    nodes: &[Node],
-    pods: &[Pod],
-    budgets: &Budgets,
-) -> BTreeSet<String> {
-    let mut load = BTreeMap::<&str, (bool, usize)>::new();
-    for pod in pods.iter().filter(|pod| pod.must_move()) {
-        let (is_blocked, count) = load.entry(pod.node.as_deref().unwrap_or_default()).or_default();
-        let covering = budgets.covering(pod);
-        *is_blocked |=
-            covering.len() > 1 || covering.iter().any(|budget| budget.allowance() == Allowance::Never);
-        *count += 1;
+impl Shrink {
+    /// `None` unless `wish` ends some of the group's instances.
+    pub fn of(wish: ScalingConfig, observed: &Observed) -> Option<Self> {
+        let (group, live) = (observed.group.as_ref()?, observed.size()?);
+        let shrink =
+            Self { size: group.size, target: live.fitted_to(wish), batch: super::batch(group, live.desired) };
+        let instances = &observed.auto_scaling_group.as_ref()?.instances;
+        (shrink.target.desired < live.desired && shrink.surplus(instances) > 0).then_some(shrink)
     }
-    let nodes: BTreeMap<&str, &Node> =
-        nodes.iter().filter_map(|node| Some((node.instance_id.as_deref()?, node))).collect();
 
-    // Each zone's instances, the first to go last.
-    let mut zones = BTreeMap::<&str, Vec<_>>::new();
-    for Instance { id, zone } in instances {
-        let node = nodes.get(id.as_str());
-        let (is_blocked, pods) =
-            node.and_then(|node| load.get(node.name.as_str())).copied().unwrap_or_default();
-        let urgency = (
-            node.is_some_and(|node| marks::is_draining(node)),
-            !node.is_some_and(|node| node.is_ready),
-            !is_blocked,
-        );
-        zones.entry(zone).or_default().push((urgency, Reverse(pods), id));
+    pub fn surplus(&self, instances: &[Instance]) -> usize {
+        instances.len().saturating_sub(self.target.desired.unsigned_abs() as usize)
     }
-    zones.values_mut().for_each(|zone| zone.sort());
-    let next = || {
-        let rank = |zone: &&mut Vec<_>| zone.last().map(|&(urgency, pods, _)| (urgency, zone.len(), pods));
-        zones.values_mut().max_by_key(rank)?.pop().map(|(_, _, id)| id.clone())
-    };
-    std::iter::from_fn(next).take(surplus(instances, target)).collect()
+
+    /// Why the size cannot be reached, if it cannot.
+    pub fn refusal(&self, instances: &[Instance]) -> Option<String> {
+        let protected =
+            Vec::from_iter(instances.iter().filter(|it| it.is_protected).map(|it| it.id.as_str()));
+        (instances.len() - protected.len() < self.surplus(instances)).then(|| {
+            format!(
+                "it cannot shrink to {}, since more instances than that are protected from scale-in: {}. Take the \
+                 protection off with `aws autoscaling set-instance-protection`, or keep a larger size.",
+                counted(self.target.desired.unsigned_abs() as usize, "node"),
+                protected.join(", ")
+            )
+        })
+    }
+
+    /// Always from a fullest zone: once the zones differ by two, `AZRebalance` ends a node with no drain.
+    pub fn choose(
+        &self,
+        instances: &[Instance],
+        nodes: &[Node],
+        pods: &[Pod],
+        budgets: &Budgets,
+    ) -> BTreeSet<String> {
+        let mut pods_by_node = BTreeMap::<_, Vec<_>>::new();
+        for pod in pods.iter().filter(|pod| pod.must_move()) {
+            pods_by_node.entry(pod.node.as_deref()).or_default().push(pod);
+        }
+        let nodes = BTreeMap::from_iter(nodes.iter().map(|node| (node.instance_id.as_deref(), node)));
+
+        // Each zone's size, and the instances that it can spare, the first to go last.
+        let mut zones = BTreeMap::<&str, (usize, Vec<_>)>::new();
+        for instance in instances {
+            let node = nodes.get(&Some(instance.id.as_str())).copied();
+            let pods = node.and_then(|node| pods_by_node.get(&Some(node.name.as_str())));
+            let rank = Expendability::of(node, pods.map_or(&[], Vec::as_slice), budgets);
+            let has_volumes = node.is_some_and(|node| node.has_volumes_in_use);
+            let (size, spare) = zones.entry(&instance.zone).or_default();
+            *size += 1;
+            spare.extend((!instance.is_protected).then_some((rank, has_volumes, &instance.id)));
+        }
+        zones
+            .values_mut()
+            .for_each(|(_, spare)| spare.sort_by_key(|&(rank, volumes, id)| (rank, !volumes, id)));
+        let next = || {
+            let rank = |(size, spare): &&mut (usize, Vec<(Expendability, bool, _)>)| {
+                let (mut rank, has_volumes, _) = *spare.last()?;
+                // A volume cannot leave its zone.
+                rank.pods_can_move &= !(has_volumes && *size == 1);
+                Some((*size, rank))
+            };
+            let (size, spare) = zones.values_mut().max_by_key(rank)?;
+            *size -= 1;
+            spare.pop().map(|(_, _, id)| id.clone())
+        };
+        std::iter::from_fn(next).take(self.surplus(instances)).collect()
+    }
+
+    /// An instance cannot end at the minimum, so EKS may have to be told these sizes first. Any lower maximum
+    /// or size would let the Auto Scaling group choose, so the live size goes along.
+    pub fn room(&self, live: &AutoScalingGroup) -> Option<Size> {
+        let max = self.size.max.max(live.desired);
+        (self.target.desired < self.size.min).then_some(Size {
+            min: self.target.min,
+            max,
+            desired: live.desired,
+        })
+    }
+
+    /// The `drained` instances to end, in an order that keeps the zones level wherever it is cut off. The group
+    /// may have changed since they were chosen, and then some are left for the next choice.
+    pub fn ending(&self, instances: &[Instance], drained: &BTreeSet<String>) -> Vec<String> {
+        let mut left = Vec::from_iter(instances);
+        let next = || {
+            let mut sizes = BTreeMap::<&str, usize>::new();
+            left.iter().for_each(|instance| *sizes.entry(&instance.zone).or_default() += 1);
+            let rank =
+                |it: &Instance| (!it.is_protected, sizes.get(&*it.zone).copied(), drained.contains(&it.id));
+            let (position, (may_end, _, is_drained)) =
+                left.iter().map(|it| rank(it)).enumerate().max_by_key(|it| it.1)?;
+            (may_end && is_drained).then(|| left.swap_remove(position).id.clone())
+        };
+        std::iter::from_fn(next).take(self.surplus(instances)).collect()
+    }
 }
 
-/// Ends the `drained` instances, as far as the group still has too many.
-pub fn end(observed: &Observed, target: Size, drained: &BTreeSet<String>) -> Vec<Step> {
-    let Some((group, nodes)) = observed.group.as_ref().zip(observed.auto_scaling_group.as_ref()) else {
-        return vec![];
-    };
-    // An instance cannot end at the minimum. Any lower maximum or size would let the Auto Scaling group
-    // choose, so the live size goes along, in place of the one that EKS remembers.
-    let live = Size { min: target.min, max: group.size.max.max(nodes.desired), desired: nodes.desired };
-    let room = (target.desired < group.size.min).then(|| tell_eks(live));
-    let ending = nodes.instances.iter().filter(|instance| drained.contains(&instance.id));
-    let ending =
-        ending.take(surplus(&nodes.instances, target)).map(|instance| Step::EndInstance(instance.id.clone()));
-    room.into_iter().chain(ending).collect()
-}
-
-/// Only once there is no [`surplus`] left does this end no node.
-pub fn tell_eks(Size { min, max, desired }: Size) -> Step {
-    let scaling = Some(ScalingChange { min, max, desired: Some(desired) });
-    Step::Configure(Box::new(ConfigChange { scaling, ..ConfigChange::default() }))
+impl Expendability {
+    fn of(node: Option<&Node>, pods: &[&Pod], budgets: &Budgets) -> Self {
+        let is_blocked = |pod: &&Pod| match budgets.covering(pod)[..] {
+            [] => false,
+            [budget] => budget.allowance() == Allowance::Never,
+            _ => true,
+        };
+        let would_rather_stay =
+            |pod: &&Pod| pod.asks_to_stay || pod.controller.is_none() || pod.tolerates_cordons();
+        Self {
+            pods_can_move: !pods.iter().any(is_blocked),
+            pods_are_willing: !pods.iter().any(would_rather_stay),
+            is_draining: node.is_some_and(marks::is_draining),
+            is_dead: !node.is_some_and(|node| node.is_ready),
+            pods: Reverse(pods.len()),
+        }
+    }
 }

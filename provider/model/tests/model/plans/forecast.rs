@@ -64,6 +64,7 @@ fn budget(app: &str, [expected_pods, desired_healthy, current_healthy]: [i32; 3]
     Budget {
         namespace: "shop".into(),
         name: app.into(),
+        revision: String::new(),
         selector: Some(term("app", "In", &[app])),
         status: Some(BudgetStatus { expected_pods, desired_healthy, current_healthy, disruptions_allowed }),
         lets_unready_pods_go: false,
@@ -124,10 +125,8 @@ fn a_replacement_tells_what_moves_what_blocks_and_what_is_stranded() {
     assert_eq!(said(Promise::Drain, false), "");
     assert_eq!(
         said(Promise::NoDrain, false),
-        "EKS deletes the old nodes without honouring disruption budgets"
+        "EKS ends 2 nodes undrained, without honouring disruption budgets"
     );
-    let unsure = said(Promise::Unsure, true);
-    assert!(unsure.contains("may go without a drain") && unsure.contains("; moves 3 pods"), "{unsure}");
 }
 
 #[test]
@@ -346,6 +345,35 @@ fn a_roll_is_held_up_by_the_nodes_that_eks_is_draining() {
     {
         assert_eq!(Blockers::of_failed_roll(GROUP, &[named.into()], &census).told(), of(pods));
     }
+}
+
+#[test]
+fn a_budget_that_waits_for_a_pending_pod_names_it() {
+    let why_unscheduled = Some("0/3 nodes are available: 3 Insufficient cpu.".into());
+    let pending = Pod { node: None, is_ready: false, why_unscheduled, ..pod("web", 2) };
+    let census = cluster(&[], &[pod("web", 1), pending], &[budget("web", [2, 1, 1])]);
+    let blockers = Blockers::of_failed_roll(GROUP, &[], &census);
+    assert!(blockers.await_pods());
+    assert_eq!(
+        blockers.told().unwrap(),
+        "budget shop/web allows no eviction of shop/web-1 while waiting for pod shop/web-2, which fits no node \
+         (0/3 nodes are available: 3 Insufficient cpu)"
+    );
+    let shut = cluster(&[], &[pod("web", 1)], &[budget("web", [1, 1, 1])]);
+    assert!(!Blockers::of_failed_roll(GROUP, &[], &shut).await_pods());
+}
+
+#[test]
+fn pods_that_tolerate_cordons_are_named() {
+    let tolerant = Pod { tolerations: vec![Toleration::default()], ..pod("probe", 1) };
+    let told =
+        removal(&cluster(&[node("other", "system", &[])], &[tolerant, pod("web", 1)], &[])).told("drains");
+    assert!(
+        told.ends_with(
+            "; shop/probe tolerates cordons, and may block this by landing on the old nodes again"
+        ),
+        "{told}"
+    );
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod drain;
 mod forecast;
 mod missing;
+mod rounds;
 mod world;
 
 use eksnodes_model::adoption::{ImportFacts, ImportReader};
@@ -47,7 +48,7 @@ fn update(live: &Sighting, old: &Json, new: &Json) -> String {
 
 /// Both halves of a removal.
 fn removal_of(mut old: Sighting) -> String {
-    let mut steps = removal::group(&old);
+    let mut steps = removal::group(&old, None);
     old.observed.group.take_if(|_| steps.contains(&Step::DeleteGroup));
     if removal::template_left_by(&old).is_some() {
         steps.extend(removal::template(&old.observed.template.unwrap(), false));

@@ -1,13 +1,13 @@
 //! Groups as AWS would show them, and steps in words.
 
 use eksnodes_model::change::Comparison;
-use eksnodes_model::cloud::kubernetes::NodePatch;
 use eksnodes_model::cloud::{
-    AutoScalingGroup, ConfigChange, Group, MapChange, Observed, Status, Template, TemplateRef,
+    AutoScalingGroup, ConfigChange, Group, Instance, MapChange, Observed, Status, Template, TemplateRef,
     TemplateVersion,
 };
 use eksnodes_model::eks::ownership::{Marks, Owner};
 use eksnodes_model::inputs::{Ignored, Taint};
+use eksnodes_model::plan::drain::{DrainStep, Headcounts};
 use eksnodes_model::plan::{self, Desired, Step, TemplateChoice, Wait, additions};
 use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::state::Sighting;
@@ -62,6 +62,9 @@ pub fn made(desired: &Desired) -> Sighting {
                 observed.auto_scaling_group = Some(AutoScalingGroup {
                     desired: nodes,
                     in_service: nodes,
+                    instances: (0..nodes)
+                        .map(|n| Instance { id: format!("i-{n}"), ..<_>::default() })
+                        .collect(),
                     ..AutoScalingGroup::default()
                 });
                 observed.group = Some(Group {
@@ -156,13 +159,8 @@ fn in_words(step: &Step) -> String {
         Step::Roll { template, .. } => format!("roll the nodes to {}", from(template)),
         Step::FollowWithDefault(choice) => format!("make {} the default", version(choice)),
         Step::AlignAutoScaling { .. } => "align the Auto Scaling group".into(),
-        Step::TagAutoScaling(change) => format!("tag the Auto Scaling group: {}", keys(change)),
-        Step::SetProcesses { suspend, resume } => format!("suspend {suspend:?} and resume {resume:?}"),
-        Step::PatchNodes(patches) => Vec::from_iter(patches.iter().map(patch)).join("\n  "),
-        Step::Evict(pods) => {
-            format!("evict {}", Vec::from_iter(pods.iter().map(|pod| &*pod.name)).join(", "))
-        }
-        Step::EndInstance(id) => format!("end instance {id}"),
+        Step::ResumeProcess(process) => format!("resume {process}"),
+        Step::Drain(step) => of_drain(step),
         Step::DeleteGroup => "delete the group".into(),
         Step::DeletePlacementGroup(name) => format!("delete placement group {name}"),
         Step::DeleteTemplate(id) => format!("delete launch template {id}"),
@@ -170,9 +168,23 @@ fn in_words(step: &Step) -> String {
     }
 }
 
-fn patch(NodePatch { node, is_cordoned, labels, annotations }: &NodePatch) -> String {
-    let verb = is_cordoned.map_or("mark", |on| if on { "cordon" } else { "uncordon" });
-    format!("{verb} {node}: {} {}", keys(annotations), keys(labels)).trim_end().into()
+fn of_drain(step: &DrainStep) -> String {
+    match step {
+        DrainStep::AwaitNodes { successor, predecessor: None } => {
+            format!("wait until the nodes of {successor} are usable")
+        }
+        DrainStep::AwaitNodes { successor, predecessor: Some(old) } => {
+            format!("wait until the nodes of {successor} are usable, and shield them for the pods of {old}")
+        }
+        DrainStep::Empty { nodes, batch, .. } => format!("drain {nodes} nodes, {batch} at a time"),
+        DrainStep::CheckWorkloads => "check that the workloads are back".into(),
+        DrainStep::Shrink(shrink) => format!("drain and end nodes until {} are left", shrink.target.desired),
+        DrainStep::Unshield { successor } => {
+            format!("unshield {}", successor.as_deref().unwrap_or("any successor"))
+        }
+        DrainStep::Release(Headcounts::Drop) => "take the drain's marks off".into(),
+        DrainStep::Release(Headcounts::Keep) => "take the drain's marks off, but for the headcounts".into(),
+    }
 }
 
 fn keys(change: &MapChange) -> String {

@@ -1,6 +1,5 @@
 //! The end of a Create: handing the group to the engine, or keeping it from the engine.
 
-use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership;
 use eksnodes_model::plan::ending::{Ending, FailedCreate, claim_template};
 use eksnodes_model::plan::leftovers;
@@ -21,7 +20,7 @@ impl Creation<'_> {
         mut new: Sighting,
         obsolete: Vec<Sighting>,
     ) -> Result<Resource, Error> {
-        self.remove_obsolete(obsolete, &new.id).await;
+        self.remove_obsolete(obsolete, &new).await;
         self.operation.identify_image(&mut new).await;
         let state = State { unfinished: false, ..self.hand_over(new).await? };
         self.leave_the_drain_to_the_next(&state).await;
@@ -30,7 +29,7 @@ impl Creation<'_> {
     }
 
     /// It only warns, since failing now would throw away the healthy `new` group.
-    async fn remove_obsolete(&self, obsolete: Vec<Sighting>, new: &GroupId) {
+    async fn remove_obsolete(&self, obsolete: Vec<Sighting>, new: &Sighting) {
         for left in obsolete {
             let (id, mut removal) = (left.id.clone(), Executor::new(self.operation, left));
             if let Err(failure) = removal.remove(Some(new)).await {
@@ -54,7 +53,7 @@ impl Creation<'_> {
         let _only_warns = executor
             .run(leftovers::warning(&Vec::from_iter(obsolete.into_iter().map(|left| left.id)), &[]))
             .await;
-        executor.lift_marks().await;
+        executor.abort_drain().await;
         // Answers may have been lost, so AWS is asked what there is.
         let failed = FailedCreate {
             is_sighting_fresh: executor.glance().await,

@@ -4,16 +4,16 @@ mod ending;
 mod predecessor;
 mod preview;
 
-use eksnodes_model::change::preview::Promise;
 use eksnodes_model::change::{limit, notices};
 use eksnodes_model::check;
 use eksnodes_model::cloud::Cluster;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership::Marks;
 use eksnodes_model::inputs::{Draft, Drain};
+use eksnodes_model::plan::drain::{DrainStep, Headcounts, hold};
 use eksnodes_model::plan::leftovers::{self, Leftovers};
 use eksnodes_model::plan::predecessor::Predecessor;
-use eksnodes_model::plan::{self, Desired};
+use eksnodes_model::plan::{self, Desired, Step};
 use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::state::{Adoption, Sighting};
 use eksnodes_rpc::{CreateRequest, Error, Log, Resource, Value};
@@ -102,19 +102,14 @@ impl Creation<'_> {
 
     /// Everything that can fail before the group is touched.
     async fn prepare(&self) -> Result<(Sighting, Desired, Leftovers), Failure> {
-        let limit = self.operation.session.max_disruption(&self.draft)?;
-        if let Some(Request { changes, .. }) = self.asked.as_ref().filter(|_| self.has_live_predecessor())
-            && let Some(refusal) = limit::refusal(changes, changes.disruption(), limit)
-        {
-            return Err(Failure::Refused(refusal));
-        }
-        if let Some(old) = self.predecessor.as_ref().and_then(Predecessor::to_drain) {
-            self.operation.access_for_draining(&old.retained.cluster).await?;
-        }
         let blank = Sighting::at(self.id()?, true);
         let mut desired = self.desired(&blank).await?;
         let resolver = Resolver { draft: &self.draft, facts: &Default::default(), prior: self.prior() };
         let mut leftovers = self.sort_leftovers(&resolver, &mut desired).await?;
+        if !leftovers.resumed.as_ref().is_some_and(|resumed| self.goes_back_to(resumed)) {
+            self.check_limit()?;
+        }
+        desired.arrival = self.arrival(&desired.group.id).await?;
         if !leftovers.hold(&desired.group.id)
             && let Some(holder) = discover::namesake(self.operation.lookups, &desired.group.id).await?
         {
@@ -132,15 +127,21 @@ impl Creation<'_> {
         Ok((new, desired, leftovers))
     }
 
+    fn check_limit(&self) -> Result<(), Failure> {
+        let limit = self.operation.session.max_disruption(&self.draft)?;
+        let asked = self.asked.as_ref().filter(|_| self.has_live_predecessor());
+        let refusal =
+            asked.and_then(|Request { changes, .. }| limit::refusal(changes, changes.disruption(), limit));
+        refusal.map_or(Ok(()), |refusal| Err(Failure::Refused(refusal)))
+    }
+
     /// What a preview would have said, since there may have been none. It waits for no forecast.
     async fn announce(&self, resolver: &Resolver<'_>) {
         let operation = self.operation;
-        if let Some((log, news)) =
-            self.news_of_replacement(resolver, &operation.blind_outlook(Promise::Drain))
-        {
+        if let Some((log, news)) = self.news_of_replacement(resolver, &operation.blind_outlook()) {
             log.info(&news).await;
         }
-        self.tell_of_a_takeover(resolver, &operation.blind_outlook(Promise::Unsure)).await;
+        self.tell_of_a_takeover(resolver, &operation.blind_outlook()).await;
         for notice in notices::of_default_size(resolver).warnings {
             operation.log.info(&notice.to_string()).await;
         }
@@ -190,15 +191,11 @@ impl Creation<'_> {
         if executor.sighting().group().is_some() {
             executor.settle(false).await?;
         }
-        if self.predecessor.as_ref().is_some_and(|old| old.replaces(&executor.sighting().state.arn)) {
-            executor.lift_earlier_marks().await;
+        // A drain that was killed may have had no right to leave its note.
+        if self.goes_back_to(executor.sighting()) && !hold::is_on(&executor.sighting().observed) {
+            executor.run([Step::Drain(DrainStep::Release(Headcounts::Keep))]).await?;
         }
         executor.converge(desired).await?;
-        executor.require_health()?;
-        // A first group may be waiting for its network plugin, which the program installs next.
-        if self.predecessor.as_ref().and_then(Predecessor::to_drain).is_some() {
-            executor.await_ready_nodes().await?;
-        }
-        Ok(())
+        executor.require_health()
     }
 }

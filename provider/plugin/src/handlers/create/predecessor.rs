@@ -1,6 +1,9 @@
 //! The group that a Create replaces. The engine says nothing of it.
 
 use eksnodes_model::change::preview::{self, Outlook};
+use eksnodes_model::eks::naming::GroupId;
+use eksnodes_model::plan::drain::DrainStep;
+use eksnodes_model::plan::drain::policy::{Trouble, Verdict};
 use eksnodes_model::plan::predecessor::{Predecessor, Presence};
 use eksnodes_model::plan::succession;
 use eksnodes_model::resolve::Resolver;
@@ -9,6 +12,7 @@ use eksnodes_rpc::Value;
 
 use super::Creation;
 use crate::discover;
+use crate::execute::Executor;
 use crate::failure::Failure;
 use crate::handlers::rollout;
 use crate::session::Handover;
@@ -50,6 +54,29 @@ impl Creation<'_> {
         }
         self.predecessor = Some(Predecessor { state, presence, is_inferred });
         Ok(())
+    }
+
+    /// How the `new` group waits for its nodes, if it is to take over pods. A first group does not: it may be
+    /// waiting for its network plugin, which the program installs next. Fails if the drain is bound to.
+    pub(super) async fn arrival(&self, new: &GroupId) -> Result<Option<DrainStep>, Failure> {
+        let Some(old) = self.predecessor.as_ref().filter(|_| self.operation.may_call_kubernetes()) else {
+            return Ok(None);
+        };
+        let Some(state) = old.to_drain() else { return Ok(None) };
+        let is_elsewhere = self.is_elsewhere(state).await;
+        if !is_elsewhere && self.operation.verdict(Trouble::NoAccess) == Verdict::Stop {
+            Executor::new(self.operation, Sighting::of(state.clone())).connect().await?;
+        }
+        // It is the old group's Delete that takes the shields off, so there must be one, and in this cluster.
+        let may_stay = old.is_inferred || self.seat.is_some_and(|seat| seat.place.may_be_retained);
+        let shields = !may_stay && !is_elsewhere && state.retained.cluster == new.cluster;
+        let predecessor = shields.then(|| state.retained.name.clone());
+        Ok(Some(DrainStep::AwaitNodes { successor: new.name.clone(), predecessor }))
+    }
+
+    /// Whether `group` is the original of an edit that has been undone.
+    pub(super) fn goes_back_to(&self, group: &Sighting) -> bool {
+        self.predecessor.as_ref().is_some_and(|old| old.replaces(&group.state.arn))
     }
 
     /// A replacement in a rollout waits for those before it. The predecessor may grow meanwhile.

@@ -2,7 +2,7 @@
 
 use eksnodes_model::change::forecast::{Disturbance, Ending, Prospect};
 use eksnodes_model::change::notices;
-use eksnodes_model::change::preview::{self, Outlook, Promise};
+use eksnodes_model::change::preview::{self, Outlook};
 use eksnodes_model::check;
 use eksnodes_model::eks::ownership::Relation;
 use eksnodes_model::plan::Desired;
@@ -102,13 +102,10 @@ impl Creation<'_> {
             operation.note_prospect(id, Some(prospect.clone()));
         }
         let Some(Predecessor { state, presence, is_inferred }) = &self.predecessor else {
-            return Ok(Outlook::without_forecast(Promise::Unsure));
+            return Ok(operation.blind_outlook());
         };
-        if *presence == Presence::Gone || state.retained.size.desired == 0 {
-            return Ok(Outlook::without_forecast(Promise::Drain));
-        }
-        if self.is_elsewhere(state).await {
-            return Ok(Outlook::without_forecast(Promise::Unsure));
+        if *presence == Presence::Gone || state.retained.size.desired == 0 || self.is_elsewhere(state).await {
+            return Ok(operation.blind_outlook());
         }
         let stays_in_the_cluster =
             successor.cluster_name().ok().is_none_or(|name| name == state.retained.cluster);
@@ -118,15 +115,11 @@ impl Creation<'_> {
         if is_uncertain || *is_inferred || *presence == Presence::BeyondRepair {
             disturbance.ending = Ending::Perhaps;
         }
-        let mut outlook = operation.outlook(&disturbance).await?;
-        if outlook.promise == Promise::Drain && !state.can_drain {
-            outlook.promise = Promise::Unsure;
-        }
-        Ok(outlook)
+        operation.outlook(&disturbance).await
     }
 
     /// In a region or an account that the provider is leaving, where its cluster's name means another.
-    async fn is_elsewhere(&self, old: &State) -> bool {
+    pub(super) async fn is_elsewhere(&self, old: &State) -> bool {
         let (Some((region, account)), lookups) = (region_and_account(&old.arn), self.operation.lookups)
         else {
             return false;

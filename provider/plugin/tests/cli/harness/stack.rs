@@ -18,6 +18,8 @@ pub struct Stack {
     sandbox: Sandbox,
     project: PathBuf,
     aws_endpoint: String,
+    /// The value of `EKSNODES_DRAIN`.
+    drain_mode: &'static str,
 }
 
 impl Stack {
@@ -51,7 +53,17 @@ impl Stack {
     /// An empty folder and a new `PULUMI_HOME`. Add a project and the plugin, and then call [`Stack::init`].
     pub fn empty(sandbox: Sandbox, aws_endpoint: &str) -> Self {
         assert!(aws_endpoint.starts_with("http://127.0.0.1:"), "{aws_endpoint} is not on loopback");
-        Self { project: sandbox.folder("project"), sandbox, aws_endpoint: aws_endpoint.into() }
+        Self {
+            project: sandbox.folder("project"),
+            sandbox,
+            aws_endpoint: aws_endpoint.into(),
+            drain_mode: "Off",
+        }
+    }
+
+    /// Most stacks have no Kubernetes, and so turn draining off. This one leaves that to its program.
+    pub fn let_it_drain(&mut self) {
+        self.drain_mode = "";
     }
 
     fn with_example(self, name: &str) -> Self {
@@ -192,6 +204,7 @@ impl Stack {
     pub fn command(&self) -> Command {
         let mut command = self.sandbox.command("pulumi");
         command.current_dir(&self.project).env("AWS_ENDPOINT_URL", &self.aws_endpoint);
+        command.env("EKSNODES_DRAIN", self.drain_mode);
         // The pinned Python host ignores the `virtualenv` option in Pulumi.yaml.
         let python = self.project.join("venv/bin/python");
         if python.exists() {

@@ -33,8 +33,12 @@ fn groups() -> impl Iterator<Item = Json> {
 
 fn stack_with(group: &Json) -> Stack {
     let mut stack = Stack::new();
-    let (id, inputs, outputs) =
+    let (id, inputs, mut outputs) =
         (group["id"].as_str().unwrap().into(), group["inputs"].clone(), group["outputs"].clone());
+    // The file has the state spread out for its readers. A stack has it in one string.
+    if outputs["__state"].is_object() {
+        outputs["__state"] = outputs["__state"].to_string().into();
+    }
     stack.resource = Some(Stored { id, inputs, outputs, has_init_errors: false });
     stack
 }
@@ -65,11 +69,9 @@ fn they_open_whole_and_with_no_diff() {
 }
 
 #[test]
-fn a_state_opens_as_text_too_unless_that_is_damaged() {
+fn a_state_whose_text_is_damaged_is_refused() {
     let mut group = groups().next().unwrap();
     let text = group["outputs"]["__state"].to_string();
-    group["outputs"]["__state"] = text.as_str().into();
-    assert_eq!(stack_with(&group).deploy(&group["program"]).op, Op::Same);
     group["outputs"]["__state"] = text[1..].into();
     stack_with(&group).preview(&group["program"]).failed_with(&["state is damaged"]);
 }

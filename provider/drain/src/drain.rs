@@ -1,0 +1,169 @@
+//! One operation's drain: its steps, its way into Kubernetes, and what it does about trouble.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use eksnodes_model::change::preview;
+use eksnodes_model::cloud::AutoScalingGroup;
+use eksnodes_model::eks::naming::GroupId;
+use eksnodes_model::inputs::Drain;
+use eksnodes_model::plan::drain::policy::{self, Trouble, Verdict};
+use eksnodes_model::plan::drain::{DrainStep, Extent, Fault, Goal, Headcounts, Rounds, hold};
+use eksnodes_model::value::counted;
+
+use crate::backend::{Backend, Level};
+use crate::patience::persist_aloud;
+use crate::writes::{AwsWrites, KubeWrites};
+
+/// A new access entry takes some seconds to work, and so does an API server that is being replaced.
+const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
+
+/// Why a step failed, already worded for the user and with the ways out.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Stop(pub(crate) String);
+
+impl From<Fault> for Stop {
+    fn from(fault: Fault) -> Self {
+        Self(fault.message)
+    }
+}
+
+/// Takes the [`DrainStep`]s of one group. After a failure, or if a step was dropped, call [`Drainer::abort`].
+pub struct Drainer<'a, B> {
+    pub(crate) backend: B,
+    pub(crate) id: GroupId,
+    pub(crate) settings: Drain,
+    pub(crate) contact: Contact,
+    /// The groups whose nodes may bear marks that this drain has written.
+    pub(crate) marked: BTreeSet<String>,
+    /// Kept from one step to the next, and for the clean-up.
+    pub(crate) rounds: Option<Box<Rounds>>,
+    /// Whether the step that checks workloads has any to check.
+    has_emptied: bool,
+    pub(crate) kube_writes: KubeWrites<'a>,
+    pub(crate) aws_writes: AwsWrites<'a>,
+    /// The instances that have been told to end. A read that lags may still show them in service.
+    pub(crate) ended: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Contact {
+    Untried,
+    Made,
+    /// The mode lets the operation go on without Kubernetes.
+    DoneWithout,
+}
+
+impl<'a, B: Backend + 'a> Drainer<'a, B> {
+    pub fn new(backend: B, id: GroupId, settings: Drain) -> Self {
+        let (marked, kube_writes, aws_writes, ended) = Default::default();
+        let contact =
+            if policy::calls_kubernetes(settings.mode()) { Contact::Untried } else { Contact::DoneWithout };
+        Self {
+            backend,
+            id,
+            settings,
+            contact,
+            marked,
+            rounds: None,
+            has_emptied: false,
+            kube_writes,
+            aws_writes,
+            ended,
+        }
+    }
+
+    pub async fn take(&mut self, step: DrainStep) -> Result<(), Stop> {
+        match step {
+            DrainStep::AwaitNodes { successor, predecessor } => {
+                self.await_nodes(successor, predecessor).await
+            }
+            DrainStep::Empty { nodes, batch, successor } => self.empty(nodes, batch, successor).await,
+            DrainStep::CheckWorkloads if self.has_emptied => self.go_round(Goal::Back).await.map(drop),
+            DrainStep::CheckWorkloads => Ok(()),
+            DrainStep::Shrink(shrink) => self.shrink(shrink).await,
+            DrainStep::Unshield { successor } => self.release(successor, Headcounts::Drop).await,
+            DrainStep::Release(headcounts) => self.release(Some(self.id.name.clone()), headcounts).await,
+        }
+    }
+
+    /// Whether Kubernetes can be used. Every step asks, but a plan can ask first, before it has written anything.
+    pub async fn connect(&mut self) -> Result<bool, Stop> {
+        if self.contact == Contact::Untried {
+            self.contact =
+                match persist_aloud(&self.backend, TIME_TO_CONNECT, || self.backend.connect()).await {
+                    Ok(()) => Contact::Made,
+                    Err(fault) => {
+                        self.meet(Trouble::NoAccess, &policy::no_access(&self.id.cluster, &fault.message))
+                            .await?;
+                        Contact::DoneWithout
+                    }
+                };
+        }
+        Ok(self.contact == Contact::Made)
+    }
+
+    /// The group's nodes are ending, and keep their cordons whatever happens now.
+    pub fn let_go(&mut self) {
+        self.marked.remove(&self.id.name);
+    }
+
+    /// Returns only if the mode lets the step go on.
+    pub(crate) async fn meet(&self, trouble: Trouble, report: &str) -> Result<(), Stop> {
+        let level = if trouble == Trouble::NoAccess { Level::ClusterWarning } else { Level::Warning };
+        match policy::on(self.settings.mode(), trouble) {
+            Verdict::Stop => return Err(Stop(trouble.error(report))),
+            Verdict::Warn => self.backend.tell(level, &trouble.warning(report)).await,
+            Verdict::Ignore => {}
+        }
+        Ok(())
+    }
+
+    /// An error is a pause, until the stall timeout.
+    pub(crate) async fn patiently<T, F>(&self, call: impl Fn() -> F) -> Result<T, Fault>
+    where
+        F: Future<Output = Result<T, Fault>>,
+    {
+        persist_aloud(&self.backend, self.settings.stall_timeout(), call).await
+    }
+
+    pub(crate) async fn read(&self, group: &str) -> Result<Option<AutoScalingGroup>, Fault> {
+        self.patiently(|| self.backend.auto_scaling_group(group)).await
+    }
+
+    async fn empty(&mut self, nodes: usize, batch: usize, successor: Option<String>) -> Result<(), Stop> {
+        if !self.connect().await? {
+            self.backend.tell(Level::Info, &preview::undrained(&counted(nodes, "node"))).await;
+            return Ok(());
+        }
+        let live = self.read(&self.id.name).await?;
+        self.begin(live.as_ref(), Extent::Whole { successor }, batch).await?;
+        self.has_emptied = self.go_round(Goal::Empty).await?;
+        Ok(())
+    }
+
+    /// A drain is of use without the hold too, so a refusal only warns.
+    pub(crate) async fn hold(&mut self, live: &AutoScalingGroup) -> Result<(), Stop> {
+        match self.write(live, hold::take(live, &self.id.cluster)).await {
+            Err(fault) if !fault.is_passing => {
+                let warning =
+                    format!("an autoscaler may grow the group while it is drained: {}", fault.message);
+                self.backend.tell(Level::Warning, &warning).await;
+                Ok(())
+            }
+            outcome => Ok(outcome?),
+        }
+    }
+
+    pub(crate) async fn write(&self, live: &AutoScalingGroup, writes: Vec<hold::Write>) -> Result<(), Fault> {
+        for write in &writes {
+            let call = || {
+                let (backend, live, write) = (self.backend.clone(), live.clone(), write.clone());
+                self.aws_writes.call(async move { backend.write(&live, &write).await })
+            };
+            self.patiently(call).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! What each drain mode does about each trouble. No other code compares modes.
+
+use crate::inputs::{DRAIN_VARIABLE, DrainMode};
+
+/// What stands between a change and the promise that every workload still runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trouble {
+    /// Nodes are to end, and Kubernetes cannot be reached or used.
+    NoAccess,
+    /// The same in a roll or under a new taint, where others do the evicting and we would only look.
+    Unchecked,
+    UnusableNodes,
+    /// No pod has moved for the stall timeout.
+    Stalled,
+    /// The pods have left, and some workload has too few that are Ready elsewhere.
+    NotBack,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    /// The step fails, and no node ends.
+    Stop,
+    /// The step goes on, with a warning.
+    Warn,
+    /// The trouble is not even looked for, since Kubernetes is never called.
+    Ignore,
+}
+
+pub fn on(mode: DrainMode, trouble: Trouble) -> Verdict {
+    use Trouble::{NoAccess, NotBack, Stalled, Unchecked, UnusableNodes};
+    match (mode, trouble) {
+        (DrainMode::Required, NoAccess | UnusableNodes | Stalled | NotBack) => Verdict::Stop,
+        (DrainMode::Required, Unchecked) => Verdict::Warn,
+        (DrainMode::BestEffort, NoAccess | Unchecked | UnusableNodes | Stalled | NotBack) => Verdict::Warn,
+        (DrainMode::Off, NoAccess | Unchecked | UnusableNodes | Stalled | NotBack) => Verdict::Ignore,
+    }
+}
+
+pub fn calls_kubernetes(mode: DrainMode) -> bool {
+    on(mode, Trouble::NoAccess) != Verdict::Ignore
+}
+
+impl Trouble {
+    /// The error for [`Verdict::Stop`]. `report` names the cause and its fix, in whole sentences.
+    pub fn error(self, report: &str) -> String {
+        let last_resort = format!("run again with {DRAIN_VARIABLE}=Off in the environment");
+        match self {
+            Self::NoAccess | Self::Unchecked => format!(
+                "{report}\nNo node was ended. A drain needs an access entry whose Kubernetes group may list nodes, \
+                 pods and poddisruptionbudgets, patch nodes and create pods/eviction.\nTo end the nodes with their \
+                 pods instead, {last_resort}."
+            ),
+            Self::UnusableNodes | Self::Stalled | Self::NotBack => format!(
+                "{report}\nNo node was ended. Fix that and run again, undo the edit, or raise \
+                 drain.stallTimeoutSeconds. To end the nodes with their pods instead, {last_resort}."
+            ),
+        }
+    }
+
+    /// The warning for [`Verdict::Warn`].
+    pub fn warning(self, report: &str) -> String {
+        let consequence = match self {
+            Self::Unchecked => return report.into(),
+            Self::NoAccess => "the nodes end whatever the disruption budgets say",
+            Self::UnusableNodes => "the old nodes are drained all the same",
+            Self::Stalled => "the nodes end with the pods that are left",
+            Self::NotBack => "the old nodes end all the same",
+        };
+        format!("{report}\nThe drain mode is BestEffort, so {consequence}.")
+    }
+}
+
+/// The report of [`Trouble::NoAccess`]. `reason` says why, and the fix.
+pub fn no_access(cluster: &str, reason: &str) -> String {
+    format!("The nodes of cluster {cluster} cannot be drained. {reason}")
+}
+
+/// The report of [`Trouble::Unchecked`].
+pub fn unchecked(cluster: &str, reason: &str) -> String {
+    format!("The pods of cluster {cluster} were not checked. {reason}")
+}

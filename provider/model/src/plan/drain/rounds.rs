@@ -1,0 +1,483 @@
+//! One drain, as a machine that says what to do next and is told what came of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use super::agenda::{Beat, Due, Interest};
+use super::evictions::{Attempts, Candidate, Moment, Refusal, Walk, await_workload};
+use super::policy::Trouble;
+use super::view::{Leaving, View};
+use super::{Departure, Fault, Reading, Topic, marks, obstacles, seconds};
+use crate::cloud::kubernetes::{Eviction, NodePatch, PodRef, Replicas, Workload};
+use crate::inputs::Drain;
+use crate::value::TextMap;
+
+/// How long the lock of a drain that was killed keeps the others waiting. Its holder relies on it for half of
+/// that, since an eviction may be under way for the other half.
+const LEASE: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+/// How far to go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Goal {
+    /// Until no pod is left on the nodes.
+    Empty,
+    /// And the workloads have been back for the soak.
+    Back,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    Read(Vec<Topic>),
+    Patch(Vec<NodePatch>),
+    Evict(Vec<PodRef>),
+    Pause(Duration),
+    Finish(Outcome),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Outcome {
+    Reached,
+    /// No node is left in the cluster, and none can come.
+    LastNodes,
+    /// With its report.
+    Trouble(Trouble, String),
+}
+
+/// The right to evict pods that have no budget.
+///
+/// Two drains that both found a workload whole would each take a pod from it, and they may be in different
+/// processes. So each first marks a node of its own, and then looks for the marks of the others. At least one
+/// of the two sees the other, and gives way.
+#[derive(Debug)]
+struct Lock {
+    node: String,
+    taken_at: Duration,
+    beat: Beat,
+}
+
+#[derive(Debug)]
+pub struct Rounds {
+    view: View,
+    settings: Drain,
+    attempts: Attempts,
+    /// The present action, and the first of those that have followed one another with no wait or eviction.
+    beat: Beat,
+    round: Beat,
+    /// The evictions that are under way, by UID.
+    asked: BTreeMap<String, Candidate>,
+    lock: Option<Lock>,
+    /// Set after giving way to another drain.
+    locks_again_at: Option<Duration>,
+    /// The last failure, unless a read has succeeded since.
+    fault: Option<Fault>,
+    paused_until: Duration,
+    /// Since when all has been well, and whether it ever was.
+    soaks_since: Option<Duration>,
+    has_soaked: bool,
+    /// When the reading of everything began, on which alone a drain ends.
+    survey: Option<Beat>,
+}
+
+impl Rounds {
+    pub fn new(departure: Departure, settings: Drain, now: Duration) -> Self {
+        let (attempts, beat, round, asked) = Default::default();
+        Self {
+            view: View::new(departure, now),
+            settings,
+            attempts,
+            beat,
+            round,
+            asked,
+            lock: None,
+            locks_again_at: None,
+            fault: None,
+            paused_until: now,
+            soaks_since: None,
+            has_soaked: false,
+            survey: None,
+        }
+    }
+
+    pub fn next(&mut self, goal: Goal, now: Duration) -> Action {
+        self.beat = self.view.agenda.tick();
+        self.view.let_time_pass(now);
+        let action = self.decide(goal, now);
+        match &action {
+            Action::Patch(patches) => self.view.agenda.spend(patches.len(), now),
+            Action::Evict(pods) => {
+                self.view.agenda.spend(pods.len(), now);
+                self.round = self.beat;
+            }
+            Action::Pause(_) => self.round = self.beat,
+            Action::Read(_) | Action::Finish(_) => {}
+        }
+        action
+    }
+
+    fn decide(&mut self, goal: Goal, now: Duration) -> Action {
+        if self.fault.is_some() && self.is_overdue(now) {
+            return self.give_up(now);
+        } else if now < self.paused_until {
+            return Action::Pause((self.paused_until - now).min(LONGEST_PAUSE));
+        } else if self.fault.is_some() {
+            // One small request finds out whether the outage is over.
+            return Action::Read(vec![Topic::Rivals]);
+        }
+        if let Some(action) = self.mark(now).or_else(|| self.list(now)).or_else(|| self.judge_last_nodes(now))
+        {
+            return action;
+        }
+
+        let Walk { candidates, mut interests, held, .. } = self.walk(now);
+        let first_held = held.iter().find(|(it, _)| it.pod.keeps_running() && !it.is_terminating());
+        if let Some((resident, _)) = first_held {
+            interests.add(self.view.workloads.topic(&resident.workload), Interest::Background);
+        }
+        if let Some(action) = self.evict(candidates, now).or_else(|| self.conclude(goal, now)) {
+            return action;
+        }
+
+        interests.add(Topic::Nodes, Interest::Awaited);
+        interests.add(Topic::Budgets, Interest::Background);
+        if self.are_nodes_empty(now) {
+            self.view.not_back().for_each(|workload| await_workload(&self.view, workload, &mut interests));
+        }
+        if self.soaks_since.is_some() {
+            let moved = self.view.workloads.moved.iter();
+            moved.for_each(|it| interests.add(Topic::Namespace(it.namespace.clone()), Interest::Awaited));
+        }
+        match self.view.agenda.due(&interests, now) {
+            Due::Now(topics) => {
+                self.round = self.beat;
+                Action::Read(topics)
+            }
+            Due::At(time) => {
+                let timers = self.view.leaving.values().filter_map(Leaving::settles_at);
+                let time = timers.chain(self.soaks_until()).fold(time, Duration::min);
+                Action::Pause(time.saturating_sub(now).clamp(Duration::from_millis(1), LONGEST_PAUSE))
+            }
+        }
+    }
+
+    fn moment(&self, now: Duration) -> Moment {
+        let may_retry = !self.is_overdue(now);
+        let may_patch_again = may_retry && (self.lock.is_some() || self.view.agenda.is_rested(now));
+        Moment {
+            now,
+            round: self.round,
+            may_retry,
+            may_patch_again,
+            may_lock: self.locks_again_at.is_none_or(|time| now >= time && may_patch_again),
+            time_to_start: self.settings.stall_timeout() / 2,
+        }
+    }
+
+    fn walk(&self, now: Duration) -> Walk<'_> {
+        Walk::over(&self.view, &self.attempts, self.moment(now))
+    }
+
+    /// The patch that a node which is to end lacks. Load balancers would cut off a pod that is held back on it.
+    fn due_patch(&self, leaving: &Leaving, now: Duration) -> Option<NodePatch> {
+        let may_leave = || !leaving.keeps_its_traffic && leaving.holds_nothing_back(now);
+        marks::cordon(&leaving.node, &self.view.departure.extent)
+            .or_else(|| marks::exclude(&leaving.node).filter(|_| may_leave()))
+    }
+
+    fn mark(&self, now: Duration) -> Option<Action> {
+        if !self.view.agenda.knows(&Topic::Nodes) {
+            return Some(Action::Read(vec![Topic::Nodes]));
+        }
+        let own = self.view.leaving.values().filter_map(|node| self.due_patch(node, now));
+        let due = own.chain(self.view.chores.values().cloned());
+        let patches = Vec::from_iter(due.filter(|it| self.attempts.may_patch(&it.node, self.moment(now))));
+        (!patches.is_empty()).then_some(Action::Patch(patches))
+    }
+
+    /// The first look at the pods of the nodes that are cordoned. The nodes are read again with them, for the
+    /// cordons of the drains that began with this one.
+    fn list(&self, now: Duration) -> Option<Action> {
+        let is_due = |node: &&Leaving| node.settles_at().is_some_and(|time| now >= time);
+        let due = self.view.leaving.values().filter(is_due).map(|it| Topic::PodsOn(it.node.name.clone()));
+        let mut topics = Vec::from_iter(due);
+        (!topics.is_empty()).then(|| {
+            topics.extend([Topic::Budgets, Topic::Nodes]);
+            Action::Read(topics)
+        })
+    }
+
+    fn judge_last_nodes(&mut self, now: Duration) -> Option<Action> {
+        let View { exodus, agenda, leaving, neighbours, karpenter, .. } = &self.view;
+        let is_listed = leaving.values().all(|node| node.pods.is_some());
+        let exodus = exodus.as_ref().filter(|_| is_listed && !self.is_all_well(now))?;
+        match self.unread([Topic::Neighbours, Topic::Karpenter], agenda.beat_of(&Topic::Nodes)?) {
+            None => {
+                exodus.is_final(neighbours.as_ref()?, karpenter).then_some(Action::Finish(Outcome::LastNodes))
+            }
+            Some(topics) => Some(self.read(topics, now)),
+        }
+    }
+
+    fn unread(&self, topics: impl IntoIterator<Item = Topic>, since: Beat) -> Option<Vec<Topic>> {
+        let unread = topics.into_iter().filter(|topic| !self.view.agenda.has_read_since(topic, since));
+        Some(Vec::from_iter(BTreeSet::from_iter(unread))).filter(|topics| !topics.is_empty())
+    }
+
+    fn read(&mut self, topics: Vec<Topic>, now: Duration) -> Action {
+        self.view.agenda.spend(topics.len(), now);
+        Action::Read(topics)
+    }
+
+    fn evict(&mut self, candidates: Vec<Candidate>, now: Duration) -> Option<Action> {
+        let (paced, free): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|it| it.is_paced);
+        if !free.is_empty() {
+            return Some(self.evict_if_fresh(free, self.round, now));
+        }
+        let Some(first) = paced.first() else {
+            return self.lock.take().map(|lock| Action::Patch(vec![marks::unlock(&lock.node)]));
+        };
+        let Some(lock) = self.lock.as_ref().filter(|lock| now < lock.taken_at + LEASE / 2) else {
+            // There is no need to lock for a workload that turns out not to be whole.
+            let topics = paced.iter().flat_map(|candidate| candidate.topics(&self.view));
+            return Some(match self.unread(topics, Beat::default()) {
+                Some(topics) => self.read(topics, now),
+                None => {
+                    Action::Patch(vec![marks::lock(&self.view.leaving.get(&first.node)?.node, now + LEASE)])
+                }
+            });
+        };
+        let Some(looked) = self.view.agenda.beat_of(&Topic::Rivals).filter(|beat| *beat > lock.beat) else {
+            return Some(self.read(vec![Topic::Rivals], now));
+        };
+        // One that lasts longer than any lease comes from a wrong clock.
+        if self.view.rival_locks.iter().any(|until| (now..now + LEASE * 2).contains(until)) {
+            let unlock = marks::unlock(&lock.node);
+            self.give_way(now);
+            return Some(Action::Patch(vec![unlock]));
+        }
+        self.locks_again_at = None;
+        Some(self.evict_if_fresh(paced, if looked > self.round { looked } else { self.round }, now))
+    }
+
+    /// Two drains that gave way to each other must not come back together.
+    fn give_way(&mut self, now: Duration) {
+        let mut hasher = DefaultHasher::new();
+        (&self.view.departure.members.group, now).hash(&mut hasher);
+        (self.lock, self.locks_again_at) = (None, Some(now + Duration::from_millis(hasher.finish() % 1500)));
+    }
+
+    /// Reads what their leave rests on unless that was done `since`, writes their headcounts down, and evicts.
+    fn evict_if_fresh(&mut self, chosen: Vec<Candidate>, since: Beat, now: Duration) -> Action {
+        if let Some(topics) = self.unread(chosen.iter().flat_map(|it| it.topics(&self.view)), since) {
+            return self.read(topics, now);
+        }
+        let mut counts = BTreeMap::<_, Vec<_>>::new();
+        for candidate in &chosen {
+            let Some(workload) = &candidate.workload else { continue };
+            let workloads = &mut self.view.workloads;
+            if candidate.is_paced || workloads.get(workload).is_some_and(|peers| !peers.is_counted) {
+                workloads.count(workload);
+            }
+            workloads.moved.insert(workload.clone());
+            counts
+                .entry(&candidate.node)
+                .or_default()
+                .push((workload.clone(), workloads.headcount(workload)));
+        }
+        let write_down = |(node, counts)| marks::write_down(&self.view.leaving.get(node)?.node, counts);
+        let patches = Vec::from_iter(counts.into_iter().filter_map(write_down));
+        if !patches.is_empty() {
+            return Action::Patch(patches);
+        }
+        self.asked = chosen.iter().map(|candidate| (candidate.pod.uid.clone(), candidate.clone())).collect();
+        Action::Evict(chosen.into_iter().map(|candidate| candidate.pod).collect())
+    }
+
+    fn are_nodes_empty(&self, now: Duration) -> bool {
+        let is_ready_to_end = |node: &Leaving| node.is_empty(now) && self.due_patch(node, now).is_none();
+        !self.view.awaits_a_node(now) && self.view.leaving.values().all(is_ready_to_end)
+    }
+
+    fn is_all_well(&self, now: Duration) -> bool {
+        self.are_nodes_empty(now) && self.view.not_back().next().is_none()
+    }
+
+    fn soak(&self) -> Duration {
+        if self.view.workloads.moved.is_empty() { Duration::ZERO } else { self.settings.soak() }
+    }
+
+    fn soaks_until(&self) -> Option<Duration> {
+        self.soaks_since.map(|time| time + self.soak())
+    }
+
+    /// A soak is no stall. But a workload that keeps failing it makes no progress either.
+    fn is_overdue(&self, now: Duration) -> bool {
+        let soak = if self.has_soaked { self.soak() } else { Duration::ZERO };
+        now > self.view.last_progress + self.settings.stall_timeout() + soak
+    }
+
+    fn conclude(&mut self, goal: Goal, now: Duration) -> Option<Action> {
+        if goal == Goal::Empty && self.are_nodes_empty(now) {
+            return Some(Action::Finish(Outcome::Reached));
+        }
+        self.soaks_since = self.is_all_well(now).then(|| self.soaks_since.unwrap_or(now));
+        self.has_soaked |= self.soaks_since.is_some();
+        let is_reached = self.soaks_until().is_some_and(|time| now >= time);
+        if !is_reached && !self.is_overdue(now) {
+            self.survey = None;
+            return None;
+        }
+        let since = *self.survey.get_or_insert(self.beat);
+        Some(match self.unread(self.everything(is_reached, now), since) {
+            Some(topics) => Action::Read(topics),
+            None if is_reached => Action::Finish(Outcome::Reached),
+            None => self.give_up(now),
+        })
+    }
+
+    fn everything(&self, is_reached: bool, now: Duration) -> Vec<Topic> {
+        let View { leaving, workloads, .. } = &self.view;
+        let listed = leaving.iter().filter(|(_, node)| node.pods.is_some());
+        let mut topics = Vec::from_iter(listed.map(|(name, _)| Topic::PodsOn(name.clone())));
+        topics.extend([Topic::Nodes].into_iter().chain((!is_reached).then_some(Topic::Budgets)));
+        for workload in self.view.concerned(now) {
+            topics.push(Topic::Namespace(workload.namespace.clone()));
+            let is_short = workloads.get(workload).is_some_and(|peers| {
+                peers.replicas != Some(Replicas::Unknown)
+                    && peers.ready().count() < workloads.headcount(workload)
+            });
+            topics.extend(is_short.then(|| Topic::Controller(workload.clone())));
+        }
+        topics
+    }
+
+    fn give_up(&self, now: Duration) -> Action {
+        let is_empty = self.view.agenda.knows(&Topic::Nodes) && self.are_nodes_empty(now);
+        let trouble = if is_empty && self.fault.is_none() { Trouble::NotBack } else { Trouble::Stalled };
+        let report = obstacles::report(trouble, &self.obstacles(now), self.settings.stall_timeout());
+        Action::Finish(Outcome::Trouble(trouble, report))
+    }
+
+    /// The labels by which to read [`Topic::Peers`].
+    pub fn labels(&self, workload: &Workload) -> TextMap {
+        self.view.workloads.labels(workload)
+    }
+
+    pub fn learn(&mut self, readings: Result<Vec<(Topic, Reading)>, Fault>, now: Duration) {
+        self.fault = None;
+        match readings {
+            Ok(all) => all.into_iter().for_each(|(topic, reading)| self.view.learn(topic, reading, now)),
+            Err(fault) => self.fail(fault, now),
+        }
+    }
+
+    fn fail(&mut self, fault: Fault, now: Duration) {
+        self.paused_until = self.paused_until.max(now + fault.pause());
+        (self.fault, self.survey) = (Some(fault), None);
+    }
+
+    /// Gives a warning, if the outcome is worth one.
+    pub fn hear_patch(
+        &mut self,
+        patch: &NodePatch,
+        outcome: Result<(), Fault>,
+        now: Duration,
+    ) -> Option<String> {
+        let is_locking = marks::is_locking(patch);
+        let Err(fault) = outcome else {
+            self.attempts.patches.remove(&patch.node);
+            self.view.apply(patch, now);
+            if is_locking {
+                self.lock = Some(Lock { node: patch.node.clone(), taken_at: now, beat: self.beat });
+            }
+            return None;
+        };
+        self.paused_until = self.paused_until.max(now + fault.retry_after);
+        if !fault.is_passing && !patch.labels.set.is_empty() {
+            let is_first = self.view.leaving.values().all(|node| !node.keeps_its_traffic);
+            self.view.leaving.get_mut(&patch.node)?.keeps_its_traffic = true;
+            return is_first
+                .then(|| format!("the nodes stay in load balancers until they end: {}", fault.message));
+        }
+        let refusal = Refusal { time: now, message: Some(fault.message), is_repeated: false };
+        self.attempts.patches.insert(patch.node.clone(), refusal);
+        None
+    }
+
+    pub fn hear_eviction(&mut self, pod: &PodRef, answer: Result<Eviction, Fault>, now: Duration) {
+        let Some(candidate) = self.asked.remove(&pod.uid) else { return };
+        let message = match answer {
+            Ok(Eviction::BlockedByBudget) if candidate.budget.is_some() => None,
+            Ok(Eviction::BlockedByBudget) => {
+                self.view.agenda.forget(&Topic::Budgets);
+                Some("a new budget covers the pod".into())
+            }
+            Ok(Eviction::Refused(message)) => Some(message),
+            Ok(Eviction::Begun | Eviction::Gone) => return self.see_off(candidate, now),
+            // It may have gone through all the same.
+            Err(fault) => {
+                self.forget_what_it_changes(&candidate);
+                return self.fail(fault, now);
+            }
+        };
+        let is_repeated = self.attempts.evictions.contains_key(&pod.uid);
+        self.attempts.evictions.insert(pod.uid.clone(), Refusal { time: now, message, is_repeated });
+    }
+
+    fn see_off(&mut self, candidate: Candidate, now: Duration) {
+        self.forget_what_it_changes(&candidate);
+        self.view.agenda.hear_news(now);
+        let pods = self.view.leaving.get_mut(&candidate.node).and_then(|node| node.pods.as_mut());
+        let Some(resident) = pods.and_then(|pods| pods.get_mut(&candidate.pod.uid)) else { return };
+        resident.is_evicted = true;
+        // The node is read next, which gives the true end of the grace period.
+        resident.pod.deletion_time.get_or_insert(seconds(now) + 1);
+        match resident.is_latecomer {
+            true => *self.attempts.returns.entry(resident.workload.clone()).or_default() += 1,
+            false => self.view.progress(now),
+        }
+    }
+
+    fn forget_what_it_changes(&mut self, Candidate { node, workload, budget, .. }: &Candidate) {
+        let topics = [Some(Topic::PodsOn(node.clone())), workload.clone().map(Topic::Peers), budget.clone()];
+        topics.iter().flatten().for_each(|topic| self.view.agenda.forget(topic));
+    }
+
+    /// Whether a run that comes after this one has stopped must still wait for the workload.
+    pub fn is_owed(&self, workload: &Workload) -> bool {
+        let is_under_way = self.asked.values().any(|candidate| candidate.workload.as_ref() == Some(workload));
+        let is_whole = self.view.is_current(workload) && self.view.workloads.is_whole(workload);
+        self.has_soaked || is_under_way || !is_whole
+    }
+
+    /// A line for each thing that is in the way, the least likely to pass by itself first.
+    fn obstacles(&self, now: Duration) -> Vec<obstacles::Line> {
+        let unmarked = self.view.leaving.values().filter(|node| self.due_patch(node, now).is_some());
+        let refusals = unmarked.filter_map(|it| self.attempts.patches.get(&it.node.name)?.message.as_deref());
+        let has_relapsed = self.has_soaked && self.is_overdue(now);
+        obstacles::lines(&self.view, self.fault.as_ref(), refusals, self.walk(now).held, has_relapsed)
+    }
+
+    /// "draining: 3 nodes and 41 pods left; budget shop/web allows no eviction". `None` until there is news.
+    pub fn status(&self, now: Duration) -> Option<String> {
+        let leaving = || self.view.leaving.values();
+        let is_starting = !self.view.agenda.knows(&Topic::Nodes) || leaving().all(|node| node.pods.is_none());
+        let stage = match self.soaks_since {
+            _ if self.view.awaits_a_node(now) && leaving().all(|node| node.is_empty(now)) => {
+                return Some(
+                    "waiting for instances that are still booting, so as to cordon their nodes".into(),
+                );
+            }
+            _ if is_starting => "draining".into(),
+            Some(_) if self.soak().is_zero() => return None,
+            Some(_) => return Some(obstacles::soaking(self.view.workloads.moved.len(), self.soak())),
+            None if self.are_nodes_empty(now) => "checking that the moved workloads are back".into(),
+            None => obstacles::draining(leaving(), now),
+        };
+        match self.obstacles(now).into_iter().next() {
+            Some(line) => Some(format!("{stage}; {}", line.cause)),
+            None => (!is_starting).then_some(stage),
+        }
+    }
+}

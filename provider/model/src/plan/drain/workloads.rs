@@ -1,0 +1,141 @@
+//! How many Ready pods each workload had, and whether it has them again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Topic;
+use crate::cloud::kubernetes::{Pod, Replicas, Workload};
+use crate::value::TextMap;
+
+/// These differ between the pods of one workload, or between its revisions.
+const OWN_LABELS: [&str; 4] = [
+    "pod-template-hash",
+    "controller-revision-hash",
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+];
+
+#[derive(Debug, Default)]
+pub(super) struct Workloads {
+    peers: BTreeMap<Workload, Peers>,
+    /// The highest number that we have counted, or that any drain has written on a node.
+    headcounts: BTreeMap<Workload, usize>,
+    /// Those that this drain answers for: it has moved them, or carries on from one that has.
+    pub moved: BTreeSet<Workload>,
+}
+
+/// All the pods of a workload, wherever they are.
+#[derive(Debug)]
+pub(super) struct Peers {
+    pub pods: Vec<Pod>,
+    /// Those that every pod has had.
+    labels: TextMap,
+    /// `None` until its controller has been asked.
+    pub replicas: Option<Replicas>,
+    /// Whether this drain has counted its Ready pods.
+    pub is_counted: bool,
+    /// The UIDs of those that have been Ready on nodes which no drain was emptying.
+    settled: BTreeSet<String>,
+    /// How many pods it had when we first saw it.
+    first_size: usize,
+}
+
+impl Peers {
+    pub fn ready(&self) -> impl Iterator<Item = &Pod> {
+        self.live().filter(|pod| pod.is_ready)
+    }
+
+    pub fn live(&self) -> impl Iterator<Item = &Pod> {
+        self.pods.iter().filter(|pod| pod.deletion_time.is_none())
+    }
+
+    fn summary(&self) -> [usize; 3] {
+        [self.pods.len(), self.live().count(), self.ready().count()]
+    }
+}
+
+impl Workloads {
+    pub fn get(&self, workload: &Workload) -> Option<&Peers> {
+        self.peers.get(workload)
+    }
+
+    /// Where its pods are to be read from.
+    pub fn topic(&self, workload: &Workload) -> Topic {
+        match self.peers.contains_key(workload) {
+            true => Topic::Peers(workload.clone()),
+            false => Topic::Namespace(workload.namespace.clone()),
+        }
+    }
+
+    pub fn labels(&self, workload: &Workload) -> TextMap {
+        self.get(workload).map(|peers| peers.labels.clone()).unwrap_or_default()
+    }
+
+    /// Says whether their numbers have changed.
+    pub fn set_pods(&mut self, workload: &Workload, pods: Vec<Pod>) -> bool {
+        let peers = self.peers.entry(workload.clone()).or_insert_with(|| Peers {
+            pods: vec![],
+            labels: pods.first().map(|pod| pod.labels.clone()).unwrap_or_default(),
+            replicas: None,
+            is_counted: false,
+            settled: BTreeSet::new(),
+            first_size: pods.len(),
+        });
+        let is_common = |key: &String, value: &mut String| {
+            !OWN_LABELS.contains(&key.as_str()) && pods.iter().all(|pod| pod.labels.get(key) == Some(value))
+        };
+        peers.labels.retain(is_common);
+        let before = peers.summary();
+        peers.pods = pods;
+        before != peers.summary()
+    }
+
+    /// Says whether that is news.
+    pub fn set_replicas(&mut self, workload: &Workload, replicas: Replicas) -> bool {
+        self.peers.get_mut(workload).is_some_and(|peers| peers.replicas.replace(replicas) != Some(replicas))
+    }
+
+    /// Says whether a pod has newly settled, whichever drain has moved it. That counts only as often as drains
+    /// can account for, or a workload that keeps replacing its pods would hide a stall.
+    pub fn add_settled(&mut self, workload: &Workload, uids: Vec<String>) -> bool {
+        let headcount = self.headcount(workload);
+        self.peers.get_mut(workload).is_some_and(|peers| {
+            let before = peers.settled.len();
+            peers.settled.extend(uids.into_iter().filter(|_| before < 2 * peers.first_size.max(headcount)));
+            peers.settled.len() > before
+        })
+    }
+
+    pub fn headcount(&self, workload: &Workload) -> usize {
+        self.headcounts.get(workload).copied().unwrap_or_default()
+    }
+
+    pub fn raise(&mut self, workload: Workload, count: usize) {
+        let headcount = self.headcounts.entry(workload).or_default();
+        *headcount = count.max(*headcount);
+    }
+
+    /// Just before one of its pods is evicted.
+    pub fn count(&mut self, workload: &Workload) {
+        if let Some(peers) = self.peers.get_mut(workload) {
+            peers.is_counted = true;
+            let ready = peers.ready().count();
+            self.raise(workload.clone(), ready);
+        }
+    }
+
+    /// How many Ready pods it must have. Only its controller can say that a missing pod is not wanted.
+    pub fn target(&self, workload: &Workload) -> usize {
+        let wanted = self.get(workload).and_then(|peers| match peers.replicas? {
+            Replicas::Wanted(count) => Some(count),
+            // Otherwise some other kind of controller goes by the same name.
+            Replicas::Deleted => peers.live().next().is_none().then_some(0),
+            Replicas::Unknown => None,
+        });
+        self.headcount(workload).min(wanted.unwrap_or(usize::MAX))
+    }
+
+    /// Whether it has all its Ready pods, on whichever nodes.
+    pub fn is_whole(&self, workload: &Workload) -> bool {
+        self.get(workload).is_some_and(|peers| peers.ready().count() >= self.target(workload))
+    }
+}
