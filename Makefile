@@ -10,6 +10,7 @@ SHELL := bash
 EXAMPLE ?= typescript
 LANGUAGES = nodejs python go
 PROFILE = release
+SEARCH = drain lifecycle
 
 # Most tests wait on other processes for half of their time.
 export RUST_TEST_THREADS ?= 4
@@ -54,8 +55,8 @@ run-other-tests:
 
 # The model's user_data tests are left out, because they need tools that are downloaded.
 test-quick: ## Run only the tests that need neither the AWS SDK nor Pulumi
-	cargo test -p eksnodes-kube -p eksnodes-model -p eksnodes-rpc -p eksnodes-sim -p eksnodes-sdk-gen \
-		--lib --bins --test model --test aws
+	cargo test -p eksnodes-drain -p eksnodes-kube -p eksnodes-model -p eksnodes-rpc -p eksnodes-sim -p eksnodes-sdk-gen \
+		--lib --bins --test model --test aws --test in_memory
 
 test-cli: $(TEST_TOOLS) ## Run only the tests that drive the Pulumi CLI [FILTER=name]
 	cargo test --workspace --test cli -- $(FILTER)
@@ -63,8 +64,13 @@ test-cli: $(TEST_TOOLS) ## Run only the tests that drive the Pulumi CLI [FILTER=
 test-drain: $(call pulumi_for,yaml) $(call installed,python yaml) $(KUBERNETES) ## Run only the tests that drain on a real control plane [FILTER=name]
 	cargo test --workspace --test control_plane --test drain -- $(FILTER)
 
-test-search: ## Play random histories against the simulator, or replay one [HISTORIES=2000] [SEED=first or only]
-	EKSNODES_HISTORIES=$(HISTORIES) EKSNODES_SEED=$(SEED) cargo test --workspace --test grpc -- --ignored --nocapture search::
+# The drain's search only computes, so it is worth an optimised build. That needs no AWS SDK.
+search_drain := --release -p eksnodes-drain --test in_memory
+search_lifecycle := --workspace --test grpc
+
+test-search: ## Play random histories, or replay one [SEARCH="drain lifecycle"] [HISTORIES=20000 and 2000] [SEED=first or only]
+	$(foreach search,$(SEARCH),EKSNODES_HISTORIES=$(HISTORIES) EKSNODES_SEED=$(SEED) cargo test \
+		$(or $(search_$(search)),$(error There is no search "$(search)". Choose from: drain lifecycle)) -- --ignored --nocapture search::;)
 
 ACCEPTANCE = $(WITH_PULUMI) $(PYTHON_BIN)/python -B -m acceptance
 ifneq ($(and $(filter test-aws clean-aws,$(MAKECMDGOALS)),$(if $(CLUSTER),,unset)),)

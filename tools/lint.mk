@@ -7,7 +7,7 @@ LINTS := $(addprefix lint-,rust python typescript go java shell yaml)
 PROGRAM_FOLDERS := provider/plugin/tests/cli/programs sdk-gen/snippets
 programs = $(wildcard $(addsuffix /$(1),$(PROGRAM_FOLDERS)))
 
-SHIPPED_SOURCES := $(patsubst %,provider/%/src,rpc model aws kube plugin)
+SHIPPED_SOURCES := $(patsubst %,provider/%/src,rpc model aws kube drain plugin)
 
 # Clippy takes the compiler's place for our own crates, so one build serves the lints and the tests.
 # `cargo clippy` finds the same, but first spends ten minutes on the AWS SDK again.

@@ -8,7 +8,7 @@ use eksnodes_rpc::pb::diff_response::DiffChanges;
 use eksnodes_rpc::{Value, pb, wire};
 use eksnodes_sim::Simulator;
 use prost_types::Struct;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::Plugin;
 use crate::workload;
@@ -37,10 +37,9 @@ impl Group {
 impl Engine {
     pub async fn start(binary: &Path, aws: &Simulator) -> Result<Self> {
         let plugin = Plugin::start(binary, aws).await?;
-        plugin
-            .client()
-            .configure(pb::ConfigureRequest { args: None, id: Some("bench".into()), urn: None })
-            .await?;
+        // Most figures have no control plane. The groups of the others set their own mode.
+        let args = Some(encoded(&json!({"drain": {"mode": "Off"}}))?);
+        plugin.client().configure(pb::ConfigureRequest { args, id: Some("bench".into()), urn: None }).await?;
         Ok(Self { plugin })
     }
 
@@ -113,12 +112,10 @@ impl Engine {
     }
 
     async fn check(&self, name: &str, program: &Json, olds: Option<Struct>) -> Result<Option<Struct>> {
-        let program = program.as_object().context("the inputs are no object")?.clone();
-        let news = wire::encode(&program.into_iter().map(|(key, json)| (key, Value::from(json))).collect());
         let request = pb::CheckRequest {
             urn: urn(name),
             olds,
-            news: Some(news),
+            news: Some(encoded(program)?),
             random_seed: name.into(),
             autonaming: None,
         };
@@ -126,6 +123,11 @@ impl Engine {
         ensure!(checked.failures.is_empty(), "{name} was refused: {:?}", checked.failures);
         Ok(checked.inputs)
     }
+}
+
+fn encoded(properties: &Json) -> Result<Struct> {
+    let properties = properties.as_object().context("the properties are no object")?.clone();
+    Ok(wire::encode(&properties.into_iter().map(|(key, json)| (key, Value::from(json))).collect()))
 }
 
 fn urn(name: &str) -> String {

@@ -22,12 +22,12 @@ pub fn fresh_aws(kubernetes: &ControlPlane) -> Result<Simulator> {
     Ok(aws)
 }
 
-/// Under `Required`, a drain that was not done cannot pass for a quick one.
+/// Under `Required`, a drain that was not done cannot pass for a quick one. kubectl has no soak to compare.
 pub fn group(name: &str, nodes: usize) -> Value {
     let mut inputs = workload::inputs(name);
     inputs["instanceTypes"] = json!(["m5.4xlarge"]);
     inputs["scalingConfig"] = json!({"minSize": 1, "maxSize": nodes, "desiredSize": nodes});
-    inputs["drain"] = json!({"mode": "Required"});
+    inputs["drain"] = json!({"mode": "Required", "soakSeconds": 0});
     inputs
 }
 

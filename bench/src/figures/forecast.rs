@@ -19,6 +19,7 @@ const NODES_PER_GROUP: usize = 2;
 const PODS: usize = 5000;
 const ROUNDS: usize = 5;
 const MEMORY_TARGET_MIB: f64 = 60.0;
+const KUBECTL_TARGET: f64 = 0.5;
 const CPU_TARGET: f64 = 11.0;
 
 struct Stack<'a> {
@@ -60,8 +61,9 @@ pub async fn forecast(contenders: &Contenders, kubernetes: &ControlPlane) -> Res
     let harmless = stack.preview("tags", json!({"team": "another"})).await?;
 
     let figure = format!("The forecast for {pods} pods and {GROUPS} changed groups");
+    let seconds = [median(many.iter().map(|it| it.seconds)), median(listings)];
     Ok(vec![
-        against_kubectl(figure, "get", median(many.iter().map(|it| it.seconds)), median(listings)),
+        against_kubectl(figure, "get", KUBECTL_TARGET, seconds),
         memory(few_pods, &few, &many),
         lists(&many),
         cpu_time(few_pods, &few, &many),

@@ -23,8 +23,6 @@ pub use throttling::throttling;
 
 use crate::report::Row;
 
-const KUBECTL_TARGET: f64 = 0.5;
-
 pub struct Contenders {
     pub plugin: PathBuf,
     pub floor: PathBuf,
@@ -45,12 +43,12 @@ impl Contenders {
     }
 }
 
-/// `ours` and `theirs` are in seconds.
-fn against_kubectl(figure: String, command: &str, ours: f64, theirs: f64) -> Row {
+/// `ours` and `theirs` are in seconds, and `target` is the most that their ratio may be.
+fn against_kubectl(figure: String, command: &str, target: f64, [ours, theirs]: [f64; 2]) -> Row {
     Row {
         figure,
-        target: format!("{KUBECTL_TARGET} × `kubectl {command}`"),
-        is_met: ours / theirs <= KUBECTL_TARGET,
+        target: format!("{target} × `kubectl {command}`"),
+        is_met: ours / theirs <= target,
         plugin: format!("{ours:.2} s, {:.2} × {theirs:.2} s", ours / theirs),
         ..Row::default()
     }

@@ -111,11 +111,13 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             Groups::from_iter(marked.iter().cloned().zip(reads.iter().map(|it| it.clone().ok().flatten())));
 
         let in_aws = async {
-            answered?;
+            let writes = if answered.is_ok() { hold::restore } else { hold::put_back };
             for live in &reads {
-                this.restore(live.clone()?.as_ref()).await?;
+                if let Some(live) = live.clone()? {
+                    this.write(&live, writes(&live, &this.id.cluster)).await?;
+                }
             }
-            Ok(())
+            answered
         };
         let keeps = |workload: &Workload| rounds.is_none_or(|rounds| rounds.is_owed(workload));
         let in_kubernetes = async {

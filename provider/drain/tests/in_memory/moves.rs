@@ -235,12 +235,12 @@ async fn the_clusters_last_nodes_go_with_a_warning_together_or_in_turn() {
 
 #[tokio::test(start_paused = true)]
 async fn they_are_not_the_last_while_a_group_stays_at_any_size_or_a_node_is_only_unwell() {
-    let cases: [(i32, fn(&mut State)); 3] = [
-        (0, |_| ()),
-        (1, |state| state.machines.values_mut().last().unwrap().is_sick = true),
-        (1, |state| state.machines.values_mut().last().unwrap().node.is_cordoned = true),
+    let ways: [fn(&mut State); 3] = [
+        |_| (),
+        |state| state.machines.values_mut().last().unwrap().is_sick = true,
+        |state| state.machines.values_mut().last().unwrap().node.is_cordoned = true,
     ];
-    for (nodes, spoil) in cases {
+    for (nodes, spoil) in [0, 1, 1].into_iter().zip(ways) {
         let stack = Stack::running([("blue", spec(2)), ("green", spec(nodes))], vec![]).await;
         let blue = stack.nodes("blue1");
         stack.world.state().deploy(web(), &[&blue[0], &blue[1]]);

@@ -158,7 +158,7 @@ impl Bed {
             assert!(annotations.all(|(key, _)| key == "eksnodes/headcounts"), "{metadata}");
         }
         for NodeGroup { asg, .. } in aws.node_groups() {
-            assert!(DISCOVERY_TAGS.iter().all(|key| asg.propagated_tags.contains(*key)), "{asg:?}");
+            assert!(DISCOVERY_TAGS.iter().all(|key| asg.tags.contains_key(*key)), "{asg:?}");
             assert!(asg.suspended_processes.is_empty(), "{asg:?}");
         }
     }

@@ -4,8 +4,8 @@ use eksnodes_sim::{Effect, Fault, KubeFault, Kubelets, Status, Workload, seed};
 use serde_json::json;
 
 use crate::bed::{
-    Bed, best_effort, impatient, kubelets, ledger, on_spot, set_mode_variable, sized, wait_until, web,
-    while_running,
+    Bed, DISCOVERY_TAGS, best_effort, impatient, kubelets, ledger, on_spot, set_mode_variable, sized,
+    wait_until, web, while_running,
 };
 use crate::grpc::mishaps::{has_stalled, meanwhile};
 use crate::grpc::{Plugin, Stack, assert_mentions, with};
@@ -31,6 +31,7 @@ fn assert_both_serve(bed: &Bed, stack: &Stack) {
     assert_eq!(Vec::from_iter(groups.iter().map(|it| (it.status, it.nodes.len()))), [(Status::Active, 2); 2]);
     bed.assert_unharmed(&[("shop/web", 2), ("shop/ledger", 1)]);
     bed.assert_open(&stack.aws);
+    assert!(groups.iter().all(|it| DISCOVERY_TAGS.iter().all(|key| it.asg.propagated_tags.contains(*key))));
 }
 
 #[test]

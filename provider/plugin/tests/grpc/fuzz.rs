@@ -137,7 +137,7 @@ fn no_tree_causes_a_panic_a_hang_or_a_leak() {
             0 => (with(&stored.inputs, trees.fields(Inputs::record(), 3, false, 0)), stored.outputs.clone()),
             1 => (
                 stored.inputs.clone(),
-                with(&stored.outputs, json!({"__state": trees.damaged(&stored.state())})),
+                with(&stored.outputs, json!({"__state": trees.damaged(&stored.state()).to_string()})),
             ),
             _ => (stored.inputs.clone(), stored.outputs.clone()),
         };

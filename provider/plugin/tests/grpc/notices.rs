@@ -69,10 +69,9 @@ fn a_deployment_without_a_preview_says_what_it_disturbs() {
     ] {
         inputs = with(&inputs, edit);
         let notices = stack.up(&inputs).succeeded().notices;
-        assert!(
-            notices.starts_with(told) && notices.lines().count() == usize::from(!told.is_empty()),
-            "{notices}"
-        );
+        // The Delete of the replaced group has its own say.
+        let others = notices.lines().filter(|line| !line.starts_with("EKS ends 2 nodes undrained"));
+        assert!(notices.starts_with(told) && others.count() == usize::from(!told.is_empty()), "{notices}");
     }
 }
 

@@ -24,6 +24,8 @@ pub struct KubeCall {
     pub uri: String,
     pub body: Value,
     pub status: u64,
+    /// How many objects a list gave to a member of [`ControlPlane::METERED`].
+    pub objects: usize,
 }
 
 impl KubeCall {
@@ -44,6 +46,7 @@ impl KubeCall {
             name: joined("namespace", "name"),
             uri: text(&event["requestURI"]),
             status: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
+            objects: event["responseObject"]["items"].as_array().map_or(0, Vec::len),
             body: event["requestObject"].take(),
         }
     }

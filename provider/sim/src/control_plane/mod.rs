@@ -135,6 +135,8 @@ impl Plane {
 impl ControlPlane {
     /// A group for access entries, whose members may do anything.
     pub const ADMINS: &str = "cluster-admins";
+    /// A group that grants nothing. The journal counts the objects in its members' lists, which slows them.
+    pub const METERED: &str = "metered";
 
     /// Starts the programs in the folder `bin`, and waits until they work. That takes about ten seconds.
     pub fn start(bin: &Path) -> io::Result<Self> {

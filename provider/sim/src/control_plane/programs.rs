@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::api::Api;
-use super::{gate, wait_for};
+use super::{ControlPlane, gate, wait_for};
 
 pub(super) const KUBECONFIG: &str = "kubeconfig.json";
 pub(super) const AUDIT_LOG: &str = "audit.log";
@@ -159,7 +159,12 @@ impl Programs {
                 "apiVersion": "audit.k8s.io/v1",
                 "kind": "Policy",
                 "omitStages": ["RequestReceived"],
-                "rules": [{ "level": "None", "userGroups": ["system:masters"] }, { "level": "Request" }],
+                "omitManagedFields": true,
+                "rules": [
+                    { "level": "None", "userGroups": ["system:masters"] },
+                    { "level": "RequestResponse", "userGroups": [ControlPlane::METERED], "verbs": ["list"] },
+                    { "level": "Request" },
+                ],
             }),
         )
     }

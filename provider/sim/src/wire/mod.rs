@@ -140,8 +140,9 @@ pub(crate) fn encode(request: &Request, reply: &Value) -> Response {
         Service::Ec2 => xml::document(&format!("{action}Response"), reply, "item"),
         Service::AutoScaling | Service::Sts | Service::Iam => {
             let metadata = json!({ "RequestId": REQUEST_ID });
-            let content = json!({ format!("{action}Result"): reply, "ResponseMetadata": metadata });
-            xml::document(&format!("{action}Response"), &content, "member")
+            // The SDKs expect the result first, and an object's keys would be sorted.
+            let content = [(&*format!("{action}Result"), reply), ("ResponseMetadata", &metadata)];
+            xml::document_of(&format!("{action}Response"), &content, "member")
         }
     };
     (headers(request.service), body).into_response()

@@ -3,9 +3,17 @@
 use quick_xml::escape::escape;
 use serde_json::Value;
 
+const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
+
 /// `item` is the name of list elements: `item` for EC2 and `member` for the others.
 pub(super) fn document(root: &str, content: &Value, item: &str) -> String {
-    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}", element(root, content, item))
+    format!("{DECLARATION}\n{}", element(root, content, item))
+}
+
+/// The same, with the root's children in the given order.
+pub(super) fn document_of(root: &str, children: &[(&str, &Value)], item: &str) -> String {
+    let content = String::from_iter(children.iter().map(|(name, value)| element(name, value, item)));
+    format!("{DECLARATION}\n<{root}>{content}</{root}>")
 }
 
 fn element(name: &str, value: &Value, item: &str) -> String {

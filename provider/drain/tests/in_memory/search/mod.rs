@@ -5,7 +5,7 @@
 //! 3. A green run leaves every moved workload back.
 //! 4. Once the trouble has passed, one more run finishes, and leaves no mark of ours.
 //!
-//! A failure prints its seed, and `make test-search SEED=n` replays it with all that happened.
+//! A failure prints its seed, and `make test-search SEARCH=drain SEED=n` replays it with all that happened.
 
 mod history;
 

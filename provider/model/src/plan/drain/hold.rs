@@ -75,8 +75,14 @@ pub fn take(live: &AutoScalingGroup, cluster: &str) -> Vec<Write> {
     writes.into_iter().flatten().collect()
 }
 
-/// Puts back what was taken away. The note stays, for the sake of the nodes.
+/// Puts back what was taken away, and strikes it off the note. That stays, for the sake of the nodes.
 pub fn restore(live: &AutoScalingGroup, cluster: &str) -> Vec<Write> {
+    let struck_off = words(live).next().map(|_| Write::Tag(MapChange::setting(NOTE, NODES)));
+    put_back(live, cluster).into_iter().chain(struck_off).collect()
+}
+
+/// Leaves the note as it is, in case a write that takes something away is still to land.
+pub fn put_back(live: &AutoScalingGroup, cluster: &str) -> Vec<Write> {
     let (mut propagated, mut others) = (MapChange::default(), MapChange::default());
     for (name, key) in discovery_tags(cluster) {
         let value = words(live).find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
@@ -84,7 +90,6 @@ pub fn restore(live: &AutoScalingGroup, cluster: &str) -> Vec<Write> {
         let tags = if stays_here { &mut others } else { &mut propagated };
         tags.set.extend(value.map(|value| (key, value.into())));
     }
-    others.set.extend(words(live).next().map(|_| (NOTE.into(), NODES.into())));
     let writes = [
         (!propagated.set.is_empty()).then_some(Write::Propagate(propagated)),
         words(live).any(|word| word == REBALANCING).then_some(Write::Resume(REBALANCING)),

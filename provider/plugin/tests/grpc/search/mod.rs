@@ -59,7 +59,7 @@ fn search(seeds: Range<u64>, threads: usize) {
     failed.sort_unstable();
     assert!(
         failed.is_empty(),
-        "Of the seeds {seeds:?}, {failed:?} fail. Replay one with `make test-search SEED=n`."
+        "Of the seeds {seeds:?}, {failed:?} fail. Replay one with `make test-search SEARCH=lifecycle SEED=n`."
     );
 }
 
