@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help demo demo-drain test run-drain-tests run-other-tests test-quick test-cli test-drain test-search test-aws clean-aws test-java test-opentofu test-user-data lint build build-plugin build-dev build-release schema sdks \
+.PHONY: help demo demo-drain test run-drain-tests run-other-tests test-quick test-cli test-drain test-search test-mutants test-aws clean-aws test-java test-opentofu test-user-data lint build build-plugin build-dev build-release schema sdks \
 	pin-release bench opentofu dist dist-dev sim sim-drain install project clean
 
 EXAMPLE ?= typescript
@@ -71,6 +71,9 @@ search_lifecycle := --workspace --test grpc
 test-search: ## Play random histories, or replay one [SEARCH="drain lifecycle"] [HISTORIES=20000 and 2000] [SEED=first or only]
 	$(foreach search,$(SEARCH),EKSNODES_HISTORIES=$(HISTORIES) EKSNODES_SEED=$(SEED) cargo test \
 		$(or $(search_$(search)),$(error There is no search "$(search)". Choose from: drain lifecycle)) -- --ignored --nocapture search::;)
+
+test-mutants: ## Put known faults back into a copy of the drain, and see that its search catches each
+	python3 scripts/test_mutants.py build/mutants
 
 ACCEPTANCE = $(WITH_PULUMI) $(PYTHON_BIN)/python -B -m acceptance
 ifneq ($(and $(filter test-aws clean-aws,$(MAKECMDGOALS)),$(if $(CLUSTER),,unset)),)

@@ -36,7 +36,7 @@ fn the_preview_has_one_message_for_each_group_that_it_disturbs() {
             [
                 "eksnodes:index:ManagedNodeGroup (moved):",
                 "warning: replaces the group (12 nodes) because subnetIds changed; \
-                 nodes undrained, without honouring disruption budgets",
+                 EKS ends 12 nodes undrained, without honouring disruption budgets",
             ],
             [
                 "eksnodes:index:ManagedNodeGroup (rolled):",
