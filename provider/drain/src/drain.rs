@@ -57,7 +57,6 @@ pub(crate) enum Contact {
 
 impl<'a, B: Backend + 'a> Drainer<'a, B> {
     pub fn new(backend: B, id: GroupId, settings: Drain) -> Self {
-        let (marked, kube_writes, aws_writes, ended) = Default::default();
         let contact =
             if policy::calls_kubernetes(settings.mode()) { Contact::Untried } else { Contact::DoneWithout };
         Self {
@@ -65,12 +64,12 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             id,
             settings,
             contact,
-            marked,
+            marked: BTreeSet::new(),
             rounds: None,
             has_emptied: false,
-            kube_writes,
-            aws_writes,
-            ended,
+            kube_writes: KubeWrites::default(),
+            aws_writes: AwsWrites::default(),
+            ended: BTreeSet::new(),
         }
     }
 

@@ -126,6 +126,9 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             answered.map(|()| remains)
         };
         let (restored, lifted) = tokio::join!(within(TIME_TO_LIFT, in_aws), in_kubernetes);
+        if lifted.is_ok() && rounds.is_some() {
+            this.backend.tell(Level::Info, "the drain has stopped, and has taken its cordons off").await;
+        }
         let restored = match (restored, lifted) {
             (Ok(()), Ok(remains)) => within(TIME_TO_READ, this.forget(remains)).await,
             (restored, Ok(_)) => restored,

@@ -16,7 +16,7 @@ use crate::writes::{Answer, CALLS_AT_ONCE};
 
 const KARPENTER: (&str, &str) = ("app.kubernetes.io/name", "karpenter");
 const LAST_NODES: &str =
-    "no other node is left in the cluster and none can come, so these nodes end with their pods";
+    "no other node is left in the cluster and none can come in time, so these nodes end with their pods";
 
 impl<'a, B: Backend + 'a> Drainer<'a, B> {
     pub(crate) async fn begin(
@@ -34,7 +34,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         Ok(())
     }
 
-    /// Says whether the `goal` was reached. If not, the nodes may end all the same.
+    /// Comes after [`Drainer::begin`]. Gives `false` if the `goal` was missed, and the nodes may end all the same.
     pub(crate) async fn go_round(&mut self, goal: Goal) -> Result<bool, Stop> {
         let Self { backend, id, rounds: Some(rounds), kube_writes: writes, .. } = self else {
             return Ok(false);

@@ -56,7 +56,7 @@ async fn a_drain_that_only_waits_makes_at_most_one_request_a_second() {
             stack.up_and([("blue", revised(3))], is_over, kill).await.unwrap_err();
 
             let calls = stack.world.state().calls.iter().filter(|(time, _)| Some(*time) > began).count();
-            assert!(calls <= 400 + 5, "{calls} calls in 400 seconds, for {workloads} of {wait:?}");
+            assert!(calls <= 400, "{calls} calls in 400 seconds, for {workloads} of {wait:?}");
         }
     }
 }

@@ -132,9 +132,7 @@ async fn a_workload_that_is_scaled_down_is_not_waited_for_if_its_controller_can_
         let scale_down = |state: &mut State| state.strike(Mishap::ScaledDown(0));
         match stack.up_and([("blue", revised(1))], has_evicted(1), scale_down).await {
             Ok(()) => assert!(may_read_controllers),
-            Err(error) => {
-                assert_mentions(&error, &["could not read that from Deployment cart", "eksnodes/headcounts-"])
-            }
+            Err(error) => assert_mentions(&error, &["only if it may list those", "eksnodes/headcounts-"]),
         }
         assert_eq!(stack.nodes("blue1").is_empty(), may_read_controllers);
     }
@@ -250,6 +248,26 @@ async fn they_are_not_the_last_while_a_group_stays_at_any_size_or_a_node_is_only
             &stack.up([("green", spec(nodes))]).await.unwrap_err(),
             &["fits no node", "EKSNODES_DRAIN=Off"],
         );
+        assert_eq!(stack.harm().await, [""; 0]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nor_are_they_the_last_beside_the_cordons_that_a_killed_removal_has_left() {
+    let both = [("blue", spec(2)), ("green", spec(1))];
+    // One removal, or a destroy that is killed just as its two removals have told each other.
+    for (first, sign) in [(&both[..1], "eksnodes/draining"), (&[], "eksnodes/removing-at")] {
+        let stack = Stack::running(both.clone(), vec![]).await;
+        let (blue, green) = (stack.nodes("blue1"), stack.nodes("green1"));
+        stack.world.state().deploy(web(), &[&blue[0], &blue[1]]);
+        stack.world.state().deploy(ledger(), &[&green[0]]);
+        let is_marked = |state: &mut State| state.machines[&green[0]].node.annotations.contains_key(sign);
+        let kill = |state: &mut State| state.strike(Mishap::Interruption(Interruption::Kill));
+        stack.up_and(Program::from_iter(first.iter().cloned()), is_marked, kill).await.unwrap_err();
+
+        // Green is back in the program, and with no refresh nothing looks at it.
+        stack.world.state().interruption.send_replace(None);
+        assert_mentions(&stack.delete("blue1", None).await.unwrap_err(), &["No node was ended"]);
         assert_eq!(stack.harm().await, [""; 0]);
     }
 }

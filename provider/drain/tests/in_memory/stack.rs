@@ -196,7 +196,7 @@ impl Stack {
             .await
     }
 
-    async fn delete(&self, group: &str, successor: Option<String>) -> Result<(), String> {
+    pub async fn delete(&self, group: &str, successor: Option<String>) -> Result<(), String> {
         self.operation(group, async |drainer, client| {
             let steps = match self.nodes(group).len() {
                 0 => Vec::from_iter(successor.map(|new| DrainStep::Unshield { successor: Some(new) })),

@@ -49,7 +49,11 @@ async fn a_pod_whose_volume_is_in_a_lost_zone_returns_to_its_node() {
     let stack = Stack::running([("blue", spec(1))], vec![database]).await;
 
     let elsewhere = Spec { zones: vec!["b"], ..revised(1) };
-    let words = ["are not back", "shop/db has 0 of 1 pods Ready on other nodes", "fits no node (0/3 nodes"];
+    let words = [
+        "are not Ready elsewhere",
+        "shop/db has 0 of 1 pods Ready on other nodes",
+        "fits no node (0/3 nodes",
+    ];
     assert_stops(&stack, elsewhere, &words).await;
     assert_eq!(stack.world.state().app("db").ready(), 1);
     stack.up([("blue", spec(1))]).await.unwrap();

@@ -151,16 +151,17 @@ impl<'a> Damage<'a> {
         let caveat = if tests_nothing { ", but a canary with no nodes tests nothing" } else { "" };
         let turn = turn(&update.new).filter(|_| self.ends_nodes()).map(|turn| turn + caveat);
         let damage = if rolls_first { [roll, resize, doubt] } else { [resize, doubt, roll] };
-        joined([joined(damage, "; then "), turn, outlook.of_pods()], "; ")
+        let pods = if outlook.forecast.is_some() { outlook.of_pods() } else { self.evictions() };
+        joined([joined(damage, "; then "), turn, pods], "; ")
     }
 
-    /// What a deployment says as it begins, since it may have had no preview. It waits for no forecast.
-    pub fn announcement(&self, outlook: &Outlook) -> Option<String> {
+    /// What can be said of new taints without a forecast.
+    fn evictions(&self) -> Option<String> {
         let taints = self.disturbance().into_iter().flat_map(|disturbance| disturbance.new_taints);
         let evictions = taints.map(|taint| {
             Some(format!("the new taint {} evicts the pods that do not tolerate it", taint.in_kubelet_form()))
         });
-        joined([self.message(outlook)].into_iter().chain(evictions), "; ")
+        joined(evictions, "; ")
     }
 }
 

@@ -24,7 +24,10 @@ pub enum Occasion {
 pub fn group(sighting: &Sighting, successor: Option<&Sighting>) -> Vec<Step> {
     let claim = sighting.state.claim.as_deref();
     if sighting.group().is_some_and(|group| ownership::claimed_by_another(&group.tags, claim)) {
-        return vec![Step::Warn(format!("left {} alone: a later deployment has taken it over", sighting.id))];
+        return vec![Step::Warn(format!(
+            "kept {}, which a later deployment has put back in use",
+            sighting.id
+        ))];
     }
     drain::before_deleting(sighting, successor)
         .into_iter()

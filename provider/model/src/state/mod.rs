@@ -162,7 +162,7 @@ impl State {
             Some("removes the tag eksnodes:pending, which could not be removed when the group was created")
         } else {
             self.owner.as_ref().is_some_and(|owner| owner.is_outdated_by(current)).then_some(
-                "updates the group's tag eksnodes:owner, since the resource has a new name or provider. That disturbs no node",
+                "updates the group's tag eksnodes:owner, since the resource has a new name, provider or plugin version. That disturbs no node",
             )
         }
     }

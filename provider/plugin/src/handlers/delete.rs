@@ -176,7 +176,7 @@ impl<'a> Deletion<'a> {
                  replacement. The tag is off now. Run `pulumi up`, and then replace the group again."
             )));
         }
-        self.operation.log.warn(&format!("left {id} alone: a later deployment has taken it over")).await;
+        self.operation.log.warn(&format!("kept {id}, which a later deployment has put back in use")).await;
         Ok(())
     }
 

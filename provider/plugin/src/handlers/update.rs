@@ -88,28 +88,30 @@ impl Update<'_> {
 
     async fn preview(&self) -> Result<Object, Failure> {
         let Self { operation, comparison, .. } = self;
-        let may_evict = operation.may_call_kubernetes() && !comparison.new_evicting_taints().is_empty();
-        if comparison.rolls() || comparison.sets_the_size() || may_evict {
+        if comparison.rolls() || comparison.sets_the_size() || !comparison.new_evicting_taints().is_empty() {
             let live = operation.observe(Sighting::of(comparison.state.clone())).await?;
             live.group().ok_or(Failure::Vanished)?;
             let damage = Damage::of(comparison, &live, self.limit().ok()).map_err(Failure::Refused)?;
             let outlook = match damage.disturbance() {
-                Some(disturbance) => operation.outlook(&disturbance).await?,
-                None => operation.blind_outlook(),
+                Some(disturbance) => operation.outlook(&disturbance).await,
+                None => Ok(operation.blind_outlook()),
             };
-            if let Some(message) = damage.message(&outlook) {
+            // Before a refusal too, which does not say what the drain is for.
+            if let Some(message) = damage.message(outlook.as_ref().unwrap_or(&operation.blind_outlook())) {
                 operation.log.warn(&message).await;
             }
+            outlook?;
         }
         let mut stored = Sighting::of(comparison.state.clone());
         operation.identify_image(&mut stored).await;
         Ok(change::outputs::before_update(&stored.state, &comparison.resolver(), &comparison.changes))
     }
 
+    /// A deployment may have had no preview. It waits for no forecast.
     async fn announce(&self, live: &Sighting) {
         let outlook = self.operation.blind_outlook();
         let Ok(damage) = Damage::of(&self.comparison, live, None) else { return };
-        if let Some(message) = damage.announcement(&outlook) {
+        if let Some(message) = damage.message(&outlook) {
             self.operation.log.info(&message).await;
         }
         if damage.disturbance().is_some_and(|disturbance| disturbance.ending == Ending::No) {

@@ -225,7 +225,7 @@ fn a_pod_whose_volume_is_in_a_lost_zone_keeps_its_node_and_returns_to_it() {
     let home = stack.node().name;
 
     stack.up(&in_zone(1)).failed_with(&[
-        "are not back",
+        "are not Ready elsewhere",
         "shop/db has 0 of 1 pods Ready",
         "fits no node",
         "affinity",

@@ -189,7 +189,7 @@ fn a_rename_updates_the_owner_in_place() {
 fn a_group_with_another_claim_or_a_namesake_is_not_deleted() {
     let mut stack = Stack::deployed(&json!({}));
     by_hand(&stack, "TagResource", json!({"tags": {"eksnodes:claim": "another"}}));
-    assert_mentions(&stack.destroy().succeeded().warnings, &["taken it over"]);
+    assert_mentions(&stack.destroy().succeeded().warnings, &["put back in use"]);
     assert_eq!(stack.aws.node_groups().len(), 1);
 
     let mut stack = Stack::deployed(&json!({"nodeGroupName": "fixed"}));

@@ -42,7 +42,7 @@ fn an_update_with_no_edit_says_what_it_is_for() {
     let inputs = json!({"tags": {"team": "red"}});
     let mut stack = Stack::deployed(&inputs);
     stack.alias("renamed");
-    assert_mentions(&stack.deploy(&inputs).notices, &["eksnodes:owner", "new name or provider"]);
+    assert_mentions(&stack.deploy(&inputs).notices, &["eksnodes:owner", "new name, provider"]);
 
     stack.aws.inject(Fault::on("UpdateNodegroupConfig", Effect::AccessDenied));
     stack.up(&with(&inputs, json!({"labels": {"a": "b"}}))).failed_with(&["UpdateNodegroupConfig"]);

@@ -13,7 +13,8 @@ use crate::cloud::kubernetes::{Budget, Node, Pod, Replicas, Workload};
 /// For how long after a change the next one is expected at once.
 const BRISK: Duration = Duration::from_secs(1);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
-const REST_PER_REQUEST: Duration = Duration::from_secs(1);
+/// So that a drain which only waits stays under one request a second, whatever window they are counted in.
+const REST_PER_REQUEST: Duration = Duration::from_millis(1200);
 /// So a long list is read seldom, however large the cluster.
 const REST_PER_OBJECT: Duration = Duration::from_millis(40);
 const REST_OF_NODES: Duration = Duration::from_secs(5);

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::Extent;
 use crate::cloud::MapChange;
 use crate::cloud::kubernetes::{Node, NodePatch, Workload};
 
@@ -11,8 +10,6 @@ use crate::cloud::kubernetes::{Node, NodePatch, Workload};
 const DRAINING: &str = "eksnodes/draining";
 const CORDON: &str = "cordon";
 const EXCLUSION: &str = "exclusion";
-/// Also in that list, if the node's whole group is to go.
-const DELETION: &str = "deletion";
 const EXCLUSION_LABEL: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 /// On a successor's node: the group whose pods it is waiting for.
 const SHIELDED: &str = "eksnodes/shielded";
@@ -21,37 +18,31 @@ const NO_SCALE_DOWN: &str = "cluster-autoscaler.kubernetes.io/scale-down-disable
 pub(super) const HEADCOUNTS: &str = "eksnodes/headcounts";
 /// Until when this node's drain alone may evict pods that have no budget, in seconds since the epoch.
 const LOCK: &str = "eksnodes/evicting-until";
+/// When the removal of this node's group last showed that it is under way, in seconds since the epoch.
+const PULSE: &str = "eksnodes/removing-at";
 
 pub(super) fn is_draining(node: &Node) -> bool {
     node.is_cordoned && node.annotations.contains_key(DRAINING)
-}
-
-pub(super) fn is_being_deleted(node: &Node) -> bool {
-    node.is_cordoned && has(node, DELETION)
 }
 
 fn has(node: &Node, mark: &str) -> bool {
     node.annotations.get(DRAINING).is_some_and(|marks| marks.split(' ').any(|own| own == mark))
 }
 
-/// The list of marks, with those that are `gained`.
-fn listing(node: &Node, gained: &[(&str, bool)]) -> MapChange {
-    let is_on = |mark: &&str| gained.contains(&(mark, true)) || has(node, mark);
-    MapChange::setting(
-        DRAINING,
-        Vec::from_iter([CORDON, EXCLUSION, DELETION].into_iter().filter(is_on)).join(" "),
-    )
+/// The list of marks, with the one that is `gained`.
+fn listing(node: &Node, gained: Option<&str>) -> MapChange {
+    let is_on = |mark: &&str| gained == Some(mark) || has(node, mark);
+    MapChange::setting(DRAINING, Vec::from_iter([CORDON, EXCLUSION].into_iter().filter(is_on)).join(" "))
 }
 
 fn annotating(node: &Node, annotations: MapChange) -> NodePatch {
     NodePatch { node: node.name.clone(), annotations, ..NodePatch::default() }
 }
 
-pub(super) fn cordon(node: &Node, extent: &Extent) -> Option<NodePatch> {
-    let is_deletion = matches!(extent, Extent::Whole { .. });
-    (!is_draining(node) || (is_deletion && !has(node, DELETION))).then(|| NodePatch {
+pub(super) fn cordon(node: &Node) -> Option<NodePatch> {
+    (!is_draining(node)).then(|| NodePatch {
         is_cordoned: (!node.is_cordoned).then_some(true),
-        ..annotating(node, listing(node, &[(CORDON, !node.is_cordoned), (DELETION, is_deletion)]))
+        ..annotating(node, listing(node, (!node.is_cordoned).then_some(CORDON)))
     })
 }
 
@@ -59,7 +50,7 @@ pub(super) fn cordon(node: &Node, extent: &Extent) -> Option<NodePatch> {
 pub(super) fn exclude(node: &Node) -> Option<NodePatch> {
     (!node.labels.contains_key(EXCLUSION_LABEL)).then(|| NodePatch {
         labels: MapChange::setting(EXCLUSION_LABEL, "true"),
-        ..annotating(node, listing(node, &[(EXCLUSION, true)]))
+        ..annotating(node, listing(node, Some(EXCLUSION)))
     })
 }
 
@@ -118,7 +109,19 @@ pub(super) fn unlock(node: &str) -> NodePatch {
 }
 
 pub(super) fn locked_until(node: &Node) -> Option<Duration> {
-    node.annotations.get(LOCK)?.parse().ok().map(Duration::from_secs)
+    time(node, LOCK)
+}
+
+pub(super) fn pulse(node: &Node, now: Duration) -> NodePatch {
+    annotating(node, MapChange::setting(PULSE, now.as_secs().to_string()))
+}
+
+pub(super) fn last_pulse(node: &Node) -> Option<Duration> {
+    time(node, PULSE)
+}
+
+fn time(node: &Node, annotation: &str) -> Option<Duration> {
+    node.annotations.get(annotation)?.parse().ok().map(Duration::from_secs)
 }
 
 pub(super) fn is_locking(patch: &NodePatch) -> bool {
@@ -129,7 +132,7 @@ pub(super) fn is_locking(patch: &NodePatch) -> bool {
 pub fn lift(node: &Node, keeps: impl Fn(&Workload) -> bool) -> Option<NodePatch> {
     let kept = headcounts(node).into_iter().filter(|(workload, _)| keeps(workload)).collect();
     let mut patch = set_headcounts(node, &kept).unwrap_or(annotating(node, MapChange::default()));
-    let present = [DRAINING, LOCK].into_iter().filter(|key| node.annotations.contains_key(*key));
+    let present = [DRAINING, LOCK, PULSE].into_iter().filter(|key| node.annotations.contains_key(*key));
     patch.annotations.remove.extend(present.map(String::from));
     patch.annotations.remove.extend(unshield(node).into_iter().flat_map(|it| it.annotations.remove));
     patch.is_cordoned = has(node, CORDON).then_some(false);

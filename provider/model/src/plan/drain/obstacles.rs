@@ -120,8 +120,8 @@ fn missing(view: &View, workload: &Workload) -> (String, String) {
     let look = format!("See why with `kubectl get events -n {namespace}`");
     let fix = match peers.replicas {
         Some(Replicas::Unknown) => format!(
-            "{look}. If it was scaled down, eksnodes could not read that from {kind} {name}: grant the documented \
-             ClusterRole, or run `kubectl annotate nodes --all {}-`",
+            "{look}. If it was scaled down, run `kubectl annotate nodes --all {}-`. eksnodes sees that only in a \
+             Deployment, ReplicaSet or StatefulSet, and only if it may list those",
             marks::HEADCOUNTS
         ),
         _ => look,
@@ -185,7 +185,9 @@ pub(super) fn soaking(workloads: usize, soak: Duration) -> String {
 /// A line for each obstacle, with its pods and its fix.
 pub(super) fn report(trouble: Trouble, lines: &[Line], stall_timeout: Duration) -> String {
     let heading = match trouble {
-        Trouble::NotBack => format!("the pods have left, but are not back after {}.", Elapsed(stall_timeout)),
+        Trouble::NotBack => {
+            format!("the pods have left, but are not Ready elsewhere after {}.", Elapsed(stall_timeout))
+        }
         _ => format!("the drain stalled: nothing moved for {}.", Elapsed(stall_timeout)),
     };
     let told = |Line { cause, fix, pods, .. }: &Line| {

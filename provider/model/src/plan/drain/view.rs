@@ -136,18 +136,16 @@ impl Leaving {
 
 impl View {
     pub fn new(departure: Departure, now: Duration) -> Self {
-        let (agenda, leaving, chores, budgets, budget_changes, workloads, rivals, rival_locks) =
-            Default::default();
         Self {
             departure,
-            agenda,
-            leaving,
-            chores,
-            budgets,
-            budget_changes,
-            workloads,
-            rivals,
-            rival_locks,
+            agenda: Agenda::default(),
+            leaving: BTreeMap::new(),
+            chores: BTreeMap::new(),
+            budgets: Budgets::default(),
+            budget_changes: BTreeMap::new(),
+            workloads: Workloads::default(),
+            rivals: BTreeSet::new(),
+            rival_locks: vec![],
             exodus: None,
             neighbours: None,
             karpenter: vec![],
@@ -233,7 +231,7 @@ impl View {
         }
         self.learn_rivals(&others);
         let may_be_last = matches!(self.departure.extent, Extent::Whole { successor: None });
-        self.exodus = may_be_last.then(|| Exodus::among(&others)).flatten();
+        self.exodus = may_be_last.then(|| Exodus::among(&others, self.began, now)).flatten();
         has_changed
     }
 

@@ -109,7 +109,8 @@ fn a_groups_own_nodes_are_usable_once_they_are_ready_and_have_lost_their_startup
 fn lifting_takes_off_only_what_the_annotations_say_is_ours() {
     let mut marked = Node { is_cordoned: true, ..node("a", "old") };
     let annotations = [
-        ("eksnodes/draining", "deletion"),
+        ("eksnodes/draining", ""),
+        ("eksnodes/removing-at", "1"),
         ("eksnodes/headcounts", "Deployment/shop/web=3 illegible StatefulSet/shop/db=2"),
         ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "true"),
     ];

@@ -35,11 +35,12 @@ impl Creation<'_> {
         session.warn_once(&self.request.urn, problems.into_result().map_err(Failure::Refused)?, log).await;
 
         self.foresee_collision().await?;
-        let outlook = &self.outlook(&resolver).await?;
-        if let Some((log, news)) = self.news_of_replacement(&resolver, outlook) {
+        let (outlook, blind) = (self.outlook(&resolver).await, self.operation.blind_outlook());
+        // Before a refusal too, which does not say what the drain is for.
+        if let Some((log, news)) = self.news_of_replacement(&resolver, outlook.as_ref().unwrap_or(&blind)) {
             log.warn(&news).await;
         }
-        self.tell_of_a_takeover(&resolver, outlook).await;
+        self.tell_of_a_takeover(&resolver, &outlook?).await;
         session.warn_once(&self.request.urn, notices::of_default_size(&resolver).warnings, log).await;
         if let Some(notice) = notices::of_default_subnets(&resolver) {
             log.info(&notice).await;

@@ -69,14 +69,13 @@ pub struct Rounds {
 
 impl Rounds {
     pub fn new(departure: Departure, settings: Drain, now: Duration) -> Self {
-        let (attempts, beat, round, asked) = Default::default();
         Self {
             view: View::new(departure, now),
             settings,
-            attempts,
-            beat,
-            round,
-            asked,
+            attempts: Attempts::default(),
+            beat: Beat::default(),
+            round: Beat::default(),
+            asked: BTreeMap::new(),
             lock: None,
             locks_again_at: None,
             fault: None,
@@ -168,8 +167,7 @@ impl Rounds {
     /// The patch that a node which is to end lacks. Load balancers would cut off a pod that is held back on it.
     fn due_patch(&self, leaving: &Leaving, now: Duration) -> Option<NodePatch> {
         let may_leave = || !leaving.keeps_its_traffic && leaving.holds_nothing_back(now);
-        marks::cordon(&leaving.node, &self.view.departure.extent)
-            .or_else(|| marks::exclude(&leaving.node).filter(|_| may_leave()))
+        marks::cordon(&leaving.node).or_else(|| marks::exclude(&leaving.node).filter(|_| may_leave()))
     }
 
     fn mark(&self, now: Duration) -> Option<Action> {
@@ -177,8 +175,13 @@ impl Rounds {
             return Some(Action::Read(vec![Topic::Nodes]));
         }
         let own = self.view.leaving.values().filter_map(|node| self.due_patch(node, now));
-        let due = own.chain(self.view.chores.values().cloned());
-        let patches = Vec::from_iter(due.filter(|it| self.attempts.may_patch(&it.node, self.moment(now))));
+        let may_patch = |patch: &NodePatch| self.attempts.may_patch(&patch.node, self.moment(now));
+        let mut patches = Vec::from_iter(own.chain(self.view.chores.values().cloned()).filter(may_patch));
+        if let (Some(exodus), Some(first), []) =
+            (&self.view.exodus, self.view.leaving.values().next(), &patches[..])
+        {
+            patches.extend(exodus.pulse(&first.node, now).filter(may_patch));
+        }
         (!patches.is_empty()).then_some(Action::Patch(patches))
     }
 
