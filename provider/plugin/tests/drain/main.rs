@@ -15,6 +15,7 @@ mod forecasts;
 #[path = "../grpc/harness/mod.rs"]
 mod grpc;
 mod kills;
+mod marks;
 mod moves;
 mod released;
 mod rollouts;

@@ -50,3 +50,21 @@ fn best_effort_warns_once_and_leaves_a_shrink_to_eks() {
     assert_eq!(warnings.matches("cannot be drained").count(), 1, "{warnings}");
     assert_eq!((stack.written(), stack.group().nodes.len()), (vec!["UpdateNodegroupConfig".into()], 1));
 }
+
+#[test]
+fn a_preview_tells_the_damage_all_the_same() {
+    let mut stack = draining(Stack::deployed(&json!({})));
+    for (edit, told, is_refused) in [
+        (
+            json!({"taints": [{"key": "k", "effect": "NO_EXECUTE"}]}),
+            "the new taint k:NoExecute evicts",
+            false,
+        ),
+        (json!({"capacityType": "SPOT"}), "replaces the group (2 nodes) because capacityType", true),
+        (smaller(&json!({})), "shrinks the group from 2 nodes to 1", true),
+    ] {
+        let preview = stack.preview(&edit);
+        assert_mentions(&preview.warnings, &[told]);
+        assert_eq!(preview.error.is_some(), is_refused, "{preview:?}");
+    }
+}
