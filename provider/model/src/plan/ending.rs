@@ -46,8 +46,7 @@ impl FailedCreate {
 /// template, which Delete would leave alone with an earlier run's claim.
 pub fn claim_template(sighting: &Sighting, marks: &Marks) -> Option<Step> {
     sighting.state.retained.built_template()?;
-    let set = [(ownership::CLAIM.into(), marks.claim.clone()?)].into();
-    Some(Step::TagTemplate(MapChange { set, remove: vec![] }))
+    Some(Step::TagTemplate(MapChange::setting(ownership::CLAIM, marks.claim.clone()?)))
 }
 
 /// Takes the pending mark off the template, where it decides nothing.
@@ -62,6 +61,5 @@ pub fn unmark_template(sighting: &Sighting) -> Option<Step> {
 /// The attempts to take it off the group, until one succeeds. From then on no Create resumes it.
 pub fn unmark_group() -> [Step; 3] {
     let remove = || Step::TagGroup(MapChange::removing(ownership::PENDING));
-    let set = [(ownership::PENDING.into(), ownership::NOT_PENDING.into())].into();
-    [remove(), remove(), Step::TagGroup(MapChange { set, remove: vec![] })]
+    [remove(), remove(), Step::TagGroup(MapChange::setting(ownership::PENDING, ownership::NOT_PENDING))]
 }

@@ -86,8 +86,16 @@ impl Attempts {
 
 impl<'a> Walk<'a> {
     pub fn over(view: &'a View, attempts: &'a Attempts, moment: Moment) -> Self {
-        let (spent, paces, candidates, held, interests) = Default::default();
-        let mut walk = Self { view, attempts, moment, spent, paces, candidates, held, interests };
+        let mut walk = Self {
+            view,
+            attempts,
+            moment,
+            spent: BTreeMap::new(),
+            paces: BTreeMap::new(),
+            candidates: vec![],
+            held: vec![],
+            interests: Interests::default(),
+        };
         let busy = view.leaving.values().filter(|node| node.is_busy(moment.now)).count();
         let mut room = view.departure.batch.max(1).saturating_sub(busy);
         for node in view.leaving.values() {
@@ -112,8 +120,7 @@ impl<'a> Walk<'a> {
         let (critical, ordinary): (Vec<_>, Vec<_>) = node.residents(now).partition(|it| it.pod.is_critical);
         ordinary.iter().for_each(|resident| self.consider(node, resident));
         // The others may need a critical pod, such as a storage driver's, in order to leave.
-        let is_leaving = |it: &&Resident| it.pod.deletion_time.is_some_and(|end| end >= seconds(now));
-        if self.candidates.len() == chosen && !ordinary.iter().any(is_leaving) {
+        if self.candidates.len() == chosen && !ordinary.iter().any(|it| it.is_within_its_grace(now)) {
             critical.iter().for_each(|resident| self.consider(node, resident));
         }
     }

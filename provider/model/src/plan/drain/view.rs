@@ -72,7 +72,7 @@ impl Resident {
         self.is_evicted || self.pod.deletion_time.is_some()
     }
 
-    fn is_within_its_grace(&self, now: Duration) -> bool {
+    pub fn is_within_its_grace(&self, now: Duration) -> bool {
         self.pod.deletion_time.is_some_and(|end| end >= seconds(now))
     }
 }

@@ -18,7 +18,7 @@ use serde_json::{Value as Json, json};
 
 use super::world::{self, compare, converge, deployed, desired, owner, told};
 
-fn node(name: &str, group: &str) -> Node {
+pub fn node(name: &str, group: &str) -> Node {
     let labels = [(GROUP_LABEL.into(), group.into())].into();
     Node {
         name: name.into(),

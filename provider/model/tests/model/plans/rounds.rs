@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use eksnodes_model::cloud::kubernetes::{
-    Budget, BudgetStatus, Eviction, GROUP_LABEL, Node, Pod, Replicas, Requirement, Selector,
+    Budget, BudgetStatus, Eviction, Node, Pod, Replicas, Requirement, Selector,
 };
 use eksnodes_model::inputs::Drain;
 use eksnodes_model::plan::drain::policy::Trouble;
@@ -12,18 +12,9 @@ use eksnodes_model::plan::drain::{
 };
 use insta::assert_snapshot;
 
-const START: Duration = Duration::from_secs(10_000);
+use super::drain::node;
 
-fn node(name: &str, group: &str) -> Node {
-    let labels = [(GROUP_LABEL.into(), group.into())].into();
-    Node {
-        name: name.into(),
-        instance_id: Some(format!("i-{name}")),
-        labels,
-        is_ready: true,
-        ..Node::default()
-    }
-}
+const START: Duration = Duration::from_secs(10_000);
 
 /// On the node `a`, and of the workload that its name starts with, as in `web-1`.
 fn pod(name: &str) -> Pod {
