@@ -55,7 +55,7 @@ run-other-tests:
 
 # The model's user_data tests are left out, because they need tools that are downloaded.
 test-quick: ## Run only the tests that need neither the AWS SDK nor Pulumi
-	cargo test -p eksnodes-drain -p eksnodes-kube -p eksnodes-model -p eksnodes-rpc -p eksnodes-sim -p eksnodes-sdk-gen \
+	cargo test -p eksnodes-drain -p eksnodes-kube -p eksnodes-model -p eksnodes-rpc -p eksnodes-sim -p eksnodes-wait -p eksnodes-sdk-gen \
 		--lib --bins --test model --test aws --test in_memory
 
 test-cli: $(TEST_TOOLS) ## Run only the tests that drive the Pulumi CLI [FILTER=name]

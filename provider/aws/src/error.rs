@@ -61,6 +61,11 @@ impl Error {
         self.has_code(&["ResourceInUseException", "InvalidPlacementGroup.InUse"])
     }
 
+    /// The cluster has as many node groups as the account may have in one.
+    pub fn is_over_quota(&self) -> bool {
+        self.has_code(&["ResourceLimitExceededException"])
+    }
+
     /// Auto Scaling is at work on the group, or somebody else is changing it.
     pub fn is_scaling(&self) -> bool {
         self.has_code(&["ScalingActivityInProgress", "ResourceContention"])

@@ -7,15 +7,16 @@ use eksnodes_model::cloud::kubernetes::{Node, NodePatch, NodeScope};
 use eksnodes_model::plan::drain::arrival::Arrival;
 use eksnodes_model::plan::drain::policy::Trouble;
 use eksnodes_model::plan::drain::{Fault, Members, hold, marks, rest_after};
-use tokio::time::{Instant, sleep};
+use eksnodes_wait::{Pace, Status};
+use tokio::time::Instant;
 
 use crate::backend::Backend;
 use crate::drain::{Drainer, Stop};
-use crate::patience::Status;
+use crate::patience::show;
 
-const TIME_BETWEEN_LOOKS: Duration = Duration::from_secs(1);
+const LOOKS: Pace = Pace::every(Duration::from_secs(1));
 /// The autoscaler leaves a new node alone for minutes.
-const TIME_BETWEEN_SHIELDINGS: Duration = Duration::from_secs(5);
+const SHIELDINGS: Pace = Pace::every(Duration::from_secs(5));
 
 fn shields(members: &Members, nodes: &[Node], predecessor: &str) -> Vec<NodePatch> {
     nodes
@@ -36,12 +37,12 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         let (backend, members) = (self.backend.clone(), Members::of(&self.id.name, None));
         let writes = self.kube_writes.share();
         async move {
-            let mut rest = TIME_BETWEEN_SHIELDINGS;
+            let (mut shieldings, mut rest) = (SHIELDINGS.attempts(), Duration::ZERO);
             loop {
-                sleep(rest).await;
+                shieldings.pause(rest).await;
                 let nodes = backend.nodes(NodeScope::Cluster).await.unwrap_or_default();
                 writes.patch(&backend, shields(&members, &nodes, &predecessor)).await;
-                rest = TIME_BETWEEN_SHIELDINGS.max(rest_after(nodes.len()));
+                rest = rest_after(nodes.len());
             }
         }
     }
@@ -66,6 +67,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
 
         let mut watch = Watch { successor, predecessor, wanted: usize::MAX, is_refused: false };
         let (mut status, mut fewest, mut last_progress) = (Status::default(), usize::MAX, Instant::now());
+        let mut looks = LOOKS.attempts();
         loop {
             let (news, report, rest) = match self.look(&mut watch).await {
                 Ok((Arrival { missing: 0, .. }, _)) => return Ok(()),
@@ -83,12 +85,12 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             if last_progress.elapsed() > self.settings.stall_timeout() {
                 return self.meet(Trouble::UnusableNodes, &report).await;
             }
-            status.show(&self.backend, || Some(news)).await;
-            sleep(rest).await;
+            show(&self.backend, &mut status, || Some(news)).await;
+            looks.pause(rest).await;
         }
     }
 
-    /// Also gives the time until the next look.
+    /// Also gives the least time until the next look.
     async fn look(&self, watch: &mut Watch) -> Result<(Arrival, Duration), Fault> {
         let live = self.backend.auto_scaling_group(&watch.successor).await?;
         let live = live.ok_or(Fault::passing("Auto Scaling does not list their group."))?;
@@ -101,7 +103,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
                 self.kube_writes.patch_all(&self.backend, shields(&members, &nodes, predecessor)).await;
             watch.is_refused = shielded.is_err_and(|fault| !fault.is_passing);
         }
-        Ok((Arrival::of(&members, watch.wanted, &nodes), TIME_BETWEEN_LOOKS.max(rest_after(nodes.len()))))
+        Ok((Arrival::of(&members, watch.wanted, &nodes), rest_after(nodes.len())))
     }
 }
 

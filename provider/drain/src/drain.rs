@@ -75,6 +75,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
 
     pub async fn take(&mut self, step: DrainStep) -> Result<(), Stop> {
         match step {
+            DrainStep::Connect => self.connect().await.map(drop),
             DrainStep::AwaitNodes { successor, predecessor } => {
                 self.await_nodes(successor, predecessor).await
             }
@@ -87,7 +88,11 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         }
     }
 
-    /// Whether Kubernetes can be used. Every step asks, but a plan can ask first, before it has written anything.
+    pub fn is_connected(&self) -> bool {
+        self.contact == Contact::Made
+    }
+
+    /// Whether Kubernetes can be used. Every step asks.
     pub async fn connect(&mut self) -> Result<bool, Stop> {
         if self.contact == Contact::Untried {
             self.contact =
@@ -100,7 +105,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
                     }
                 };
         }
-        Ok(self.contact == Contact::Made)
+        Ok(self.is_connected())
     }
 
     /// The group's nodes are ending, and keep their cordons whatever happens now.

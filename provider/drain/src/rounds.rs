@@ -11,8 +11,9 @@ use tokio::time::sleep;
 
 use crate::backend::{Backend, Level};
 use crate::drain::{Drainer, Stop};
-use crate::patience::Status;
+use crate::patience::show;
 use crate::writes::{Answer, CALLS_AT_ONCE};
+use eksnodes_wait::Status;
 
 const KARPENTER: (&str, &str) = ("app.kubernetes.io/name", "karpenter");
 const LAST_NODES: &str =
@@ -41,7 +42,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         };
         let mut status = Status::default();
         let outcome = loop {
-            status.show(backend, || rounds.status(backend.now())).await;
+            show(backend, &mut status, || rounds.status(backend.now())).await;
             let answers = match rounds.next(goal, backend.now()) {
                 Action::Finish(outcome) => break outcome,
                 Action::Patch(patches) => writes.patch(backend, patches).await,

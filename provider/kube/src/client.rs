@@ -7,9 +7,10 @@ use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use aws_smithy_types::body::SdkBody;
 use aws_smithy_types::byte_stream::ByteStream;
 use eksnodes_model::PACKAGE;
+use eksnodes_wait::{Next, Pace, retry};
 use futures::future::BoxFuture;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use crate::connector::{CONNECT_LIMIT, connector, proxy};
 use crate::error::{Error, Result, root_cause};
@@ -18,8 +19,7 @@ use crate::reply::Reply;
 const JSON: &str = "application/json";
 /// For one attempt, up to the last byte of its reply.
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);
-/// Enough for a dropped connection or a moment's throttling. A longer outage is the caller's to judge.
-const PAUSES: [Duration; 2] = [Duration::from_millis(200), LONGEST_PAUSE];
+/// A longer outage is the caller's to judge.
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Where bearer tokens come from.
@@ -79,16 +79,13 @@ impl Kube {
 
     /// For a request that can be made twice. One that has timed out is not: its caller has waited enough.
     pub(crate) async fn send_patiently(&self, request: &Request) -> Result<Reply> {
-        for pause in PAUSES {
-            match self.send(request).await {
-                Ok(Reply { status: 429 | 500.., retry_after, .. }) if retry_after <= LONGEST_PAUSE => {
-                    sleep(pause.max(retry_after)).await
-                }
-                Err(Error::NoAnswer { .. }) => sleep(pause).await,
-                settled => return settled,
+        let again = |reply: &Result<Reply>| match reply {
+            Ok(Reply { status: 429 | 500.., retry_after, .. }) if *retry_after <= LONGEST_PAUSE => {
+                Next::Again(*retry_after)
             }
-        }
-        self.send(request).await
+            _ => matches!(reply, Err(Error::NoAnswer { .. })).into(),
+        };
+        retry(Pace::CONFIRMING, || self.send(request), again).await
     }
 
     pub(crate) async fn send(&self, request: &Request) -> Result<Reply> {

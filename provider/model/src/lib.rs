@@ -29,6 +29,8 @@ pub mod change;
 
 pub mod plan;
 
+pub mod lifecycle;
+
 pub mod set;
 
 pub mod config;

@@ -13,10 +13,22 @@ use eksnodes_model::value::{Elapsed, Problem, Unknown};
 pub enum Failure {
     #[error("could not {step}: {}. {}", .source.to_string().trim_end_matches('.'), advice_on_call(source))]
     Aws { step: &'static str, source: eksnodes_aws::Error },
+    #[error("could not create the group: {}.", .0.to_string().trim_end_matches('.'))]
+    OverQuota(eksnodes_aws::Error),
+    #[error(
+        "it is in {home}, but the provider is set up for {here}. Point the provider back at {home}. If that changes \
+         its configuration, run `pulumi up` next: a refresh or a destroy goes by the configuration in the state."
+    )]
+    Elsewhere { home: String, here: String },
     #[error(transparent)]
     Drain(#[from] eksnodes_drain::Stop),
     #[error("EKS update {id} failed{}", Issues(issues, blockers.as_ref()))]
     UpdateFailed { id: String, issues: Vec<HealthIssue>, blockers: Option<Blockers> },
+    #[error(
+        "EKS has ended update {id} with the status {status}, and the group is not as the program says. Look at the \
+         update in the EKS console, and run again."
+    )]
+    UnknownEnding { id: String, status: String },
     #[error("it is {status}{}", Issues(issues, None))]
     Unhealthy { status: String, issues: Vec<HealthIssue> },
     #[error("cancelled while {0}. What EKS has started goes on, and the next run picks it up.")]
@@ -47,12 +59,23 @@ pub enum Failure {
     )]
     RolloutStopped(String),
     #[error(
+        "this group was not changed, since the rollout stopped when Pulumi deleted {0} and did not go on to create it. \
+         Fix whatever else has failed in this run, then run `pulumi up` to carry on."
+    )]
+    RolloutAbandoned(String),
+    #[error(
+        "could not take a lock for the rollout: {0}. Point TMPDIR at a folder that this user can write to."
+    )]
+    Lock(#[from] std::io::Error),
+    #[error("it was kept, since its replacement could not be created:\n{0}")]
+    NoSuccessor(Box<Self>),
+    #[error(
         "an input is still unknown, although this is not a preview. Deploy the resource that it comes from first."
     )]
     Unknown(#[from] Unknown),
     #[error(transparent)]
     State(#[from] StateError),
-    /// Found before any write, and already worded for the user.
+    /// Found before any write, and already worded for the user. Nothing matches on it but [`Failure::about`].
     #[error("{0}")]
     Refused(String),
 }
@@ -60,15 +83,6 @@ pub enum Failure {
 impl Failure {
     pub fn unhealthy(group: &Group) -> Self {
         Self::Unhealthy { status: group.status_word().into(), issues: group.issues.clone() }
-    }
-
-    /// Puts Cancel or a timeout down to `phase`.
-    pub fn during(self, phase: &'static str) -> Self {
-        match self {
-            Self::Cancelled(_) => Self::Cancelled(phase),
-            Self::TimedOut { after, .. } => Self::TimedOut { phase, after },
-            other => other,
-        }
     }
 
     /// EKS refused because another update of the group was running.

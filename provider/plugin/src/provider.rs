@@ -52,14 +52,9 @@ impl Provider for EksNodes {
     }
 
     fn diff_config(&self, olds: &Properties, news: &Properties) -> Diff {
-        let mut diff = config::diff(olds, news);
-        // The engine asks the new provider again after each group's Check. `olds` may be those of a run that
-        // was refused, so it is left to Diff, which knows where the group really is.
-        if let Some(session) = self.session().ok().filter(|session| session.handoff.is_a_diff_due()) {
-            session.handoff.shared().region_move = config::region_move(olds, news);
-            diff.changes.iter_mut().for_each(|change| change.replaces = false);
-        }
-        diff
+        // The engine asks again after each group's Check, when the provider has been configured. That is left to
+        // Diff, which knows where the group really is.
+        config::diff(olds, news, self.session().is_err())
     }
 
     fn configure(&self, properties: Properties, instance: Instance) -> Result<(), Error> {

@@ -37,7 +37,8 @@ pub(crate) fn decode(request: &mut pb::ConstructRequest) -> Result<ConstructRequ
         type_token: request.r#type.clone(),
         urn: Urn::compose(&request.stack, &request.project, &parent, &request.r#type, &request.name),
         inputs,
-        may_be_retained: request.retain_on_delete == Some(true) || !request.deleted_with.is_empty(),
+        retain_on_delete: request.retain_on_delete == Some(true),
+        delete_before_replace: request.delete_before_replace == Some(true),
         path_options,
     })
 }
@@ -151,8 +152,6 @@ fn component(request: &pb::ConstructRequest) -> pb::RegisterResourceRequest {
         providers: request.providers.clone(),
         aliases: request.aliases.clone(),
         additional_secret_outputs: request.additional_secret_outputs.clone(),
-        replace_with: request.replace_with.clone(),
-        replacement_trigger: request.replacement_trigger.clone(),
         hooks: request.resource_hooks.clone().map(|hooks| ResourceHooksBinding {
             before_create: hooks.before_create,
             after_create: hooks.after_create,
@@ -166,13 +165,15 @@ fn component(request: &pb::ConstructRequest) -> pb::RegisterResourceRequest {
     }
 }
 
-/// What the component and its children have in common. Older engines let a child inherit neither
-/// `protect` nor `retainOnDelete`.
+/// What the component and its children have in common. No engine lets a child inherit `replaceWith` or
+/// `replacementTrigger`, and older ones do not pass on `protect` or `retainOnDelete` either.
 fn shared_options(request: &pb::ConstructRequest) -> pb::RegisterResourceRequest {
     pb::RegisterResourceRequest {
         protect: request.protect,
         retain_on_delete: request.retain_on_delete,
         deleted_with: request.deleted_with.clone(),
+        replace_with: request.replace_with.clone(),
+        replacement_trigger: request.replacement_trigger.clone(),
         accept_secrets: true,
         accept_resources: true,
         supports_partial_values: true,

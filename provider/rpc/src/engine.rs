@@ -12,8 +12,9 @@ use tonic_health::pb::health_client::HealthClient;
 
 use crate::pb::engine_client::EngineClient;
 use crate::pb::{LogRequest, LogSeverity};
-use crate::redact::{Redactor, Secrets};
+use crate::redact::{Redactor, RunSecrets, Secrets};
 use crate::urn::Urn;
+use crate::value::Properties;
 
 /// What the engine itself accepts. tonic's default is 4 MiB.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 400 << 20;
@@ -49,10 +50,8 @@ pub struct Log {
     pub(crate) engine: Option<Engine>,
     pub(crate) updates_after_import: bool,
     pub(crate) urn: Urn,
-    /// Of the resource's secrets and the configuration's together.
-    pub(crate) redactor: Arc<Redactor>,
+    pub(crate) secrets: Arc<RunSecrets>,
     pub(crate) of_config: Arc<Redactor>,
-    pub(crate) secrets: Arc<Secrets>,
     pub(crate) has_status: Arc<AtomicBool>,
 }
 
@@ -101,8 +100,15 @@ impl Log {
 
     /// The resource's secrets, from this call and from the run's earlier ones: Create is shown
     /// nothing of the resource that it replaces.
-    pub fn secrets(&self) -> &Secrets {
-        &self.secrets
+    pub fn secrets(&self) -> Secrets {
+        self.secrets.of(&self.urn)
+    }
+
+    /// Adds those in `properties`, which the provider has come by in some other way.
+    pub fn learn_secrets(&self, properties: &Properties, is_property_name: impl Fn(&str) -> bool) {
+        let mut secrets = Secrets::default();
+        secrets.learn(properties, &is_property_name);
+        self.secrets.add(&self.urn, secrets);
     }
 
     /// Whether `text` gives away a secret of the provider's configuration.
@@ -112,7 +118,7 @@ impl Log {
 
     async fn send(&self, severity: LogSeverity, message: &str, ephemeral: bool) {
         let Some(Engine(channel)) = &self.engine else { return };
-        let message = self.redactor.redact(message);
+        let message = self.secrets.redactor().redact(message);
         let request =
             LogRequest { severity: severity.into(), message, urn: self.urn.as_str().into(), ephemeral };
         let _undelivered = timeout(PATIENCE, EngineClient::new(channel.clone()).log(request)).await;

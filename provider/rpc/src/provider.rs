@@ -55,6 +55,7 @@ pub enum Error {
 }
 
 /// Which of a stack's providers a process serves, as far as the engine tells.
+#[derive(Default)]
 pub struct Instance {
     pub id: Option<String>,
     pub urn: Option<Urn>,
@@ -169,8 +170,8 @@ pub struct ConstructRequest {
     pub type_token: String,
     pub urn: Urn,
     pub inputs: Traced,
-    /// Whether an option may keep the engine from deleting the children.
-    pub may_be_retained: bool,
+    pub retain_on_delete: bool,
+    pub delete_before_replace: bool,
     pub path_options: PathOptions,
 }
 

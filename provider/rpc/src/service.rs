@@ -1,6 +1,5 @@
 //! The gRPC service: decodes each request, runs the provider's handler, and encodes the result.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -16,7 +15,7 @@ use crate::provider::{
     Autonaming, CheckRequest, Checked, CreateRequest, DeleteRequest, DiffRequest, Instance, Provider, Reply,
     Stored, UpdateRequest,
 };
-use crate::redact::{Redactor, Secrets};
+use crate::redact::{Redactor, RunSecrets, Secrets};
 use crate::urn::Urn;
 use crate::value::{Properties, Value};
 use crate::{pb, reply, wire};
@@ -34,9 +33,7 @@ struct Connection {
     updates_after_import: bool,
     /// The provider's own, if CheckConfig has been called.
     checked_urn: Option<Urn>,
-    config: Secrets,
-    /// What the calls since Configure have shown of each resource.
-    resources: Arc<Mutex<BTreeMap<Urn, Secrets>>>,
+    secrets: Arc<RunSecrets>,
 }
 
 /// One request being decoded. It learns the secrets of all the inputs that pass through it.
@@ -49,13 +46,8 @@ struct Call<P> {
 
 impl<P: Provider> Service<P> {
     pub(crate) fn new(provider: P, engine: Option<Engine>) -> Self {
-        let connection = Connection {
-            engine,
-            updates_after_import: false,
-            checked_urn: None,
-            config: Secrets::default(),
-            resources: Arc::default(),
-        };
+        let connection =
+            Connection { engine, updates_after_import: false, checked_urn: None, secrets: Arc::default() };
         Self { provider: Arc::new(provider), connection: Mutex::new(connection) }
     }
 
@@ -102,20 +94,14 @@ impl<P: Provider> Call<P> {
     }
 
     fn redactor(&self) -> Redactor {
-        Redactor::of(self.secrets.texts().chain(self.connection.config.texts()))
+        Redactor::of(self.secrets.texts().chain(self.connection.secrets.config.texts()))
     }
 
-    fn log(mut self) -> Log {
-        if !self.urn.as_str().is_empty() {
-            let mut resources = self.connection.resources.lock().unwrap_or_else(PoisonError::into_inner);
-            let known = resources.entry(self.urn.clone()).or_default();
-            known.add(self.secrets);
-            self.secrets = known.clone();
-        }
+    fn log(self) -> Log {
+        self.connection.secrets.add(&self.urn, self.secrets);
         Log {
-            redactor: Arc::new(self.redactor()),
-            of_config: Arc::new(Redactor::of(self.connection.config.texts())),
-            secrets: Arc::new(self.secrets),
+            of_config: Arc::new(Redactor::of(self.connection.secrets.config.texts())),
+            secrets: self.connection.secrets,
             engine: self.connection.engine,
             updates_after_import: self.connection.updates_after_import,
             urn: self.urn,
@@ -148,11 +134,14 @@ impl<P: Provider> Call<P> {
         let (provider, log) = (self.provider.clone(), self.log());
         let outcome = tokio::spawn(handler(provider, log.clone())).await;
         log.clear_status().await;
-        let redactor = log.redactor;
         match outcome {
-            Ok(Ok(result)) => Ok(Response::new(encode(result, &redactor))),
-            Ok(Err(error)) => Err(reply::status(error, &redactor)),
-            Err(crash) => Err(Status::internal(redactor.redact(&format!(
+            // A result holds nothing of other resources.
+            Ok(Ok(result)) => {
+                let own = Redactor::of(log.secrets().texts().chain(log.secrets.config.texts()));
+                Ok(Response::new(encode(result, &own)))
+            }
+            Ok(Err(error)) => Err(reply::status(error, &log.secrets.redactor())),
+            Err(crash) => Err(Status::internal(log.secrets.redactor().redact(&format!(
                 "a bug in the provider: {crash}. \
             Please report it"
             )))),
@@ -213,8 +202,7 @@ impl<P: Provider> ResourceProvider for Service<P> {
         self.provider
             .configure(config, Instance { id: request.id, urn: urn.filter(|urn| !urn.name().is_empty()) })
             .map_err(|error| reply::status(error, &call.redactor()))?;
-        let mut connection = self.connection();
-        (connection.config, connection.resources) = (call.secrets, Arc::default());
+        self.connection().secrets = Arc::new(RunSecrets::new(call.secrets));
         Ok(Response::new(pb::ConfigureResponse {
             accept_secrets: true,
             accept_resources: true,

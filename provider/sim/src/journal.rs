@@ -22,6 +22,9 @@ pub struct Call {
     pub region: String,
     pub access_key: String,
     pub outcome: Outcome,
+    /// For a write: the groups that EKS was rolling or deleting when it arrived.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub under_way: Vec<String>,
 }
 
 /// What became of a [`Call`].
@@ -66,7 +69,7 @@ pub(crate) struct Journal {
 
 impl Journal {
     /// Records a call that has yet to be answered, and returns its number.
-    pub fn open(&mut self, request: &Request) -> u64 {
+    pub fn open(&mut self, request: &Request, under_way: Vec<String>) -> u64 {
         self.received += 1;
         self.calls.push(Call {
             number: self.received,
@@ -77,6 +80,7 @@ impl Journal {
             region: request.region.clone(),
             access_key: request.access_key.clone(),
             outcome: Outcome::Stalled,
+            under_way,
         });
         self.received
     }

@@ -131,7 +131,10 @@ async fn aws_call(
     };
     let (number, effect) = {
         let mut world = shared.world();
-        (world.journal.open(&request), world.effect_on(&request))
+        let busy =
+            world.cloud.home().groups().filter(|group| request.is_write() && group.is_losing_its_nodes());
+        let under_way = busy.map(|group| group.name.clone()).collect();
+        (world.journal.open(&request, under_way), world.effect_on(&request))
     };
     // Even a sleep of no length lasts until the timer's next tick.
     if !shared.latency.is_zero() {

@@ -85,7 +85,7 @@ impl Adoption {
     }
 }
 
-/// Whether a group that bears our marks shows, without its state, that it descends from an import.
+/// Whether a group that bears our owner tags shows, without its state, that it descends from an import.
 pub fn is_evident(observed: &Observed) -> bool {
     let stamp = observed.version_in_use.as_ref().and_then(|version| Stamp::parse(&version.description));
     stamp.is_some_and(|stamp| stamp.bootstrap.is_some())

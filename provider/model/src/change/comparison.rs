@@ -2,6 +2,7 @@
 
 use super::{Cause, Changes};
 use crate::cloud::Facts;
+use crate::eks::ownership::Owner;
 use crate::inputs::{Disruption, Draft, Ignored, Taint, TaintEffect};
 use crate::resolve::{Prior, Resolver};
 use crate::state::State;
@@ -53,6 +54,21 @@ impl Comparison {
     /// The new inputs, as they apply to the existing group.
     pub fn resolver(&self) -> Resolver<'_> {
         Resolver { draft: &self.new, facts: &self.facts, prior: Prior::Updating(&self.state.retained) }
+    }
+
+    /// Whether an update has anything to write, for a group that is to have this `owner` tag.
+    pub fn needs_aws(&self, owner: &Owner) -> bool {
+        let has_new_secrets = |stored: &Owner| !owner.secret_inputs.is_subset(&stored.secret_inputs);
+        self.changes.reach_aws()
+            || self.state.reason_to_update(owner).is_some()
+            || self.state.owner.as_ref().is_some_and(has_new_secrets)
+            // The group that it has replaced may still be waiting for its drain.
+            || (self.changes.touches("drain") && self.state.replaces.is_some())
+    }
+
+    /// Whether it takes a look at the live group to tell that no pod moves.
+    pub fn may_move_pods(&self) -> bool {
+        self.rolls() || self.sets_the_size() || !self.new_evicting_taints().is_empty()
     }
 
     pub fn rolls(&self) -> bool {

@@ -74,7 +74,7 @@ impl Changes {
         changes
     }
 
-    /// The engine replaces every group of a provider that moves, and asks no Diff about it.
+    /// For a group whose provider has been set to another region.
     pub fn of_region(from: &str, to: &str) -> Self {
         let (before, after) = (Some(from.into()), Some(to.into()));
         let change =

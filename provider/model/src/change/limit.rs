@@ -31,6 +31,14 @@ pub fn refusal(changes: &Changes, needed: Disruption, limit: Disruption) -> Opti
     ))
 }
 
+/// Refuses what surely goes beyond the `limit`, and gives a warning for what may.
+pub fn verdict(changes: &Changes, limit: Disruption) -> Result<Option<String>, String> {
+    let certain = changes.certain();
+    refusal(&certain, certain.disruption(), limit).map_or(Ok(()), Err)?;
+    let doubt = refusal(changes, changes.disruption(), limit);
+    Ok(doubt.map(|refusal| format!("the deployment may be refused once all inputs are known: {refusal}")))
+}
+
 /// Why an update may not take the group `from` one number of nodes `to` another, and roll it at that.
 pub fn refusal_of_sizes(
     update: &Comparison,

@@ -2,13 +2,13 @@
 
 use std::fmt::Display;
 
-use super::forecast::{Disturbance, Ending, Extent, Forecast, Prospect};
+use super::forecast::{Disturbance, Extent, Forecast, NodeLoss, Prospect};
 use super::wording::{count, reasons, template_advice};
 use crate::change::{Change, Changes, Comparison, limit};
 use crate::eks::ami::OperatingSystem;
 use crate::inputs::{Disruption, Draft, Place, ScalingConfig, UpdateConfig};
 use crate::resolve::{Prior, Resolver};
-use crate::state::{Retained, Sighting};
+use crate::state::{LiveGroup, Retained};
 use crate::value::Known;
 
 const REFUSAL: &str =
@@ -73,7 +73,7 @@ fn continued(separator: &str, clause: Option<impl Display>) -> String {
 /// What an update does to the nodes of a live group.
 pub struct Damage<'a> {
     update: &'a Comparison,
-    live: &'a Sighting,
+    live: &'a LiveGroup,
     limit: Option<Disruption>,
     wish: ScalingConfig,
     /// How many there are before, and afterwards.
@@ -84,7 +84,11 @@ pub struct Damage<'a> {
 
 impl<'a> Damage<'a> {
     /// The error says why `limit` forbids it.
-    pub fn of(update: &'a Comparison, live: &'a Sighting, limit: Option<Disruption>) -> Result<Self, String> {
+    pub fn of(
+        update: &'a Comparison,
+        live: &'a LiveGroup,
+        limit: Option<Disruption>,
+    ) -> Result<Self, String> {
         let (resolver, size) = (update.resolver(), live.state.retained.size);
         let wish = if update.sets_the_size() { known_wish(&resolver) } else { ScalingConfig::default() };
         let nodes = size.fitted_to(wish).desired;
@@ -95,22 +99,22 @@ impl<'a> Damage<'a> {
         Ok(Self { update, live, limit, wish, nodes: (size.desired, nodes), doubt })
     }
 
-    /// Whether it is a roll or a shrink, for which a member of a set waits its turn.
-    pub fn ends_nodes(&self) -> bool {
-        self.update.rolls() || self.nodes.1 < self.nodes.0
+    /// Whether it is a roll, a shrink or a taint that evicts, for which a member of a set waits its turn.
+    pub fn moves_pods(&self) -> bool {
+        self.update.rolls() || self.nodes.1 < self.nodes.0 || !self.update.new_evicting_taints().is_empty()
     }
 
     /// What it means for pods, unless it disturbs none.
     pub fn disturbance(&self) -> Option<Disturbance> {
         let Self { update, live, nodes: (before, afterwards), .. } = *self;
-        let ending = match self.doubt {
-            _ if afterwards < before => Ending::Surely,
-            Some(_) if self.limit != Some(Disruption::InPlace) => Ending::Perhaps,
-            _ => Ending::No,
+        let node_loss = match self.doubt {
+            _ if afterwards < before => NodeLoss::Surely,
+            Some(_) if self.limit != Some(Disruption::InPlace) => NodeLoss::Perhaps,
+            _ => NodeLoss::No,
         };
-        let extent = match ending {
+        let extent = match node_loss {
             _ if update.rolls() || afterwards == 0 => Extent::EveryNode,
-            Ending::No => Extent::NoNode,
+            NodeLoss::No => Extent::NoNode,
             _ => Extent::SomeNodes,
         };
         let mut new_taints = update.new_evicting_taints();
@@ -119,7 +123,8 @@ impl<'a> Damage<'a> {
             let prospect = (afterwards > 0)
                 .then(|| Prospect::of_update(&update.resolver(), &live.state, live.group(), update.rolls()));
             let mut disturbance = Disturbance::of(&live.state, prospect);
-            (disturbance.extent, disturbance.ending, disturbance.new_taints) = (extent, ending, new_taints);
+            (disturbance.extent, disturbance.node_loss, disturbance.new_taints) =
+                (extent, node_loss, new_taints);
             disturbance.rolls = update.rolls();
             disturbance
         })
@@ -149,10 +154,13 @@ impl<'a> Damage<'a> {
         let tests_nothing =
             afterwards == 0 && update.rolls() && Place::of(&update.new).is_some_and(|it| it.is_canary);
         let caveat = if tests_nothing { ", but a canary with no nodes tests nothing" } else { "" };
-        let turn = turn(&update.new).filter(|_| self.ends_nodes()).map(|turn| turn + caveat);
+        let turn = turn(&update.new).filter(|_| self.moves_pods()).map(|turn| turn + caveat);
         let damage = if rolls_first { [roll, resize, doubt] } else { [resize, doubt, roll] };
         let pods = if outlook.forecast.is_some() { outlook.of_pods() } else { self.evictions() };
-        joined([joined(damage, "; then "), turn, pods], "; ")
+        match joined(damage, "; then ") {
+            Some(damage) => joined([Some(damage), turn, pods], "; "),
+            None => joined([Some(pods?), turn], "; "),
+        }
     }
 
     /// What can be said of new taints without a forecast.
@@ -165,7 +173,7 @@ impl<'a> Damage<'a> {
     }
 }
 
-/// When a member of a set is disturbed, if the set has a rollout.
+/// When a member of a set is disturbed, if it takes turns.
 fn turn(draft: &Draft) -> Option<String> {
     Place::of(draft)?.told()
 }
@@ -215,7 +223,7 @@ pub fn replacement(changes: &Changes, old: &Retained, successor: &Resolver, outl
     )
 }
 
-/// For a group in a region that the provider is leaving, where nothing can be read of it.
+/// For a group in a region that the provider is leaving.
 pub fn replacement_elsewhere(changes: &Changes, outlook: &Outlook) -> String {
     format!(
         "replaces the group because {}; the new group takes its size and other settings from the program alone{}",
@@ -231,7 +239,7 @@ pub fn ordered_replacement(old: &Retained, successor: &Resolver, outlook: &Outlo
     format!("replaces the group ({}) because Pulumi was told to{fate}", sizes(old, successor))
 }
 
-/// For a Create that has found a predecessor by its marks, and so cannot tell if the state holds it.
+/// For a Create that has found a predecessor by its owner tags, and so cannot tell if the state holds it.
 pub fn takeover(old: &Retained, successor: &Resolver, outlook: &Outlook) -> String {
     let fate = continued("; ", outlook.of_deletion(Some(old.size.desired)));
     format!(

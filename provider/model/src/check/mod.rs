@@ -91,6 +91,16 @@ pub fn before_updating(resolver: &Resolver) -> Problems {
     problems.located_in(resolver.draft)
 }
 
+/// [`check`], with a warning of a cluster that the same deployment has yet to make.
+pub fn before_previewing_a_creation(resolver: &Resolver) -> Problems {
+    let mut problems = check(resolver);
+    if let (Ok(name), None) = (resolver.cluster_name(), &resolver.facts.cluster) {
+        let what = format!("there is no cluster named {name} in {}", resolver.facts.region);
+        problems.warn("clusterName", what, "The deployment will fail unless it creates the cluster first");
+    }
+    problems
+}
+
 /// [`before_updating`], and that the cluster can take a new group.
 pub fn before_creating(resolver: &Resolver) -> Problems {
     let mut problems = before_updating(resolver);

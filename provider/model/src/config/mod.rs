@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use self::pulumi_aws::AwsSettings;
+pub use self::pulumi_aws::{AwsSettings, Disagreements};
 use crate::check;
-use crate::inputs::{Disruption, Drain};
+use crate::inputs::{Disruption, Draft, Drain};
 use crate::value::types::Record;
-use crate::value::{Object, Problems, TextMap, json, parse};
+use crate::value::{Known, Object, Problems, TextMap, json, parse};
 
 /// Keys that the engine keeps in every provider's configuration.
 const ENGINE_KEYS: [&str; 3] = ["version", "pluginDownloadURL", "pluginChecksums"];
@@ -100,6 +100,11 @@ impl Config {
         let config: Self = serde_json::from_value(json::known_part(parsed.into())).unwrap_or_default();
         config.check(&mut problems);
         (config, problems)
+    }
+
+    /// The limit for a group with these inputs.
+    pub fn max_disruption(&self, draft: &Draft) -> Known<Disruption> {
+        Ok(draft.get("maxDisruption")?.or(self.max_disruption).unwrap_or(Disruption::Replace))
     }
 
     fn check(&self, problems: &mut Problems) {

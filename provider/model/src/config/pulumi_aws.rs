@@ -36,14 +36,13 @@ impl AwsSettings {
         self.0.get("region")?.as_str()
     }
 
-    /// Names those that lead elsewhere than the provider's `config`, its `region` and the environment's
-    /// `variable`s do. It quotes no value, since any may be secret.
-    pub fn warning(
+    /// Those that lead elsewhere than the provider's `config`, its `region` and the environment's `variable`s do.
+    pub fn compare(
         &self,
         config: &Config,
         region: &str,
         variable: impl Fn(&str) -> Option<String>,
-    ) -> Option<String> {
+    ) -> Disagreements {
         let role = config.assume_role.as_ref().map(|role| role.role_arn.clone());
         let access_key = config.access_key.clone().or(variable("AWS_ACCESS_KEY_ID"));
         // Keys win over every profile but the one in the provider's own settings.
@@ -69,19 +68,16 @@ impl AwsSettings {
             ),
             ("endpoints", self.last("endpoints", "eks"), endpoint, "eksnodes:endpointUrl"),
         ];
-        let (theirs, ours): (Vec<_>, Vec<_>) = comparisons
+        let is_decided = |key| match key {
+            "region" => config.region.is_some(),
+            "endpoints" => config.endpoint_url.is_some(),
+            _ => config.access_key.is_some() || config.profile.is_some() || config.assume_role.is_some(),
+        };
+        let differing = comparisons
             .into_iter()
             .filter(|(_, theirs, ours, _)| theirs.is_some_and(|theirs| !agree(theirs, ours.as_deref())))
-            .map(|(key, _, _, counterpart)| (format!("aws:{key}"), counterpart))
-            .unzip();
-        (!theirs.is_empty()).then(|| {
-            format!(
-                "The stack sets {}, which eksnodes does not follow, so it may act in another account or region \
-                 than the stack's other AWS resources. Set {} to match, or give the groups an explicit provider.",
-                listed(theirs, "and"),
-                listed(ours, "and")
-            )
-        })
+            .map(|(key, _, _, counterpart)| Disagreement { key, counterpart, is_decided: is_decided(key) });
+        Disagreements(differing.collect())
     }
 
     /// The `field` of an object, or of the last one in a list that has it.
@@ -90,6 +86,42 @@ impl AwsSettings {
         let objects = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         objects.iter().rev().find_map(|object| object.get(field).or(object.get("secure").and(Some(object))))
     }
+}
+
+#[derive(Default)]
+pub struct Disagreements(Vec<Disagreement>);
+
+struct Disagreement {
+    key: &'static str,
+    counterpart: &'static str,
+    /// A setting of our own has chosen, so the difference is meant.
+    is_decided: bool,
+}
+
+impl Disagreements {
+    pub fn warning(&self) -> Option<String> {
+        told(self.0.iter())
+    }
+
+    /// For a new group. One that exists shows by its ARN where it belongs.
+    pub fn refusal(&self) -> Option<String> {
+        let doubt = told(self.0.iter().filter(|it| !it.is_decided))?;
+        Some(format!("No group was created, since it is not clear where it belongs. {doubt}"))
+    }
+}
+
+/// It quotes no value, since any may be secret.
+fn told<'a>(disagreements: impl Iterator<Item = &'a Disagreement>) -> Option<String> {
+    let (theirs, ours): (Vec<_>, Vec<_>) =
+        disagreements.map(|it| (format!("aws:{}", it.key), it.counterpart)).unzip();
+    (!theirs.is_empty()).then(|| {
+        format!(
+            "The stack sets {}, which eksnodes does not follow, so it may act in another account or region \
+             than the stack's other AWS resources. Set {} to match, or give the groups an explicit provider.",
+            listed(theirs, "and"),
+            listed(ours, "and")
+        )
+    })
 }
 
 /// An encrypted value cannot be compared, so it is enough that ours is set too.

@@ -1,5 +1,7 @@
 //! The tags by which a later run recognises what an earlier one made.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::value::{TextMap, json};
@@ -17,22 +19,32 @@ pub const ADDED: &str = "eksnodes:added";
 /// In place of the claim, on a group that was imported: a digest of the inputs that its user data
 /// stands for. A replacement that is shown no state goes by it.
 pub const IMPORTED: &str = "eksnodes:imported";
+/// On a group that has been replaced: what its Delete needs to know, in whichever process that comes.
+pub const SUCCESSOR: &str = "eksnodes:successor";
 /// On a launch template: the id of its group.
 pub const GROUP: &str = "eksnodes:group";
 /// On a launch template: the name of the placement group that was made with it, and goes with it.
 pub const PLACEMENT_GROUP: &str = "eksnodes:placement-group";
 /// How many of an object's 50 tags the others take.
 pub const RESERVED_TAGS: usize = 4;
+/// Starts the claim of a Create that goes back to an imported group, whose old state has no claim to differ from.
+const ON_AN_IMPORT: &str = "import-";
 
 /// The resource that an object belongs to, as hashes: `URN PROVIDER NAME`.
 ///
 /// A URN is neither unique nor stable: stacks in two backends can share it, and renaming a stack
 /// changes it. Where the engine sends the provider's id, the [`Home`] is both.
+///
+/// Two notes may follow, which a group has no tag to spare for: `set=HASH` and `secret=INPUT/INPUT`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct Owner {
     urn: String,
     home: Option<Home>,
+    /// The set that the resource is a member of.
+    pub set: Option<String>,
+    /// The inputs whose values the group keeps, and which were secret. `--replace` shows no state that would tell.
+    pub secret_inputs: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +60,7 @@ impl Owner {
             provider: json::short_hash(id),
             name: json::short_hash(urn.splitn(3, "::").last().unwrap_or(urn)),
         });
-        Self { urn: json::short_hash(urn), home }
+        Self { urn: json::short_hash(urn), home, ..Self::default() }
     }
 
     pub fn of(tags: &TextMap) -> Option<Self> {
@@ -57,6 +69,11 @@ impl Owner {
 
     pub fn urn_hash(&self) -> &str {
         &self.urn
+    }
+
+    /// A short hash of the provider's id, where the engine sends that.
+    pub fn provider(&self) -> Option<&str> {
+        self.home.as_ref()?.provider.get(..8)
     }
 
     /// Any other owner that can stand for the same resource shares one of these.
@@ -94,36 +111,46 @@ impl Owner {
 
 impl From<String> for Owner {
     fn from(text: String) -> Self {
-        match text.split(' ').collect::<Vec<_>>()[..] {
+        let (notes, hashes): (Vec<_>, Vec<_>) = text.split(' ').partition(|word| word.contains('='));
+        let note = |key| notes.iter().find_map(|word| word.strip_prefix(key));
+        let (urn, home) = match hashes[..] {
             [urn, provider, name] => {
-                Self { urn: urn.into(), home: Some(Home { provider: provider.into(), name: name.into() }) }
+                (urn.into(), Some(Home { provider: provider.into(), name: name.into() }))
             }
-            _ => Self { urn: text, home: None },
+            _ => (hashes.join(" "), None),
+        };
+        let secret_inputs = note("secret=").into_iter().flat_map(|inputs| inputs.split('/'));
+        Self {
+            urn,
+            home,
+            set: note("set=").map(String::from),
+            secret_inputs: secret_inputs.map(String::from).collect(),
         }
     }
 }
 
 impl From<Owner> for String {
-    fn from(Owner { urn, home }: Owner) -> Self {
-        match home {
-            Some(Home { provider, name }) => format!("{urn} {provider} {name}"),
-            None => urn,
-        }
+    fn from(Owner { urn, home, set, secret_inputs }: Owner) -> Self {
+        let home = home.map(|Home { provider, name }| format!("{provider} {name}"));
+        let secret = secret_inputs.into_iter().reduce(|first, second| format!("{first}/{second}"));
+        let words =
+            [Some(urn), home, set.map(|set| format!("set={set}")), secret.map(|it| format!("secret={it}"))];
+        Vec::from_iter(words.into_iter().flatten()).join(" ")
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Marks {
+pub struct OwnerTags {
     pub owner: Owner,
     /// The owner in the resource's state. It differs after a rename, or a change of provider.
     pub former_owner: Option<Owner>,
-    /// An imported group has none.
+    /// An imported group has none, unless an undone edit has gone back to it.
     pub claim: Option<String>,
     pub is_pending: bool,
     pub imported: Option<String>,
 }
 
-impl Marks {
+impl OwnerTags {
     /// For recognising the objects of a resource.
     pub fn of(owner: Owner, former_owner: Option<Owner>) -> Self {
         Self { owner, former_owner, ..Self::default() }
@@ -133,14 +160,20 @@ impl Marks {
         Self { claim: Some(claim), is_pending: true, ..self }
     }
 
+    /// For a Create that goes back to a group which was imported, and whose user data stands for `baseline`.
+    pub fn back_on_an_import(self, baseline: String) -> Self {
+        let claim = self.claim.map(|claim| format!("{ON_AN_IMPORT}{claim}"));
+        Self { claim, imported: Some(baseline), ..self }
+    }
+
     pub fn tags(&self) -> TextMap {
-        let marks = [
+        let owner_tags = [
             (OWNER, Some(self.owner.clone().into())),
             (CLAIM, self.claim.clone()),
             (PENDING, self.is_pending.then(|| self.owner.pending().into())),
             (IMPORTED, self.imported.clone()),
         ];
-        marks.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
+        owner_tags.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
     }
 
     pub fn owners(&self) -> impl Iterator<Item = &Owner> {
@@ -152,7 +185,7 @@ impl Marks {
         let Some(theirs) = Owner::of(tags) else { return Relation::Foreign };
         let mut matching = self.owners().filter(|own| own.may_be(&theirs));
         match pending(tags) {
-            Some(mark) if matching.any(|own| own.pending() == mark) => Relation::Unfinished,
+            Some(value) if matching.any(|own| own.pending() == value) => Relation::Unfinished,
             None if matching.next().is_some() => Relation::Finished,
             _ => Relation::Foreign,
         }
@@ -184,9 +217,9 @@ pub enum Relation {
     Foreign,
 }
 
-/// The pending mark, if it is on.
+/// The pending tag, if it is on.
 pub fn pending(tags: &TextMap) -> Option<&str> {
-    tags.get(PENDING).map(String::as_str).filter(|mark| *mark != NOT_PENDING)
+    tags.get(PENDING).map(String::as_str).filter(|value| *value != NOT_PENDING)
 }
 
 /// EKS makes a copy of each group's template, which may carry our tags beside its own.
@@ -203,5 +236,9 @@ pub fn reserved_prefix(key: &str) -> Option<&'static str> {
 /// Whether another Create has taken the object over since `claim` was stored. A claim that was
 /// merely stripped off proves nothing.
 pub fn claimed_by_another(tags: &TextMap, claim: Option<&str>) -> bool {
-    matches!((tags.get(CLAIM), claim), (Some(live), Some(stored)) if live != stored)
+    tags.get(CLAIM).is_some_and(|live| claim.map_or(is_claim_on_an_import(live), |stored| live != stored))
+}
+
+pub fn is_claim_on_an_import(claim: &str) -> bool {
+    claim.starts_with(ON_AN_IMPORT)
 }

@@ -120,7 +120,7 @@ impl Draft {
     pub fn is_equivalent_to(&self, other: &Self) -> bool {
         let says_the_same = |key: &String| match key.starts_with("__") {
             true => {
-                [hidden::ORIGINS, hidden::ROLLOUT].contains(&key.as_str())
+                [hidden::ORIGINS, hidden::ROLLOUT, hidden::SET_DRAIN].contains(&key.as_str())
                     || self.0.get(key) == other.0.get(key)
             }
             false => self.canonical(key) == other.canonical(key),

@@ -41,9 +41,14 @@ pub struct Drain {
 }
 
 impl Drain {
+    /// However it is spelt.
+    pub(crate) fn mode_named(word: &str) -> Option<DrainMode> {
+        DrainMode::ALL.iter().copied().find(|mode| fold(mode.as_str()) == fold(word))
+    }
+
     /// From the value of [`DRAIN_VARIABLE`].
     pub fn from_variable(value: &str) -> Result<Self, String> {
-        let mode = DrainMode::ALL.iter().copied().find(|mode| fold(mode.as_str()) == fold(value));
+        let mode = Self::mode_named(value);
         if mode.is_none() && !value.trim().is_empty() {
             let modes = listed(DrainMode::ALL, "or");
             return Err(format!("{DRAIN_VARIABLE}: \"{value}\" is not a drain mode. Use {modes}."));
@@ -58,6 +63,15 @@ impl Drain {
             stall_timeout_seconds: self.stall_timeout_seconds.or(fallback.stall_timeout_seconds),
             soak_seconds: self.soak_seconds.or(fallback.soak_seconds),
         }
+    }
+
+    /// With the defaults filled in, so that nothing else has a say.
+    pub fn spelt_out(self) -> Self {
+        self.or(Self {
+            mode: Some(self.mode()),
+            stall_timeout_seconds: Some(DEFAULT_STALL_SECONDS),
+            soak_seconds: Some(DEFAULT_SOAK_SECONDS),
+        })
     }
 
     pub fn mode(self) -> DrainMode {

@@ -22,3 +22,7 @@ pub const ZONE: &str = "__zone";
 pub const ORIGINS: &str = "__origins";
 /// From a `NodeGroupSet`: the member's place in its rollout.
 pub const ROLLOUT: &str = "__rollout";
+/// From a `NodeGroupSet`: the `drain` of its defaults, which also holds for a group that leaves the set.
+pub const SET_DRAIN: &str = "__setDrain";
+/// Check keeps these, and works out the others itself.
+pub const GIVEN: [&str; 5] = [ZONE, ORIGINS, ROLLOUT, SET_DRAIN, IMPORTED];

@@ -11,9 +11,10 @@ use crate::value::{Path, Problems};
 #[serde(default)]
 pub struct Origins {
     pub(crate) group: String,
-    /// In the shape of the inputs: the place of each value that is not simply at the same path under `group`.
-    /// Where a value is unknown so is its place, since an update plan allows no other change to an input.
-    pub(crate) places: Json,
+    /// In the shape of the inputs: the path of each value that is not simply at the same path under `group`.
+    /// Where a value is unknown so is its path, since an update plan allows no other change to an input.
+    #[serde(rename = "places")]
+    pub(crate) paths: Json,
     /// The URNs under which the member's group was a single resource, if it has only now gained `zones`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub undivided: Vec<String>,
@@ -28,11 +29,11 @@ impl Origins {
         if matches!(path.property(), "groups" | "defaults") {
             return path.clone();
         }
-        let (mut places, mut rest) = (&self.places, path.segments());
+        let (mut paths, mut rest) = (&self.paths, path.segments());
         for step in path.steps() {
-            (places, rest) = (&places[step], rest.get(1..).unwrap_or_default());
-            if let Some(place) = places.as_str() {
-                return Path::from(place).join(rest);
+            (paths, rest) = (&paths[step], rest.get(1..).unwrap_or_default());
+            if let Some(found) = paths.as_str() {
+                return Path::from(found).join(rest);
             }
         }
         Path::from(self.group.as_str()).join(path.segments())

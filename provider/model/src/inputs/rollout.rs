@@ -19,8 +19,14 @@ pub struct Place {
     pub after: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_concurrent: Option<usize>,
-    /// The set has `retainOnDelete` or `deletedWith`, so a group that is replaced may never be deleted.
+    /// The group of the set that this member is one zone of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zone_of: Option<String>,
+    /// The set has `retainOnDelete`, so a group that is replaced is never deleted.
     pub may_be_retained: bool,
+    /// The set has `deleteBeforeReplace`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deletes_first: bool,
 }
 
 impl Place {
@@ -28,17 +34,19 @@ impl Place {
         draft.known_part(hidden::ROLLOUT)
     }
 
-    /// The place in the same rollout of a group that is leaving the set.
-    pub fn of_a_leaver(&self) -> Self {
-        Self { stage: usize::MAX, is_canary: false, after: None, ..self.clone() }
+    /// Whether some other member may have to wait for this one, or this one for another.
+    pub fn takes_turns(&self) -> bool {
+        self.is_canary || self.stage > 0 || self.max_concurrent.is_some() || self.zone_of.is_some()
     }
 
     /// "goes after canary, with at most 2 groups at a time"
     pub fn told(&self) -> Option<String> {
-        let pace = self.max_concurrent.filter(|_| !self.is_canary).map(|most| match most {
-            1 => "one group at a time".into(),
-            _ => format!("at most {most} groups at a time"),
-        });
+        let pace = match self.max_concurrent {
+            _ if self.is_canary => None,
+            Some(1) => Some("one group at a time".into()),
+            Some(most) => Some(format!("at most {most} groups at a time")),
+            None => self.zone_of.as_ref().map(|group| format!("one zone of {group} at a time")),
+        };
         Some(match (&self.after, pace) {
             (None, None) if self.is_canary => "goes first in the rollout".into(),
             (None, None) => return None,

@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 
 use super::{Desired, Launch, Step};
 use crate::cloud::{Group, TemplateRef};
-use crate::eks::ownership::{self, ADDED, Marks, Owner, Relation};
-use crate::state::{Owned, Sighting};
+use crate::eks::ownership::{self, ADDED, Owner, OwnerTags, Relation};
+use crate::state::{LiveGroup, Owned};
 use crate::value::json;
 use crate::value::words::listed;
 
@@ -35,7 +35,7 @@ impl Additions {
     }
 
     /// Those on the group that its state does not account for.
-    fn unaccounted(live: &Sighting) -> Option<Self> {
+    fn unaccounted(live: &LiveGroup) -> Option<Self> {
         let value = live.group()?.tags.get(ADDED);
         value.filter(|_| value != live.state.additions.as_ref()).map(|value| Self::parse(value))
     }
@@ -54,7 +54,7 @@ fn settings(owned: &mut Owned) -> [(&'static str, &mut bool); 3] {
 }
 
 /// The value that the tag must have before the `live` group is taken to `desired`.
-pub(super) fn tag(desired: &Desired, live: &Sighting) -> Option<String> {
+pub(super) fn tag(desired: &Desired, live: &LiveGroup) -> Option<String> {
     let current = live.group().and_then(|group| group.tags.get(ADDED));
     let new = hashes_of_what_is_new(desired, live);
     if new.is_empty() {
@@ -66,7 +66,7 @@ pub(super) fn tag(desired: &Desired, live: &Sighting) -> Option<String> {
     Some(format!("{serial} {}", all.map_or(TOO_MANY.into(), String::from_iter)))
 }
 
-fn hashes_of_what_is_new(desired: &Desired, live: &Sighting) -> BTreeSet<String> {
+fn hashes_of_what_is_new(desired: &Desired, live: &LiveGroup) -> BTreeSet<String> {
     let (group, scaling) = (live.group(), live.observed.auto_scaling_group.as_ref());
     let template = (!matches!(desired.launch, Launch::WithoutTemplate)).then(TemplateRef::default);
     let scaling_tags = desired.auto_scaling.tags(&desired.node, template.as_ref(), usize::MAX).tags;
@@ -92,17 +92,17 @@ fn hashes_of_what_is_new(desired: &Desired, live: &Sighting) -> BTreeSet<String>
         .collect()
 }
 
-/// Whether the tag is that of another resource, as when the one with these `marks` comes from `get`.
-pub fn are_anothers(live: &Sighting, marks: &Marks) -> bool {
-    let is_foreign = |tags| Owner::of(tags).is_some() && marks.relation(tags) == Relation::Foreign;
+/// Whether the tag is that of another resource, as when the one with these `owner_tags` comes from `get`.
+pub fn are_anothers(live: &LiveGroup, owner_tags: &OwnerTags) -> bool {
+    let is_foreign = |tags| Owner::of(tags).is_some() && owner_tags.relation(tags) == Relation::Foreign;
     live.state.owner.is_none() && live.group().is_some_and(|group| is_foreign(&group.tags))
 }
 
 /// Takes what a killed run has added for ours, so that the next plan removes it if it is not wanted.
 /// Where the tag cannot tell what that is, the step names all that it might be.
-pub fn recover(live: &mut Sighting, wanted: &Owned) -> Option<Step> {
+pub fn recover(live: &mut LiveGroup, wanted: &Owned) -> Option<Step> {
     let additions = Additions::unaccounted(live);
-    let Sighting { state, observed, .. } = live;
+    let LiveGroup { state, observed, .. } = live;
     let group = observed.group.as_ref()?;
     // Version 0.1.0 wrote no such tag, nor an owner that is unique.
     let may_be_unlisted = ownership::pending(&group.tags).is_some()

@@ -7,6 +7,7 @@ use super::drain::{DrainStep, Headcounts, hold};
 use super::template::{self, TemplateSteps};
 use super::{AutoScalingGoal, Desired, Launch, Step, TemplateChoice, Wait, settings};
 use crate::cloud::{ConfigChange, Group, GroupSpec, MapChange, Observed, Status};
+use crate::eks::ownership;
 use crate::inputs::ScalingConfig;
 
 pub fn converge(desired: &Desired, observed: &Observed) -> Vec<Step> {
@@ -89,7 +90,9 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
         _ => TemplateSteps::default(),
     };
 
-    let tags = MapChange::between(&group.tags, &desired.group_tags(), &desired.previously_owned.tags);
+    // A group that is being deployed has no successor, whatever an edit that was undone has left on it.
+    let removable = &desired.previously_owned.tags | &[ownership::SUCCESSOR.into()].into();
+    let tags = MapChange::between(&group.tags, &desired.group_tags(), &removable);
     let mut steps = Vec::from_iter(tags.map(Step::TagGroup));
     steps.extend(of_template.tags.map(Step::TagTemplate));
     let roll = rolls.then(|| Step::Roll {
@@ -103,7 +106,7 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
         |desired: &_| settings::changes(desired, group, observed, rolls).into_iter().map(configure);
     let shrink = Shrink::of(desired.size_wish, observed);
     // A Create that goes back to an original is followed by the drain of the group that was to replace it.
-    let headcounts = if desired.marks.is_pending { Headcounts::Keep } else { Headcounts::Drop };
+    let headcounts = if desired.owner_tags.is_pending { Headcounts::Keep } else { Headcounts::Drop };
     let release = (shrink.is_some() || hold::is_on(observed)).then_some(DrainStep::Release(headcounts));
     let [drain, release] = [shrink.map(DrainStep::Shrink), release].map(|step| step.map(Step::Drain));
     match shrink.filter(|shrink| rolls && desired.rolls_first && shrink.target.desired > 0) {

@@ -8,11 +8,11 @@ use crate::cloud::{
 };
 use crate::eks::ami::Image;
 use crate::eks::naming::GroupId;
-use crate::eks::ownership::{self, Marks, Owner};
+use crate::eks::ownership::{self, Owner, OwnerTags};
 use crate::inputs::{Inputs, NodeRepairConfig, ScalingConfig, UpdateConfig, WarmPoolConfig};
 use crate::resolve::Resolver;
 use crate::resolve::hints::{AutoScaling, NodeProfile};
-use crate::state::{Adoption, Owned, Retained, Sighting, State};
+use crate::state::{Adoption, LiveGroup, Owned, Retained, State, TemplateOwner};
 use crate::value::{Known, TextMap, Unknown};
 
 const DEFAULT_VERSIONS_TO_KEEP: i32 = 5;
@@ -26,7 +26,7 @@ pub struct Desired {
     /// The sizes to apply to an existing group. `group.size` is for a new one.
     pub size_wish: ScalingConfig,
     pub force: bool,
-    pub marks: Marks,
+    pub owner_tags: OwnerTags,
     /// What the resource owns once this is deployed.
     pub owned: Owned,
     /// What earlier deployments set, and so what may be taken away.
@@ -64,7 +64,7 @@ pub struct BuiltTemplate {
 /// How free a hand we have with a template.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TemplateOrigin {
-    /// We made it, and it bears our marks.
+    /// We made it, and it bears our owner tags.
     Made,
     /// Another tool made it. `source_fits` says whether the imported version is still the one wanted.
     Adopted { source_fits: bool, is_shared: bool },
@@ -86,7 +86,7 @@ impl BuiltTemplate {
 
 impl Desired {
     /// Only for a `resolver` that passed Check, with all its facts looked up.
-    pub fn of(resolver: &Resolver, marks: Marks) -> Known<Self> {
+    pub fn of(resolver: &Resolver, owner_tags: OwnerTags) -> Known<Self> {
         let inputs = resolver.draft.inputs()?;
         let launch = Launch::of(resolver, &inputs)?;
         let on_group = matches!(launch, Launch::WithoutTemplate);
@@ -127,7 +127,7 @@ impl Desired {
             auto_scaling,
             size_wish: resolver.size_wish()?,
             force: inputs.force_update_version == Some(true),
-            marks,
+            owner_tags,
             previously_owned: Owned::default(),
             may_roll: false,
             rolls_first: false,
@@ -139,8 +139,8 @@ impl Desired {
     /// For an `update` of the `live` group, whose inputs by now are `resolver`'s.
     pub fn of_update(update: &Comparison, resolver: &Resolver, live: &State, owner: Owner) -> Known<Self> {
         let claim = live.claim.clone();
-        let imported = live.retained.adoption.as_ref().filter(|_| claim.is_none()).map(Adoption::mark);
-        let desired = Self::of(resolver, Marks { claim, imported, ..Marks::of(owner, None) })?;
+        let imported = live.retained.adoption.as_ref().filter(|_| live.is_an_import()).map(Adoption::tag);
+        let desired = Self::of(resolver, OwnerTags { claim, imported, ..OwnerTags::of(owner, None) })?;
         Ok(Self {
             may_roll: update.rolls(),
             rolls_first: update.rolls_first(),
@@ -150,7 +150,7 @@ impl Desired {
     }
 
     /// Makes this the plan for the group that `retained` describes, which [`Desired::can_resume`].
-    pub(super) fn take_over(&mut self, retained: &Retained) {
+    pub(crate) fn take_over(&mut self, retained: &Retained) {
         self.group.id = retained.id();
         self.node.rename(&retained.name);
         let Size { min, max, desired } = self.group.size;
@@ -165,16 +165,19 @@ impl Desired {
     }
 
     pub(super) fn marked_tags(&self) -> TextMap {
-        self.group.tags.clone().into_iter().chain(self.marks.tags()).collect()
+        self.group.tags.clone().into_iter().chain(self.owner_tags.tags()).collect()
     }
 
     /// Before the first step. Should the plan stop short, whatever it may have set counts as ours.
-    pub fn record_start(&mut self, sighting: &mut Sighting) {
-        self.previously_owned = self.previously_owned.union(&sighting.state.owned);
-        self.additions = additions::tag(self, sighting);
-        sighting.built = matches!(self.launch, Launch::Built(_));
-        sighting.state.owned = self.previously_owned.union(&self.owned);
-        sighting.state.claim = self.marks.claim.clone();
+    pub fn record_start(&mut self, live: &mut LiveGroup) {
+        self.previously_owned = self.previously_owned.union(&live.state.owned);
+        self.additions = additions::tag(self, live);
+        live.template_owner = match self.launch {
+            Launch::Built(_) => TemplateOwner::Provider,
+            Launch::WithoutTemplate | Launch::User(_) => TemplateOwner::User,
+        };
+        live.state.owned = self.previously_owned.union(&self.owned);
+        live.state.claim = self.owner_tags.claim.clone();
     }
 
     /// After the last step.
@@ -182,12 +185,12 @@ impl Desired {
         state.owned = self.owned.clone();
         state.derived_labels = self.node.derived_labels();
         state.additions = self.additions.clone();
-        state.owner = Some(self.marks.owner.clone());
+        state.owner = Some(self.owner_tags.owner.clone());
     }
 
     /// Whether a group that an interrupted Create left behind can become this one in place. Its
     /// name may differ, unless the name is fixed.
-    pub(super) fn can_resume(&self, observed: &Observed) -> bool {
+    pub(crate) fn can_resume(&self, observed: &Observed) -> bool {
         let (Some(live), want) = (&observed.group, &self.group) else { return false };
         let same_image = want.image.as_ref().is_none_or(|image| {
             live.ami_type == image.ami_type.as_str()

@@ -7,16 +7,12 @@ mod auto_scaling;
 mod converge;
 mod desired;
 pub mod drain;
-pub mod ending;
-pub mod leftovers;
-pub mod predecessor;
 pub mod removal;
 mod settings;
 mod step;
-pub mod succession;
 mod template;
 
 pub use self::auto_scaling::{AutoScalingChange, AutoScalingGoal};
 pub use self::converge::{converge, is_reached, needs_roll, wait};
 pub use self::desired::{BuiltTemplate, Desired, Launch, TemplateOrigin};
-pub use self::step::{Step, TemplateChoice, Wait};
+pub use self::step::{Retirement, Step, Task, TemplateChoice, Wait};

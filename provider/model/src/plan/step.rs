@@ -3,7 +3,30 @@
 use super::AutoScalingGoal;
 use super::drain::DrainStep;
 use crate::cloud::{ConfigChange, GroupSpec, ManagedImage, MapChange, NewVersion, TemplateRef, Update};
+use crate::eks::naming::GroupId;
+use crate::state::LiveGroup;
 use crate::value::TextMap;
+
+/// Steps, with the group that they are taken on.
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub group: LiveGroup,
+    pub steps: Vec<Step>,
+}
+
+impl Task {
+    pub fn on(group: &LiveGroup, steps: impl IntoIterator<Item = Step>) -> Self {
+        Self { group: group.clone(), steps: Vec::from_iter(steps) }
+    }
+
+    pub fn deletes_a_group(&self) -> bool {
+        self.steps.contains(&Step::DeleteGroup)
+    }
+
+    pub fn moves_pods(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Drain(DrainStep::Empty { .. })))
+    }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
@@ -45,6 +68,9 @@ pub enum Step {
     Drain(DrainStep),
     /// Delete the group, and wait until it is gone.
     DeleteGroup,
+    /// Take the steps of [`super::removal::template`]. They can be worked out only once the group has gone, so
+    /// that of several groups that share a template and go together, the last one deletes it.
+    RetireTemplate(Retirement),
     DeletePlacementGroup(String),
     DeleteTemplate(String),
     /// Tell the user of something that is left as it is.
@@ -62,8 +88,6 @@ impl Step {
 pub enum Wait {
     /// For the new group's nodes to join.
     Active,
-    /// For this many nodes to be in service.
-    Nodes(i32),
     /// For an update that an earlier run, or somebody else, started.
     Update(Update),
 }
@@ -73,4 +97,14 @@ pub enum TemplateChoice {
     /// The newest version of our template, which an earlier step may be about to make.
     Latest,
     Exactly(TemplateRef),
+}
+
+/// A template that has lost its group.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Retirement {
+    pub id: String,
+    pub group: GroupId,
+    /// With any other claim, a later Create has taken the template over.
+    pub claim: Option<String>,
+    pub is_imported: bool,
 }

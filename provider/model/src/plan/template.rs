@@ -65,8 +65,11 @@ impl TemplateSteps {
 }
 
 fn companion_name(desired: &Desired) -> String {
-    let marks = &desired.marks;
-    naming::companion_name(&desired.group.id.name, marks.claim.as_deref().unwrap_or(marks.owner.urn_hash()))
+    let owner_tags = &desired.owner_tags;
+    naming::companion_name(
+        &desired.group.id.name,
+        owner_tags.claim.as_deref().unwrap_or(owner_tags.owner.urn_hash()),
+    )
 }
 
 fn new_version(built: &BuiltTemplate, own_placement_group: Option<&String>) -> NewVersion {
@@ -112,7 +115,7 @@ fn tag_change(
     MapChange::between(&live, &wanted, &removable)
 }
 
-/// A template with our marks is deleted once its group is gone, whoever else may use it.
+/// A template with our owner tags is deleted once its group is gone, whoever else may use it.
 fn template_tags(desired: &Desired, built: &BuiltTemplate, placement_group: Option<&String>) -> TextMap {
     let placement = placement_group.map(|name| (ownership::PLACEMENT_GROUP.into(), name.clone()));
     let tags = match built.origin {

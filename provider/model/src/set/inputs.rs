@@ -28,8 +28,8 @@ pub struct SetInputs {
     /// not as null.
     #[schemars(extend("x-plain" = true))]
     pub groups: BTreeMap<String, NodeGroupSettings>,
-    /// Stages rolls, replacements and drains. Without it, all groups go at once. Adding or changing it
-    /// disturbs no node.
+    /// Stages rolls, replacements and drains. Without it, all groups go at once, and the zones of each go one
+    /// at a time. Adding or changing it disturbs no node.
     #[schemars(extend("x-plain" = true))]
     pub rollout: Option<Rollout>,
 }
@@ -44,7 +44,7 @@ pub struct Rollout {
     #[schemars(extend("x-plain" = true))]
     pub first: Option<Vec<String>>,
     /// How many groups may be rolling or draining at a time, each zone counting as one. It delays no
-    /// creation and no edit in place. Defaults to all of them.
+    /// creation and no edit in place. By default all groups go at once, and the zones of each go one at a time.
     #[schemars(range(min = 1), extend("x-plain" = true))]
     pub max_concurrent: Option<u32>,
 }

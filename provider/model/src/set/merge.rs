@@ -1,6 +1,6 @@
 //! Which of a member's inputs come from the defaults, and which from its group.
 //!
-//! The result holds no values, only the places to take them from. Their secret marks and their
+//! The result holds no values, only the paths to take them from. Their secret marks and their
 //! dependencies can so be taken along.
 
 use std::collections::BTreeMap;
@@ -35,31 +35,31 @@ const OUTRANKING: [(&str, &str); 4] =
 /// Where one of a member's values comes from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Selection {
-    /// From this place in the set, as it is.
+    /// From this path in the set, as it is.
     Taken(Path),
-    /// The same, but it is for another role: the member does not depend on it.
+    /// The same, but the member does not depend on it, as when it is for another role.
     Idle(Path),
-    /// Put together from the maps at these places.
+    /// Put together from the maps at these paths.
     Map(Vec<Path>, BTreeMap<String, Selection>),
-    /// Put together from the lists at these places.
+    /// Put together from the lists at these paths.
     List {
-        places: Vec<Path>,
+        paths: Vec<Path>,
         items: Vec<Selection>,
         /// The other values that decide which items it has, and which of them are idle.
         deciders: Vec<Path>,
     },
-    /// What is at these places is not known well enough to be put together.
+    /// What is at these paths is not known well enough to be put together.
     Unknown(Vec<Path>),
 }
 
-/// A value in the set, with its place.
+/// A value in the set, with its path.
 #[derive(Clone)]
-pub(super) struct Placed<'a> {
+pub(super) struct Located<'a> {
     pub path: Path,
     pub json: &'a Json,
 }
 
-impl<'a> Placed<'a> {
+impl<'a> Located<'a> {
     pub(super) fn get(&self, key: &str) -> Option<Self> {
         Some(Self { path: self.path.key(key), json: self.json.get(key)? })
     }
@@ -85,13 +85,13 @@ impl<'a> Placed<'a> {
 
 /// The settings of one group over those of all.
 pub(super) struct Layers<'a> {
-    pub shared: Placed<'a>,
-    pub own: Placed<'a>,
+    pub shared: Located<'a>,
+    pub own: Located<'a>,
 }
 
 impl<'a> Layers<'a> {
     /// The default for `key`, unless the group sets a rival of it.
-    fn inherited(&self, key: &str) -> Option<Placed<'a>> {
+    fn inherited(&self, key: &str) -> Option<Located<'a>> {
         let asks_for =
             |rival| self.own.json.get(rival).is_some_and(|value| value != false && !json::is_empty(value));
         let mut pairs = RIVALS.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).chain(OUTRANKING);
@@ -99,7 +99,7 @@ impl<'a> Layers<'a> {
         self.shared.get(key).filter(|_| !is_displaced)
     }
 
-    pub(super) fn winner(&self, key: &str) -> Option<Placed<'a>> {
+    pub(super) fn winner(&self, key: &str) -> Option<Located<'a>> {
         self.own.get(key).or_else(|| self.inherited(key))
     }
 
@@ -131,8 +131,8 @@ impl<'a> Layers<'a> {
 
     fn entries(
         &self,
-        shared: impl Fn(&str) -> Option<Placed<'a>>,
-        merge: impl Fn(&str, Option<Placed<'a>>, Option<Placed<'a>>) -> Option<Selection>,
+        shared: impl Fn(&str) -> Option<Located<'a>>,
+        merge: impl Fn(&str, Option<Located<'a>>, Option<Located<'a>>) -> Option<Selection>,
     ) -> BTreeMap<String, Selection> {
         let keys = self.shared.keys().chain(self.own.keys());
         keys.filter_map(|key| Some((key.clone(), merge(key, shared(key), self.own.get(key))?))).collect()
@@ -140,27 +140,27 @@ impl<'a> Layers<'a> {
 
     /// The shared items in their order, each giving way to the group's own of the same identity,
     /// and then the rest of the group's.
-    fn list(&self, input: &str, shared: Option<Placed<'a>>, own: Option<Placed<'a>>) -> Selection {
-        let sides: Vec<&Placed> = shared.iter().chain(&own).collect();
-        let places = sides.iter().map(|side| side.path.clone()).collect();
-        let identity = |item: &Placed| identity(input, item.json);
+    fn list(&self, input: &str, shared: Option<Located<'a>>, own: Option<Located<'a>>) -> Selection {
+        let sides: Vec<&Located> = shared.iter().chain(&own).collect();
+        let paths = sides.iter().map(|side| side.path.clone()).collect();
+        let identity = |item: &Located| identity(input, item.json);
         let is_obscure =
-            |side: &&Placed| side.json.is_null() || side.items().any(|item| identity(&item).is_err());
+            |side: &&Located| side.json.is_null() || side.items().any(|item| identity(&item).is_err());
         match sides[..] {
             [only] if only.json.is_null() => return Selection::Taken(only.path.clone()),
-            [_, _] if sides.iter().any(is_obscure) => return Selection::Unknown(places),
+            [_, _] if sides.iter().any(is_obscure) => return Selection::Unknown(paths),
             _ => {}
         }
 
-        let is_idle = |item: &Placed| self.role().is_some_and(|role| item.leaves_out(role));
-        let is_off = |item: &Placed| item.json.get("disabled").is_some_and(|flag| flag == true);
-        let overrides = |mine: &Placed, theirs: &Placed| {
+        let is_idle = |item: &Located| self.role().is_some_and(|role| item.leaves_out(role));
+        let is_off = |item: &Located| item.json.get("disabled").is_some_and(|flag| flag == true);
+        let overrides = |mine: &Located, theirs: &Located| {
             !is_idle(mine) && identity(mine).is_ok_and(|mine| mine.is_some() && identity(theirs) == Ok(mine))
         };
-        let mut rest: Vec<Option<Placed>> = own.iter().flat_map(Placed::items).map(Some).collect();
+        let mut rest: Vec<Option<Located>> = own.iter().flat_map(Located::items).map(Some).collect();
         let mut items = Vec::new();
-        for theirs in shared.iter().flat_map(Placed::items) {
-            if !own.iter().flat_map(Placed::items).any(|mine| overrides(&mine, &theirs)) {
+        for theirs in shared.iter().flat_map(Located::items) {
+            if !own.iter().flat_map(Located::items).any(|mine| overrides(&mine, &theirs)) {
                 items.push(theirs);
                 continue;
             }
@@ -169,29 +169,34 @@ impl<'a> Layers<'a> {
             items.extend(mine.filter(|mine| !is_off(mine) || is_off(&theirs)));
         }
         items.extend(rest.into_iter().flatten());
-        let selection = |item: Placed| {
+        let selection = |item: Located| {
             if is_idle(&item) { Selection::Idle(item.path) } else { Selection::Taken(item.path) }
         };
         let items = items.into_iter().map(selection).collect();
-        Selection::List { places, items, deciders: self.deciders(&sides) }
+        Selection::List { paths, items, deciders: self.deciders(&sides) }
     }
 
-    fn deciders(&self, sides: &[&Placed]) -> Vec<Path> {
+    fn deciders(&self, sides: &[&Located]) -> Vec<Path> {
         let fields: &[&str] = match sides {
             [_] => &["roles"],
             _ => &["roles", "disabled", "name", "path", "key", "effect"],
         };
         let items = || sides.iter().flat_map(|side| side.items());
         let role = self.winner("groupRole").filter(|_| items().any(|item| item.get("roles").is_some()));
-        let within = |item: Placed| fields.iter().map(move |field| item.path.key(field));
+        let within = |item: Located| fields.iter().map(move |field| item.path.key(field));
         items().flat_map(within).chain(role.map(|role| role.path)).collect()
     }
 }
 
 /// Maps merge by key at every depth. Of anything else, the group's value wins.
-fn combine(shared: Option<Placed>, own: Option<Placed>, kind: &Type, has_rivals: bool) -> Option<Selection> {
+fn combine(
+    shared: Option<Located>,
+    own: Option<Located>,
+    kind: &Type,
+    has_rivals: bool,
+) -> Option<Selection> {
     let takes_a_map = matches!(kind, Type::Map(_) | Type::Record(_) | Type::Any);
-    let may_be_a_map = |side: &Placed| side.json.is_object() || (side.json.is_null() && takes_a_map);
+    let may_be_a_map = |side: &Located| side.json.is_object() || (side.json.is_null() && takes_a_map);
     let kind_of = |key: &str| match kind {
         Type::Map(entry) => &**entry,
         Type::Record(record) => record.field(key).map_or(&Type::Any, |field| &field.kind),
@@ -199,12 +204,12 @@ fn combine(shared: Option<Placed>, own: Option<Placed>, kind: &Type, has_rivals:
     };
     Some(match (shared, own) {
         (Some(shared), Some(own)) if shared.json.is_object() && own.json.is_object() => {
-            let places = vec![shared.path.clone(), own.path.clone()];
+            let paths = vec![shared.path.clone(), own.path.clone()];
             let layers = Layers { shared, own };
             let inherited =
                 |key: &str| if has_rivals { layers.inherited(key) } else { layers.shared.get(key) };
             let merge = |key: &str, shared, own| combine(shared, own, kind_of(key), false);
-            Selection::Map(places, layers.entries(inherited, merge))
+            Selection::Map(paths, layers.entries(inherited, merge))
         }
         (Some(shared), Some(own)) if may_be_a_map(&shared) && may_be_a_map(&own) => {
             Selection::Unknown(vec![shared.path, own.path])

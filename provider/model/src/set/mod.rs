@@ -16,7 +16,7 @@ use serde_json::Value as Json;
 
 pub use self::inputs::SetInputs;
 pub use self::merge::Selection;
-use self::merge::{Layers, Placed};
+use self::merge::{Layers, Located};
 pub use self::options::check_option;
 pub use self::origins::Markings;
 use self::renames::PREVIOUS_NAMES;
@@ -34,7 +34,7 @@ pub const NODE_GROUPS: &str = "nodeGroups";
 /// One `ManagedNodeGroup` of a set.
 #[derive(Clone, Debug, Default)]
 pub struct Member {
-    /// The place of its settings in the set.
+    /// The path of its settings in the set.
     group: Path,
     pub inputs: BTreeMap<String, Selection>,
     place: Option<Place>,
@@ -48,12 +48,15 @@ pub struct Member {
 pub fn members(set: &Object) -> (BTreeMap<String, Member>, Problems) {
     let mut problems = Problems::default();
     let empty = Json::from(Object::new());
-    let shared = Placed { path: "defaults".into(), json: set.get("defaults").unwrap_or(&empty) };
+    let shared = Located { path: "defaults".into(), json: set.get("defaults").unwrap_or(&empty) };
     let groups: Vec<(&String, Layers)> = (set.get("groups").and_then(Json::as_object).into_iter().flatten())
         .map(|(name, json)| {
             (
                 name,
-                Layers { shared: shared.clone(), own: Placed { path: Path::from("groups").key(name), json } },
+                Layers {
+                    shared: shared.clone(),
+                    own: Located { path: Path::from("groups").key(name), json },
+                },
             )
         })
         .collect();
@@ -100,12 +103,14 @@ pub fn members(set: &Object) -> (BTreeMap<String, Member>, Problems) {
 fn members_of(name: &str, layers: &Layers) -> Vec<(String, Member)> {
     let mut whole = Member { group: layers.own.path.clone(), inputs: layers.inputs(), ..Member::default() };
     whole.inputs.insert("clusterName".into(), Selection::Taken("clusterName".into()));
-    let in_zone = |zone: Placed| {
+    let of_set = layers.shared.get("drain").map(|drain| Selection::Idle(drain.path));
+    whole.inputs.extend(of_set.map(|drain| (hidden::SET_DRAIN.into(), drain)));
+    let in_zone = |zone: Located| {
         let mut member = whole.clone();
         member.inputs.insert(hidden::ZONE.into(), Selection::Taken(zone.path));
         (format!("{name}-{}", zone.json.as_str().unwrap_or_default()), member)
     };
-    let zonal: Vec<_> = layers.winner("zones").iter().flat_map(Placed::items).map(in_zone).collect();
+    let zonal: Vec<_> = layers.winner("zones").iter().flat_map(Located::items).map(in_zone).collect();
     if zonal.is_empty() { vec![(name.into(), whole)] } else { zonal }
 }
 
@@ -130,7 +135,7 @@ fn check_outline(set: &Object, problems: &mut Problems) -> Object {
     parse::parse(&outline, SetInputs::record(), problems)
 }
 
-fn check_settings(settings: &Placed, problems: &mut Problems) {
+fn check_settings(settings: &Located, problems: &mut Problems) {
     let record = SetInputs::record().field("defaults").map(|field| &field.kind);
     let (Json::Object(entries), Some(Type::Record(record))) = (settings.json, record) else {
         return match settings.json {
@@ -190,7 +195,7 @@ fn warn_of_dropped_parts(layers: &Layers, problems: &mut Problems) {
         return;
     };
     // In our own words, since any text of a part may be secret.
-    let named = |part: Placed| match part.json["contentType"].as_str().map(mime::base_type).as_deref() {
+    let named = |part: Located| match part.json["contentType"].as_str().map(mime::base_type).as_deref() {
         Some(mime::NODE_CONFIG) => format!("{} (a NodeConfig)", part.path),
         Some(mime::SHELL_SCRIPT) => format!("{} (a shell script)", part.path),
         _ => part.path.to_string(),
@@ -208,14 +213,14 @@ fn warn_of_dropped_parts(layers: &Layers, problems: &mut Problems) {
     }
 }
 
-fn named_hooks<'a>(settings: &Placed<'a>) -> impl Iterator<Item = (&'a str, Placed<'a>)> + use<'a> {
+fn named_hooks<'a>(settings: &Located<'a>) -> impl Iterator<Item = (&'a str, Located<'a>)> + use<'a> {
     let hooks = settings.get("hooks").into_iter().flat_map(|list| list.items());
     hooks.filter_map(|hook| Some((hook.json.get("name")?.as_str()?, hook)))
 }
 
 /// Such a hook or file is most likely meant for a role that is misspelt.
-fn warn_of_unmatched_roles(shared: &Placed, groups: &[(&String, Layers)], problems: &mut Problems) {
-    let mut warn = |settings: &Placed, roles: Option<BTreeSet<&str>>| {
+fn warn_of_unmatched_roles(shared: &Located, groups: &[(&String, Layers)], problems: &mut Problems) {
+    let mut warn = |settings: &Located, roles: Option<BTreeSet<&str>>| {
         let Some(roles) = roles.filter(|roles| !roles.is_empty()) else { return };
         let lists = ["hooks", "fileAssets"].into_iter().filter_map(|input| settings.get(input));
         for item in

@@ -8,43 +8,43 @@ use crate::value::{Object, Path, Segment};
 
 /// What a set's inputs are, beyond their JSON.
 pub trait Markings {
-    fn is_secret(&self, place: &Path) -> bool;
-    fn is_unknown(&self, place: &Path) -> bool;
+    fn is_secret(&self, path: &Path) -> bool;
+    fn is_unknown(&self, path: &Path) -> bool;
 }
 
 impl Member {
     /// The value of its hidden input `__origins`.
     pub fn origins(&self, set: &impl Markings) -> Json {
-        let places = self.places_within(self.inputs.iter(), &Path::default(), set);
-        let origins = Origins { group: self.group.to_string(), places, undivided: self.undivided.clone() };
+        let paths = self.paths_within(self.inputs.iter(), &Path::default(), set);
+        let origins = Origins { group: self.group.to_string(), paths, undivided: self.undivided.clone() };
         serde_json::to_value(origins).unwrap_or_default()
     }
 
-    fn places_within<'a>(
+    fn paths_within<'a>(
         &self,
         entries: impl Iterator<Item = (&'a String, &'a Selection)>,
         own: &Path,
         set: &impl Markings,
     ) -> Json {
-        entries.filter_map(|(key, entry)| Some((key, self.places(entry, &own.key(key), set)?))).collect()
+        entries.filter_map(|(key, entry)| Some((key, self.paths(entry, &own.key(key), set)?))).collect()
     }
 
     /// Where the value at the member's path `own` was written, unless that goes without saying.
-    fn places(&self, selection: &Selection, own: &Path, set: &impl Markings) -> Option<Json> {
+    fn paths(&self, selection: &Selection, own: &Path, set: &impl Markings) -> Option<Json> {
         match selection {
-            Selection::Taken(place) | Selection::Idle(place) if set.is_unknown(place) => Some(Json::Null),
-            Selection::Taken(place) | Selection::Idle(place) => {
-                (*place != self.group.join(own.segments())).then(|| place.to_string().into())
+            Selection::Taken(path) | Selection::Idle(path) if set.is_unknown(path) => Some(Json::Null),
+            Selection::Taken(path) | Selection::Idle(path) => {
+                (*path != self.group.join(own.segments())).then(|| path.to_string().into())
             }
             Selection::Unknown(_) => Some(Json::Null),
             // Its keys are secret too, and the result is stored in the clear.
-            Selection::Map(places, _) if places.iter().any(|place| set.is_secret(place)) => None,
-            Selection::Map(_, entries) => Some(self.places_within(entries.iter(), own, set)),
+            Selection::Map(paths, _) if paths.iter().any(|path| set.is_secret(path)) => None,
+            Selection::Map(_, entries) => Some(self.paths_within(entries.iter(), own, set)),
             Selection::List { items, .. } => {
-                let place = |(index, item): (usize, _)| {
-                    Some((index.to_string(), self.places(item, &own.index(index), set)?))
+                let path = |(index, item): (usize, _)| {
+                    Some((index.to_string(), self.paths(item, &own.index(index), set)?))
                 };
-                Some(Object::from_iter(items.iter().enumerate().filter_map(place)).into())
+                Some(Object::from_iter(items.iter().enumerate().filter_map(path)).into())
             }
         }
     }

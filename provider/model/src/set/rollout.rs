@@ -5,26 +5,27 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use super::Member;
-use super::merge::Placed;
+use super::merge::Located;
 use crate::inputs::Place;
 use crate::value::words::nearest;
 use crate::value::{Object, Problems, Segment, json};
 
-/// Gives each of the `members` its place, if the set has a rollout.
+/// Gives each of the `members` its place.
 pub(super) fn assign_places(set: &Object, members: &mut BTreeMap<String, Member>, problems: &mut Problems) {
-    let Some(json) = set.get("rollout") else { return };
+    let none = Json::from(Object::new());
+    let json = set.get("rollout").unwrap_or(&none);
     if json::has_unknown(json) {
         let what = "is not known yet, but it decides in which order the groups are deployed";
         return problems.fail("rollout", what, "Write it out in the program");
     }
-    let first = Placed { path: "rollout".into(), json }.get("first");
+    let first = Located { path: "rollout".into(), json }.get("first");
 
     let mut last = Place {
         max_concurrent: json["maxConcurrent"].as_u64().and_then(|most| most.try_into().ok()),
         ..Place::default()
     };
     let groups = by_group(members);
-    for item in first.iter().flat_map(Placed::items) {
+    for item in first.iter().flat_map(Located::items) {
         let name = item.json.as_str().unwrap_or_default().to_owned();
         let keys =
             groups.get(&name).cloned().or_else(|| members.contains_key(&name).then(|| vec![name.clone()]));
@@ -41,8 +42,13 @@ pub(super) fn assign_places(set: &Object, members: &mut BTreeMap<String, Member>
             }
         }
     }
-    for member in members.values_mut() {
-        member.place.get_or_insert_with(|| last.clone());
+    for (group, keys) in &groups {
+        for key in keys {
+            members.entry(key.clone()).and_modify(|member| {
+                let place = member.place.get_or_insert_with(|| last.clone());
+                place.zone_of = (key != group).then(|| group.clone());
+            });
+        }
     }
 }
 
@@ -58,10 +64,11 @@ fn by_group(members: &BTreeMap<String, Member>) -> BTreeMap<String, Vec<String>>
 }
 
 impl Member {
-    /// The value of its hidden input `__rollout`, as a member of the set named `set`.
-    pub fn place_in(&self, set: &str, may_be_retained: bool) -> Option<Json> {
-        let place = Place { set: set.into(), may_be_retained, ..self.place.clone()? };
-        Some(json::to_object(&place).into())
+    /// The value of its hidden input `__rollout`. `of_set` has the set's name and what its options say.
+    pub fn place_in(&self, of_set: &Place) -> Json {
+        let Place { set, may_be_retained, deletes_first, .. } = of_set.clone();
+        let own = self.place.clone().unwrap_or_default();
+        json::to_object(&Place { set, may_be_retained, deletes_first, ..own }).into()
     }
 
     /// Members are deployed stage by stage.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::inputs::Taint;
 use crate::value::Object;
 
-/// The mark of an imported group whose user data stands for no inputs.
+/// The tag of an imported group whose user data stands for no inputs.
 pub(crate) const NO_BASELINE: &str = "true";
 
 /// What an imported group, or one that has replaced it, keeps of how it was found.
@@ -59,7 +59,7 @@ pub struct ImportedUserData {
 
 impl Adoption {
     /// The value of [`crate::eks::ownership::IMPORTED`].
-    pub fn mark(&self) -> String {
+    pub fn tag(&self) -> String {
         let baseline = self.source.as_ref().and_then(|source| source.user_data.as_ref()?.digest.clone());
         baseline.unwrap_or_else(|| NO_BASELINE.into())
     }

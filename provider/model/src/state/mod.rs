@@ -4,8 +4,8 @@
 //! [`FORMAT`] goes up only when that is not enough.
 
 mod adoption;
+mod live_group;
 mod retained;
-mod sighting;
 
 use std::collections::BTreeSet;
 
@@ -14,12 +14,12 @@ use serde_json::Value as Json;
 
 pub(crate) use self::adoption::NO_BASELINE;
 pub use self::adoption::{Adoption, ImportedUserData, SourceVersion};
+pub use self::live_group::{LiveGroup, TemplateOwner};
 pub use self::retained::{Retained, TemplateInUse};
-pub use self::sighting::Sighting;
 use crate::cloud::{Group, HealthIssue, NewWords, Observed, Status, TemplateRef};
-use crate::eks::ownership::Owner;
+use crate::eks::ownership::{self, Owner};
 use crate::inputs::{CapacityType, Draft, Taint, hidden};
-use crate::value::{TextMap, json};
+use crate::value::{Object, TextMap, json};
 
 pub const FORMAT: u64 = 1;
 
@@ -58,14 +58,17 @@ pub struct State {
     pub rolling: bool,
     /// It had set out to change the sizes.
     pub resizing: bool,
-    /// Create could not take the pending mark off.
+    /// Create could not take the pending tag off.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub still_pending: bool,
-    /// Create saw no predecessor, and so took nothing over.
+    /// It is a canary's new group, and the pods of those that it replaces have yet to move to it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub started_afresh: bool,
+    pub taking_over: bool,
     /// The ARN of the predecessor, which an undone edit goes back to for as long as it is there.
     pub replaces: Option<String>,
+    /// What going back takes if the predecessor was imported, and that AWS cannot tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_import: Option<Box<Retained>>,
     /// The value of [`crate::eks::ownership::ADDED`] that `owned` and `auto_scaling` account for.
     pub additions: Option<String>,
     /// A run that stored nothing has written to the group, and its inputs may have been secret.
@@ -165,6 +168,26 @@ impl State {
                 "updates the group's tag eksnodes:owner, since the resource has a new name, provider or plugin version. That disturbs no node",
             )
         }
+    }
+
+    /// Whether it is the very group that was imported, and not one that has replaced that.
+    pub fn is_an_import(&self) -> bool {
+        self.retained.adoption.is_some() && self.claim.as_deref().is_none_or(ownership::is_claim_on_an_import)
+    }
+
+    pub fn of_the_replaced_import(&self) -> Option<Self> {
+        Some(Self {
+            arn: self.replaces.clone()?,
+            retained: *self.replaced_import.clone()?,
+            ..Self::default()
+        })
+    }
+
+    /// The values that the group keeps, and that its owner tag says were secret.
+    pub fn secret_inputs(&self) -> Object {
+        let mut kept = self.retained.as_inputs();
+        kept.retain(|input, _| self.owner.as_ref().is_some_and(|owner| owner.secret_inputs.contains(input)));
+        kept
     }
 
     /// The labels that every node of the group has.

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::cloud::{Group, NamedImage, Observed, Size, Stamp, StockImage, TemplateRef};
 use crate::eks::Minor;
 use crate::eks::ami::{AmiType, Image, OperatingSystem};
 use crate::eks::naming::GroupId;
 use crate::state::{Adoption, SourceVersion};
+use crate::value::Object;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -50,6 +52,22 @@ impl Retained {
 
     pub fn os(&self) -> Option<OperatingSystem> {
         self.image.stock_type().map(AmiType::os).or(self.custom_os)
+    }
+
+    /// The values that outlast their inputs, under the names of those.
+    pub fn as_inputs(&self) -> Object {
+        let Size { min, max, desired } = self.size;
+        let inputs = [
+            ("scalingConfig", json!({"minSize": min, "maxSize": max, "desiredSize": desired})),
+            ("operatingSystem", json!(self.os())),
+            ("amiType", json!(self.image.stock_type())),
+            ("instanceTypes", json!(self.instance_types)),
+            ("instanceType", json!(self.instance_types.first())),
+            ("subnetIds", json!(self.subnets)),
+            ("version", json!(self.version)),
+            ("releaseVersion", json!(self.release)),
+        ];
+        inputs.into_iter().map(|(input, value)| (input.into(), value)).collect()
     }
 
     /// The name of the group's image, if it is one that AWS takes back after about four months.

@@ -1,14 +1,18 @@
 //! Which of a stack's settings for pulumi-aws earn a warning.
 
-use eksnodes_model::config::{AwsSettings, Config};
+use eksnodes_model::config::{AwsSettings, Config, Disagreements};
 use serde_json::{Value as Json, json};
 
 const ROLE: &str = "arn:aws:iam::123456789012:role/deployer";
 
 fn warning(stack: &Json, ours: &Json, variables: &Json) -> Option<String> {
+    compared(stack, ours, variables).warning()
+}
+
+fn compared(stack: &Json, ours: &Json, variables: &Json) -> Disagreements {
     let config = Config::parse(ours.as_object().unwrap()).0;
     let variable = |name: &str| variables[name].as_str().map(String::from);
-    AwsSettings::of_files("", &json!({"config": stack}).to_string()).warning(&config, "us-west-2", variable)
+    AwsSettings::of_files("", &json!({"config": stack}).to_string()).compare(&config, "us-west-2", variable)
 }
 
 #[test]
@@ -64,5 +68,21 @@ fn keys_in_the_environment_win_over_the_profile_there() {
         let variables = json!({"AWS_PROFILE": name, "AWS_ACCESS_KEY_ID": "AKIA"});
         assert!(warning(&json!({"aws:profile": name}), &json!({}), &variables).is_some());
         assert_eq!(warning(&json!({"aws:profile": name}), &json!({"profile": name}), &variables), None);
+    }
+}
+
+#[test]
+fn a_new_group_is_refused_unless_a_setting_of_ours_decides() {
+    let role = json!({"roleArn": "arn:aws:iam::123456789012:role/deployer"});
+    for (stack, deciding) in [
+        (json!({"aws:region": "eu-west-1"}), json!({"region": "us-west-2"})),
+        (json!({"aws:profile": "prod"}), json!({"profile": "other"})),
+        (json!({"aws:assumeRole": role}), json!({"profile": "other"})),
+        (json!({"aws:endpoints": [{"eks": "http://a"}]}), json!({"endpointUrl": "http://b"})),
+    ] {
+        let refusal = compared(&stack, &json!({"maxRetries": 1}), &json!({})).refusal().unwrap();
+        assert!(refusal.starts_with("No group was created"), "{refusal}");
+        let decided = compared(&stack, &deciding, &json!({}));
+        assert!(decided.refusal().is_none() && decided.warning().is_some(), "{stack}");
     }
 }

@@ -4,7 +4,7 @@ use eksnodes_model::check;
 use eksnodes_model::cloud::{Cluster, Facts, InstanceType, StockImage, Zone};
 use eksnodes_model::eks::Minor;
 use eksnodes_model::eks::ami::Architecture::{Arm, X86};
-use eksnodes_model::eks::ownership::Marks;
+use eksnodes_model::eks::ownership::OwnerTags;
 use eksnodes_model::inputs::Draft;
 use eksnodes_model::plan::{Desired, Launch};
 use eksnodes_model::resolve::{Prior, Resolver};
@@ -94,7 +94,7 @@ pub fn desired(inputs: &Json, facts: &Facts) -> Desired {
     let resolver = Resolver { draft: &draft, facts, prior: Prior::New };
     problems.append(check::check(&resolver));
     assert_eq!(problems.failures, []);
-    Desired::of(&resolver, Marks::default()).unwrap()
+    Desired::of(&resolver, OwnerTags::default()).unwrap()
 }
 
 /// The user data of a new group, or nothing if it has none.

@@ -13,7 +13,7 @@ fn order(rollout: Json) -> Result<Vec<String>, String> {
     let mut members = Vec::from_iter(members);
     members.sort_by_key(|(_, member)| member.stage());
     let told = |(key, member): (String, set::Member)| {
-        let place: Place = serde_json::from_value(member.place_in("nodes", false)?).unwrap();
+        let place: Place = serde_json::from_value(member.place_in(&Place::default())).unwrap();
         Some(format!("{key} {}", place.told()?))
     };
     Ok(members.into_iter().filter_map(told).collect())
@@ -33,10 +33,16 @@ fn canaries_go_in_the_order_given_and_zone_by_zone() {
 }
 
 #[test]
-fn an_empty_rollout_is_none() {
+fn without_a_limit_only_the_zones_of_a_group_take_turns() {
     for empty in [json!({}), json!(""), json!({"first": []})] {
-        assert_eq!(order(empty), Ok(vec![]));
+        let zones = ["a", "b"]
+            .map(|zone| format!("data-{zone} takes its turn in the rollout, one zone of data at a time"));
+        assert_eq!(order(empty).unwrap(), zones);
     }
+    assert_eq!(
+        order(json!({"first": ["web"]})).unwrap()[2],
+        "data-a goes after web in the rollout, one zone of data at a time"
+    );
 }
 
 #[test]

@@ -7,7 +7,7 @@ use eksnodes_model::eks::ownership;
 use eksnodes_model::inputs::Draft;
 use eksnodes_model::resolve::hints::NodeProfile;
 use eksnodes_model::resolve::{Prior, Resolver};
-use eksnodes_model::state::{Sighting, State};
+use eksnodes_model::state::{LiveGroup, State};
 use eksnodes_model::value::Object;
 use eksnodes_rpc::Value;
 
@@ -16,10 +16,11 @@ use crate::lookups::{LOOKING_UP, Lookups};
 use crate::session::Operation;
 
 /// For a group that was observed with its template taken for ours. Notes the import in its state.
-pub async fn read_inputs(operation: Operation<'_>, sighting: &mut Sighting) -> Result<Object, Failure> {
-    let (Operation { session, lookups, .. }, Sighting { id, state, observed, .. }) = (operation, sighting);
+pub async fn read_inputs(operation: Operation<'_>, live: &mut LiveGroup) -> Result<Object, Failure> {
+    let (Operation { session, lookups, .. }, LiveGroup { id, state, observed, .. }) = (operation, live);
     let group = observed.group.as_ref().ok_or(Failure::Vanished)?;
     state.additions = group.tags.get(ownership::ADDED).cloned();
+    state.claim = group.tags.get(ownership::CLAIM).cloned().filter(|it| ownership::is_claim_on_an_import(it));
     if group.new_words.is_illegible {
         return Err(Failure::Refused(format!(
             "this version of eksnodes cannot read EKS's description of node group {id}. Upgrade the \

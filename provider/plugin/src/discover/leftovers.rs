@@ -1,108 +1,70 @@
 //! Finding the groups and templates that earlier runs made, and that never reached the stack's state.
 
-use eksnodes_model::cloud::Template;
-use eksnodes_model::eks::naming::GroupId;
-use eksnodes_model::eks::ownership::{self, Marks, Owner, Relation};
-use eksnodes_model::plan::{Step, leftovers};
-use eksnodes_model::state::{Sighting, State};
-use eksnodes_model::value::TextMap;
+use eksnodes_model::cloud::Group;
+use eksnodes_model::eks::ownership::{OwnerTags, Relation};
+use eksnodes_model::lifecycle::leftovers::{self, Strays};
+use eksnodes_model::plan::Step;
+use eksnodes_model::state::LiveGroup;
 
-use super::{SEARCHING, observe};
-use crate::execute::Executor;
+use super::{SEARCHING, observe_all};
 use crate::failure::{Failure, Trying};
 use crate::lookups::confirmed;
 use crate::session::Operation;
 
-/// The groups that an earlier Create of the resource with these `marks` did not live to report.
+/// The groups that an earlier Create of the resource with these `owner_tags` did not live to report. The caller
+/// sees to them, so they are no strays.
 pub async fn unfinished(
     operation: Operation<'_>,
     cluster: &str,
-    marks: &Marks,
-) -> Result<Vec<Sighting>, Failure> {
-    let is_unfinished = |tags: &TextMap| marks.relation(tags) == Relation::Unfinished;
+    owner_tags: &OwnerTags,
+) -> Result<Vec<LiveGroup>, Failure> {
     let groups = operation.lookups.groups(cluster).await.trying(SEARCHING)?;
-    let mut found = Vec::new();
-    for group in groups.concerning(marks).into_iter().filter(|group| is_unfinished(&group.tags)) {
-        found.push(observe(operation, group).await?);
+    let is_unfinished = |group: &Group| owner_tags.relation(&group.tags) == Relation::Unfinished;
+    let found = observe_all(operation, groups.concerning(owner_tags), is_unfinished).await?;
+    for left in &found {
+        is_first_met(operation, &left.id);
     }
-    found.retain(|now| now.group().is_some_and(|group| is_unfinished(&group.tags)));
     Ok(found)
 }
 
-/// Deletes the resource's templates that have lost their groups.
-pub async fn sweep(
+/// The steps that delete the resource's templates which have lost their groups, but for that of its `own`.
+pub async fn orphans(
     operation: Operation<'_>,
-    executor: &mut Executor<'_>,
-    marks: &Marks,
-) -> Result<(), Failure> {
+    own: &LiveGroup,
+    owner_tags: &OwnerTags,
+) -> Result<Vec<Step>, Failure> {
     let templates = operation.lookups.built_templates().await.trying(SEARCHING)?;
-    for template in templates.concerning(marks).into_iter().filter(|it| leftovers::may_sweep(it, marks)) {
-        if let Some(group) = lost_group(operation, template, &executor.sighting().state).await? {
-            executor.remove_template(template.clone(), &group, false).await?;
-            operation.session.handoff.account_for(&template.id);
+    let mut steps = Vec::new();
+    for template in
+        templates.concerning(owner_tags).into_iter().filter(|it| leftovers::may_sweep(it, owner_tags))
+    {
+        let Some(id) = leftovers::group_of(template, &own.state) else { continue };
+        let group =
+            confirmed(|| operation.lookups.aws.group(&id), Option::is_some).await.trying(SEARCHING)?;
+        if leftovers::is_orphan(template, group.as_ref()) {
+            is_first_met(operation, &template.id);
+            steps.push(leftovers::retirement(template, id));
         }
     }
-    Ok(())
+    Ok(steps)
 }
 
-/// The group that `template` was built for, if that does not use it.
-async fn lost_group(
-    operation: Operation<'_>,
-    template: &Template,
-    own: &State,
-) -> Result<Option<GroupId>, Failure> {
-    let Some(id) = leftovers::group_of(template, own) else { return Ok(None) };
-    let group = confirmed(|| operation.lookups.aws.group(&id), Option::is_some).await.trying(SEARCHING)?;
-    Ok(leftovers::is_orphan(template, group.as_ref()).then_some(id))
+/// A leftover is named or seen to once a run.
+pub(super) fn is_first_met(operation: Operation<'_>, id: impl ToString) -> bool {
+    operation.session.is_news(("leftover", id.to_string()))
 }
 
-/// A warning that names the leftovers which nothing in this run has accounted for, each once a run.
-/// They are not worth failing for: the next run meets them too.
-async fn strays(operation: Operation<'_>, cluster: &str, marks: &Marks, own: &State) -> Option<Step> {
-    let handoff = &operation.session.handoff;
-    let is_unaccounted = |key: &str, tags: &TextMap| {
-        // Another resource of this program sees to its own.
-        let of_another =
-            Owner::of(tags).filter(|owner| marks.owners().all(|own| own.urn_hash() != owner.urn_hash()));
-        let keys = [
-            Some(key),
-            tags.get(ownership::CLAIM).map(String::as_str),
-            of_another.as_ref().map(Owner::urn_hash),
-        ];
-        !keys.into_iter().flatten().any(|key| handoff.shared().accounted_for.contains(key))
-    };
-    let (groups, templates) =
-        tokio::join!(operation.lookups.groups(cluster), operation.lookups.built_templates());
-
-    let mut stray_groups = Vec::new();
-    for group in groups.iter().flat_map(|groups| groups.concerning(marks)) {
-        if leftovers::is_stray(group, marks) && is_unaccounted(&group.arn, &group.tags) {
-            handoff.account_for(&group.arn);
-            stray_groups.push(group.id());
-        }
+/// Warns of the leftovers that the resource with the group `own` can see, each once a run. They are not worth
+/// failing for: the next run meets them too.
+pub async fn name_strays(operation: Operation<'_>, own: &LiveGroup, owner_tags: &OwnerTags) {
+    let Operation { session, lookups, log, .. } = operation;
+    let (groups, templates) = tokio::join!(lookups.groups(&own.id.cluster), lookups.built_templates());
+    let (groups, templates) = (groups.unwrap_or_default(), templates.unwrap_or_default());
+    let suspects = (&groups.concerning(owner_tags)[..], &templates.concerning(owner_tags)[..]);
+    let mut strays = Strays::among(suspects, groups.all(), own, owner_tags, &session.resources());
+    strays.groups.retain(|id| is_first_met(operation, id));
+    strays.templates.retain(|(id, _)| is_first_met(operation, id));
+    if let Some(warning) = leftovers::warning(&strays.groups, &strays.templates) {
+        log.warn(&warning).await;
     }
-    let mut stray_templates = Vec::new();
-    for template in templates.iter().flat_map(|templates| templates.concerning(marks)) {
-        let Some(id) = leftovers::group_of(template, own) else { continue };
-        let is_listed =
-            id.cluster == cluster && groups.as_ref().is_ok_and(|groups| groups.get(&id.name).is_some());
-        if !is_listed
-            && leftovers::is_stray_template(
-                template,
-                marks,
-                groups.as_ref().map_or(&[], |groups| groups.all()),
-            )
-            && is_unaccounted(&template.id, &template.tags)
-        {
-            handoff.account_for(&template.id);
-            stray_templates.push((template.id.clone(), id));
-        }
-    }
-    leftovers::warning(&stray_groups, &stray_templates)
-}
-
-/// Tells the user of those that the resource with the group `own` can see.
-pub async fn name_strays(operation: Operation<'_>, marks: &Marks, own: &Sighting) -> Result<(), Failure> {
-    let warning = strays(operation, &own.id.cluster, marks, &own.state).await;
-    Executor::new(operation, own.clone()).run(warning).await
 }

@@ -4,10 +4,8 @@ use eksnodes_model::cloud::{AutoScalingGroup, TemplateRef};
 use eksnodes_model::plan::{AutoScalingChange, AutoScalingGoal};
 
 use super::Executor;
-use super::steps::patiently;
-use super::waits::Absence;
 use crate::failure::{Failure, Trying};
-use crate::lookups::confirmed;
+use crate::lookups::{confirmed, once_listed, patiently};
 
 impl Executor<'_> {
     /// Looks afresh, since a roll may have taken hours, and EKS may have touched the tags in it.
@@ -25,22 +23,22 @@ impl Executor<'_> {
             return Ok(());
         };
         let change =
-            AutoScalingChange::between(goal, template.as_ref(), &live, &self.sighting.state.auto_scaling);
+            AutoScalingChange::between(goal, template.as_ref(), &live, &self.live.state.auto_scaling);
         if let Some(tags) = &change.tags {
             if !change.left_out.is_empty() {
                 let hints = change.left_out.join(", ");
                 self.warn(&format!("the Auto Scaling group has no room for these hints: {hints}")).await;
             }
-            self.sighting.state.auto_scaling.tags.extend(tags.set.clone());
+            self.live.state.auto_scaling.tags.extend(tags.set.clone());
             patiently(|| aws.tag_auto_scaling_group(&live.name, tags))
                 .await
                 .trying("tag the Auto Scaling group")?;
         }
-        self.sighting.state.auto_scaling.suspended.extend(change.suspend.clone());
+        self.live.state.auto_scaling.suspended.extend(change.suspend.clone());
         patiently(|| aws.suspend_and_resume(&live.name, &change.suspend, &change.resume))
             .await
             .trying("set the scaling processes")?;
-        self.sighting.state.auto_scaling = change.outcome;
+        self.live.state.auto_scaling = change.outcome;
         Ok(())
     }
 
@@ -54,18 +52,14 @@ impl Executor<'_> {
         let named = || async {
             match &group.auto_scaling_group {
                 Some(name) => Ok(Some(name.clone())),
-                None => aws.group(&self.sighting.id).await.map(|now| now?.auto_scaling_group),
+                None => aws.group(&self.live.id).await.map(|now| now?.auto_scaling_group),
             }
         };
         let Some(name) = confirmed(named, Option::is_some).await.trying("read the group")? else {
             return Ok(None);
         };
-        let mut found = aws.auto_scaling_group(&name).await.trying("read the Auto Scaling group")?;
-        if found.is_none() {
-            let absence = Absence::default();
-            let listed = || async { Ok(absence.bear(aws.auto_scaling_group(&name).await?)) };
-            found = self.poll("waiting for the Auto Scaling group", listed).await?;
-        }
+        let found =
+            once_listed(|| aws.auto_scaling_group(&name)).await.trying("read the Auto Scaling group")?;
         found.map(Some).ok_or(Failure::AutoScalingGroupUnlisted(name))
     }
 }

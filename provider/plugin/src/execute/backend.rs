@@ -11,7 +11,7 @@ use eksnodes_model::cloud::kubernetes::{
 use eksnodes_model::cloud::{AutoScalingGroup, ConfigChange, Size};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::plan::drain::{Fault, Neighbours, hold};
-use eksnodes_model::state::Sighting;
+use eksnodes_model::state::{LiveGroup, TemplateOwner};
 
 use super::Executor;
 use crate::failure::{Trying, kube_fault};
@@ -19,12 +19,12 @@ use crate::lookups::confirmed;
 use crate::session::Operation;
 
 #[derive(Clone)]
-pub struct Live<'a> {
+pub struct Cloud<'a> {
     operation: Operation<'a>,
     id: GroupId,
 }
 
-impl<'a> Live<'a> {
+impl<'a> Cloud<'a> {
     pub(super) fn new(operation: Operation<'a>, id: GroupId) -> Self {
         Self { operation, id }
     }
@@ -34,7 +34,7 @@ impl<'a> Live<'a> {
     }
 }
 
-impl Backend for Live<'_> {
+impl Backend for Cloud<'_> {
     fn now(&self) -> Duration {
         SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
     }
@@ -108,7 +108,7 @@ impl Backend for Live<'_> {
     }
 
     async fn resize(&self, size: Size) -> Result<(), Fault> {
-        let mut executor = Executor::new(self.operation, Sighting::at(self.id.clone(), false));
+        let mut executor = Executor::new(self.operation, LiveGroup::at(self.id.clone(), TemplateOwner::User));
         Ok(Box::pin(executor.configure(&ConfigChange::resizing(size))).await?)
     }
 

@@ -8,37 +8,23 @@ use eksnodes_model::cloud::{
 };
 use eksnodes_model::eks::ownership;
 use eksnodes_model::plan::{Step, TemplateChoice};
+use eksnodes_wait::{Pace, retry};
 
 use super::Executor;
-use super::polling::retried;
 use crate::failure::{Failure, Trying};
-use crate::lookups::confirmed;
+use crate::lookups::{confirmed, patiently};
 
-/// How long to wait, each time, for a new template or version to become visible to EKS.
-const PROPAGATION_PAUSES: [Duration; 5] = [
-    Duration::from_millis(250),
-    Duration::from_secs(1),
-    Duration::from_secs(2),
-    Duration::from_secs(4),
-    Duration::from_secs(8),
-];
-
-/// The same for a new role and its policies: two minutes in all.
-const SECONDS_FOR_A_ROLE: [u64; 11] = [1, 2, 4, 8, 15, 15, 15, 15, 15, 15, 15];
-
-/// For a call that names something which was made a moment ago, and which AWS may not see yet.
-pub(super) async fn patiently<T, F>(call: impl Fn() -> F) -> eksnodes_aws::Result<T>
-where
-    F: Future<Output = eksnodes_aws::Result<T>>,
-{
-    let may_be_lag = |error: &Error| error.may_be_propagation_lag() || error.is_not_found();
-    retried(&PROPAGATION_PAUSES, may_be_lag, call).await
-}
+/// EKS takes a while to see a new role and its policies.
+const FOR_A_ROLE: Pace =
+    Pace::growing(Duration::from_secs(1), 1.0, Duration::from_secs(15)).within(Duration::from_secs(120));
 
 impl Executor<'_> {
-    pub(super) async fn take(&mut self, step: Step) -> Result<(), Failure> {
+    /// Gives the steps that only this one could show to be needed next.
+    pub(super) async fn take(&mut self, step: Step) -> Result<Vec<Step>, Failure> {
         let aws = self.aws();
-        match step {
+        let outcome = match step {
+            Step::DeleteGroup => return self.delete_group().await,
+            Step::RetireTemplate(retirement) => return self.plan_retirement(retirement).await,
             Step::Await(wait) => self.wait(wait).await,
             Step::CreateTemplate { name, version, tags } => {
                 let source = self.operation.lookups.source(version.source()).await?;
@@ -47,9 +33,9 @@ impl Executor<'_> {
                     .await
                     .trying("create the launch template")?;
                 let (id, default_version) = (made.made.id.clone(), made.made.version);
-                self.sighting.observed.template =
+                self.live.observed.template =
                     Some(Template { id, tags, default_version, ..Template::default() });
-                self.sighting.observed.version_in_use = Some(self.note_version(made, version).await);
+                self.live.observed.version_in_use = Some(self.note_version(made, version).await);
                 Ok(())
             }
             Step::CreatePlacementGroup { name, tags } => {
@@ -60,7 +46,6 @@ impl Executor<'_> {
                 .await
                 .trying("set the scaling processes"),
             Step::Drain(step) => Ok(Box::pin(self.drainer().take(step)).await?),
-            Step::DeleteGroup => self.delete_group().await,
             Step::DeletePlacementGroup(name) => self.delete_placement_group(&name).await,
             Step::DeleteTemplate(id) => aws.delete_template(&id).await.trying("delete the launch template"),
             Step::Warn(message) => {
@@ -95,14 +80,14 @@ impl Executor<'_> {
             }
             Step::CreateGroup { group, template } => {
                 let template = template.map(|choice| self.resolve(choice)).transpose()?;
-                if let (Some(users), None) = (&template, &self.sighting.observed.version_in_use) {
+                if let (Some(users), None) = (&template, &self.live.observed.version_in_use) {
                     let (key, version) = (TemplateKey::Id(users.id.clone()), users.version.to_string());
                     let found = self.operation.lookups.user_template(key, &version).await;
-                    self.sighting.observed.version_in_use = found.trying("read the launch template")?;
+                    self.live.observed.version_in_use = found.trying("read the launch template")?;
                 }
                 self.operation.log.status(&format!("creating {}", group.id)).await;
-                self.sighting.observed.group = Some(self.create_group(&group, template.as_ref()).await?);
-                self.sighting.record();
+                self.live.observed.group = Some(self.create_group(&group, template.as_ref()).await?);
+                self.live.record();
                 Ok(())
             }
             Step::AlignAutoScaling { goal, template } => {
@@ -114,28 +99,28 @@ impl Executor<'_> {
                 patiently(|| aws.tag_group(arn, &change)).await.trying("tag the group")
             }
             Step::TagTemplate(change) => {
-                let in_use =
-                    self.sighting.state.retained.built_template().ok_or(Failure::TemplateVanished)?;
+                let in_use = self.live.state.retained.built_template().ok_or(Failure::TemplateVanished)?;
                 patiently(|| aws.tag_template(&in_use.id, &change)).await.trying("tag the template")
             }
             Step::Configure(change) => self.configure(&change).await,
             Step::Roll { image, template, force } => {
                 let template = template.map(|choice| self.resolve(choice)).transpose()?;
                 // Without an answer, EKS may have started all the same.
-                self.sighting.state.rolling = true;
+                self.live.state.rolling = true;
                 let update =
-                    patiently(|| aws.roll_group(&self.sighting.id, image.as_ref(), template.as_ref(), force))
+                    patiently(|| aws.roll_group(&self.live.id, image.as_ref(), template.as_ref(), force))
                         .await;
-                self.sighting.state.rolling = update.as_ref().is_err_and(Error::is_transient);
+                self.live.state.rolling = update.as_ref().is_err_and(Error::is_transient);
                 let update = update.trying("start the roll")?;
                 self.has_rolled = true;
                 self.await_update(update).await
             }
-        }
+        };
+        outcome.map(|()| vec![])
     }
 
     pub(super) async fn configure(&mut self, change: &ConfigChange) -> Result<(), Failure> {
-        let update = self.aws().configure_group(&self.sighting.id, change).await;
+        let update = self.aws().configure_group(&self.live.id, change).await;
         self.await_update(update.trying("change the group's settings")?).await
     }
 
@@ -151,11 +136,12 @@ impl Executor<'_> {
             }
             answer
         };
-        let pauses = SECONDS_FOR_A_ROLE.map(Duration::from_secs);
-        let error = match retried(&pauses, Error::may_be_a_new_role, attempt).await {
-            Ok(created) => return Ok(created),
-            Err(error) => error,
-        };
+        let error =
+            match retry(FOR_A_ROLE, attempt, |it| it.as_ref().is_err_and(Error::may_be_a_new_role)).await {
+                Ok(created) => return Ok(created),
+                Err(error) if error.is_over_quota() => return Err(Failure::OverQuota(error)),
+                Err(error) => error,
+            };
         // The call may have taken effect, and only its answer have been lost.
         match confirmed(|| self.aws().group(&group.id), |found| found.is_some() || !error.is_transient())
             .await
@@ -180,7 +166,7 @@ impl Executor<'_> {
             ))
             .await;
         }
-        if let Some(template) = &mut self.sighting.observed.template {
+        if let Some(template) = &mut self.live.observed.template {
             template.latest_version = made.version;
         }
         let NewVersion { description, data, .. } = sent;
@@ -202,7 +188,7 @@ impl Executor<'_> {
 
     /// The newest version of our template.
     fn latest(&self) -> Result<TemplateRef, Failure> {
-        let template = self.sighting.observed.template.as_ref().ok_or(Failure::TemplateVanished)?;
+        let template = self.live.observed.template.as_ref().ok_or(Failure::TemplateVanished)?;
         Ok(TemplateRef { id: template.id.clone(), version: template.latest_version })
     }
 }

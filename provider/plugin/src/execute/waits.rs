@@ -1,35 +1,19 @@
 //! Waiting for EKS, and telling the user how it is going.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use eksnodes_model::cloud::{Cluster, Progress, Status, Update};
+use eksnodes_model::change::forecast::Blockers;
+use eksnodes_model::cloud::{Group, HealthIssue, Progress, Status, Update};
 use eksnodes_model::plan::{self, Wait};
-use tokio::sync::watch;
-use tokio::time::Instant;
 
 use super::Executor;
-use super::polling;
-use super::steps::patiently;
 use crate::failure::{Failure, Trying};
-use crate::lookups::READING;
-use crate::session::Operation;
+use crate::lookups::{READING, confirmed, once_listed, patiently, until_answered};
 
-/// What was made a moment ago may not show yet, or may show only now and then.
-const TIME_TO_SHOW: Duration = Duration::from_secs(10);
-
-/// Since when a poll has not found what it is following.
-#[derive(Default)]
-pub(super) struct Absence(Mutex<Option<Instant>>);
-
-impl Absence {
-    /// What was `found`, as the poll's answer. Nothing is an answer only once it has lasted.
-    pub(super) fn bear<T>(&self, found: Option<T>) -> Option<Option<T>> {
-        let mut since = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        *since = found.is_none().then(|| since.unwrap_or_else(Instant::now));
-        since.is_none_or(|since| since.elapsed() > TIME_TO_SHOW).then_some(found)
-    }
-}
+/// Groups that roll together share a census.
+const AGE_OF_BLOCKERS: Duration = Duration::from_secs(1);
+/// A failure is not to be kept waiting for its explanation.
+const TIME_TO_EXPLAIN: Duration = Duration::from_secs(10);
 
 impl Executor<'_> {
     /// Observes the group once nothing is under way in it.
@@ -40,77 +24,39 @@ impl Executor<'_> {
         loop {
             self.observe().await?;
             if std::mem::take(&mut suspicious) || self.group()?.status == Status::Updating {
-                let running = patiently(|| self.aws().running_update(&self.sighting.id)).await;
-                self.sighting.observed.running_update = running.trying("find the running update")?;
+                let running = patiently(|| self.aws().running_update(&self.live.id)).await;
+                self.live.observed.running_update = running.trying("find the running update")?;
                 // It may have ended just now, and a plan from what we saw before would roll again.
-                if self.sighting.observed.running_update.is_none() {
+                if self.live.observed.running_update.is_none() {
                     self.observe().await?;
                 }
             }
-            match plan::wait(&self.sighting.observed) {
+            match plan::wait(&self.live.observed) {
                 Some(wait) => self.wait(wait).await?,
                 None => break,
             }
         }
-        let Operation { clock, lookups, .. } = self.operation;
-        clock.race(READING, lookups.observe_template(&mut self.sighting)).await
-    }
-
-    /// Gives EKS a moment to finish with the group, longer after each of several `collisions`.
-    pub async fn back_off(&self, collisions: u32) -> Result<(), Failure> {
-        let pause = tokio::time::sleep(Duration::from_millis(100) * 3u32.pow(collisions.saturating_sub(1)));
-        self.operation.clock.race("waiting for another update", futures::FutureExt::map(pause, Ok)).await
-    }
-
-    pub async fn await_cluster(&self) -> Result<(), Failure> {
-        self.poll("waiting for the cluster", || async {
-            let cluster = self.operation.lookups.cluster_afresh(&self.sighting.id.cluster).await?;
-            Ok((!cluster.as_ref().is_some_and(Cluster::is_busy)).then_some(()))
-        })
-        .await
-    }
-
-    /// Until the group is no longer being updated, whatever comes of that.
-    pub async fn outwait_update(&self, phase: &'static str) -> Result<(), Failure> {
-        self.poll(phase, || async {
-            let group = self.aws().group(&self.sighting.id).await?;
-            Ok(group.is_none_or(|group| group.status != Status::Updating).then_some(()))
-        })
-        .await
+        self.operation.clock.race(READING, self.operation.lookups.observe_template(&mut self.live)).await
     }
 
     pub(super) async fn wait(&mut self, wait: Wait) -> Result<(), Failure> {
         match wait {
             Wait::Active => self.await_active().await,
-            Wait::Nodes(count) => self.await_nodes(count).await,
             Wait::Update(update) => self.await_update(update).await,
         }
     }
 
     async fn await_active(&mut self) -> Result<(), Failure> {
-        let absence = Absence::default();
-        let group = self
-            .poll("waiting for the nodes to join", || async {
-                let group = absence.bear(self.aws().group(&self.sighting.id).await?);
-                Ok(group.filter(|group| {
-                    group
-                        .as_ref()
-                        .is_none_or(|group| !matches!(group.status, Status::Creating | Status::Unrecognised))
-                }))
-            })
-            .await?;
-        self.sighting.observed.group = group;
-        self.sighting.record();
+        let settled = until_answered(|| async {
+            let group = once_listed(|| self.aws().group(&self.live.id)).await?;
+            self.show_a_new_word("the group", group.as_ref().and_then(|it| it.new_words.status.as_ref()))
+                .await;
+            let is_busy = |group: &Group| matches!(group.status, Status::Creating | Status::Unrecognised);
+            Ok((!group.as_ref().is_some_and(is_busy)).then_some(group))
+        });
+        self.live.observed.group = self.follow("waiting for the nodes to join", settled).await?;
+        self.live.record();
         self.require_health()
-    }
-
-    async fn await_nodes(&self, count: i32) -> Result<(), Failure> {
-        let Some(name) = &self.group()?.auto_scaling_group else { return Ok(()) };
-        self.poll("waiting for the nodes to join", || async {
-            let nodes = self.aws().auto_scaling_group(name).await?;
-            Ok(nodes.is_some_and(|nodes| nodes.in_service >= count).then_some(()))
-        })
-        .await
     }
 
     pub fn require_health(&self) -> Result<(), Failure> {
@@ -122,78 +68,92 @@ impl Executor<'_> {
     }
 
     /// Success is the update's own status. After a failure the group is `ACTIVE` again too.
-    pub(super) async fn await_update(&mut self, update: Update) -> Result<(), Failure> {
+    pub(super) async fn await_update(&mut self, mut update: Update) -> Result<(), Failure> {
         let phase = if update.rolls_nodes { "rolling the nodes" } else { "changing the group's settings" };
-        self.sighting.state.rolling = update.rolls_nodes;
-        let progress = match update.progress {
+        self.live.state.rolling = update.rolls_nodes;
+        if update.progress == Progress::Running {
+            update = self.follow(phase, until_answered(|| self.look_for_the_end(&update.id))).await?;
+        }
+        self.live.state.rolling = false;
+        match update.progress {
+            Progress::Succeeded => Ok(()),
             Progress::Running => {
-                let progress = || async {
-                    let now = patiently(|| self.aws().update(&self.sighting.id, &update.id)).await?;
-                    if let Some(word) = now.new_status {
-                        self.operation.log.status(&format!("{phase}, with the status {word}")).await;
-                    }
-                    Ok(now.progress)
-                };
-                let ended =
-                    || async { progress().await.map(|now| (now != Progress::Running).then_some(now)) };
-                let blockers = watch::Sender::new(None);
-                tokio::select! {
-                    progress = self.poll_noting(phase, || blockers.borrow().clone(), ended) => progress?,
-                    never = self.watch_blockers(&blockers), if update.rolls_nodes => match never {},
-                }
+                Err(Failure::UnknownEnding { id: update.id, status: update.new_status.unwrap_or_default() })
             }
-            ended => ended,
-        };
-        self.sighting.state.rolling = false;
-        match progress {
             Progress::Failed(issues) => {
                 let blockers = self.blockers_behind(&issues).await;
                 Err(Failure::UpdateFailed { id: update.id, issues, blockers })
             }
-            _ => Ok(()),
         }
     }
 
-    /// Asks until there is an answer.
-    pub(super) async fn poll<T, F>(&self, phase: &'static str, ask: impl FnMut() -> F) -> Result<T, Failure>
-    where
-        F: Future<Output = eksnodes_aws::Result<Option<T>>>,
-    {
-        self.poll_noting(phase, || None, ask).await
+    /// A status that we do not know may be how the update has ended. The group's own status then tells.
+    async fn look_for_the_end(&self, id: &str) -> eksnodes_aws::Result<Option<Update>> {
+        let read = || patiently(|| self.aws().update(&self.live.id, id));
+        let update = read().await?;
+        self.show_a_new_word(&format!("update {id}"), update.new_status.as_ref()).await;
+        if update.progress != Progress::Running || update.new_status.is_none() {
+            return Ok(Some(update).filter(|update| update.progress != Progress::Running));
+        }
+        let is_busy = |group: &Option<Group>| group.as_ref().is_some_and(|it| it.status == Status::Updating);
+        if is_busy(&confirmed(|| self.aws().group(&self.live.id), is_busy).await?) {
+            return Ok(None);
+        }
+        // It may have ended only just now, with a known status or with errors.
+        Ok(Some(read().await?).filter(|last| last.progress != Progress::Running || last.new_status.is_some()))
     }
 
-    /// The same, with a `note` at the end of each report.
-    async fn poll_noting<T, F>(
+    async fn show_a_new_word(&self, subject: &str, status: Option<&String>) {
+        if let Some(word) = status.filter(|word| self.operation.session.is_news((&self.live.state.arn, word)))
+        {
+            let news = format!(
+                "EKS gives {subject} the status {word}, which this version of eksnodes does not know"
+            );
+            self.warn(&format!("{news}. Upgrade the plugin and the SDK.")).await;
+        }
+    }
+
+    /// Awaits the `outcome` of what EKS is doing to the group.
+    pub(super) async fn follow<T>(
         &self,
         phase: &'static str,
-        note: impl Fn() -> Option<String> + Copy,
-        ask: impl FnMut() -> F,
-    ) -> Result<T, Failure>
-    where
-        F: Future<Output = eksnodes_aws::Result<Option<T>>>,
-    {
-        let report = |elapsed| async move {
-            let nodes = self.node_count().await.unwrap_or_default();
-            let note = note().map(|note| format!("; {note}")).unwrap_or_default();
-            self.operation.log.status(&format!("{phase}, {elapsed}{nodes}{note}")).await;
+        outcome: impl Future<Output = eksnodes_aws::Result<T>>,
+    ) -> Result<T, Failure> {
+        let news = || async {
+            let parts = [self.node_count().await, self.blockers().await];
+            parts.into_iter().flatten().reduce(|nodes, blockers| format!("{nodes}; {blockers}"))
         };
-        let polling = async {
-            self.operation.log.status(phase).await;
-            let answer = polling::until_answered(ask, eksnodes_aws::Error::is_transient, report).await;
-            answer.trying("follow EKS's progress")
-        };
-        self.operation.clock.race(phase, polling).await
+        self.operation.wait(phase, news, async { outcome.await.trying("follow EKS's progress") }).await
     }
 
     async fn node_count(&self) -> Option<String> {
         // A new group's Auto Scaling group gets its name only after a while.
-        let name = match self.sighting.observed.group.as_ref()?.auto_scaling_group.clone() {
+        let name = match self.live.group()?.auto_scaling_group.clone() {
             Some(name) => name,
-            None => self.aws().group(&self.sighting.id).await.ok()??.auto_scaling_group?,
+            None => self.aws().group(&self.live.id).await.ok()??.auto_scaling_group?,
         };
         let nodes = self.aws().auto_scaling_group(&name).await.ok()??;
         let goal =
             if nodes.in_service <= nodes.desired { format!(" of {}", nodes.desired) } else { String::new() };
-        Some(format!(", {}{goal} nodes in service", nodes.in_service))
+        Some(format!("{}{goal} nodes in service", nodes.in_service))
+    }
+
+    /// The budgets and pods that hold up a roll, which EKS does not name.
+    async fn blockers(&self) -> Option<String> {
+        self.live
+            .observed
+            .auto_scaling_group
+            .as_ref()
+            .filter(|it| self.live.state.rolling && !it.instances.is_empty())?;
+        let census = self.operation.census_if_any(&self.live.id.cluster, AGE_OF_BLOCKERS).await?;
+        Blockers::of_roll(&self.live.id.name, &census).told()
+    }
+
+    /// What is behind a `PodEvictionFailure` among the `issues`, if Kubernetes tells.
+    async fn blockers_behind(&self, issues: &[HealthIssue]) -> Option<Blockers> {
+        let (issue, id) = (issues.iter().find(|issue| issue.code == "PodEvictionFailure")?, &self.live.id);
+        let census =
+            tokio::time::timeout(TIME_TO_EXPLAIN, self.operation.census_if_any(&id.cluster, Duration::ZERO));
+        Some(Blockers::of_failed_roll(&id.name, &issue.resource_ids, &*census.await.ok()??))
     }
 }

@@ -1,6 +1,6 @@
 //! Construct: a `NodeGroupSet`'s members, each with its own secrets and dependencies.
 
-use eksnodes_model::inputs::hidden;
+use eksnodes_model::inputs::{Place, hidden};
 use eksnodes_model::set::{self, Markings, Member, Selection};
 use eksnodes_model::value::Path;
 use eksnodes_model::{MANAGED_NODE_GROUP, NODE_GROUP_SET};
@@ -32,9 +32,14 @@ pub fn construct(request: &ConstructRequest) -> Result<Component, Error> {
 }
 
 fn child(member: &Member, request: &ConstructRequest) -> Child {
-    let ConstructRequest { urn, inputs: set, may_be_retained, path_options, .. } = request;
-    let place =
-        member.place_in(urn.name(), *may_be_retained).map(|place| (hidden::ROLLOUT.into(), place.into()));
+    let ConstructRequest { urn, inputs: set, path_options, .. } = request;
+    let of_set = Place {
+        set: urn.name().into(),
+        may_be_retained: request.retain_on_delete,
+        deletes_first: request.delete_before_replace,
+        ..Place::default()
+    };
+    let place = (hidden::ROLLOUT.into(), member.place_in(&of_set).into());
     let origins = (hidden::ORIGINS.into(), member.origins(&Marked(set)).into());
     let selections = || member.inputs.iter().map(|(input, selection)| (input.clone(), selection));
     Child {
@@ -43,8 +48,7 @@ fn child(member: &Member, request: &ConstructRequest) -> Child {
         aliases: member.previous_urns.clone(),
         inputs: selections()
             .map(|(input, selection)| (input, value(set, selection)))
-            .chain([origins])
-            .chain(place)
+            .chain([origins, place])
             .collect(),
         dependencies: selections().map(|(input, selection)| (input, dependencies(set, selection))).collect(),
         path_options: PathOptions {
@@ -57,50 +61,49 @@ fn child(member: &Member, request: &ConstructRequest) -> Child {
 struct Marked<'a>(&'a Traced);
 
 impl Markings for Marked<'_> {
-    fn is_secret(&self, place: &Path) -> bool {
-        matches!(self.0.value_at(&place.steps()), Some(Value::Secret(_)))
+    fn is_secret(&self, path: &Path) -> bool {
+        matches!(self.0.value_at(&path.steps()), Some(Value::Secret(_)))
     }
 
-    fn is_unknown(&self, place: &Path) -> bool {
-        self.0.value_at(&place.steps()).is_none_or(|value| value.reveal().is_null())
+    fn is_unknown(&self, path: &Path) -> bool {
+        self.0.value_at(&path.steps()).is_none_or(|value| value.reveal().is_null())
     }
 }
 
 fn value(set: &Traced, selection: &Selection) -> Value {
-    let (merged, places) = match selection {
+    let (merged, paths) = match selection {
         Selection::Taken(path) | Selection::Idle(path) => {
             return set.value_at(&path.steps()).unwrap_or(Value::Unknown);
         }
-        Selection::Map(places, entries) => (
-            Value::Map(entries.iter().map(|(key, entry)| (key.clone(), value(set, entry))).collect()),
-            places,
-        ),
-        Selection::List { places, items, .. } => {
-            (Value::List(items.iter().map(|item| value(set, item)).collect()), places)
+        Selection::Map(paths, entries) => {
+            (Value::Map(entries.iter().map(|(key, entry)| (key.clone(), value(set, entry))).collect()), paths)
         }
-        Selection::Unknown(places) => (Value::Unknown, places),
+        Selection::List { paths, items, .. } => {
+            (Value::List(items.iter().map(|item| value(set, item)).collect()), paths)
+        }
+        Selection::Unknown(paths) => (Value::Unknown, paths),
     };
-    merged.concealed_if(places.iter().any(|place| Marked(set).is_secret(place)))
+    merged.concealed_if(paths.iter().any(|path| Marked(set).is_secret(path)))
 }
 
 /// An update plan needs the same answer from a preview and from its deployment. So a merge that another
 /// resource has a say in depends on both of its sides, as it must while that say is unknown.
 fn dependencies(set: &Traced, selection: &Selection) -> Dependencies {
-    let is_computed = |place: &Path| set.is_computed(&place.steps());
-    let behind = |place: &Path| set.dependencies_at(&place.steps());
+    let is_computed = |path: &Path| set.is_computed(&path.steps());
+    let behind = |path: &Path| set.dependencies_at(&path.steps());
     match selection {
-        Selection::Taken(place) => behind(place),
+        Selection::Taken(path) => behind(path),
         Selection::Idle(_) => Dependencies::new(),
-        Selection::Map(places, entries) if !places.iter().any(is_computed) => {
+        Selection::Map(paths, entries) if !paths.iter().any(is_computed) => {
             entries.values().flat_map(|entry| dependencies(set, entry)).collect()
         }
-        Selection::List { places, items, deciders }
-            if !places.iter().any(is_computed) && deciders.iter().all(|place| behind(place).is_empty()) =>
+        Selection::List { paths, items, deciders }
+            if !paths.iter().any(is_computed) && deciders.iter().all(|path| behind(path).is_empty()) =>
         {
             items.iter().flat_map(|item| dependencies(set, item)).collect()
         }
-        Selection::Map(places, _) | Selection::List { places, .. } | Selection::Unknown(places) => {
-            places.iter().flat_map(behind).collect()
+        Selection::Map(paths, _) | Selection::List { paths, .. } | Selection::Unknown(paths) => {
+            paths.iter().flat_map(behind).collect()
         }
     }
 }

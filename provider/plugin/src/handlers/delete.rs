@@ -1,216 +1,165 @@
 //! Delete: by the stored id, since a group and its replacement share a URN. It starts from the
 //! top every time, and what is already gone is no error.
 
-use eksnodes_model::eks::ownership::Marks;
-use eksnodes_model::inputs::{Draft, Place, hidden};
-use eksnodes_model::plan::removal::{self, Occasion};
-use eksnodes_model::plan::succession;
-use eksnodes_model::state::{Sighting, State, StateError};
-use eksnodes_rpc::{DeleteRequest, Error, Log, Stored, Urn, Value};
+use eksnodes_model::inputs::Draft;
+use eksnodes_model::lifecycle::delete::{DeleteReason, Deletion};
+use eksnodes_model::lifecycle::rollout::Rollout;
+use eksnodes_model::lifecycle::{Event, Former, Progress};
+use eksnodes_model::plan::{Task, removal};
+use eksnodes_model::state::{LiveGroup, State, StateError};
+use eksnodes_rpc::{DeleteRequest, Error, Log, Urn, Value};
 
-use super::rollout;
+use super::create::Creating;
 use super::stored::take_last_deployed;
-use crate::discover::leftovers;
-use crate::execute::Executor;
-use crate::failure::Failure;
+use crate::discover::{self, SEARCHING, leftovers};
+use crate::execute;
+use crate::failure::{Failure, Trying};
 use crate::lookups::CONSULTING;
-use crate::session::{LONG_TIMEOUT, Operation, Request, Seat, Session, Successor};
+use crate::session::{LONG_TIMEOUT, Operation, RolloutPermit, Session};
 
 pub async fn delete(session: &Session, mut request: DeleteRequest, log: &Log) -> Result<(), Error> {
     let deletion = async {
         let state = take_last_deployed(&mut request.old)?.ok_or(StateError::Damaged)?;
-        let operation = Operation::allowed(request.timeout.unwrap_or(LONG_TIMEOUT), session, log).await?;
-        let mut deletion = Deletion::new(operation, &request.old, &state);
-        let stored_place = Place::of(&Draft::checked(&Value::reveal_all(&request.old.inputs)));
-        let mut seat = session.rollouts.seat_for_deletion(&deletion.urn, stored_place);
-        let outcome = deletion.carry_out(state, seat.as_ref()).await;
-        if let Some(seat) = seat.as_mut().filter(|_| deletion.goes_first()) {
-            session.rollouts.keep_turn(seat);
-        }
-        Seat::leave(seat, outcome)
+        let urn = Urn::new(session.resources().urn_of(&state, request.old.urn.as_str()));
+        let stored = Draft::checked(&Value::reveal_all(&request.old.inputs));
+        let mut known = Deletion {
+            urn: urn.as_str().into(),
+            owner: session.owner(&urn),
+            progress: session.progress(&urn),
+            stored_are_a_programs: !stored.is_imported() || log.engine_updates_after_import(),
+            stored,
+            old: LiveGroup::of(state),
+            successor: None,
+        };
+        // A failure stops the rollout even if it comes before AWS has told which that is.
+        let mut permit = session.rollouts.permit(&urn, known.rollout(&session.resources(), &[]));
+        let outcome = async {
+            let program = Operation::allowed(request.timeout.unwrap_or(LONG_TIMEOUT), session, log).await?;
+            let operation = program.beside(&known.old.state).await?;
+            Deleting { program, operation, urn: &urn, known: &mut known }.carry_out(&mut permit).await
+        };
+        let outcome = outcome.await;
+        permit.finish(outcome)
     };
     deletion.await.map_err(|failure| Error::Plain(failure.about(&request.old.id)))
 }
 
-/// What the earlier calls of this run have shown of the group that is to go.
-struct Deletion<'a> {
+struct Deleting<'a, 'b> {
+    /// In the provider's region, which is the successor's.
+    program: Operation<'a>,
+    /// In the old group's.
     operation: Operation<'a>,
-    stored: &'a Stored,
-    /// The resource's, in this run.
-    urn: Urn,
-    occasion: Occasion,
-    /// If it is this group whose replacement we asked for.
-    request: Option<Request>,
-    successor: Option<Successor>,
+    urn: &'b Urn,
+    known: &'b mut Deletion,
 }
 
-impl<'a> Deletion<'a> {
-    fn new(operation: Operation<'a>, stored: &'a Stored, state: &State) -> Self {
-        let is_this = |other: &State| (&other.arn, &other.claim) == (&state.arn, &state.claim);
-        let handoff = &operation.session.handoff;
-        let urn = handoff.shared().urns.get(&state.arn).unwrap_or(&stored.urn).clone();
-        let inputs = Value::reveal_all(&stored.inputs);
-        let renamed = match handoff.with(&urn, |notes| notes.is_in_the_program) {
-            true => None,
-            false => succession::take_renamed(&inputs, &mut handoff.shared().fresh_groups),
-        };
-        let old_drain = Draft::checked(&inputs).known_part("drain").unwrap_or_default();
-        handoff.with(&urn, |notes| Self {
-            urn: urn.clone(),
-            operation: operation.draining(Some(notes.drain.or(old_drain))),
-            stored,
-            occasion: match notes.is_in_the_program {
-                true => Occasion::Replacement { is_announced: notes.current.as_ref().is_some_and(is_this) },
-                false => Occasion::Removal {
-                    has_program: !stored.inputs.contains_key(hidden::IMPORTED)
-                        || operation.log.engine_updates_after_import(),
-                },
-            },
-            request: notes.request.clone().filter(|_| notes.current.as_ref().is_some_and(is_this)),
-            successor: notes.successor.clone().or(renamed).filter(|successor| !is_this(&successor.state)),
-        })
-    }
+impl Deleting<'_, '_> {
+    async fn carry_out(mut self, permit: &mut RolloutPermit<'_>) -> Result<(), Failure> {
+        let Operation { session, log, clock, .. } = self.operation;
+        let mut tasks = clock.race(CONSULTING, self.look_and_plan()).await?;
+        permit.join(clock.race(CONSULTING, self.rollout()).await?);
+        if tasks.iter().any(Task::deletes_a_group)
+            && permit.await_turn(&mut self.operation, &self.known.old.id.cluster).await?
+        {
+            self.program = self.program.restarted();
+            tasks = self.operation.clock.race(CONSULTING, self.look_and_plan()).await?;
+        }
+        let (operation, reason, old) = (self.operation, self.known.reason(), &self.known.old);
+        if reason != DeleteReason::Replaced {
+            operation.clock.race(CONSULTING, self.provide_for_a_successor(&old.state)).await?;
+            session.record(self.urn, Event::Delete(old.state.clone().into()));
+        }
+        // A preview never calls Delete, so nothing has told the damage of a removal yet.
+        if reason == DeleteReason::Removed
+            && let Some(forecast) = operation
+                .clock
+                .race(CONSULTING, async { Ok(operation.forecast_of_removal(old).await) })
+                .await?
+        {
+            log.warn(&forecast).await;
+        }
+        execute::all(operation, tasks).await?;
 
-    /// Whether the group is being replaced, and its successor is yet to be made.
-    fn goes_first(&self) -> bool {
-        matches!(self.occasion, Occasion::Replacement { .. }) && self.successor.is_none()
-    }
-
-    async fn carry_out(&mut self, state: State, seat: Option<&Seat>) -> Result<(), Failure> {
-        let session = self.operation.session;
-        let (id, marks) = (&self.stored.id, Marks::of(session.owner(&self.urn), state.owner.clone()));
-        match &self.request {
-            Some(Request { refusal: Some(refusal), .. }) => return Err(Failure::Refused(refusal.clone())),
-            Some(Request { obstacle: Some(obstacle), .. }) => {
-                let kept =
-                    format!("kept node group {id}, since its replacement could not be created:\n{obstacle}");
-                return Err(Failure::Refused(kept));
-            }
-            _ => {}
+        if let Progress::Creating { .. } = self.known.progress
+            && reason == DeleteReason::GoesFirst
+        {
+            permit.keep_turn();
         }
-        if self.successor.as_ref().is_some_and(|successor| successor.state.arn == state.arn) {
-            return self.leave_to_its_new_entry().await;
-        }
-        session.handoff.account_for(&state.arn);
-        if let Some(template) = state.retained.template.as_ref() {
-            session.handoff.account_for(&template.id);
-            if !template.built {
-                session.handoff.shared().named_templates.entry(template.id.clone()).or_insert(false);
-            }
-        }
-
-        if let Some(seat) = seat {
-            self.operation =
-                Box::pin(rollout::await_turn(self.operation, seat, &state.retained.cluster)).await?;
-        }
-        let clock = self.operation.clock;
-        let (mut old, successor) = clock.race(CONSULTING, self.prepare(state)).await?;
-        let spared = removal::spare_imported_template(&mut old.state, self.occasion);
-        let mut executor = Executor::new(self.operation, old);
-        executor.run(spared).await?;
-        executor.remove(successor.as_deref()).await?;
-
-        match self.occasion {
-            // No Create will come to finish an interrupted replacement.
-            Occasion::Removal { .. } if marks.owner.is_unique() => {
-                Box::pin(self.clear_up(&mut executor, &marks)).await?
-            }
-            Occasion::Removal { .. } => {}
-            // Create sees to them.
-            Occasion::Replacement { .. } => return Ok(()),
-        }
-        clock.race(CONSULTING, leftovers::name_strays(self.operation, &marks, executor.sighting())).await
-    }
-
-    /// Everything before the group is touched. Gives the group and its successor as they are now.
-    async fn prepare(&self, state: State) -> Result<(Sighting, Option<Box<Sighting>>), Failure> {
-        let (old, log) = (self.operation.observe(Sighting::of(state)).await?, self.operation.log);
-        let mut new = None;
-        match (&self.successor, self.occasion) {
-            (Some(successor), _) => {
-                new = Some(Box::pin(self.ready_the_successor(&old, successor)).await?.into())
-            }
-            (None, Occasion::Replacement { .. }) => {
-                self.hand_down(&old.state).await?;
-                let lost = succession::what_would_be_lost(&old.state.retained);
-                log.warn(&format!(
-                    "deletes the group before its replacement exists. If this run stops before the new \
-                     group is up: {lost}"
-                ))
-                .await;
-            }
-            (None, Occasion::Removal { .. }) => {
-                self.hand_down(&old.state).await?;
-                // A preview never calls Delete, so nothing has told the damage yet.
-                if let Some(forecast) = self.operation.forecast_of_removal(&old).await {
-                    log.warn(&forecast).await;
-                }
-            }
-        }
-        self.warn_of_the_config_map(&old).await;
-        Ok((old, new))
-    }
-
-    /// Of several groups that go together, the last to get here warns. It is not worth failing for.
-    async fn warn_of_the_config_map(&self, old: &Sighting) {
-        let (Some(group), Operation { session, lookups, log, .. }) = (old.group(), self.operation) else {
-            return;
-        };
-        let Ok(Some(users)) = lookups.mapped_users(&group.cluster, &group.role).await else { return };
-        let is_last = {
-            let leaving = &mut session.handoff.shared().leaving;
-            leaving.insert(group.arn.clone());
-            users.iter().all(|user| leaving.contains(&user.arn))
-        };
-        if is_last {
-            log.warn(&removal::warning_of_last_user(group)).await;
-        }
-    }
-
-    /// The state holds this very group twice, since a Create has resumed it.
-    async fn leave_to_its_new_entry(&self) -> Result<(), Failure> {
-        let id = &self.stored.id;
-        if self.operation.session.handoff.with(&self.urn, |notes| notes.current.is_none()) {
-            return Err(Failure::Refused(format!(
-                "node group {id} was not replaced: it still had the tag eksnodes:pending, and so was taken for the \
-                 replacement. The tag is off now. Run `pulumi up`, and then replace the group again."
-            )));
-        }
-        self.operation.log.warn(&format!("kept {id}, which a later deployment has put back in use")).await;
+        let _not_worth_failing_for =
+            operation.clock.race(CONSULTING, self.warn_of_what_is_left(reason)).await;
         Ok(())
     }
 
-    async fn ready_the_successor(&self, old: &Sighting, successor: &Successor) -> Result<Sighting, Failure> {
-        let mut executor = Executor::new(self.operation, Sighting::of(successor.state.clone()));
-        executor.observe().await?;
-        // A group that has only just come up may still read as it was before.
-        if !executor.sighting().observed.is_serving() {
-            executor.observe().await?;
+    async fn look_and_plan(&mut self) -> Result<Vec<Task>, Failure> {
+        let operation = self.operation;
+        self.known.old = operation.observe(self.known.old.clone()).await?;
+        self.known.successor = match self.known.successor_to_observe() {
+            Some(successor) => Some(self.observe_the_successor(successor).await?),
+            None => None,
+        };
+        let (old, owner_tags) = (&self.known.old, self.known.owner_tags());
+        let (mut replaced, mut unfinished, mut orphans) = Default::default();
+        if self.known.reason() == DeleteReason::Removed {
+            replaced = discover::replaced_by(operation, &old.state).await?;
         }
-        let steps = succession::before_deleting(old, executor.sighting(), successor.unstated);
-        executor.run(steps.map_err(Failure::Refused)?).await?;
-        Ok(executor.finish())
+        if self.known.clears_up() {
+            unfinished = leftovers::unfinished(operation, &old.id.cluster, &owner_tags).await?;
+            orphans = leftovers::orphans(operation, old, &owner_tags).await?;
+        }
+        let resources = operation.session.resources();
+        self.operation = operation
+            .draining(self.known.drain(&resources, operation.session.config.drain.unwrap_or_default()));
+        let tasks = self
+            .known
+            .plan(&resources, self.operation.drain.mode(), &replaced, &unfinished)
+            .map_err(Failure::Refused)?;
+        Ok(tasks.into_iter().chain([Task::on(old, orphans)]).collect())
     }
 
-    /// If this is a replacement that deletes first, the Create that follows starts from this `state`.
-    async fn hand_down(&self, state: &State) -> Result<(), Failure> {
-        let handoff = &self.operation.session.handoff;
-        handoff.shared().deleted_groups.push((Value::reveal_all(&self.stored.inputs), state.clone()));
-        handoff
-            .with(&self.urn, |notes| (notes.current, notes.is_deleted_first) = (Some(state.clone()), true));
-        // It also derives its template from this version, which must be read while it exists.
-        match self.operation.lookups.source(state.retained.source_version()).await {
+    /// A group that has only just come up may still read as it was before.
+    async fn observe_the_successor(&self, successor: LiveGroup) -> Result<LiveGroup, Failure> {
+        match self.program.observe(successor).await? {
+            stale if !stale.observed.is_serving() => self.program.observe(stale).await,
+            serving => Ok(serving),
+        }
+    }
+
+    async fn rollout(&self) -> Result<Option<Rollout>, Failure> {
+        let Operation { session, lookups, .. } = self.operation;
+        let may_be_a_destroy = self.known.may_be_a_destroy(&session.resources());
+        let groups = match may_be_a_destroy {
+            true => lookups.groups_afresh(&self.known.old.id.cluster).await.trying(SEARCHING)?,
+            false => Default::default(),
+        };
+        Ok(self.known.rollout(&session.resources(), &groups))
+    }
+
+    /// If this is a replacement that deletes first, the group goes only for a Create that can succeed.
+    async fn provide_for_a_successor(&self, old: &State) -> Result<(), Failure> {
+        if let Progress::Creating { draft, former, .. } = &self.known.progress {
+            let creating =
+                Creating::begin(self.program, self.urn, draft.clone(), Former::Shown(former.with(old)));
+            let foreseen = async { creating.await?.foresee().await };
+            Box::pin(foreseen).await.map_err(|failure| Failure::NoSuccessor(failure.into()))?;
+        }
+        // That Create may derive its template from this version, which must be read while it exists.
+        match self.operation.lookups.source(old.retained.source_version()).await {
             Err(failure @ Failure::Aws { .. }) => Err(failure),
             _ => Ok(()),
         }
     }
 
-    async fn clear_up(&self, executor: &mut Executor<'_>, marks: &Marks) -> Result<(), Failure> {
-        let (clock, cluster) = (self.operation.clock, &executor.sighting().id.cluster);
-        for left in clock.race(CONSULTING, leftovers::unfinished(self.operation, cluster, marks)).await? {
-            self.operation.session.handoff.account_for(&left.state.arn);
-            Executor::new(self.operation, left).remove(None).await?;
+    async fn warn_of_what_is_left(&self, reason: DeleteReason) -> Result<(), Failure> {
+        let (Operation { session, lookups, log, .. }, old) = (self.operation, &self.known.old);
+        if reason == DeleteReason::Removed {
+            leftovers::name_strays(self.operation, old, &self.known.owner_tags()).await;
         }
-        clock.race(CONSULTING, leftovers::sweep(self.operation, executor, marks)).await
+        if let Some(group) = old.group()
+            && lookups.has_left_the_config_map(group).await.trying(SEARCHING)?
+            && session.is_news((&group.cluster, &group.role))
+        {
+            log.warn(&removal::warning_of_last_user(group)).await;
+        }
+        Ok(())
     }
 }

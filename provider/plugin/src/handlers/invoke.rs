@@ -7,7 +7,7 @@ use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::functions::{self, DrainForecast, DrainForecastQuery, InstanceTypeQuery, NodeImageQuery};
 use eksnodes_model::inputs::{DRAIN_VARIABLE, Drain};
 use eksnodes_model::plan::drain::policy;
-use eksnodes_model::state::Sighting;
+use eksnodes_model::state::{LiveGroup, TemplateOwner};
 use eksnodes_model::value::Object;
 use eksnodes_model::{GET_DRAIN_FORECAST, GET_INSTANCE_TYPES, GET_NODE_IMAGE};
 use eksnodes_rpc::{Error, Properties, Value};
@@ -56,7 +56,7 @@ async fn drain_forecast(session: &Session, query: DrainForecastQuery) -> Result<
     let (lookups, id) = (session.lookups().await?, GroupId::new(&query.cluster_name, &query.node_group_name));
     let refusal =
         |why: &str| Failure::Refused(format!("The drain of node group {id} cannot be forecast. {why}"));
-    let mut group = Sighting::at(id.clone(), false);
+    let mut group = LiveGroup::at(id.clone(), TemplateOwner::User);
     lookups.observe(&mut group).await?;
     if group.group().is_none() {
         return Err(refusal(

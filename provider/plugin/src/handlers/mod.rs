@@ -8,7 +8,6 @@ mod diff;
 mod invoke;
 mod outputs;
 mod read;
-mod rollout;
 mod secrecy;
 mod stored;
 mod update;

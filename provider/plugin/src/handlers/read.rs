@@ -3,10 +3,11 @@
 use eksnodes_model::change::refresh;
 use eksnodes_model::cloud::Status;
 use eksnodes_model::eks::naming::GroupId;
-use eksnodes_model::eks::ownership::Marks;
+use eksnodes_model::eks::ownership::OwnerTags;
+use eksnodes_model::lifecycle::Event;
 use eksnodes_model::plan::additions;
 use eksnodes_model::plan::drain::hold;
-use eksnodes_model::state::{Sighting, State};
+use eksnodes_model::state::{LiveGroup, State, TemplateOwner};
 use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Resource, Stored, Value};
 
@@ -16,14 +17,13 @@ use crate::discover::{import, leftovers};
 use crate::execute::Executor;
 use crate::failure::{Failure, Trying};
 use crate::lookups::confirmed;
-use crate::session::{LastCall, Operation, Session};
+use crate::session::{Operation, Session};
 
 pub async fn read(session: &Session, mut stored: Stored, log: &Log) -> Result<Option<Resource>, Error> {
-    session.handoff.with(&stored.urn, |notes| notes.last_call = Some(LastCall::Read));
     let found = match take_last_deployed(&mut stored).map_err(Failure::from)? {
         Some(state) => refreshed(session, state, &stored, log).await,
         None => {
-            session.handoff.with(&stored.urn, |notes| notes.is_imported = true);
+            session.record(&stored.urn, Event::Import);
             imported(session, &stored.id, log).await
         }
     };
@@ -49,18 +49,20 @@ async fn refreshed(
     stored: &Stored,
     log: &Log,
 ) -> Result<Option<(Object, State)>, Failure> {
-    let operation = Operation::begin(session, log).await?;
-    session.handoff.account_for_group(&state);
-    let mut live = Sighting::of(state);
+    let operation = Operation::begin(session, log).await?.beside(&state).await?;
+    let mut live = LiveGroup::of(state);
     operation.lookups.observe_for_refresh(&mut live).await?;
-    let marks = Marks::of(session.owner(&stored.urn), live.state.owner.clone());
-    if !additions::are_anothers(&live, &marks) {
+    let owner_tags = OwnerTags::of(session.owner(&stored.urn), live.state.owner.clone());
+    if !additions::are_anothers(&live, &owner_tags) {
         // A drain was killed, and it takes an update to put back what it held.
         live.state.unfinished |= hold::is_on(&live.observed);
         let warning = additions::recover(&mut live, &Default::default());
         Executor::new(operation, live.clone()).run(warning).await?;
     }
-    leftovers::name_strays(operation, &marks, &live).await?;
+    if live.group().is_some() {
+        session.record(&stored.urn, Event::Refresh(live.state.clone().into()));
+    }
+    leftovers::name_strays(operation, &live, &owner_tags).await;
 
     let template = live.state.retained.built_template();
     let Some(group) = &live.observed.group else {
@@ -110,7 +112,6 @@ async fn refreshed(
     live.state.rolling &= matches!(group.status, Status::Updating | Status::Unrecognised);
     operation.identify_image(&mut live).await;
     warn_of_what_stops_new_nodes(operation, &live).await;
-    session.handoff.with(&stored.urn, |notes| notes.refreshed.push(live.state.clone()));
     Ok(Some((
         refresh::drifted(&Value::reveal_all(&stored.inputs), &live.state.retained, &live.observed),
         live.state,
@@ -118,7 +119,7 @@ async fn refreshed(
 }
 
 /// A refresh is not worth failing for these look-ups.
-async fn warn_of_what_stops_new_nodes(Operation { lookups, log, .. }: Operation<'_>, live: &Sighting) {
+async fn warn_of_what_stops_new_nodes(Operation { lookups, log, .. }: Operation<'_>, live: &LiveGroup) {
     if let Some(name) = live.state.retained.withdrawable_image()
         && lookups.is_withdrawn(&name).await.unwrap_or_default()
     {
@@ -137,7 +138,7 @@ async fn imported(session: &Session, id: &str, log: &Log) -> Result<Option<(Obje
         || Failure::Refused(format!("\"{id}\" is not the id of a node group. Write it as CLUSTER:GROUP."));
     let id = GroupId::parse(id).ok_or_else(malformed)?;
     let operation = Operation::begin(session, log).await?;
-    let mut live = operation.observe(Sighting::at(id, true)).await?;
+    let mut live = operation.observe(LiveGroup::at(id, TemplateOwner::Provider)).await?;
     if live.observed.group.is_none() {
         return Ok(None);
     }

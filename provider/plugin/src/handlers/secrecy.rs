@@ -6,11 +6,16 @@
 use std::collections::BTreeSet;
 
 use eksnodes_model::change::outputs::{self, LIVE_INPUTS};
+use eksnodes_model::eks::ownership::Owner;
 use eksnodes_model::inputs::hidden::{DEFAULT_TAGS, IMPORTED};
-use eksnodes_model::state::State;
+use eksnodes_model::inputs::{Draft, Place};
+use eksnodes_model::lifecycle::rollout;
+use eksnodes_model::state::{Retained, State};
 use eksnodes_model::value::Object;
-use eksnodes_rpc::{DiffRequest, Log, Properties, Redactor, Secrets, Value};
+use eksnodes_rpc::{DiffRequest, Log, Properties, Redactor, Secrets, Urn, Value};
 use serde_json::Value as Json;
+
+use crate::session::Session;
 
 /// The key of that list in the stored state.
 pub(super) const LIST: &str = "secrets";
@@ -67,6 +72,24 @@ pub(super) fn of_state(inputs: &Properties, state: &State, log: &Log) -> Secrets
     secrets
 }
 
+/// The owner tag for a group that has these `inputs`, and that keeps values from the `old` state.
+pub(super) fn owner(
+    session: &Session,
+    log: &Log,
+    urn: &Urn,
+    draft: &Draft,
+    inputs: &Properties,
+    old: Option<&State>,
+) -> Owner {
+    let secrets = of_state(inputs, old.unwrap_or(&State::default()), log);
+    let is_secret = |input: &String| inputs.get(input).map_or(secrets.covers(input), Value::has_secret);
+    let mut owner = session.owner(urn);
+    owner.secret_inputs =
+        Retained::default().as_inputs().into_iter().map(|(input, _)| input).filter(is_secret).collect();
+    owner.set = Place::of(draft).map(|place| rollout::set_id(urn.as_str(), &place));
+    owner
+}
+
 /// What is secret of a preview's `live` values.
 pub(super) fn of_preview(inputs: &Properties, live: &Object, log: &Log) -> Secrets {
     let mut texts = Vec::new();
@@ -77,7 +100,8 @@ pub(super) fn of_preview(inputs: &Properties, live: &Object, log: &Log) -> Secre
 /// The inputs that are secret, and the secrets past or present that are in `held`. One that the
 /// program now gives in the clear is a secret no longer.
 fn among(held: &[String], inputs: &Properties, log: &Log) -> Secrets {
-    let redactor = Redactor::of(log.secrets().texts());
+    let mut secrets = log.secrets();
+    let redactor = Redactor::of(secrets.texts());
     let mut found: BTreeSet<&String> = held.iter().flat_map(|text| redactor.found_in(text)).collect();
     let mut plain = Vec::new();
     let given = inputs.iter().filter(|(name, _)| is_given(name));
@@ -86,7 +110,6 @@ fn among(held: &[String], inputs: &Properties, log: &Log) -> Secrets {
         found.remove(text);
     }
 
-    let mut secrets = log.secrets().clone();
     secrets.0.retain(|name, texts| {
         texts.retain(|text| is_given(name) && found.contains(text));
         !texts.is_empty() || inputs.get(name).is_some_and(Value::has_secret)

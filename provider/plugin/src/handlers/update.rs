@@ -1,95 +1,83 @@
 //! Update: plans from the live group, never from the difference between two sets of inputs.
 
-use eksnodes_model::change::forecast::Ending;
+use std::time::Duration;
+
+use eksnodes_model::change::forecast::NodeLoss;
 use eksnodes_model::change::preview::Damage;
 use eksnodes_model::change::{self, Comparison, limit, refresh};
 use eksnodes_model::check;
 use eksnodes_model::cloud::Status;
-use eksnodes_model::eks::ownership::{self, Marks, Owner};
-use eksnodes_model::inputs::{Disruption, Draft};
+use eksnodes_model::eks::ownership::{self, Owner, OwnerTags};
+use eksnodes_model::inputs::{Disruption, Draft, Place};
+use eksnodes_model::lifecycle::Succession;
+use eksnodes_model::lifecycle::rollout::Rollout;
 use eksnodes_model::plan::{self, Desired};
 use eksnodes_model::resolve::{Prior, Resolver};
-use eksnodes_model::state::{Owned, Sighting, State};
+use eksnodes_model::state::{LiveGroup, Owned, State};
 use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Properties, UpdateRequest};
+use eksnodes_wait::{Pace, Patience};
 
-use super::{outputs, rollout, stored};
-use crate::discover::leftovers;
-use crate::execute::Executor;
+use super::{outputs, secrecy, stored};
+use crate::discover::{self, leftovers};
+use crate::execute::{self, Executor};
 use crate::failure::Failure;
 use crate::lookups::CONSULTING;
-use crate::session::{LONG_TIMEOUT, Operation, Seat, Session, compute};
+use crate::session::{LONG_TIMEOUT, Operation, RolloutPermit, Session, compute};
 
-/// How often to start over when EKS turns out to be busy with another update of the group.
-const MOST_COLLISIONS: u32 = 5;
-/// And when AWS does not show what the plan should have led to.
+/// For starting over when EKS turns out to be busy with another update of the group.
+const AFTER_A_COLLISION: Pace =
+    Pace::growing(Duration::from_millis(100), 2.0, Duration::from_secs(10)).with(Patience::Attempts(6));
+/// How often to start over when AWS does not show what the plan should have led to.
 const MOST_STALE_READS: u32 = 2;
 
 pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Result<Properties, Error> {
-    let seat = session.rollouts.seat(&request.diff.old.urn);
-    let outcome = update_from(seat.as_ref(), session, request, log).await;
-    Seat::leave(seat, outcome)
-}
-
-async fn update_from(
-    seat: Option<&Seat>,
-    session: &Session,
-    request: UpdateRequest,
-    log: &Log,
-) -> Result<Properties, Error> {
-    let inputs = &request.diff.inputs;
-    let mut comparison = stored::comparison(&request.diff)?;
-    let owner = session.owner(&request.diff.old.urn);
-    if !(comparison.changes.reach_aws() || comparison.state.reason_to_update(&owner).is_some()) {
+    let (urn, inputs) = (&request.diff.old.urn, &request.diff.inputs);
+    let comparison = stored::comparison(&request.diff)?;
+    let owner = secrecy::owner(session, log, urn, &comparison.new, inputs, Some(&comparison.state));
+    if !comparison.needs_aws(&owner) {
         return Ok(outputs::complete(inputs, &comparison.state, log));
     }
 
+    let rollout = Place::of(&comparison.new).and_then(|place| Rollout::of(urn.as_str(), &place));
+    let mut permit = session.rollouts.resume(urn, rollout.clone().filter(|_| !request.preview));
+    // What a failure leaves for the engine to store. After a plain error, it drops a group whose Create a hook retries.
+    let mut left = Some(comparison.state.clone()).filter(|state| state.unfinished && !request.preview);
     let id = comparison.state.retained.id();
-    let plain = |failure: Failure| Error::Plain(failure.about(&id));
-    let timeout = request.timeout.unwrap_or(LONG_TIMEOUT);
-    let operation = Operation::allowed(timeout, session, log).await.map_err(plain)?;
-    let operation = operation.draining(comparison.new.known_part("drain"));
-    operation.inform(&mut comparison).await.map_err(plain)?;
-    let mut update = Update { operation, comparison, owner };
-    if request.preview {
-        let live = operation.clock.race(CONSULTING, update.preview()).await.map_err(plain)?;
-        return Ok(outputs::foreseen(inputs, live, &update.comparison.resolver(), log));
-    }
-    update.check_limit().map_err(plain)?;
-    if let Some(seat) = seat {
-        update.await_turn(seat).await.map_err(plain)?;
-    }
-    let operation = update.operation;
-    let state = State { resizing: update.comparison.sets_the_size(), ..update.comparison.state.clone() };
-    let mut executor = Executor::new(operation, Sighting::of(state));
-    match operation.clock.race(CONSULTING, update.carry_out(&mut executor)).await {
-        Ok(state) => Ok(outputs::complete(inputs, &state, log)),
-        Err(failure @ (Failure::Refused(_) | Failure::Vanished)) if !executor.has_written() => {
-            Err(plain(failure))
+    let outcome = async {
+        let operation = Operation::allowed(request.timeout.unwrap_or(LONG_TIMEOUT), session, log).await?;
+        let operation = operation.draining(comparison.new.known_part("drain").unwrap_or_default());
+        let mut update = Update { operation, comparison, owner, rollout };
+        operation.inform(&mut update.comparison).await?;
+        if request.preview {
+            let live = operation.clock.race(CONSULTING, update.preview()).await?;
+            return Ok(outputs::foreseen(inputs, live, &update.comparison.resolver(), log));
         }
-        Err(failure) => {
-            executor.abort_drain().await;
-            executor.glance().await;
-            Err(outputs::partial(failure.about(&id), inputs, &executor.sighting().state, log))
-        }
-    }
+        Ok(outputs::complete(inputs, &update.deploy(&mut permit, &mut left).await?, log))
+    };
+    let outcome: Result<_, Failure> = outcome.await;
+    permit.finish(outcome).map_err(|failure| match left {
+        Some(state) => outputs::partial(failure.about(&id), inputs, &state, log),
+        None => Error::Plain(failure.about(&id)),
+    })
 }
 
 struct Update<'a> {
     operation: Operation<'a>,
     comparison: Comparison,
     owner: Owner,
+    rollout: Option<Rollout>,
 }
 
 impl Update<'_> {
     fn limit(&self) -> Result<Disruption, Failure> {
-        Ok(self.operation.session.max_disruption(&self.comparison.new)?)
+        Ok(self.operation.session.config.max_disruption(&self.comparison.new)?)
     }
 
     async fn preview(&self) -> Result<Object, Failure> {
         let Self { operation, comparison, .. } = self;
-        if comparison.rolls() || comparison.sets_the_size() || !comparison.new_evicting_taints().is_empty() {
-            let live = operation.observe(Sighting::of(comparison.state.clone())).await?;
+        if comparison.may_move_pods() {
+            let live = operation.observe(LiveGroup::of(comparison.state.clone())).await?;
             live.group().ok_or(Failure::Vanished)?;
             let damage = Damage::of(comparison, &live, self.limit().ok()).map_err(Failure::Refused)?;
             let outlook = match damage.disturbance() {
@@ -102,19 +90,19 @@ impl Update<'_> {
             }
             outlook?;
         }
-        let mut stored = Sighting::of(comparison.state.clone());
+        let mut stored = LiveGroup::of(comparison.state.clone());
         operation.identify_image(&mut stored).await;
         Ok(change::outputs::before_update(&stored.state, &comparison.resolver(), &comparison.changes))
     }
 
     /// A deployment may have had no preview. It waits for no forecast.
-    async fn announce(&self, live: &Sighting) {
+    async fn announce(&self, live: &LiveGroup) {
         let outlook = self.operation.blind_outlook();
         let Ok(damage) = Damage::of(&self.comparison, live, None) else { return };
         if let Some(message) = damage.message(&outlook) {
             self.operation.log.info(&message).await;
         }
-        if damage.disturbance().is_some_and(|disturbance| disturbance.ending == Ending::No) {
+        if damage.disturbance().is_some_and(|disturbance| disturbance.node_loss == NodeLoss::No) {
             self.operation.make_sure_of_a_view(&live.id.cluster).await;
         }
     }
@@ -129,43 +117,80 @@ impl Update<'_> {
             .map_or(Ok(()), |why| Err(Failure::Refused(why)))
     }
 
-    async fn await_turn(&mut self, seat: &Seat) -> Result<(), Failure> {
-        let Self { operation, comparison, .. } = &*self;
-        if comparison.rolls() || comparison.sets_the_size() {
-            let live = operation.observe(Sighting::of(comparison.state.clone())).await?;
-            if Damage::of(comparison, &live, self.limit().ok()).map_err(Failure::Refused)?.ends_nodes() {
-                self.operation = rollout::await_turn(*operation, seat, &live.id.cluster).await?;
+    async fn deploy(
+        mut self,
+        permit: &mut RolloutPermit<'_>,
+        left: &mut Option<State>,
+    ) -> Result<State, Failure> {
+        self.check_limit()?;
+        let state = State { resizing: self.comparison.sets_the_size(), ..self.comparison.state.clone() };
+        if self.rollout.is_some() && self.comparison.may_move_pods() {
+            let live = self.operation.observe(LiveGroup::of(state.clone())).await?;
+            if Damage::of(&self.comparison, &live, self.limit().ok()).map_err(Failure::Refused)?.moves_pods()
+            {
+                permit.await_turn(&mut self.operation, &live.id.cluster).await?;
             }
         }
-        Ok(())
+        let mut executor = Executor::new(self.operation, LiveGroup::of(state));
+        let outcome = self.operation.clock.race(CONSULTING, self.carry_out(&mut executor)).await;
+        let state = &executor.live().state;
+        if outcome.is_err() && (executor.has_written() || state.unfinished || state.rolling) {
+            executor.abort_drain().await;
+            executor.glance().await;
+            *left = Some(executor.finish().state);
+        }
+        let live = outcome?;
+        *left = Some(live.state.clone());
+        Box::pin(self.see_to_the_replaced(&live, permit)).await?;
+        Ok(State { taking_over: false, ..live.state })
     }
 
-    async fn carry_out(&self, executor: &mut Executor<'_>) -> Result<State, Failure> {
-        let marks = Marks::of(self.owner.clone(), self.comparison.state.owner.clone());
-        self.operation.session.handoff.account_for(&self.comparison.state.arn);
-        leftovers::name_strays(self.operation, &marks, executor.sighting()).await?;
+    /// Their Deletes are to go by today's settings, and a canary is done only when their pods have moved.
+    async fn see_to_the_replaced(
+        &mut self,
+        live: &LiveGroup,
+        permit: &mut RolloutPermit<'_>,
+    ) -> Result<(), Failure> {
+        let replaced =
+            self.operation.clock.race(CONSULTING, discover::replaced_by(self.operation, &live.state)).await?;
+        let drain =
+            self.operation.session.chosen_drain(self.comparison.new.known_part("drain").unwrap_or_default());
+        let mut tasks = Succession::new(live.id.clone(), &self.owner, self.rollout.clone(), drain)
+            .announcements(&replaced);
+        if live.state.taking_over && self.operation.may_call_kubernetes() {
+            tasks.extend(Succession::takeovers(&replaced, live));
+        }
+        execute::in_turn(&mut self.operation, permit, tasks).await
+    }
 
-        let (mut retries, mut previously_owned) = (0, Owned::default());
+    async fn carry_out(&self, executor: &mut Executor<'_>) -> Result<LiveGroup, Failure> {
+        let owner_tags = OwnerTags::of(self.owner.clone(), self.comparison.state.owner.clone());
+        leftovers::name_strays(self.operation, executor.live(), &owner_tags).await;
+
+        let (mut attempts, mut previously_owned) = (AFTER_A_COLLISION.attempts(), Owned::default());
         loop {
-            executor.settle(retries > 0 || executor.sighting().state.rolling).await?;
-            let mut desired = Desired { previously_owned, ..self.desired(executor.sighting()).await? };
-            if retries == 0 {
-                self.announce(executor.sighting()).await;
+            executor.settle(attempts.made() > 0 || executor.live().state.rolling).await?;
+            let mut desired = Desired { previously_owned, ..self.desired(executor.live()).await? };
+            if attempts.made() == 0 {
+                self.announce(executor.live()).await;
             }
-            match executor.converge(&mut desired).await {
-                Err(failure) if failure.is_collision() && retries < MOST_COLLISIONS => {}
-                outcome => {
-                    outcome?;
-                    executor.observe().await?;
-                    if retries >= MOST_STALE_READS
-                        || plan::is_reached(&desired, &executor.sighting().observed)
-                    {
-                        break;
-                    }
+            let outcome = executor.converge(&mut desired).await;
+            if let Ok(()) | Err(Failure::UnknownEnding { .. }) = outcome {
+                executor.observe().await?;
+            }
+            let is_reached = plan::is_reached(&desired, &executor.live().observed);
+            let again = match &outcome {
+                Ok(()) => !is_reached && attempts.made() < MOST_STALE_READS,
+                // The steps after that update are still to be taken, unless it was a roll that has come to nothing.
+                Err(Failure::UnknownEnding { .. }) => {
+                    !(executor.has_rolled() && plan::needs_roll(&desired, &executor.live().observed))
                 }
+                Err(failure) => failure.is_collision(),
+            };
+            if !(again && attempts.pause(Duration::ZERO).await) {
+                break outcome?;
             }
-            (retries, previously_owned) = (retries + 1, desired.previously_owned);
-            executor.back_off(retries).await?;
+            previously_owned = desired.previously_owned;
         }
         if ownership::pending(&executor.group()?.tags).is_some() {
             executor.clear_pending().await;
@@ -175,11 +200,11 @@ impl Update<'_> {
             self.operation.log.warn(&Failure::unhealthy(group).about(group.id())).await;
         }
 
-        let mut live = executor.sighting().clone();
+        let mut live = executor.live().clone();
         self.operation.identify_image(&mut live).await;
         let prior = Prior::Updating(&live.state.retained);
         let hint_basis = Resolver { prior, ..self.comparison.resolver() }.hint_basis()?;
-        Ok(State {
+        live.state = State {
             hint_basis,
             unfinished: false,
             rolling: false,
@@ -187,11 +212,12 @@ impl Update<'_> {
             still_pending: false,
             has_unseen_inputs: false,
             ..live.state
-        })
+        };
+        Ok(live)
     }
 
     /// The desired group, given the live one, or the reason not to write anything.
-    async fn desired(&self, live: &Sighting) -> Result<Desired, Failure> {
+    async fn desired(&self, live: &LiveGroup) -> Result<Desired, Failure> {
         let (group, retained) = (live.group().ok_or(Failure::Vanished)?, &live.state.retained);
         if group.status.is_beyond_repair() {
             return Err(Failure::unhealthy(group));

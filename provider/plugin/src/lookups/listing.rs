@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use eksnodes_model::cloud::{Group, Template};
-use eksnodes_model::eks::ownership::{self, Marks, Owner};
+use eksnodes_model::eks::ownership::{self, Owner, OwnerTags};
 use eksnodes_model::value::TextMap;
 
 pub trait Listed {
@@ -67,6 +67,12 @@ impl<T: Listed> FromIterator<T> for Listing<T> {
     }
 }
 
+impl<T: Listed> Default for Listing<T> {
+    fn default() -> Self {
+        Self::from_iter([])
+    }
+}
+
 impl<T> Listing<T> {
     /// A group by its name, or a template by its id.
     pub fn get(&self, key: &str) -> Option<&T> {
@@ -78,8 +84,9 @@ impl<T> Listing<T> {
     }
 
     /// All that may be the resource's, and all that are pending.
-    pub fn concerning(&self, marks: &Marks) -> Vec<&T> {
-        let owned = marks.owners().flat_map(Owner::keys).filter_map(|key| self.by_owner.get(key)).flatten();
+    pub fn concerning(&self, owner_tags: &OwnerTags) -> Vec<&T> {
+        let owned =
+            owner_tags.owners().flat_map(Owner::keys).filter_map(|key| self.by_owner.get(key)).flatten();
         let positions: BTreeSet<&usize> = owned.chain(&self.pending).collect();
         positions.into_iter().map(|&position| &self.items[position]).collect()
     }

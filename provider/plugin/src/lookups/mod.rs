@@ -6,6 +6,7 @@ mod kubernetes;
 mod listing;
 mod memo;
 mod observe;
+mod patience;
 mod users;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,14 +21,15 @@ use eksnodes_model::config::Kubernetes;
 use eksnodes_model::eks::ami::AmiType;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::{Minor, ownership};
+use eksnodes_model::lifecycle::rollout;
 use eksnodes_model::plan::drain::Fault;
-use futures::{StreamExt, TryFutureExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
 use tokio::time::Instant;
 
 use self::kubernetes::Access;
 use self::listing::Listing;
 use self::memo::{BatchMemo, Denials, Memo};
-pub use self::observe::confirmed;
+pub use self::patience::{confirmed, once_listed, patiently, until_answered};
 use crate::failure::{Failure, Trying};
 
 pub const LOOKING_UP: &str = "look up what the inputs refer to";
@@ -68,6 +70,8 @@ struct Memos {
     cluster_names: Memo<(), Vec<String>>,
     descriptions: Memo<GroupId, (Instant, Option<Group>)>,
     groups: Memo<String, Arc<Listing<Group>>>,
+    fresh_groups: Memo<String, Arc<[Group]>>,
+    rests: Memo<GroupId, ()>,
     built_templates: Memo<(), Arc<Listing<Template>>>,
 }
 
@@ -162,25 +166,50 @@ impl Lookups {
 
     /// The group as this run first saw it, and when that was.
     async fn description(&self, id: &GroupId) -> Result<(Instant, Option<Group>)> {
-        let fetch = async { self.aws.group(id).await.map(|group| (Instant::now(), group)) };
+        let fetch = confirmed(|| self.aws.group(id), Option::is_some).map_ok(|group| (Instant::now(), group));
         self.memos.descriptions.get(id.clone(), fetch).await
     }
 
     /// The cluster's groups as they were before this run made any. EKS cannot search by tag.
     pub async fn groups(&self, cluster: &str) -> Result<Arc<Listing<Group>>> {
-        let listing = async {
-            let describe = |name: String| async move {
-                match self.description(&GroupId::new(cluster, &name)).await.map(|(_, group)| group) {
-                    // A group that we may not read, or that has not even an ARN, is not one that we made.
-                    Err(error) if error.is_denied() || error.is_incomplete() => Ok(None),
-                    other => other,
-                }
-            };
-            let described = futures::stream::iter(self.aws.group_names(cluster).await?).map(describe);
-            let groups: Vec<Option<Group>> = described.buffered(LISTING_CONCURRENCY).try_collect().await?;
-            Ok(Arc::new(groups.into_iter().flatten().collect()))
-        };
+        let describe = |id| async move { self.description(&id).await.map(|(_, group)| group) };
+        let listing = self.list(cluster, describe).map_ok(|groups| Arc::new(Listing::from_iter(groups)));
         self.memos.groups.get(cluster.into(), listing).await
+    }
+
+    /// The same as they are now. Those who ask together share the answer.
+    pub async fn groups_afresh(&self, cluster: &str) -> Result<Arc<[Group]>> {
+        self.memos.fresh_groups.forget(&cluster.into());
+        let listing = self.list(cluster, |id| async move { self.aws.group(&id).await });
+        self.memos.fresh_groups.get(cluster.into(), listing.map_ok(Arc::from)).await
+    }
+
+    async fn list<F>(&self, cluster: &str, describe: impl Fn(GroupId) -> F) -> Result<Vec<Group>>
+    where
+        F: Future<Output = Result<Option<Group>>>,
+    {
+        let names = self.aws.group_names(cluster).await?;
+        // A group that we may not read, or that has not even an ARN, is not one that we made.
+        let described =
+            Vec::from_iter(names.iter().map(|name| describe(GroupId::new(cluster, name)).map(if_readable)));
+        let groups: Vec<_> =
+            futures::stream::iter(described).buffered(LISTING_CONCURRENCY).try_collect().await?;
+        Ok(groups.into_iter().flatten().collect())
+    }
+
+    /// Ends once EKS has finished what it is doing to the group's nodes.
+    pub async fn rest(&self, id: GroupId) -> Result<()> {
+        let is_at_rest = || async {
+            Ok((!self.aws.group(&id).await?.is_some_and(|it| rollout::is_busy(&it))).then_some(()))
+        };
+        self.memos.rests.get(id.clone(), until_answered(is_at_rest)).await
+    }
+
+    /// Ends once the cluster is no longer being created or updated.
+    pub async fn idle_cluster(&self, name: &str) -> std::result::Result<(), Failure> {
+        let is_idle =
+            || async { Ok((!self.cluster_afresh(name).await?.is_some_and(|it| it.is_busy())).then_some(())) };
+        until_answered(is_idle).await.trying("follow EKS's progress")
     }
 
     /// The region's templates that earlier runs built.
@@ -189,4 +218,10 @@ impl Lookups {
             async { Ok(Arc::new(Listing::from_iter(self.aws.templates_tagged(ownership::OWNER).await?))) };
         self.memos.built_templates.get((), listing).await
     }
+}
+
+fn if_readable<T: Default>(result: Result<T>) -> Result<T> {
+    result.or_else(
+        |error| if error.is_denied() || error.is_incomplete() { Ok(T::default()) } else { Err(error) },
+    )
 }

@@ -5,66 +5,49 @@ use std::time::Duration;
 use eksnodes_aws::TemplateKey;
 use eksnodes_model::cloud::{Group, Observed, Template, TemplateVersion};
 use eksnodes_model::eks::ami::Image;
-use eksnodes_model::state::{Sighting, State, region_and_account};
+use eksnodes_model::state::{LiveGroup, State, TemplateOwner, region_and_account};
 
-use super::Lookups;
+use super::{Lookups, confirmed};
 use crate::failure::{Failure, Trying};
 
-/// AWS's reads lag behind its writes, and now and then leave out what exists.
-const PAUSES_BEFORE_BELIEVING: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 /// How long a description from the listing will do for a refresh.
 const RECENT: Duration = Duration::from_secs(30);
 
-/// Reads again, a few times, unless the answer `is_plausible`.
-pub async fn confirmed<T, E, F>(read: impl Fn() -> F, is_plausible: impl Fn(&T) -> bool) -> Result<T, E>
-where
-    F: Future<Output = Result<T, E>>,
-{
-    let mut pauses = PAUSES_BEFORE_BELIEVING.into_iter();
-    loop {
-        let answer = Box::pin(read()).await?;
-        match pauses.next().filter(|_| !is_plausible(&answer)) {
-            Some(pause) => tokio::time::sleep(pause).await,
-            None => return Ok(answer),
-        }
-    }
-}
-
 impl Lookups {
-    /// Afterwards the sighting has no group only if the group is truly gone.
-    pub async fn observe(&self, sighting: &mut Sighting) -> Result<(), Failure> {
+    /// Afterwards `live` has no group only if the group is truly gone.
+    pub async fn observe(&self, live: &mut LiveGroup) -> Result<(), Failure> {
         let look = || async {
-            let group = self.find_group(sighting).await?;
-            Box::pin(self.look(group, sighting.built)).await
+            let group = self.find_group(live).await?;
+            Box::pin(self.look(group, live.template_owner)).await
         };
-        sighting.observed = confirmed(look, Observed::is_whole).await?;
-        sighting.record();
+        live.observed = confirmed(look, Observed::is_whole).await?;
+        live.record();
         Ok(())
     }
 
     /// The same for a refresh, which lists the cluster's groups too and need not describe each twice.
     /// News that would make the next run disturb the nodes is read again.
-    pub async fn observe_for_refresh(&self, sighting: &mut Sighting) -> Result<(), Failure> {
-        let Sighting { id, state, built, .. } = &*sighting;
+    pub async fn observe_for_refresh(&self, live: &mut LiveGroup) -> Result<(), Failure> {
+        let LiveGroup { id, state, template_owner, .. } = &*live;
         if region_and_account(&state.arn).is_some_and(|(region, _)| region == self.aws.region()) {
             let (when, group) = self.description(id).await.trying("read the group")?;
             let group = group.filter(|group| group.arn == state.arn && when.elapsed() < RECENT);
-            let mut seen = Sighting { observed: self.look(group, *built).await?, ..sighting.clone() };
+            let mut seen = LiveGroup { observed: self.look(group, *template_owner).await?, ..live.clone() };
             seen.record();
             let nodes = |state: &State| {
                 (state.retained.template.clone(), state.retained.release.clone(), state.status)
             };
             if seen.observed.is_whole() && nodes(&seen.state) == nodes(state) {
-                *sighting = seen;
+                *live = seen;
                 return Ok(());
             }
         }
-        self.observe(sighting).await
+        self.observe(live).await
     }
 
     /// Adds our template with all its versions, which only a plan needs.
-    pub async fn observe_template(&self, sighting: &mut Sighting) -> Result<(), Failure> {
-        let Some(in_use) = sighting.state.retained.built_template() else { return Ok(()) };
+    pub async fn observe_template(&self, live: &mut LiveGroup) -> Result<(), Failure> {
+        let Some(in_use) = live.state.retained.built_template() else { return Ok(()) };
         let both = || async {
             tokio::try_join!(self.aws.template(&in_use.id), self.aws.template_versions(&in_use.id))
         };
@@ -73,8 +56,8 @@ impl Lookups {
             None => in_use.missing,
         };
         let (template, versions) = confirmed(both, agree).await.trying("read the launch template")?;
-        sighting.observed.template = template.map(|template| Template { versions, ..template });
-        sighting.record();
+        live.observed.template = template.map(|template| Template { versions, ..template });
+        live.record();
         Ok(())
     }
 
@@ -98,7 +81,7 @@ impl Lookups {
         }
     }
 
-    async fn look(&self, group: Option<Group>, built: bool) -> Result<Observed, Failure> {
+    async fn look(&self, group: Option<Group>, template_owner: TemplateOwner) -> Result<Observed, Failure> {
         let Some(group) = group else { return Ok(Observed::default()) };
         let mut observed = Observed::default();
         if let Some(in_use) = &group.template {
@@ -107,7 +90,7 @@ impl Lookups {
                 .template_version(&TemplateKey::Id(in_use.id.clone()), &in_use.version.to_string())
                 .await;
             observed.version_in_use = version.trying("read the launch template")?;
-            if observed.version_in_use.is_none() && built {
+            if observed.version_in_use.is_none() && template_owner == TemplateOwner::Provider {
                 observed.template = self.aws.template(&in_use.id).await.trying("read the launch template")?;
             }
         }
@@ -120,28 +103,26 @@ impl Lookups {
 
     /// The group that the state describes, and not a namesake. "Not found" from another region
     /// or account must not pass for "gone": the engine would forget a running group.
-    async fn find_group(&self, Sighting { id, state, .. }: &Sighting) -> Result<Option<Group>, Failure> {
-        let Some((region, account)) = region_and_account(&state.arn) else {
-            return self.aws.group(id).await.trying("read the group");
-        };
-        let elsewhere = |what: &str, home: &str, here: &str| {
-            Failure::Refused(format!(
-                "node group {id} is in {what} {home}, but the provider is set up for {here}. \
-                 Point the provider back at {home}. If that changes its configuration, run `pulumi up` next: a \
-                 refresh or a destroy goes by the configuration in the state."
-            ))
-        };
-        if region != self.aws.region() {
-            return Err(elsewhere("region", region, self.aws.region()));
-        }
+    async fn find_group(&self, LiveGroup { id, state, .. }: &LiveGroup) -> Result<Option<Group>, Failure> {
+        self.require_the_region_of(state)?;
         let group = self.aws.group(id).await.trying("read the group")?;
+        let Some((_, account)) = region_and_account(&state.arn) else { return Ok(group) };
         let group = group.filter(|group| group.arn == state.arn);
         if group.is_none() {
             let here = self.account().await.trying("make sure that the group is gone")?;
             if here != account {
-                return Err(elsewhere("account", account, &here));
+                return Err(Failure::Elsewhere { home: format!("account {account}"), here });
             }
         }
         Ok(group)
+    }
+
+    pub fn require_the_region_of(&self, state: &State) -> Result<(), Failure> {
+        match (region_and_account(&state.arn), self.aws.region()) {
+            (Some((home, _)), here) if home != here => {
+                Err(Failure::Elsewhere { home: format!("region {home}"), here: here.into() })
+            }
+            _ => Ok(()),
+        }
     }
 }

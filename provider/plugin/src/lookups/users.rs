@@ -5,7 +5,7 @@ use eksnodes_model::cloud::{Group, OtherUsers, Template};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership;
 
-use super::{Lookups, confirmed};
+use super::{Lookups, confirmed, if_readable};
 use crate::failure::{Failure, Trying};
 
 impl Lookups {
@@ -74,17 +74,20 @@ impl Lookups {
         Ok(users)
     }
 
-    /// The groups that keep `role` in the cluster's config map. `None` if the cluster uses none.
-    pub async fn mapped_users(&self, cluster: &str, role: &str) -> Result<Option<Vec<Group>>> {
-        if !self.cluster(cluster).await?.is_some_and(|cluster| cluster.uses_config_map) {
-            return Ok(None);
+    /// Whether the cluster uses a config map, and no group is left to keep the role of the `deleted` one in it.
+    pub async fn has_left_the_config_map(&self, deleted: &Group) -> Result<bool> {
+        if !self.cluster(&deleted.cluster).await?.is_some_and(|cluster| cluster.uses_config_map) {
+            return Ok(false);
         }
-        let mut users = Vec::new();
-        for name in self.aws.group_names(cluster).await? {
-            let (_, group) = self.description(&GroupId::new(cluster, &name)).await?;
-            users.extend(group.filter(|group| group.role == role));
+        for name in
+            self.aws.group_names(&deleted.cluster).await?.into_iter().filter(|name| *name != deleted.name)
+        {
+            let (_, other) = self.description(&GroupId::new(&deleted.cluster, &name)).await?;
+            if other.is_some_and(|other| other.role == deleted.role) {
+                return Ok(false);
+            }
         }
-        Ok(Some(users))
+        Ok(true)
     }
 
     /// Another group of the cluster that launches into the placement group, such as a successor.
@@ -101,10 +104,4 @@ impl Lookups {
         }
         Ok(None)
     }
-}
-
-fn if_readable<T: Default>(result: Result<T>) -> Result<T> {
-    result.or_else(
-        |error| if error.is_denied() || error.is_incomplete() { Ok(T::default()) } else { Err(error) },
-    )
 }

@@ -4,7 +4,6 @@ use std::pin::Pin;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use futures::TryFutureExt;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
@@ -77,15 +76,6 @@ impl<'a> Clock<'a> {
         work: impl Future<Output = Result<T, Failure>>,
     ) -> impl Future<Output = Result<T, Failure>> {
         self.race_boxed(phase, Box::pin(work))
-    }
-
-    /// The same, for work that is all one phase to the user, whichever of its steps is under way.
-    pub fn race_as_one<T>(
-        self,
-        phase: &'static str,
-        work: impl Future<Output = Result<T, Failure>>,
-    ) -> impl Future<Output = Result<T, Failure>> {
-        self.race(phase, work).map_err(move |failure| failure.during(phase))
     }
 
     /// Apart from `race`, since an `async fn` keeps room for its arguments even after it boxes them.

@@ -18,11 +18,15 @@ pub fn default_tags(properties: &Properties) -> Option<Value> {
         .filter(|tags| tags.reveal().as_object().is_some_and(|map| !map.is_empty()))
 }
 
-/// One replacement here replaces every group, so only a move from one known region to another
-/// asks for it. Every other change is still reported: after "no change", the engine would
-/// configure us with the old credentials.
-pub fn diff(olds: &Properties, news: &Properties) -> Diff {
-    let moves = region_move(olds, news).is_some();
+/// Every change is reported: after "no change", the engine would configure us with the old credentials.
+///
+/// A move from one known region to another replaces the provider if `may_replace`, so that the old groups are
+/// deleted with the old credentials.
+pub fn diff(olds: &Properties, news: &Properties, may_replace: bool) -> Diff {
+    let has_a_region = |side: &Properties| {
+        side.get("region").is_some_and(|it| it.reveal().as_str().is_some_and(|name| !name.is_empty()))
+    };
+    let replaces = may_replace && has_a_region(olds) && has_a_region(news);
     let (olds, news) = (typed(olds), typed(news));
     let change = |key: &String| {
         let [old, new] = [&olds, &news].map(|side| side.get(key).map(Value::reveal));
@@ -31,20 +35,12 @@ pub fn diff(olds: &Properties, news: &Properties) -> Diff {
             property: key.clone(),
             path: key.clone(),
             kind: ChangeKind::between(old.is_some(), new.is_some()),
-            replaces: key == "region" && moves,
+            replaces: key == "region" && replaces,
         })
     };
     let keys: BTreeSet<&String> =
         olds.keys().chain(news.keys()).filter(|key| !key.starts_with("__")).collect();
     Diff { changes: keys.into_iter().filter_map(change).collect(), delete_first: false }
-}
-
-/// From one known region to another.
-pub fn region_move(olds: &Properties, news: &Properties) -> Option<(String, String)> {
-    let region = |side: &Properties| {
-        side.get("region")?.reveal().as_str().filter(|name| !name.is_empty()).map(String::from)
-    };
-    region(olds).zip(region(news)).filter(|(from, to)| from != to)
 }
 
 /// Stack configuration and the SDKs send every value as a string. Only where the schema wants

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use eksnodes_model::change::forecast::{Census, Disturbance, Ending, Forecast, Prospect};
+use eksnodes_model::change::forecast::{Census, Disturbance, Forecast, NodeLoss, Prospect};
 use eksnodes_model::change::preview::{self, Outlook, Promise};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::plan::drain::policy::{self, Trouble, Verdict};
-use eksnodes_model::state::Sighting;
+use eksnodes_model::state::LiveGroup;
 
-use super::Operation;
+use super::{Operation, locked};
 use crate::failure::Failure;
 
 /// Groups that are deleted together share a census.
@@ -27,13 +27,7 @@ impl Operation<'_> {
 
     /// Lets the forecasts of other groups count on the nodes that this one will have.
     pub fn note_prospect(self, group: GroupId, prospect: Option<Prospect>) {
-        self.session
-            .handoff
-            .shared()
-            .prospects
-            .entry(group.cluster)
-            .or_default()
-            .insert(group.name, prospect);
+        locked(&self.session.prospects).entry(group.cluster).or_default().insert(group.name, prospect);
     }
 
     /// For a preview. It fails if a drain is required, surely needed, and cannot be had. It asks only for the right
@@ -45,16 +39,16 @@ impl Operation<'_> {
         let cluster = &disturbance.group.cluster;
         self.note_prospect(disturbance.group.clone(), disturbance.prospect.clone());
         let census = self.lookups.census(cluster, Duration::MAX).await;
-        let promise = match (&census, disturbance.ending) {
+        let promise = match (&census, disturbance.node_loss) {
             (Ok(_), _) => Promise::Drain,
-            (Err(reason), Ending::No) => {
+            (Err(reason), NodeLoss::No) => {
                 self.warn_of_unchecked_pods(cluster, reason).await;
                 Promise::NoDrain
             }
-            (Err(reason), ending) => {
+            (Err(reason), node_loss) => {
                 let report = policy::no_access(cluster, reason);
                 match self.verdict(Trouble::NoAccess) {
-                    Verdict::Stop if ending == Ending::Perhaps => Promise::Refusal,
+                    Verdict::Stop if node_loss == NodeLoss::Perhaps => Promise::Refusal,
                     Verdict::Stop => return Err(Failure::Refused(Trouble::NoAccess.error(&report))),
                     Verdict::Warn | Verdict::Ignore => {
                         self.warn_of_cluster(&Trouble::NoAccess.warning(&report)).await;
@@ -64,8 +58,11 @@ impl Operation<'_> {
             }
         };
         let forecast = census.ok().map(|census| {
-            let mut notes = self.session.handoff.shared();
-            Forecast::of(disturbance, &census, notes.prospects.entry(cluster.clone()).or_default())
+            Forecast::of(
+                disturbance,
+                &census,
+                locked(&self.session.prospects).entry(cluster.clone()).or_default(),
+            )
         });
         Ok(Outlook { promise, forecast })
     }
@@ -87,7 +84,7 @@ impl Operation<'_> {
     }
 
     /// Delete's first message, unless the group has no node or cannot be drained.
-    pub async fn forecast_of_removal(self, old: &Sighting) -> Option<String> {
+    pub async fn forecast_of_removal(self, old: &LiveGroup) -> Option<String> {
         let nodes = old.observed.auto_scaling_group.as_ref()?.instances.len();
         if nodes == 0 || !self.may_call_kubernetes() {
             return None;

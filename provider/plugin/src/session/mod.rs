@@ -4,47 +4,57 @@ mod clock;
 mod compute;
 pub mod config;
 mod forecast;
-mod handoff;
+mod locks;
 mod operation;
 mod project;
 mod rollout;
 
-use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use eksnodes_aws::Aws;
-use eksnodes_model::config::{AwsSettings, Config};
+use eksnodes_model::change::forecast::Prospects;
+use eksnodes_model::config::{AwsSettings, Config, Disagreements};
 use eksnodes_model::eks::ownership::Owner;
-use eksnodes_model::inputs::{Disruption, Draft, Drain};
-use eksnodes_model::value::{Known, Problem};
+use eksnodes_model::inputs::Drain;
+use eksnodes_model::lifecycle::{Event, Progress, Resources};
+use eksnodes_model::state::{State, region_and_account};
+use eksnodes_model::value::Problem;
 use eksnodes_rpc::{Error, Instance, Log, Urn, Value, wire};
 use futures::FutureExt;
 use tokio::sync::OnceCell;
 
 use self::clock::{Cancellation, Clock};
 pub use self::compute::compute;
-use self::handoff::Handoff;
-pub use self::handoff::{LastCall, Notes, Request, Successor};
 pub use self::operation::{DEFAULT_TIMEOUT, LONG_TIMEOUT, Operation};
+pub use self::rollout::RolloutPermit;
 use self::rollout::Rollouts;
-pub use self::rollout::{Handover, Seat};
 use crate::failure::{Failure, Trying};
 use crate::lookups::{CONSULTING, Lookups};
 
+#[derive(Default)]
 pub struct Session {
-    config: Config,
-    drain_variable: Drain,
+    pub config: Config,
     pub default_tags: Option<Value>,
+    pub cancellation: Cancellation,
+    pub rollouts: Rollouts,
+    drain_variable: Drain,
     instance: Instance,
     stack: OnceLock<String>,
     aws_settings: OnceLock<AwsSettings>,
-    has_compared_aws_settings: AtomicBool,
-    pub cancellation: Cancellation,
-    pub handoff: Handoff,
-    pub rollouts: Rollouts,
     lookups: OnceCell<Lookups>,
-    cluster_warnings: Mutex<BTreeSet<String>>,
+    /// For the groups in a region that the provider has left.
+    former_lookups: OnceCell<Lookups>,
+    resources: Mutex<Resources>,
+    /// By cluster.
+    prospects: Mutex<BTreeMap<String, Prospects>>,
+    /// Hashes of what the user need hear only once.
+    said: Mutex<BTreeSet<u64>>,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Session {
@@ -55,21 +65,19 @@ impl Session {
         instance: Instance,
     ) -> Self {
         let stack = instance.urn.as_ref().map_or_else(OnceLock::new, |urn| urn.stack().to_owned().into());
-        let (cancellation, handoff, rollouts, lookups, cluster_warnings) = Default::default();
-        Self {
-            config,
-            drain_variable,
-            default_tags,
-            instance,
-            stack,
-            aws_settings: OnceLock::new(),
-            has_compared_aws_settings: false.into(),
-            cancellation,
-            handoff,
-            rollouts,
-            lookups,
-            cluster_warnings,
-        }
+        Self { config, drain_variable, default_tags, instance, stack, ..Self::default() }
+    }
+
+    pub fn resources(&self) -> MutexGuard<'_, Resources> {
+        locked(&self.resources)
+    }
+
+    pub fn progress(&self, urn: &Urn) -> Progress {
+        self.resources().progress(urn.as_str())
+    }
+
+    pub fn record(&self, urn: &Urn, event: Event) {
+        self.resources().record(urn.as_str(), event);
     }
 
     /// An older engine names the stack only in its resources' URNs.
@@ -85,35 +93,51 @@ impl Session {
 
     /// Set up on first use, so that a run with nothing to do needs no credentials.
     pub async fn lookups(&self) -> Result<&Lookups, Failure> {
-        let with = |aws| Lookups::new(aws, self.config.kubernetes.clone().unwrap_or_default());
-        let set_up = async || {
-            let spare_region = self.aws_settings().and_then(AwsSettings::region);
-            Box::pin(Aws::new(&self.config, spare_region)).await.map(with)
-        };
-        self.lookups.get_or_try_init(set_up).await.trying("set up the AWS clients")
+        self.lookups.get_or_try_init(|| self.sign_in(self.config.clone())).await
     }
 
-    /// Once a run, as soon as it has turned to AWS.
+    /// Those of the region that the group with this `state` is in, if the provider has been set to another.
+    async fn lookups_for(&self, state: &State) -> Result<&Lookups, Failure> {
+        let Some((region, _)) = self.region_move(state) else { return self.lookups().await };
+        let config = Config { region: Some(region.into()), ..self.config.clone() };
+        self.former_lookups.get_or_try_init(|| self.sign_in(config)).await
+    }
+
+    async fn sign_in(&self, config: Config) -> Result<Lookups, Failure> {
+        let aws = Box::pin(Aws::new(&config, self.aws_settings().and_then(AwsSettings::region))).await;
+        Ok(Lookups::new(aws.trying("set up the AWS clients")?, config.kubernetes.unwrap_or_default()))
+    }
+
+    /// From the group's region to the one that the provider's settings name, if those differ. One that comes from the
+    /// shell is no order to move.
+    pub fn region_move<'a>(&'a self, state: &'a State) -> Option<(&'a str, &'a str)> {
+        let home = region_and_account(&state.arn).map(|(region, _)| region);
+        home.zip(self.config.region.as_deref()).filter(|(home, stated)| home != stated)
+    }
+
+    /// Of the stack's settings for pulumi-aws with our own. There are none until the run has turned to AWS.
+    pub fn disagreements(&self) -> Disagreements {
+        let lookups = self.lookups.get().filter(|_| self.instance.is_default() == Some(true));
+        let compare = |lookups: &Lookups| {
+            Some(
+                self.aws_settings()?
+                    .compare(&self.config, lookups.aws.region(), |name| std::env::var(name).ok()),
+            )
+        };
+        lookups.and_then(compare).unwrap_or_default()
+    }
+
     pub async fn warn_of_aws_settings(&self, log: &Log) {
-        if let Some(lookups) = self.lookups.get().filter(|_| self.instance.is_default() == Some(true))
-            && !self.has_compared_aws_settings.swap(true, Ordering::Relaxed)
-            && let Some(settings) = self.aws_settings()
-            && let Some(warning) =
-                settings.warning(&self.config, lookups.aws.region(), |name| std::env::var(name).ok())
-        {
+        if let Some(warning) = self.disagreements().warning().filter(|warning| self.is_news(warning)) {
             log.warn(&warning).await;
         }
-    }
-
-    pub fn stated_region(&self) -> Option<&str> {
-        self.config.region.as_deref()
     }
 
     pub fn owner(&self, urn: &Urn) -> Owner {
         Owner::new(urn.as_str(), self.instance.id.as_deref())
     }
 
-    /// Only a preview gives a new provider no id yet. Nothing else tells Check that it is in one.
+    /// Only a preview gives a new provider no id yet. Nothing else tells Diff that it is in one.
     pub fn is_surely_a_preview(&self) -> bool {
         self.instance.id.as_deref().is_some_and(wire::is_unknown)
     }
@@ -127,23 +151,27 @@ impl Session {
         clock.race(CONSULTING, call.map(Ok)).map(|outcome| outcome?)
     }
 
+    /// A group's `own` settings over the provider's.
+    pub fn chosen_drain(&self, own: Drain) -> Drain {
+        own.or(self.config.drain.unwrap_or_default())
+    }
+
+    /// The same, under the environment's mode.
     pub fn drain(&self, own: Drain) -> Drain {
-        self.drain_variable.or(own).or(self.config.drain.unwrap_or_default())
+        self.drain_variable.or(self.chosen_drain(own))
     }
 
     /// Whether this is the first time in the run.
-    fn is_news(&self, warning: &str) -> bool {
-        self.cluster_warnings.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.into())
-    }
-
-    pub fn max_disruption(&self, draft: &Draft) -> Known<Disruption> {
-        Ok(draft.get("maxDisruption")?.or(self.config.max_disruption).unwrap_or(Disruption::Replace))
+    pub fn is_news(&self, news: impl Hash) -> bool {
+        let mut hasher = DefaultHasher::new();
+        news.hash(&mut hasher);
+        locked(&self.said).insert(hasher.finish())
     }
 
     /// Check, Diff and the preview go over the same inputs, and the user need hear it only once.
     pub async fn warn_once(&self, urn: &Urn, warnings: Vec<Problem>, log: &Log) {
         for warning in warnings.iter().map(Problem::to_string) {
-            if self.handoff.with(urn, |notes| notes.is_news(&warning)) {
+            if self.is_news((urn.as_str(), &warning)) {
                 log.warn(&warning).await;
             }
         }

@@ -1,196 +1,172 @@
-//! What the members of a set share while they take turns.
-//!
-//! Construct registers the canaries one by one, which orders their Creates and Updates. The rest is
-//! settled here, since only a member's own calls know whether it is disturbed, and since the engine
-//! deletes replaced groups last and in no order.
+//! Taking turns in the rollout of a set.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
-use eksnodes_model::inputs::{Drain, Place};
-use eksnodes_model::state::State;
+use eksnodes_model::lifecycle::rollout::{self, Lane, Rollout};
 use eksnodes_rpc::Urn;
-use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore, watch};
+use eksnodes_wait::{Pace, retry};
+use futures::future::try_join_all;
+use tokio::time::Instant;
 
-use crate::failure::Failure;
+use super::locks::{self, Lock};
+use super::{Operation, locked};
+use crate::failure::{Failure, Trying};
+use crate::lookups::LOOKING_UP;
+
+const WAITING: &str = "waiting for its turn in the rollout";
+const FOR_A_TURN: Pace = Pace::growing(Duration::from_millis(20), 0.1, Duration::from_millis(500));
+/// The engine goes straight from a Delete to its Create. If another resource fails in between, it drops the Create
+/// and tells nobody.
+const TIME_FOR_A_CREATE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
-pub struct Rollouts(Mutex<Register>);
-
-#[derive(Default)]
-struct Register {
-    /// Every resource that this run has checked.
-    places: BTreeMap<Urn, Option<Place>>,
-    /// By the members' qualified type and the set's name.
-    sets: BTreeMap<(String, String), Arc<Rollout>>,
-    /// The turns of groups that were deleted first, which last until their successors are there.
-    kept_turns: BTreeMap<Urn, OwnedSemaphorePermit>,
+pub struct Rollouts {
+    /// Those that hold a turn or wait for one. A ticket leaves with its call.
+    tickets: Mutex<Vec<Weak<Ticket>>>,
+    /// The turns of groups that were deleted first, and since when they have been waiting for their Creates.
+    kept: Mutex<BTreeMap<Urn, (Arc<Ticket>, Instant)>>,
+    /// By set: the member that has failed, and the lock that tells other processes of it.
+    failures: Mutex<BTreeMap<String, (Urn, Option<Lock>)>>,
 }
 
-struct Rollout {
-    /// For a group that leaves the set.
-    last_place: Place,
-    /// Closed by the first failure.
-    turns: Arc<Semaphore>,
-    failed_member: OnceLock<String>,
-    /// How many Deletes of each stage are under way.
-    deletions: watch::Sender<BTreeMap<usize, usize>>,
-    /// By stage. It stays locked while one of them is drained.
-    handovers: tokio::sync::Mutex<BTreeMap<usize, Handover>>,
-    earlier_rolls: OnceCell<()>,
+struct Ticket {
+    member: Urn,
+    set: String,
+    lane: Lane,
+    turn: Mutex<Option<Lock>>,
 }
 
-/// A canary that this run has replaced, and whose pods are still on the old group.
-pub struct Handover {
-    pub old: State,
-    pub new: State,
-    pub drain: Drain,
-}
-
-/// One call's part in a rollout.
-pub struct Seat {
-    pub place: Place,
-    urn: Urn,
-    rollout: Arc<Rollout>,
-    turn: OnceLock<OwnedSemaphorePermit>,
-    is_deletion: bool,
-}
-
-impl Register {
-    fn rollout(&mut self, urn: &Urn, place: &Place) -> Arc<Rollout> {
-        let begin = || {
-            let turns = place.max_concurrent.unwrap_or(usize::MAX).clamp(1, Semaphore::MAX_PERMITS);
-            Arc::new(Rollout {
-                last_place: place.of_a_leaver(),
-                turns: Semaphore::new(turns).into(),
-                failed_member: OnceLock::new(),
-                deletions: watch::Sender::default(),
-                handovers: Default::default(),
-                earlier_rolls: OnceCell::new(),
-            })
-        };
-        self.sets.entry((urn.qualified_type().into(), place.set.clone())).or_insert_with(begin).clone()
-    }
-
-    fn seat(&mut self, urn: &Urn, place: Place, is_deletion: bool) -> Seat {
-        let rollout = self.rollout(urn, &place);
-        if is_deletion {
-            rollout.deletions.send_modify(|stages| *stages.entry(place.stage).or_default() += 1);
-        }
-        let turn = self.kept_turns.remove(urn).map(OnceLock::from).unwrap_or_default();
-        Seat { place, urn: urn.clone(), rollout, turn, is_deletion }
-    }
-
-    /// The program's rollout counts if the set is still in it, and the `stored` one if not. A destroy
-    /// checks nothing and has no rollout: its pods would be moved from group to group until none had room.
-    fn place_of_a_leaver(&self, urn: &Urn, stored: Option<Place>) -> Option<Place> {
-        let holds_it = |(kind, set): &(String, String)| {
-            kind == urn.qualified_type()
-                && urn.name().strip_prefix(set).is_some_and(|key| key.starts_with('-'))
-        };
-        let current = self.sets.iter().rfind(|(set, _)| holds_it(set)).map(|(_, it)| it.last_place.clone());
-        current.or(stored.filter(|_| !self.places.is_empty()).map(|place| place.of_a_leaver()))
-    }
+/// One call's part in a rollout. A resource that takes no turns has one too, which never makes it wait.
+pub struct RolloutPermit<'a> {
+    rollouts: &'a Rollouts,
+    member: Urn,
+    rollout: Option<Rollout>,
+    ticket: Option<Arc<Ticket>>,
 }
 
 impl Rollouts {
-    fn register(&self) -> MutexGuard<'_, Register> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn permit(&self, member: &Urn, rollout: Option<Rollout>) -> RolloutPermit<'_> {
+        RolloutPermit { rollouts: self, member: member.clone(), rollout, ticket: None }
     }
 
-    pub fn enrol(&self, urn: &Urn, place: Option<Place>) {
-        let mut register = self.register();
-        if let Some(place) = &place {
-            register.rollout(urn, place);
-        }
-        register.places.insert(urn.clone(), place);
-    }
-
-    /// For a Create or an Update.
-    pub fn seat(&self, urn: &Urn) -> Option<Seat> {
-        let mut register = self.register();
-        let place = register.places.get(urn)?.clone()?;
-        Some(register.seat(urn, place, false))
-    }
-
-    pub fn seat_for_deletion(&self, urn: &Urn, stored: Option<Place>) -> Option<Seat> {
-        let mut register = self.register();
-        let place =
-            register.places.get(urn).cloned().unwrap_or_else(|| register.place_of_a_leaver(urn, stored))?;
-        Some(register.seat(urn, place, true))
-    }
-
-    /// Leaves the turn of a Delete to the Create that follows it.
-    pub fn keep_turn(&self, seat: &mut Seat) {
-        let mut register = self.register();
-        if register.places.contains_key(&seat.urn) {
-            register.kept_turns.extend(seat.turn.take().map(|turn| (seat.urn.clone(), turn)));
+    /// For a Create or an Update. It goes on with the member's kept turn, or after its failure if a hook asks for that.
+    pub fn resume(&self, member: &Urn, rollout: Option<Rollout>) -> RolloutPermit<'_> {
+        locked(&self.failures).retain(|_, (failed, _)| failed != member);
+        RolloutPermit {
+            ticket: locked(&self.kept).remove(member).map(|(it, _)| it),
+            ..self.permit(member, rollout)
         }
     }
 
-    pub fn are_in_one_set(&self, seat: &Seat, other: &Urn) -> bool {
-        let set = self.register().places.get(other).cloned().flatten().map(|place| place.set);
-        other.qualified_type() == seat.urn.qualified_type() && set.as_ref() == Some(&seat.place.set)
+    fn check(&self, set: &str) -> Result<(), Failure> {
+        let is_overdue = |(ticket, since): &&(Arc<Ticket>, Instant)| {
+            ticket.set == set && since.elapsed() > TIME_FOR_A_CREATE
+        };
+        if let Some((member, _)) = locked(&self.failures).get(set) {
+            Err(Failure::RolloutStopped(member.name().into()))
+        } else if let Some((ticket, _)) = locked(&self.kept).values().find(is_overdue) {
+            Err(Failure::RolloutAbandoned(ticket.member.name().into()))
+        } else if locks::is_taken(set)? {
+            Err(Failure::RolloutStopped("another group of the set".into()))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Says whether the `ticket` has its turn now.
+    fn offer_a_turn(&self, ticket: &Ticket) -> Result<bool, Failure> {
+        let Lane { id, limit } = &ticket.lane;
+        let turn =
+            (0..*limit).find_map(|slot| locks::take(&format!("{id}-{slot}")).transpose()).transpose()?;
+        // Only now, since a member that fails says so before it lets go of its turn.
+        self.check(&ticket.set)?;
+        let mut held = locked(&ticket.turn);
+        *held = turn;
+        Ok(held.is_some())
+    }
+
+    fn standing(&self, lane: &Lane) -> String {
+        let tickets = Vec::from_iter(locked(&self.tickets).iter().filter_map(Weak::upgrade));
+        let names = |has_its_turn| {
+            let fitting = tickets
+                .iter()
+                .filter(|it| it.lane.id == lane.id && locked(&it.turn).is_some() == has_its_turn);
+            Vec::from_iter(fitting.map(|ticket| ticket.member.name()))
+        };
+        rollout::standing(&names(true), &names(false))
     }
 }
 
-impl Seat {
-    /// Fails if a member has.
+impl RolloutPermit<'_> {
+    /// For a Delete, which may learn of its rollout only from AWS.
+    pub fn join(&mut self, rollout: Option<Rollout>) {
+        self.rollout = rollout;
+    }
+
+    /// Fails if the rollout has stopped.
     pub fn check(&self) -> Result<(), Failure> {
-        match self.rollout.failed_member.get() {
-            Some(member) => Err(Failure::RolloutStopped(member.clone())),
-            None => Ok(()),
+        self.rollout.iter().try_for_each(|rollout| self.rollouts.check(&rollout.set))
+    }
+
+    /// Before pods are moved in `cluster`. The turn is held until the call ends. Says whether there was one to wait
+    /// for, in which case the `operation` has its whole time ahead again.
+    pub async fn await_turn(
+        &mut self,
+        operation: &mut Operation<'_>,
+        cluster: &str,
+    ) -> Result<bool, Failure> {
+        let Some(rollout) = self.rollout.as_ref().filter(|_| self.ticket.is_none()) else { return Ok(false) };
+        self.check()?;
+        let Some(lane) = &rollout.lane else { return Ok(false) };
+        let (rollouts, waiting) = (self.rollouts, operation.untimed());
+        let ticket = Ticket {
+            member: self.member.clone(),
+            set: rollout.set.clone(),
+            lane: lane.clone(),
+            turn: None.into(),
+        };
+        let ticket = self.ticket.insert(Arc::new(ticket));
+        locked(&rollouts.tickets).push(Arc::downgrade(ticket));
+
+        outwait_earlier_runs(waiting, rollout, cluster).await?;
+        if !rollouts.offer_a_turn(ticket)? {
+            let offer = || async { rollouts.offer_a_turn(ticket) };
+            let turn = retry(FOR_A_TURN, offer, |offer| matches!(offer, Ok(false)));
+            waiting.wait(WAITING, || async { Some(rollouts.standing(lane)) }, turn).await?;
         }
+        operation.log.status(&format!("in the rollout, {}", rollouts.standing(lane))).await;
+        *operation = operation.restarted();
+        Ok(true)
     }
 
-    pub fn is_deletion(&self) -> bool {
-        self.is_deletion
+    /// Leaves the turn of a Delete to the Create that follows it.
+    pub fn keep_turn(&mut self) {
+        let kept = self.ticket.take().map(|ticket| (self.member.clone(), (ticket, Instant::now())));
+        locked(&self.rollouts.kept).extend(kept);
     }
 
-    pub async fn earlier_deletions(&self) {
-        let are_over =
-            |stages: &BTreeMap<usize, usize>| stages.range(..self.place.stage).all(|(_, n)| *n == 0);
-        let _cannot_close = self.rollout.deletions.subscribe().wait_for(are_over).await.map(drop);
-    }
-
-    pub async fn handovers(&self) -> tokio::sync::MutexGuard<'_, BTreeMap<usize, Handover>> {
-        self.rollout.handovers.lock().await
-    }
-
-    pub fn earlier_rolls(&self) -> &OnceCell<()> {
-        &self.rollout.earlier_rolls
-    }
-
-    /// It is held until the call ends.
-    pub async fn turn(&self) -> Result<(), Failure> {
-        if self.turn.get().is_none()
-            && let Ok(turn) = self.rollout.turns.clone().acquire_owned().await
-        {
-            self.turn.get_or_init(|| turn);
-        }
-        self.check()
-    }
-
-    /// Stops the rollout. A failure must do so before it lets go of anything that others wait for.
-    pub fn stop(&self, member: &str) {
-        self.rollout.failed_member.get_or_init(|| member.into());
-        self.rollout.turns.close();
-    }
-
-    /// Ends the call with this `outcome`.
-    pub fn leave<T, E>(seat: Option<Self>, outcome: Result<T, E>) -> Result<T, E> {
-        if let (Some(seat), Err(_)) = (&seat, &outcome) {
-            seat.stop(seat.urn.name());
+    /// Ends the call. A failure stops the rollout.
+    pub fn finish<T, E>(self, outcome: Result<T, E>) -> Result<T, E> {
+        if let (Some(Rollout { set, .. }), Err(_)) = (&self.rollout, &outcome) {
+            let failure = || (self.member.clone(), locks::take(set).ok().flatten());
+            locked(&self.rollouts.failures).entry(set.clone()).or_insert_with(failure);
         }
         outcome
     }
 }
 
-impl Drop for Seat {
-    fn drop(&mut self) {
-        if self.is_deletion {
-            let ended = |stages: &mut BTreeMap<_, usize>| stages.get_mut(&self.place.stage).map(|n| *n -= 1);
-            self.rollout.deletions.send_if_modified(|stages| ended(stages).is_some());
-        }
-    }
+async fn outwait_earlier_runs(
+    operation: Operation<'_>,
+    rollout: &Rollout,
+    cluster: &str,
+) -> Result<(), Failure> {
+    let groups = async { operation.lookups.groups(cluster).await.trying(LOOKING_UP) };
+    let groups = operation.clock.race(WAITING, groups).await?;
+    let busy = rollout.left_busy(groups.all());
+    let Some(first) = busy.first() else { return Ok(()) };
+    let rests = try_join_all(Vec::from_iter(busy.iter().map(|group| operation.lookups.rest(group.id()))));
+    let why = || async { Some(format!("an earlier run has left EKS at work on {}", first.name)) };
+    operation.wait(WAITING, why, async { rests.await.map(drop).trying(LOOKING_UP) }).await
 }

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use eksnodes_sim::{Operation, seed};
+use eksnodes_sim::{Operation, Options, seed};
 use serde_json::{Value, json};
 
 use crate::harness::{Scenario, with};
@@ -88,8 +88,8 @@ fn the_limit_delays_no_creation_and_no_edit_in_place_and_a_failure_stops_those_w
 
 #[test]
 fn a_roll_that_an_interrupted_run_left_going_counts() {
-    let scenario = deployed(Scenario::new(), json!({"maxConcurrent": 1}));
-    let mut edited = fleet(json!({}), json!({"maxConcurrent": 1}));
+    let scenario = deployed(Scenario::new(), staged());
+    let mut edited = fleet(json!({}), staged());
     edited["groups"]["web"] = json!({"diskSize": 100});
     scenario.aws.hold(Operation::VersionUpdate);
     let mut run = scenario.declare_set(&edited).up_until("rolling the nodes");
@@ -98,7 +98,7 @@ fn a_roll_that_an_interrupted_run_left_going_counts() {
 
     edited["groups"]["canary"] = json!({"diskSize": 100});
     let mut run = scenario.declare_set(&edited).up_until(WAITING);
-    run.wait_for_output(&format!("{WAITING}, "));
+    run.wait_for_output("an earlier run has left EKS at work on nodes-web");
     assert_eq!(scenario.members_in(ROLL), ["web"]);
     scenario.aws.release();
     run.finish().succeeded();
@@ -106,7 +106,7 @@ fn a_roll_that_an_interrupted_run_left_going_counts() {
 }
 
 #[test]
-fn replaced_and_removed_groups_are_deleted_in_order_and_a_destroy_takes_all_at_once() {
+fn replaced_and_removed_groups_are_deleted_one_at_a_time_and_a_destroy_takes_all_at_once() {
     let rollout = json!({"first": ["data-us-west-2b", "data"], "maxConcurrent": 1});
     let scenario = deployed(Scenario::new(), rollout.clone());
     let mut edited = fleet(json!({"capacityType": "SPOT"}), rollout);
@@ -115,7 +115,7 @@ fn replaced_and_removed_groups_are_deleted_in_order_and_a_destroy_takes_all_at_o
     scenario.declare_set(&edited).run(&["up", "--parallel", "8"]).succeeded();
     let canaries = ["data-us-west-2b", "data-us-west-2a"];
     assert_eq!(scenario.members_in("CreateNodegroup"), [canaries[0], canaries[1], "canary"]);
-    assert_eq!(scenario.members_in("DeleteNodegroup")[..2], canaries);
+    assert_eq!(scenario.members_in("DeleteNodegroup").len(), 4);
     assert_one_at_a_time(&scenario, "DeleteNodegroup", "DescribeNodegroup");
     scenario.assert_converged();
 
@@ -139,4 +139,30 @@ fn a_group_that_is_deleted_first_is_back_before_the_next_one_goes() {
     scenario.declare_set(&named("SPOT")).up().succeeded();
     let writes = Vec::from_iter(scenario.aws.writes().into_iter().map(|call| call.action));
     assert_eq!(writes, [["DeleteNodegroup", "CreateNodegroup", "UntagResource"]; 2].concat());
+}
+
+#[test]
+fn the_limit_holds_in_the_run_that_moves_the_set_to_another_provider() {
+    let scenario = deployed(Scenario::new(), staged());
+    let mut edited = fleet(json!({"capacityType": "SPOT"}), staged());
+    edited["provider"] = "second".into();
+    edited["groups"].as_object_mut().unwrap().remove("web");
+    scenario.declare_set(&edited).run(&["up", "--parallel", "8"]).succeeded();
+    let deletions = scenario.aws.calls("DeleteNodegroup");
+    assert_eq!(Vec::from_iter(deletions.iter().map(|call| call.under_way.len())), [0; 4]);
+    scenario.assert_converged();
+}
+
+#[test]
+fn at_the_quota_the_command_in_the_error_makes_room() {
+    let scenario = Scenario::with_options(Options { group_quota: 6, ..Options::default() });
+    let scenario = deployed(scenario, json!({}));
+    let refused = scenario.declare_set(&fleet(json!({"capacityType": "SPOT"}), json!({}))).up().failed();
+    let command =
+        refused.stdout.lines().find_map(|line| line.trim().strip_prefix("pulumi up --target")).unwrap();
+    let command = format!("up --target{}", command.replace('\'', ""));
+    scenario.run(&Vec::from_iter(command.split(' '))).succeeded();
+    scenario.up().succeeded();
+    assert!(scenario.aws.node_groups().iter().all(|group| group.capacity_type == "SPOT"));
+    scenario.assert_converged();
 }

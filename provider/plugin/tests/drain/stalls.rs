@@ -7,6 +7,7 @@ use crate::bed::{
     Bed, DISCOVERY_TAGS, best_effort, impatient, kubelets, ledger, on_spot, set_mode_variable, sized,
     wait_until, web, while_running,
 };
+use crate::grpc::mishaps::with_enough_time;
 use crate::grpc::mishaps::{has_stalled, meanwhile};
 use crate::grpc::{Plugin, Stack, assert_mentions, with};
 
@@ -161,9 +162,11 @@ fn ctrl_c_says_that_it_stopped_the_wait_for_ready_nodes() {
 #[test]
 fn the_resources_timeout_holds_for_the_whole_drain_and_ends_no_node_even_under_best_effort() {
     let (bed, mut stack) = stalled();
-    stack.timeout = 4.0;
-
-    stack.up(&on_spot(&best_effort(&sized(2)))).failed_with(&["timed out"]);
+    with_enough_time(|seconds| {
+        stack.timeout = seconds;
+        let outcome = stack.up(&on_spot(&best_effort(&sized(2)))).failed_with(&["timed out"]);
+        outcome.error.unwrap().contains("draining the nodes")
+    });
     assert_both_serve(&bed, &stack);
 }
 

@@ -120,11 +120,11 @@ fn a_delete_takes_seven_and_its_poll() {
     // That the group is gone is read twice.
     let removal =
         ["eks:DeleteNodegroup", POLL, POLL, "ec2:DescribeLaunchTemplates", "ec2:DeleteLaunchTemplate"];
-    // The listings follow the first deletion, and read each group that is left, in any of four clusters.
+    // The listings read each group once, in any of four clusters.
     let other_clusters =
         ["eks:ListClusters", "eks:ListNodegroups", "eks:ListNodegroups", "eks:ListNodegroups"];
     let listings =
-        [&LISTINGS[..], &["eks:DescribeCluster"], &other_clusters, &["eks:DescribeNodegroup"; GROUPS - 1]]
+        [&LISTINGS[..], &["eks:DescribeCluster"], &other_clusters, &["eks:DescribeNodegroup"; GROUPS]]
             .concat();
     assert_calls(&fleet, &[&OBSERVATION[..], &removal].concat(), &listings);
 }

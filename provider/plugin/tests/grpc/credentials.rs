@@ -7,11 +7,13 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use eksnodes_sim::{Options, Pace, Simulator, seed};
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use rustls::{ServerConnection, StreamOwned};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
+use crate::harness::kubernetes::self_signed;
+use crate::harness::mishaps::with_enough_time;
 use crate::harness::{Plugin, Stack, secret, with};
 
 const ROLE: &str = "arn:aws:iam::123456789012:role/deployer";
@@ -159,20 +161,20 @@ fn a_role_is_assumed_once_a_run() {
 
 #[test]
 fn a_session_that_ends_in_mid_wait_is_renewed() {
-    let (session_length, pace) = (Some(Duration::from_secs(3)), Pace::Clock(Duration::from_secs(5)));
-    let mut stack = Stack::with_options(Options { session_length, pace, ..Options::default() });
-    stack.config["assumeRole"] = json!({"roleArn": ROLE});
-    stack.up(&json!({})).succeeded();
-    assert!(stack.aws.calls("AssumeRole").len() > 1);
+    with_enough_time(|seconds| {
+        // An expiry is in whole seconds, and the creation lasts until the first session is surely over.
+        let length = Duration::from_secs_f64(seconds + 1.0);
+        let options =
+            Options { session_length: Some(length), pace: Pace::Clock(length), ..Options::default() };
+        let mut stack = Stack::with_options(options);
+        stack.config["assumeRole"] = json!({"roleArn": ROLE});
+        stack.up(&json!({})).error.is_none() && stack.aws.calls("AssumeRole").len() > 1
+    });
 }
 
 /// Serves the simulator under a certificate that nobody trusts. Gives the URL, and that certificate.
 fn behind_tls(aws: &Simulator) -> (String, String) {
-    let own = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
-    let key = own.signing_key.serialize_der().try_into().unwrap();
-    let tls = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-    let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let tls = Arc::new(tls.with_single_cert(vec![own.cert.der().clone()], key).unwrap());
+    let (tls, certificate) = self_signed();
     let (listener, target) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), aws.endpoint().replace("http://", ""));
     let url = format!("https://{}", listener.local_addr().unwrap());
@@ -183,7 +185,7 @@ fn behind_tls(aws: &Simulator) -> (String, String) {
             thread::spawn(move || relay(StreamOwned::new(tls, client), server));
         }
     });
-    (url, own.cert.pem())
+    (url, certificate)
 }
 
 fn relay(mut client: StreamOwned<ServerConnection, TcpStream>, mut server: TcpStream) -> io::Result<()> {

@@ -3,7 +3,7 @@
 use eksnodes_sim::{Effect, Failure, Fault, Operation, Service, seed};
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Op, Stack, add_version, assert_mentions, by_hand, with};
+use crate::harness::{Op, Stack, add_version, assert_mentions, by_hand, required, with};
 
 fn sized(disk_size: u32) -> Json {
     json!({"enableIMDSv2": true, "diskSize": disk_size})
@@ -236,7 +236,6 @@ fn being_locked_out_or_elsewhere_is_never_taken_for_gone() {
     for (config, effect, told) in [
         (json!({}), Some(Effect::ExpiredCredentials), "Renew the AWS credentials"),
         (json!({}), Some(Effect::AccessDenied), "Allow that action"),
-        (json!({"region": "eu-west-1"}), None, "back at us-west-2. If that changes its configuration"),
         (
             json!({"accessKey": seed::OTHER_ACCOUNT_ACCESS_KEY, "secretKey": "x"}),
             None,
@@ -250,6 +249,13 @@ fn being_locked_out_or_elsewhere_is_never_taken_for_gone() {
         stack.aws.clear_faults();
     }
     stack.config = here;
+    stack.variables = vec![("AWS_REGION", "eu-west-1".into())];
+    stack.restart_plugin();
+    for outcome in [stack.refresh(), stack.destroy(), stack.preview(&sized(30))] {
+        outcome.failed_with(&["back at region us-west-2. If that changes its configuration"]);
+    }
+    stack.variables.clear();
+    stack.restart_plugin();
     stack.assert_settled(&sized(20));
 }
 
@@ -289,4 +295,26 @@ fn resuming_a_group_keeps_what_the_autoscaler_and_others_have_done_to_it() {
     stack.deploy(&spot);
     let group = stack.group();
     assert_eq!((group.arn, group.nodes.len(), group.tags.contains_key("theirs")), (pending.arn, 10, true));
+}
+
+/// An `onError` hook can ask for a failed Create to be tried again. Engines do that as an Update with no Check, or as
+/// a second Create, and forget the first group unless that call gives them one.
+#[test]
+fn a_create_that_a_hook_retries_loses_no_group() {
+    for is_an_update in [true, false] {
+        let mut stack = Stack::new();
+        stack.aws.fail_next(Operation::Create, "NodeCreationFailure");
+        let outcome = stack.run(|stack, outcome| {
+            let inputs = stack.check(&json!({}), &with(&required(), sized(20)))?;
+            assert!(stack.create(inputs.clone(), false, outcome).is_err());
+            match stack.resource.take().unwrap() {
+                failed if is_an_update => stack.update(failed, inputs, false, outcome),
+                _ => stack.create(inputs, false, outcome),
+            }
+        });
+        assert_eq!(outcome.error.is_some(), is_an_update, "{:?}", outcome.error);
+        assert_eq!((stack.resource.is_some(), stack.aws.node_groups().len()), (true, 1));
+        stack.up(&sized(20)).succeeded();
+        assert_eq!((stack.aws.node_groups().len(), stack.aws.launch_templates().len()), (1, 1));
+    }
 }

@@ -14,8 +14,8 @@ use fastrand::Rng;
 use serde_json::{Value as Json, json};
 use tonic::{Code, Response, Status};
 
+use crate::harness::construct::Monitor;
 use crate::harness::{Stack, UNKNOWN, encode, required, secret, with};
-use crate::sets::Monitor;
 
 const ROUNDS: u64 = 240;
 /// In every secret text, and in no other.

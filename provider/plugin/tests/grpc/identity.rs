@@ -71,15 +71,17 @@ fn replaces_beside_a_twin((moved, go): Move, (way, replace): Way) {
 
 #[test]
 fn a_replacement_whose_state_was_shown_keeps_our_size_and_system_after_any_move() {
-    for moved in MOVES {
+    for moved in [STAYING, STACK_RENAME] {
         WITH_STATE.into_iter().for_each(|way| replaces_beside_a_twin(moved, way));
     }
-    WITH_STATE[..2].iter().for_each(|way| replaces_beside_a_twin(NEW_PROVIDER, *way));
+    for moved in [ALIAS, NEW_PROVIDER] {
+        WITH_STATE[..2].iter().for_each(|way| replaces_beside_a_twin(moved, *way));
+    }
 }
 
 #[test]
-fn replace_keeps_our_size_and_system_after_a_rename() {
-    MOVES.into_iter().for_each(|moved| replaces_beside_a_twin(moved, FORCED));
+fn replace_keeps_our_size_and_system_after_a_stack_rename() {
+    [STAYING, STACK_RENAME].into_iter().for_each(|moved| replaces_beside_a_twin(moved, FORCED));
 }
 
 /// The new provider's calls are exactly those of a twin stack's first deployment.
@@ -130,17 +132,43 @@ fn replace_with_an_alias_keeps_the_old_group_if_the_new_one_has_lost_its_system(
     stack.up(&bare).failed_with(&[&old.name]);
     assert_untouched(&stack, &old);
 
-    stack.up(&elastic(json!({"operatingSystem": "Bottlerocket"}))).succeeded();
+    let sizes = json!({"minSize": 1, "maxSize": 20, "desiredSize": 15});
+    stack.up(&elastic(json!({"operatingSystem": "Bottlerocket", "scalingConfig": sizes}))).succeeded();
     assert_succeeds(&stack, &old);
 }
 
 #[test]
-fn a_resource_that_takes_anothers_place_with_other_inputs_is_not_grown_to_its_size() {
+fn replace_with_an_alias_keeps_the_old_group_until_the_program_has_said_the_size() {
     let mut stack = grown(&elastic(json!({})));
+    let old = stack.group();
     // The engine's calls are those for one resource that comes and another that goes.
     stack.alias("others");
-    stack.replace(&elastic(json!({"labels": {"workload": "batch"}}))).succeeded();
-    assert_eq!((stack.group().nodes.len(), stack.aws.node_groups().len()), (2, 1));
+    stack.replace(&elastic(json!({}))).failed_with(&[
+        "has fewer nodes",
+        "run `pulumi up` again",
+        "desiredSize: 15",
+    ]);
+    stack.up(&elastic(json!({}))).failed_with(&["Set scalingConfig"]);
+    assert_untouched(&stack, &old);
+
+    stack
+        .up(&elastic(json!({"scalingConfig": {"minSize": 1, "maxSize": 20, "desiredSize": 15}})))
+        .succeeded();
+    assert_succeeds(&stack, &old);
+}
+
+#[test]
+fn replace_with_an_alias_deletes_nothing_first() {
+    let mut stack = grown(&elastic(json!({})));
+    let old = stack.group();
+    stack.alias("others");
+    stack.delete_before_replace = Some(true);
+    stack.replace(&elastic(json!({}))).failed_with(&["use two runs"]);
+    assert_eq!(stack.written(), [""; 0]);
+
+    stack.up(&elastic(json!({}))).succeeded();
+    stack.replace(&elastic(json!({}))).succeeded();
+    assert_succeeds(&stack, &old);
 }
 
 #[test]
@@ -149,8 +177,8 @@ fn a_successor_that_fails_never_costs_the_old_group() {
     for (moved, go) in MOVES {
         for (way, replace) in [despite_errors, WITH_STATE[1]] {
             println!("{moved}, then {way}");
-            let program = elastic(json!({}));
-            let mut stack = grown(&program);
+            let program = elastic(json!({"scalingConfig": {"minSize": 1, "maxSize": 20, "desiredSize": 15}}));
+            let mut stack = Stack::deployed(&program);
             let old = stack.group();
             go(&mut stack);
             stack.aws.fail_next(Operation::Create, "NodeCreationFailure");
@@ -207,19 +235,36 @@ fn where_two_groups_could_be_the_predecessor_create_names_them_and_a_refresh_set
 #[test]
 fn a_group_that_could_not_be_read_is_not_taken_for_no_predecessor() {
     for action in ["ListNodegroups", "DescribeNodegroup", "DescribeAutoScalingGroups"] {
-        for effect in [Effect::AccessDenied, Effect::error("ServerException")] {
+        // A group that IAM hides from the listing passes for another's, which the next test is about.
+        let denied = (action != "DescribeNodegroup").then_some(Effect::AccessDenied);
+        for effect in denied.into_iter().chain([Effect::error("ServerException")]) {
             println!("{action}: {effect:?}");
             let mut stack = grown(&elastic(json!({})));
-            stack.aws.inject(Fault::on(action, effect));
-            stack.replace(&elastic(json!({})));
-            assert!(stack.aws.node_groups().iter().any(|group| group.nodes.len() == 15));
+            let old = stack.group();
+            stack.aws.inject(Fault::on(action, effect).always());
+            stack.replace(&elastic(json!({}))).failed_with(&[action]);
+            assert_eq!((stack.written(), stack.group().arn), (vec![], old.arn));
         }
     }
 }
 
 #[test]
+fn a_group_that_create_could_not_see_is_kept_until_the_program_has_said_its_size() {
+    let mut stack = grown(&elastic(json!({})));
+    let old = stack.group();
+    stack.aws.inject(Fault::on("DescribeNodegroup", Effect::AccessDenied));
+    stack.replace(&elastic(json!({}))).failed_with(&[&old.name, "Set scalingConfig", "desiredSize: 15"]);
+    assert_untouched(&stack, &old);
+    stack
+        .up(&elastic(json!({"scalingConfig": {"minSize": 1, "maxSize": 20, "desiredSize": 15}})))
+        .succeeded();
+    assert_succeeds(&stack, &old);
+}
+
+#[test]
 fn a_group_of_the_last_release_is_replaced_at_its_size_and_deleted_whole() {
-    let cases = [(STAYING, FORCED), (STACK_RENAME, FORCED), (ALIAS, WITH_STATE[1]), (STAYING, WITH_STATE[0])];
+    let cases =
+        [(STAYING, FORCED), (STACK_RENAME, WITH_STATE[2]), (ALIAS, WITH_STATE[1]), (STAYING, WITH_STATE[0])];
     for ((moved, go), (way, replace)) in cases {
         println!("{moved}, then {way}");
         let (mut stack, program) = left_by("0.1.0", "rolled");
@@ -330,10 +375,10 @@ fn replace_never_reports_success_for_the_group_that_it_was_to_replace() {
     let program = elastic(json!({}));
     let mut stack = still_marked(&program);
     let old = stack.group();
-    if stack.replace(&program).error.is_some() {
-        assert_eq!(now(&stack, &old).map(|it| it.nodes.len()), Some(15));
-        stack.replace(&program).succeeded();
-    }
+    stack.replace(&program).failed_with(&["was not replaced", "Run `pulumi up`, and then replace"]);
+    assert_eq!(now(&stack, &old).map(|it| it.nodes.len()), Some(15));
+    stack.up(&program).succeeded();
+    stack.replace(&program).succeeded();
     assert_succeeds(&stack, &old);
     stack.assert_settled(&program);
 }
@@ -350,4 +395,26 @@ fn a_group_that_is_still_marked_outlives_a_successor_that_fails() {
         stack.up(&spot(json!({}))).succeeded();
         assert_succeeds(&stack, &old);
     }
+}
+
+#[test]
+fn a_name_that_a_replaced_group_still_holds_costs_no_group_and_has_a_way_out() {
+    let named =
+        |name: &str, more| with(&elastic(more), json!({"nodeGroupName": name, "maxDisruption": "Outage"}));
+    let (green, blue_again) = (named("green", json!({})), named("blue", json!({"capacityType": "SPOT"})));
+    let mut stack = Stack::deployed(&named("blue", json!({})));
+    stack.aws.inject(Fault::on("DeleteNodegroup", Effect::AccessDenied));
+    stack.up(&green).failed_with(&["DeleteNodegroup"]);
+
+    stack.assert_refused(&blue_again, &["Pulumi has yet to delete it", "with the inputs of green"]);
+    stack.aws.clear_journal();
+    stack.delete_before_replace = Some(true);
+    for command in [Stack::up, Stack::replace] {
+        command(&mut stack, &blue_again).failed_with(&["it was kept"]);
+        assert_eq!(stack.written(), [""; 0]);
+    }
+    stack.delete_before_replace = None;
+    stack.up(&green).succeeded();
+    stack.up(&blue_again).succeeded();
+    assert_eq!(Vec::from_iter(stack.aws.node_groups().into_iter().map(|it| it.name)), ["blue"]);
 }

@@ -193,3 +193,19 @@ fn a_move_that_was_refused_is_still_a_move_when_the_engine_has_stored_the_new_pr
     (stack.provider_id, stack.config) = ("provider-2".into(), in_region("us-wset-2"));
     stack.assert_refused(&program, &["maxDisruption is InPlace", "from us-west-2 to us-wset-2"]);
 }
+
+#[test]
+fn first_naming_another_region_is_a_move() {
+    let mut stack = Stack::deployed(&elastic(json!({})));
+    stack.config = in_region("us-west-1");
+    stack.assert_refused(&elastic(limit("Roll")), &["maxDisruption is Roll", "from us-west-2 to us-west-1"]);
+    let preview = stack.preview(&elastic(json!({}))).succeeded();
+    assert_eq!(preview.op, Op::Replace);
+    stack.delete_before_replace = Some(true);
+    stack.up(&elastic(json!({}))).failed_with(&["it was kept", "no cluster named demo"]);
+
+    // The provider has been changed in place, so it is the new one that must reach the old group.
+    stack.refresh().succeeded();
+    stack.destroy().succeeded();
+    assert!(stack.aws.node_groups().is_empty() && stack.aws.launch_templates().is_empty());
+}

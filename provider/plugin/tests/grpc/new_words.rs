@@ -161,8 +161,25 @@ fn an_update_with_a_new_status_or_type_is_waited_for() {
     stack.aws.inject(Fault::on("UpdateNodegroupConfig", Effect::reword("/update/type", "LabelUpdate")));
     stack.aws.inject(Fault::on("DescribeUpdate", Effect::reword("/update/status", "Verifying")).times(2));
     let outcome = stack.up(&json!({"labels": {"a": "b"}})).succeeded();
-    assert_mentions(&outcome.statuses.concat(), &["Verifying"]);
-    assert_eq!(stack.aws.calls("DescribeUpdate").len(), 3);
+    assert_mentions(&outcome.warnings, &["the status Verifying"]);
+    assert_eq!(stack.group().labels["a"], "b");
+}
+
+#[test]
+fn the_groups_own_status_ends_the_wait_for_an_update_with_a_new_one() {
+    for has_taken_effect in [true, false] {
+        let mut stack = Stack::deployed(&json!({"version": "1.32"}));
+        if !has_taken_effect {
+            stack.aws.fail_next(Operation::VersionUpdate, "Unknown");
+        }
+        let ended = json!({"id": "some-id", "status": "RolledBack", "type": "VersionUpdate"});
+        stack.aws.inject(Fault::on("DescribeUpdate", Effect::reword("/update", ended)).always());
+        let outcome = stack.up(&json!({"version": "1.33"}));
+        assert_mentions(&outcome.warnings, &["the status RolledBack"]);
+        let error = outcome.error.unwrap_or_default();
+        assert_eq!(error.contains("with the status RolledBack"), !has_taken_effect, "{error}");
+        assert_eq!(stack.aws.calls("UpdateNodegroupVersion").len(), 1);
+    }
 }
 
 #[test]

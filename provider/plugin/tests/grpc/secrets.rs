@@ -3,7 +3,7 @@
 use eksnodes_sim::{Effect, Fault, Operation, seed};
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Op, Stack, assert_mentions, by_hand, secret, with};
+use crate::harness::{Op, Stack, assert_mentions, by_hand, required, secret, with};
 
 /// What Pulumi would store or show in the clear.
 pub fn in_the_clear(json: &Json) -> String {
@@ -225,4 +225,37 @@ fn a_secret_of_one_letter_garbles_nothing() {
     let labels = json!({"labels": {"tier": secret("a")}});
     let warnings = Stack::deployed(&labels).deploy(&with(&labels, json!({"enableIMDSv2": true}))).warnings;
     assert_mentions(&warnings, &["needs a launch template, which EKS cannot add to a group"]);
+}
+
+#[test]
+fn a_secret_that_the_group_has_kept_stays_one_under_replace() {
+    let subnets = json!([seed::SUBNETS[1]]);
+    let (plain, secretive) =
+        (json!({"subnetIds": subnets}), json!({"subnetIds": secret(subnets), "version": secret("1.32")}));
+    for history in [vec![secretive.clone()], vec![with(&plain, json!({"version": "1.32"})), secretive]] {
+        let mut stack = Stack::new();
+        history.iter().chain([&json!({})]).for_each(|inputs| drop(stack.deploy(inputs)));
+        for _ in 0..2 {
+            let outcome = stack.replace(&json!({})).succeeded();
+            let shown = in_the_clear(&stack.resource.as_ref().unwrap().outputs)
+                + &outcome.warnings
+                + &outcome.notices;
+            assert!(!shown.contains(seed::SUBNETS[1]) && !shown.contains("1.32"), "{shown}");
+            assert_eq!(stack.group().subnets, [seed::SUBNETS[1]]);
+        }
+    }
+}
+
+#[test]
+fn one_groups_secret_is_masked_in_anothers_messages() {
+    let mut stack = Stack::new();
+    stack.aws.inject(Fault::on("CreateNodegroup", Effect::error("hunter2Exception")));
+    let outcome = stack.run(|stack, outcome| {
+        let mut other = stack.clone();
+        other.urn += "-other";
+        other.check(&json!({}), &with(&required(), json!({"labels": {"a": secret("hunter2")}})))?;
+        let inputs = stack.check(&json!({}), &required())?;
+        stack.create(inputs, false, outcome)
+    });
+    outcome.failed_with(&["[secret]Exception"]);
 }

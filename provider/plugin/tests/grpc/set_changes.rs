@@ -4,8 +4,9 @@ use eksnodes_rpc::pb::{self, alias::Alias};
 use eksnodes_sim::seed;
 use serde_json::{Value as Json, json};
 
+use crate::harness::construct::{Monitor, Set, inputs};
 use crate::harness::{Outcome, Stack, UNKNOWN, assert_mentions, make_template, required, secret, with};
-use crate::sets::{Monitor, Set, inputs, output};
+use crate::sets::output;
 
 const TYPES: &str = "eksnodes:index:NodeGroupSet$eksnodes:index:ManagedNodeGroup";
 

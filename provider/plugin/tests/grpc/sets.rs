@@ -1,97 +1,20 @@
 //! `NodeGroupSet`: what Construct registers, and what its members then do.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use eksnodes_rpc::pb;
 use eksnodes_rpc::pb::construct_request::{CustomTimeouts, PropertyDependencies};
-use eksnodes_rpc::pb::resource_monitor_server::ResourceMonitor;
-use eksnodes_rpc::pb::{self, RegisterResourceRequest};
 use eksnodes_sim::seed;
 use serde_json::{Value as Json, json};
 use tokio::sync::Barrier;
-use tonic::{Request, Response, Status};
 
-use crate::harness::{Op, Outcome, Stack, UNKNOWN, assert_mentions, decode, encode_verbatim, secret, with};
-
-#[derive(Clone, Default)]
-pub struct Monitor {
-    registered: Arc<Mutex<BTreeMap<String, RegisterResourceRequest>>>,
-    /// No child is answered until this many have been registered.
-    quorum: Option<Arc<Barrier>>,
-}
-
-#[tonic::async_trait]
-impl ResourceMonitor for Monitor {
-    async fn register_resource(
-        &self,
-        request: Request<RegisterResourceRequest>,
-    ) -> Result<Response<pb::RegisterResourceResponse>, Status> {
-        let request = request.into_inner();
-        if let Some(quorum) = self.quorum.as_ref().filter(|_| request.custom) {
-            quorum.wait().await;
-        }
-        let answer = pb::RegisterResourceResponse { urn: format!("urn:{}", request.name), id: String::new() };
-        self.registered.lock().unwrap().insert(request.name.clone(), request);
-        Ok(Response::new(answer))
-    }
-
-    async fn register_resource_outputs(
-        &self,
-        _: Request<pb::RegisterResourceOutputsRequest>,
-    ) -> Result<Response<()>, Status> {
-        Ok(Response::new(()))
-    }
-}
-
-pub struct Set {
-    pub outcome: Outcome,
-    registered: BTreeMap<String, RegisterResourceRequest>,
-}
-
-impl Set {
-    pub fn of(defaults: Json, groups: Json) -> Self {
-        Self::construct(&inputs(defaults, groups), pb::ConstructRequest::default(), Monitor::default())
-    }
-
-    pub fn construct(inputs: &Json, options: pb::ConstructRequest, monitor: Monitor) -> Self {
-        let outcome = Stack::new().run(|stack, outcome| {
-            let request = pb::ConstructRequest {
-                monitor_endpoint: stack.plugin.serve_monitor(monitor.clone()),
-                r#type: "eksnodes:index:NodeGroupSet".into(),
-                name: "set".into(),
-                inputs: encode_verbatim(inputs),
-                ..options
-            };
-            let answer = stack.plugin.call(async |client| client.construct(request).await);
-            outcome.outputs = decode(answer.map_err(|status| status.message().to_owned())?.state);
-            Ok(())
-        });
-        Self { outcome, registered: monitor.registered.lock().unwrap().clone() }
-    }
-
-    #[track_caller]
-    pub fn child(&self, key: &str) -> &RegisterResourceRequest {
-        assert_eq!(self.outcome.error, None);
-        &self.registered[&format!("set-{key}")]
-    }
-
-    #[track_caller]
-    pub fn inputs_of(&self, key: &str) -> Json {
-        decode(self.child(key).object.clone())
-    }
-}
-
-pub fn inputs(defaults: Json, groups: Json) -> Json {
-    let defaults = with(&json!({"nodeRoleArn": seed::NODE_ROLE}), defaults);
-    json!({"clusterName": seed::CLUSTER, "defaults": defaults, "groups": groups})
-}
+use crate::harness::construct::{Monitor, Set, inputs};
+use crate::harness::{Op, Stack, UNKNOWN, assert_mentions, secret, with};
 
 /// The inputs that a set gives each of its members, by the member's resource name.
 pub fn members(defaults: &Json, groups: &Json) -> BTreeMap<String, Json> {
-    let set = Set::of(defaults.clone(), groups.clone());
-    set.outcome.succeeded();
-    let members = set.registered.into_iter().filter(|(_, request)| request.custom);
-    members.map(|(name, request)| (name, decode(request.object))).collect()
+    Set::of(defaults.clone(), groups.clone()).members().unwrap()
 }
 
 /// `value` as the output of the resource `urn`.
@@ -365,4 +288,19 @@ fn members_register_together_and_inherit_the_options() {
     assert_eq!(child.custom_timeouts.as_ref().unwrap().update, "90m");
     assert_eq!(child.ignore_changes, ["labels", "diskSize", "scalingConfig.desiredSize"]);
     assert_eq!(set.child("b").ignore_changes, ["labels", "version", "scalingConfig.desiredSize"]);
+}
+
+#[test]
+fn the_options_that_order_a_replacement_reach_every_member() {
+    let trigger = Some(prost_types::Value::from("january".to_owned()));
+    let options = pb::ConstructRequest {
+        replace_with: vec!["urn:key".into()],
+        replacement_trigger: trigger.clone(),
+        ..Default::default()
+    };
+    let set = Set::construct(&inputs(json!({}), json!({"web": {}})), options, Monitor::default());
+    assert_eq!(
+        (&set.child("web").replace_with, &set.child("web").replacement_trigger),
+        (&vec!["urn:key".into()], &trigger)
+    );
 }

@@ -184,7 +184,7 @@ fn an_update_that_eks_does_not_show_yet_is_waited_for() {
 }
 
 #[test]
-fn a_long_wait_shows_its_phase_the_time_and_the_nodes() {
+fn a_long_wait_shows_its_phase_and_the_nodes() {
     let mut stack = Stack::deployed(&json!({"version": "1.32"}));
     stack.aws.hold(Operation::VersionUpdate);
     let (plugin, aws) = (stack.plugin.clone(), stack.aws.clone());
@@ -195,7 +195,5 @@ fn a_long_wait_shows_its_phase_the_time_and_the_nodes() {
         });
         stack.up(&json!({"version": "1.33"})).succeeded()
     });
-    assert_eq!(outcome.statuses[0], "rolling the nodes");
-    assert!(outcome.statuses[1].starts_with("rolling the nodes, "), "{:?}", outcome.statuses);
-    assert!(outcome.statuses[1].ends_with("s, 2 of 2 nodes in service"), "{:?}", outcome.statuses);
+    assert_eq!(outcome.statuses[..2], ["rolling the nodes", "rolling the nodes: 2 of 2 nodes in service"]);
 }

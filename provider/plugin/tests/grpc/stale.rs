@@ -135,15 +135,19 @@ fn half_a_reply_is_asked_for_again() {
 
 #[test]
 fn a_replacement_keeps_the_live_size_through_one_not_found() {
-    let commands: [fn(&mut Stack) -> Outcome; 2] =
-        [|stack| stack.up(&spot(json!({}))), |stack| stack.replace(&elastic(json!({})))];
-    for command in commands {
+    type Command = fn(&mut Stack) -> Outcome;
+    let commands: [(&[&str], Command); 2] = [
+        (&GROUP, |stack| stack.up(&spot(json!({})))),
+        // If the list itself leaves the group out, its Delete refuses, as a test of identity shows.
+        (&["DescribeNodegroup", "DescribeAutoScalingGroups"], |stack| stack.replace(&elastic(json!({})))),
+    ];
+    for (actions, command) in commands {
         let verify = |stack: &mut Stack, outcome: Outcome| {
             outcome.succeeded();
             let counts = (stack.aws.node_groups().len(), stack.aws.launch_templates().len());
             assert_eq!((stack.group().nodes.len(), counts), (15, (1, 1)));
         };
-        at_each_call(&GROUP, &Effect::Missing, || grown(&elastic(json!({}))), command, verify);
+        at_each_call(actions, &Effect::Missing, || grown(&elastic(json!({}))), command, verify);
     }
 }
 

@@ -193,7 +193,7 @@ fn a_roll_converges() {
 fn a_replacement_converges() {
     let goal = Some(with(&base(), json!({"capacityType": "SPOT"})));
     Scenario { history: vec![base()], goal, rolls: 0, versions_made: 1 }
-        .sweep(&[&CREATION[..], &DELETION].concat());
+        .sweep(&[&CREATION[..4], &["TagResource"], &CREATION[4..], &DELETION].concat());
 }
 
 #[test]

@@ -53,10 +53,7 @@ fn after_each_write(cut_short: fn(&mut Stack, usize), take_back: fn(&mut Stack))
         cut_short(&mut stack, number);
         stack.aws.settle();
         take_back(&mut stack);
-        // After the last write the update is done, and only the engine's checkpoint is missing.
-        if number < clean.written().len() {
-            assert_no_trace(&stack);
-        }
+        assert_no_trace(&stack);
         assert_eq!((stack.group().nodes.len(), stack.group().rolls), (nodes, 0));
     }
 }

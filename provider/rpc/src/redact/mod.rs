@@ -1,6 +1,7 @@
 //! Takes secrets out of text. The engine masks only those that came from stack configuration,
 //! and errors from AWS quote whatever they were sent.
 
+mod run;
 mod secrets;
 mod spelling;
 
@@ -10,6 +11,7 @@ use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
+pub(crate) use self::run::RunSecrets;
 pub use self::secrets::Secrets;
 use self::spelling::{fold, is_quoted_at, spellings};
 

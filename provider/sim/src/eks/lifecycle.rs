@@ -232,3 +232,10 @@ pub(super) fn delete(region: &mut Region, address: Address) -> Result<Value> {
     }
     Ok(json!({ "nodegroup": address.find(region)?.description() }))
 }
+
+impl NodeGroup {
+    /// Whether a roll or a deletion is under way.
+    pub fn is_losing_its_nodes(&self) -> bool {
+        self.transition.as_ref().is_some_and(|it| matches!(it.work, Work::Roll(_) | Work::Delete))
+    }
+}

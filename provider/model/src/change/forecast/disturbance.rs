@@ -14,7 +14,7 @@ const BUILT_IN_DOMAINS: [&str; 3] = ["kubernetes.io/", "k8s.aws/", "eks.amazonaw
 pub struct Disturbance {
     pub group: GroupId,
     pub extent: Extent,
-    pub ending: Ending,
+    pub node_loss: NodeLoss,
     pub rolls: bool,
     /// `NO_EXECUTE` ones, which evict without asking.
     pub new_taints: Vec<Taint>,
@@ -36,7 +36,7 @@ pub enum Extent {
 
 /// Whether nodes end other than by a roll, so that it is for us to drain them.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ending {
+pub enum NodeLoss {
     No,
     Perhaps,
     Surely,
@@ -49,7 +49,7 @@ impl Disturbance {
         Self {
             group,
             extent: Extent::EveryNode,
-            ending: Ending::Surely,
+            node_loss: NodeLoss::Surely,
             rolls: false,
             new_taints,
             prospect: None,

@@ -124,7 +124,10 @@ impl Objection<'_> {
                 };
                 format!("its node affinity requires {demand}")
             }
-            Self::Taint(taint) => format!("it does not tolerate {}", taint.in_kubelet_form()),
+            // Its value may be a secret of a group that this run has not come to yet.
+            Self::Taint(taint) => {
+                format!("it does not tolerate {}:{}", taint.key, taint.effect.in_kubernetes())
+            }
         }
     }
 }

@@ -9,7 +9,7 @@ mod wording;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::census::Census;
-pub use self::disturbance::{Disturbance, Ending, Extent};
+pub use self::disturbance::{Disturbance, Extent, NodeLoss};
 use self::fit::Hosts;
 pub use self::prospect::{Prospect, Prospects};
 use crate::cloud::kubernetes::{Allowance, Budget, Node, Pod, Workload};

@@ -25,11 +25,13 @@ pub use self::rounds::{Action, Goal, Outcome, Rounds};
 use self::shrink::Shrink;
 use crate::cloud::kubernetes::Node;
 use crate::cloud::{AutoScalingGroup, Group, Status};
-use crate::state::Sighting;
+use crate::state::LiveGroup;
 
 /// A step that calls Kubernetes. Groups are named within the cluster of the group that takes it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum DrainStep {
+    /// Make sure that Kubernetes can be used, ahead of writes that would be of no use otherwise.
+    Connect,
     /// Wait until the successor's nodes are usable, and shield them for the pods of the predecessor, if any.
     AwaitNodes { successor: String, predecessor: Option<String> },
     /// Cordon all the group's `nodes` and evict their pods, from `batch` nodes at a time.
@@ -53,8 +55,8 @@ pub enum Headcounts {
 }
 
 /// What comes before the `old` group is deleted. Its pods are meant for the `successor`, if there is one.
-pub fn before_deleting(old: &Sighting, successor: Option<&Sighting>) -> Vec<DrainStep> {
-    let successor = successor.filter(|new| new.id.cluster == old.id.cluster);
+pub fn before_deleting(old: &LiveGroup, successor: Option<&LiveGroup>) -> Vec<DrainStep> {
+    let successor = successor.filter(|new| new.shares_a_cluster_with(old));
     let name = successor.map(|new| new.id.name.clone());
     match old.group().filter(|_| has_nodes(old)) {
         Some(group) => {
@@ -82,7 +84,7 @@ pub fn whole_group(group: &str, nodes: usize, batch: usize, successor: Option<St
     arrival.into_iter().chain(drain).collect()
 }
 
-fn has_nodes(group: &Sighting) -> bool {
+fn has_nodes(group: &LiveGroup) -> bool {
     let listed = group.observed.auto_scaling_group.as_ref();
     group.group().is_some_and(|live| {
         // An Auto Scaling group that is named but was not listed may have nodes.
@@ -166,6 +168,9 @@ pub struct Fault {
 }
 
 impl Fault {
+    /// A failed request has been tried up to three times already, and a drain that waits makes one a second.
+    pub const PAUSE: Duration = Duration::from_secs(2);
+
     pub fn passing(message: impl ToString) -> Self {
         Self { message: message.to_string(), is_passing: true, retry_after: Duration::ZERO }
     }
@@ -174,9 +179,8 @@ impl Fault {
         Self { is_passing: false, ..Self::passing(message) }
     }
 
-    /// A failed request has been tried up to three times already, and a drain that waits makes one a second.
     pub fn pause(&self) -> Duration {
-        self.retry_after.max(Duration::from_secs(2))
+        self.retry_after.max(Self::PAUSE)
     }
 }
 

@@ -40,6 +40,15 @@ pub fn calls_kubernetes(mode: DrainMode) -> bool {
     on(mode, Trouble::NoAccess) != Verdict::Ignore
 }
 
+/// The one of two modes that does more to keep the pods running.
+pub fn stricter(one: DrainMode, other: DrainMode) -> DrainMode {
+    match (one, other) {
+        (DrainMode::Required, _) | (_, DrainMode::Required) => DrainMode::Required,
+        (DrainMode::BestEffort, _) | (_, DrainMode::BestEffort) => DrainMode::BestEffort,
+        (DrainMode::Off, DrainMode::Off) => DrainMode::Off,
+    }
+}
+
 impl Trouble {
     /// The error for [`Verdict::Stop`]. `report` names the cause and its fix, in whole sentences.
     pub fn error(self, report: &str) -> String {

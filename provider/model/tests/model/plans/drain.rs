@@ -49,14 +49,14 @@ fn each_mode_has_a_verdict_on_each_trouble() {
 fn a_replacement_waits_for_nodes_drains_and_checks_workloads() {
     let old = deployed(&sized(4, json!({"updateConfig": {"maxUnavailable": 2}})));
     let inputs = sized(4, json!({"capacityType": "SPOT", "__generatedName": "workers-2"}));
-    let mut new = desired(&inputs, Prior::Replacing(&old.state.retained), world::marks("second"));
+    let mut new = desired(&inputs, Prior::Replacing(&old.state.retained), world::owner_tags("second"));
     new.arrival =
         Some(DrainStep::AwaitNodes { successor: "workers-2".into(), predecessor: Some(old.id.name.clone()) });
     let creation = eksnodes_model::plan::converge(&new, &Default::default());
     let [successor, empty] = [world::made(&new), deployed(&sized(0, json!({})))];
     let [replacement, removal, of_no_node] =
         [(&old, Some(&successor)), (&old, None), (&empty, Some(&successor))]
-            .map(|(old, new)| told(&removal::group(old, new)));
+            .map(|(old, new)| told(&removal::group(old, new).steps));
     assert_snapshot!(format!(
         "create:\n{}delete:\n{replacement}with no successor:\n{removal}with no node:\n{of_no_node}",
         told(&creation)

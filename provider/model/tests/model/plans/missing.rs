@@ -3,11 +3,11 @@
 use eksnodes_model::change::{Comparison, preview};
 use eksnodes_model::check;
 use eksnodes_model::cloud::Facts;
-use eksnodes_model::eks::ownership::Marks;
+use eksnodes_model::eks::ownership::OwnerTags;
 use eksnodes_model::inputs::{Disruption, Draft, Ignored};
 use eksnodes_model::plan::{self, Desired, Step};
 use eksnodes_model::resolve::{Prior, Resolver};
-use eksnodes_model::state::Sighting;
+use eksnodes_model::state::LiveGroup;
 use serde_json::{Value as Json, json};
 
 use super::world::{compare, deployed};
@@ -32,7 +32,7 @@ fn without_type() -> Facts {
 }
 
 /// The warnings and the steps of an update, or else why it is refused.
-fn verdict(live: &Sighting, old: &Json, new: &Json, facts: Facts) -> Result<(String, Vec<Step>), String> {
+fn verdict(live: &LiveGroup, old: &Json, new: &Json, facts: Facts) -> Result<(String, Vec<Step>), String> {
     let mut update = compare(live, old, new);
     update.learn(facts);
     let prior = match update.changes.replaces() {
@@ -108,7 +108,9 @@ fn an_image_that_is_gone_stops_only_what_would_launch_from_it() {
     let old = custom_image("AL2023");
     let facts = &Facts { image_is_missing: true, ..facts() };
     let first = Resolver { draft: &parse(&old).0, facts, prior: Prior::New };
-    let plan::Launch::Built(built) = Desired::of(&first, Marks::default()).unwrap().launch else { panic!() };
+    let plan::Launch::Built(built) = Desired::of(&first, OwnerTags::default()).unwrap().launch else {
+        panic!()
+    };
     let mut retained = deployed(&json!({"enableIMDSv2": true})).state.retained;
     retained.image = eksnodes_model::eks::ami::Image::Custom;
     retained.template.as_mut().unwrap().digest = Some(built.stamp.digest);

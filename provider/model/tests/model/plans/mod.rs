@@ -1,8 +1,11 @@
 //! The diff and the plans, called directly. Each snapshot reads as a list of what will happen.
 
+mod create;
+mod delete;
 mod drain;
 mod forecast;
 mod missing;
+mod progress;
 mod rounds;
 mod world;
 
@@ -10,19 +13,16 @@ use eksnodes_model::adoption::{ImportFacts, ImportReader};
 use eksnodes_model::change::{Changes, preview};
 use eksnodes_model::cloud::{Observed, OtherUsers, Status, Template};
 use eksnodes_model::eks::naming::GroupId;
-use eksnodes_model::eks::ownership::{self, Marks};
-use eksnodes_model::inputs::Disruption;
-use eksnodes_model::plan::ending::{self, FailedCreate};
-use eksnodes_model::plan::leftovers::{self, Leftovers};
-use eksnodes_model::plan::removal::{self, Occasion};
-use eksnodes_model::plan::succession::{self, Unstated};
-use eksnodes_model::plan::{self, Desired, Step, predecessor};
+use eksnodes_model::eks::ownership::{self, OwnerTags};
+use eksnodes_model::lifecycle::ending::{self, FailedCreate};
+use eksnodes_model::lifecycle::{leftovers, predecessor};
+use eksnodes_model::plan::{self, Desired, Step, removal};
 use eksnodes_model::resolve::{Prior, Resolver};
-use eksnodes_model::state::Sighting;
+use eksnodes_model::state::{LiveGroup, TemplateOwner};
 use insta::assert_snapshot;
 use serde_json::{Value as Json, json};
 
-use self::world::{changed, compare, converge, deployed, desired, made, marks, owner, told};
+use self::world::{changed, compare, converge, deployed, desired, made, owner, owner_tags, told};
 use crate::fixtures::{facts, parse};
 
 /// A group with a template, and then `edit`.
@@ -36,9 +36,9 @@ fn diff(changes: &Changes) -> String {
     changes.list.iter().map(|change| format!("diff: {} ({})\n", change.path, change.effect)).collect()
 }
 
-fn update(live: &Sighting, old: &Json, new: &Json) -> String {
+fn update(live: &LiveGroup, old: &Json, new: &Json) -> String {
     let comparison = compare(live, old, new);
-    let live = Sighting { state: comparison.state.clone(), ..live.clone() };
+    let live = LiveGroup { state: comparison.state.clone(), ..live.clone() };
     let message = preview::Damage::of(&comparison, &live, None).unwrap().message(&Default::default());
     let message = message.unwrap_or("nothing to say".into());
     let desired = Desired::of_update(&comparison, &comparison.resolver(), &live.state, owner("provider-1"));
@@ -47,27 +47,27 @@ fn update(live: &Sighting, old: &Json, new: &Json) -> String {
 }
 
 /// Both halves of a removal.
-fn removal_of(mut old: Sighting) -> String {
-    let mut steps = removal::group(&old, None);
-    old.observed.group.take_if(|_| steps.contains(&Step::DeleteGroup));
-    if removal::template_left_by(&old).is_some() {
-        steps.extend(removal::template(&old.observed.template.unwrap(), false));
-    }
-    told(&steps)
+fn removal_of(old: LiveGroup) -> String {
+    let retire = |step| match step {
+        Step::RetireTemplate(_) => removal::template(old.observed.template.as_ref().unwrap(), false),
+        other => vec![other],
+    };
+    told(&Vec::from_iter(removal::group(&old, None).steps.into_iter().flat_map(retire)))
 }
 
-fn with_template(mut sighting: Sighting, change: impl FnOnce(&mut Template)) -> Sighting {
-    change(sighting.observed.template.as_mut().unwrap());
-    sighting
+fn with_template(mut live: LiveGroup, change: impl FnOnce(&mut Template)) -> LiveGroup {
+    change(live.observed.template.as_mut().unwrap());
+    live
 }
 
 /// A group that another tool made, and the inputs that its import prints.
-fn imported() -> (Sighting, Json) {
+fn imported() -> (LiveGroup, Json) {
     let mut observed = deployed(&program(json!({}))).observed;
     let (group, template) = (observed.group.as_mut().unwrap(), observed.template.as_mut().unwrap());
     (group.tags, template.tags) = Default::default();
     template.versions.iter_mut().chain(&mut observed.version_in_use).for_each(|it| it.description.clear());
-    let mut live = Sighting { observed, ..Sighting::at(GroupId::new("demo", "workers-1"), true) };
+    let mut live =
+        LiveGroup { observed, ..LiveGroup::at(GroupId::new("demo", "workers-1"), TemplateOwner::Provider) };
     live.record();
     let (group, in_use) = (live.group().unwrap(), live.observed.version_in_use.as_ref());
     let reader = ImportReader::begin(&live.state.retained, group, in_use, &ImportFacts::default());
@@ -75,11 +75,12 @@ fn imported() -> (Sighting, Json) {
     (live, inputs.into())
 }
 
-fn pending(name: &str, edit: Json) -> Sighting {
+fn pending(name: &str, edit: Json) -> LiveGroup {
     let mut inputs = program(edit);
     inputs["__generatedName"] = name.into();
-    let observed = made(&desired(&inputs, Prior::New, marks("interrupted"))).observed;
-    let mut found = Sighting { observed, ..Sighting::at(GroupId::new("demo", name), true) };
+    let observed = made(&desired(&inputs, Prior::New, owner_tags("interrupted"))).observed;
+    let mut found =
+        LiveGroup { observed, ..LiveGroup::at(GroupId::new("demo", name), TemplateOwner::Provider) };
     found.record();
     found
 }
@@ -92,11 +93,11 @@ fn create() {
         json!({"enableIMDSv2": true, "diskSize": 50, "tags": {"team": "web"}}),
     ];
     assert_snapshot!(String::from_iter(cases.map(|inputs| {
-        let desired = desired(&inputs, Prior::New, marks("first"));
-        let unmark = ending::unmark_template(&made(&desired))
+        let desired = desired(&inputs, Prior::New, owner_tags("first"));
+        let untag = ending::untag_template(&made(&desired))
             .into_iter()
-            .chain(ending::unmark_group().into_iter().take(1));
-        let steps = [plan::converge(&desired, &Observed::default()), unmark.collect()];
+            .chain(ending::untag_group().into_iter().take(1));
+        let steps = [plan::converge(&desired, &Observed::default()), untag.collect()];
         format!("{inputs}\n{}", told(&steps.concat()))
     })));
 }
@@ -130,7 +131,7 @@ fn replace() {
         "{}preview: {}\nCreate\n{}Delete\n{}",
         diff(&changes),
         preview::replacement(&changes, &live.state.retained, &successor, &Default::default()),
-        told(&plan::converge(&desired(&new, prior, marks("second")), &Observed::default())),
+        told(&plan::converge(&desired(&new, prior, owner_tags("second")), &Observed::default())),
         removal_of(live.clone()),
     ));
 }
@@ -141,43 +142,6 @@ fn adopt() {
     let (same, larger) = (program(json!({})), program(json!({"diskSize": 100})));
     assert_eq!(diff(&compare(&live, &printed, &same).changes), "");
     assert_snapshot!(format!("imported: {printed}\n{}", update(&live, &same, &larger)));
-}
-
-/// What a Create of `inputs` does about the `unfinished` groups.
-fn resumption(unfinished: Vec<Sighting>, inputs: &Json, limit: Disruption) -> String {
-    let mut desired = desired(inputs, Prior::New, marks("second"));
-    let resolver = Resolver { draft: &parse(inputs).0, facts: &facts(), prior: Prior::New };
-    let Leftovers { resumed, removed_first, removed_last, kept } =
-        match Leftovers::sort(unfinished, &resolver, &mut desired, limit) {
-            Ok(sorted) => sorted,
-            Err(refusal) => return format!("refused: {refusal}\n"),
-        };
-    let removed = |all: Vec<Sighting>| {
-        String::from_iter(all.into_iter().map(|left| format!("{}\n{}", left.id, removal_of(left.clone()))))
-    };
-    let id = desired.group.id.clone();
-    let steps = told(&converge(desired, resumed.unwrap_or(Sighting::at(id.clone(), true))));
-    let kept = told(leftovers::warning(&kept, &[]).as_slice());
-    format!("{}{id}\n{steps}{}{kept}", removed(removed_first), removed(removed_last))
-}
-
-#[test]
-fn resume() {
-    let grown = json!({"diskSize": 30, "scalingConfig": {"desiredSize": 15}});
-    let all = vec![
-        pending("workers-smaller", json!({"diskSize": 30})),
-        changed(pending("workers-failed", json!({})), |group| group.status = Status::CreateFailed),
-        pending("workers-fitting", json!({"labels": {"undone": "x"}, "tags": {"undone": "x"}})),
-    ];
-    let fixed = program(json!({"nodeGroupName": "workers-2"}));
-    let other = || vec![pending("workers-2", grown.clone())];
-    let cases = [
-        ("one of three fits", resumption(all, &program(json!({})), Disruption::Replace)),
-        ("none fits", resumption(other(), &program(json!({})), Disruption::Replace)),
-        ("none fits, and none may go", resumption(other(), &program(json!({})), Disruption::Roll)),
-        ("one holds the name", resumption(other(), &fixed, Disruption::Replace)),
-    ];
-    assert_snapshot!(String::from_iter(cases.map(|(case, steps)| format!("# {case}\n{steps}"))));
 }
 
 #[test]
@@ -216,9 +180,9 @@ fn roll_back() {
         ("EKS refuses the group", &never_made, false, true),
         ("nobody knows whether EKS made the group", &never_made, false, false),
     ];
-    let endings = endings.map(|(case, new, has_live_predecessor, is_sighting_fresh)| {
+    let endings = endings.map(|(case, new, has_live_predecessor, is_look_fresh)| {
         let ending =
-            FailedCreate { has_live_predecessor, is_sighting_fresh }.ending(new, &marks("interrupted"));
+            FailedCreate { has_live_predecessor, is_look_fresh }.ending(new, &owner_tags("interrupted"));
         format!("{case}: {ending:?}\n")
     });
     assert_snapshot!(format!("{}rolling back\n{}", endings.concat(), removal_of(failed)));
@@ -235,9 +199,6 @@ fn delete() {
     let shared = OtherUsers { of_template: vec![(batch.clone(), 1)], of_placement_group: None };
     let of_eks =
         with_template(ours.clone(), |it| drop(it.tags.insert("eks:nodegroup-name".into(), "x".into())));
-    let (mut unprogrammed, _) = imported();
-    let spared =
-        removal::spare_imported_template(&mut unprogrammed.state, Occasion::Removal { has_program: false });
     let cases = [
         ("without a template", removal_of(deployed(&json!({})))),
         ("with a placement group", removal_of(placed.clone())),
@@ -249,33 +210,8 @@ fn delete() {
         ("a shared template", removal_of(with_template(ours.clone(), |it| it.others = shared))),
         ("a named template", told(&removal::template(&ours.observed.template.unwrap(), true))),
         ("a template with EKS's tags", removal_of(of_eks)),
-        ("just imported", told(spared.as_slice()) + &removal_of(unprogrammed)),
     ];
     assert_snapshot!(String::from_iter(cases.map(|(case, steps)| format!("{case}\n{steps}"))));
-}
-
-#[test]
-fn delete_a_replaced_group() {
-    let old = deployed(&json!({"scalingConfig": {"desiredSize": 15}}));
-    let successor = |mut inputs: Json, started_afresh| {
-        inputs["__generatedName"] = "workers-2".into();
-        let mut new = deployed(&inputs);
-        new.state.started_afresh = started_afresh;
-        new
-    };
-    let cases = [
-        ("a healthy successor", successor(json!({}), false)),
-        ("a failed one", changed(successor(json!({}), false), |group| group.status = Status::CreateFailed)),
-        ("one that never saw the old group", successor(json!({}), true)),
-        ("and has other machines", successor(json!({"instanceTypes": ["m5.large"]}), true)),
-    ];
-    assert_snapshot!(String::from_iter(cases.map(|(case, new)| {
-        let steps = succession::before_deleting(&old, &new, Unstated::of(&parse(&json!({})).0));
-        format!(
-            "{case}\n{}",
-            steps.map_or_else(|refusal| format!("  refused: {refusal}\n"), |steps| told(&steps))
-        )
-    })));
 }
 
 #[test]
@@ -284,8 +220,8 @@ fn only_our_templates_that_have_lost_their_group_are_swept() {
     let template = left.observed.template.as_ref().unwrap();
     assert_eq!(leftovers::group_of(template, &<_>::default()), Some(left.id.clone()));
     assert_eq!(leftovers::group_of(template, &left.state), None);
-    assert!(leftovers::may_sweep(template, &marks("second")));
-    assert!(!leftovers::may_sweep(template, &Marks::of(owner("provider-2"), None)));
+    assert!(leftovers::may_sweep(template, &owner_tags("second")));
+    assert!(!leftovers::may_sweep(template, &OwnerTags::of(owner("provider-2"), None)));
     assert!(leftovers::is_orphan(template, None) && !leftovers::is_orphan(template, left.group()));
 }
 
@@ -306,7 +242,7 @@ fn the_predecessor_is_never_a_guess() {
     let released = named("released", owner("any").urn_hash().into(), Status::Active);
     let unfinished = pending("unfinished", json!({})).observed.group.unwrap();
     let found = |groups: &[_]| {
-        predecessor::among(groups.iter().copied(), &marks("second"))
+        predecessor::among(groups.iter().copied(), &owner_tags("second"))
             .map(|found| found.map(|group| group.name.clone()))
     };
     assert_eq!(found(&[&failed, &healthy, &unfinished, &twin, &released]), Ok(Some("healthy".into())));

@@ -5,41 +5,41 @@ use eksnodes_model::cloud::{
     AutoScalingGroup, ConfigChange, Group, Instance, MapChange, Observed, Status, Template, TemplateRef,
     TemplateVersion,
 };
-use eksnodes_model::eks::ownership::{Marks, Owner};
+use eksnodes_model::eks::ownership::{Owner, OwnerTags};
 use eksnodes_model::inputs::{Ignored, Taint};
 use eksnodes_model::plan::drain::{DrainStep, Headcounts};
-use eksnodes_model::plan::{self, Desired, Step, TemplateChoice, Wait, additions};
+use eksnodes_model::plan::{self, Desired, Step, Task, TemplateChoice, Wait, additions};
 use eksnodes_model::resolve::{Prior, Resolver};
-use eksnodes_model::state::Sighting;
+use eksnodes_model::state::{LiveGroup, TemplateOwner};
 use serde_json::Value as Json;
 
 use crate::fixtures::{facts, parse};
 
-const URN: &str = "urn:pulumi:prod::app::eksnodes:index:ManagedNodeGroup::workers";
+pub const URN: &str = "urn:pulumi:prod::app::eksnodes:index:ManagedNodeGroup::workers";
 
-pub fn marks(claim: &str) -> Marks {
-    Marks::of(owner("provider-1"), None).for_create(claim.into())
+pub fn owner_tags(claim: &str) -> OwnerTags {
+    OwnerTags::of(owner("provider-1"), None).for_create(claim.into())
 }
 
 pub fn owner(provider_id: &str) -> Owner {
     Owner::new(URN, Some(provider_id))
 }
 
-pub fn desired(inputs: &Json, prior: Prior, marks: Marks) -> Desired {
-    Desired::of(&Resolver { draft: &parse(inputs).0, facts: &facts(), prior }, marks).unwrap()
+pub fn desired(inputs: &Json, prior: Prior, owner_tags: OwnerTags) -> Desired {
+    Desired::of(&Resolver { draft: &parse(inputs).0, facts: &facts(), prior }, owner_tags).unwrap()
 }
 
 /// The group that a finished Create has made from `inputs`.
-pub fn deployed(inputs: &Json) -> Sighting {
-    made(&desired(inputs, Prior::New, Marks { is_pending: false, ..marks("first") }))
+pub fn deployed(inputs: &Json) -> LiveGroup {
+    made(&desired(inputs, Prior::New, OwnerTags { is_pending: false, ..owner_tags("first") }))
 }
 
 /// What there is once the steps that create `desired` have been taken.
-pub fn made(desired: &Desired) -> Sighting {
-    let mut sighting = Sighting::at(desired.group.id.clone(), true);
+pub fn made(desired: &Desired) -> LiveGroup {
+    let mut live = LiveGroup::at(desired.group.id.clone(), TemplateOwner::Provider);
     let desired = &mut desired.clone();
-    desired.record_start(&mut sighting);
-    let observed = &mut sighting.observed;
+    desired.record_start(&mut live);
+    let observed = &mut live.observed;
     for step in plan::converge(desired, &Observed::default()) {
         match step {
             Step::CreateTemplate { version, tags, .. } => {
@@ -101,26 +101,26 @@ pub fn made(desired: &Desired) -> Sighting {
             _ => {}
         }
     }
-    sighting.record();
-    desired.record_end(&mut sighting.state);
-    sighting
+    live.record();
+    desired.record_end(&mut live.state);
+    live
 }
 
-/// `sighting`, after somebody has changed the group.
-pub fn changed(mut sighting: Sighting, change: impl FnOnce(&mut Group)) -> Sighting {
-    change(sighting.observed.group.as_mut().unwrap());
-    sighting.record();
-    sighting
+/// `live`, after somebody has changed the group.
+pub fn changed(mut live: LiveGroup, change: impl FnOnce(&mut Group)) -> LiveGroup {
+    change(live.observed.group.as_mut().unwrap());
+    live.record();
+    live
 }
 
-pub fn compare(live: &Sighting, old: &Json, new: &Json) -> Comparison {
+pub fn compare(live: &LiveGroup, old: &Json, new: &Json) -> Comparison {
     let mut comparison = Comparison::of(live.state.clone(), parse(old).0, parse(new).0, Ignored::default());
     comparison.learn(facts());
     comparison
 }
 
 /// The steps from `live` to `desired`, as the executor plans them.
-pub fn converge(mut desired: Desired, mut live: Sighting) -> Vec<Step> {
+pub fn converge(mut desired: Desired, mut live: LiveGroup) -> Vec<Step> {
     let warning = additions::recover(&mut live, &desired.owned);
     desired.record_start(&mut live);
     warning.into_iter().chain(plan::converge(&desired, &live.observed)).collect()
@@ -131,6 +131,11 @@ pub fn told(steps: &[Step]) -> String {
     steps.iter().map(|step| format!("  {}\n", in_words(step))).collect()
 }
 
+/// Each task under the name of its group.
+pub fn told_tasks(tasks: &[Task]) -> String {
+    tasks.iter().map(|task| format!("{}\n{}", task.group.id, told(&task.steps))).collect()
+}
+
 fn in_words(step: &Step) -> String {
     let version = |choice: &TemplateChoice| match choice {
         TemplateChoice::Latest => "the newest template version".into(),
@@ -139,7 +144,6 @@ fn in_words(step: &Step) -> String {
     let from = |choice: &Option<_>| choice.as_ref().map_or("no template".into(), version);
     match step {
         Step::Await(Wait::Active) => "wait for the nodes to join".into(),
-        Step::Await(Wait::Nodes(count)) => format!("wait for {count} nodes"),
         Step::Await(Wait::Update(update)) => format!("wait for update {}", update.id),
         Step::CreateTemplate { name, version, .. } => {
             format!("create launch template {name}, with {} disk mappings", version.data.disks.len())
@@ -161,6 +165,7 @@ fn in_words(step: &Step) -> String {
         Step::AlignAutoScaling { .. } => "align the Auto Scaling group".into(),
         Step::ResumeProcess(process) => format!("resume {process}"),
         Step::Drain(step) => of_drain(step),
+        Step::RetireTemplate(it) => format!("delete launch template {}, unless it is still of use", it.id),
         Step::DeleteGroup => "delete the group".into(),
         Step::DeletePlacementGroup(name) => format!("delete placement group {name}"),
         Step::DeleteTemplate(id) => format!("delete launch template {id}"),
@@ -170,6 +175,7 @@ fn in_words(step: &Step) -> String {
 
 fn of_drain(step: &DrainStep) -> String {
     match step {
+        DrainStep::Connect => "make sure of Kubernetes".into(),
         DrainStep::AwaitNodes { successor, predecessor: None } => {
             format!("wait until the nodes of {successor} are usable")
         }

@@ -6,13 +6,13 @@ use eksnodes_model::cloud::TemplateVersion;
 use eksnodes_model::eks::naming;
 use eksnodes_model::inputs::{LaunchTemplate, hidden};
 use eksnodes_model::resolve::{CustomImage, LatestRelease, Prior, Resolver};
-use eksnodes_model::state::{Sighting, State};
+use eksnodes_model::state::{LiveGroup, State, TemplateOwner};
 use eksnodes_model::value::Path;
-use eksnodes_rpc::{Autonaming, CheckRequest, Log};
+use eksnodes_rpc::{Autonaming, CheckRequest};
 use serde_json::{Value as Json, json};
 
 use super::Checking;
-use crate::discover::{import, predecessor};
+use crate::discover::import;
 use crate::failure::{Failure, Trying};
 use crate::session::Operation;
 
@@ -177,13 +177,13 @@ impl Checking<'_> {
         true
     }
 
-    pub(super) async fn resolve_latest_release(&mut self, log: &Log) -> Result<(), Failure> {
+    pub(super) async fn resolve_latest_release(&mut self) -> Result<(), Failure> {
         const INPUT: &str = "followLatestRelease";
         if self.draft.known_part(INPUT) != Some(true) {
             return Ok(());
         }
         // Unless the inputs name them, the AMI type and the version are the live group's.
-        let current = self.current_group(log).await?;
+        let current = self.current_group().await?;
         let prior = match &current {
             Some(state) if self.is_for_creation() => Prior::Replacing(&state.retained),
             Some(state) => Prior::Updating(&state.retained),
@@ -202,18 +202,18 @@ impl Checking<'_> {
     }
 
     /// The group that this resource has, or is replacing. Check is not shown the state.
-    async fn current_group(&self, log: &Log) -> Result<Option<State>, Failure> {
-        if let Some(noted) = self.session.handoff.with(&self.request.urn, |notes| notes.predecessor()) {
-            return Ok(Some(noted));
+    async fn current_group(&self) -> Result<Option<State>, Failure> {
+        if let Some(shown) = self.predecessor() {
+            return Ok(Some(shown.clone()));
         }
-        let operation = Operation::begin(self.session, log).await?;
-        if let Some(id) = self.named_by_old_inputs() {
-            let mut sighting = operation.observe(Sighting::at(id, true)).await?;
-            if sighting.group().is_some() {
-                import::recognise_image(operation.lookups, &mut sighting.state).await?;
-                return Ok(Some(sighting.state));
+        let operation = Operation::begin(self.session, self.log).await?;
+        if let Some(id) = self.old_id() {
+            let mut live = operation.observe(LiveGroup::at(id, TemplateOwner::Provider)).await?;
+            if live.group().is_some() {
+                import::recognise_image(operation.lookups, &mut live.state).await?;
+                return Ok(Some(live.state));
             }
         }
-        predecessor::find(operation, &self.request.urn, &self.draft).await
+        self.search_for_a_predecessor().await
     }
 }

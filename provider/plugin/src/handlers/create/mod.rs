@@ -1,201 +1,162 @@
 //! Create: makes a group, or finishes the one that an interrupted run began.
 
-mod ending;
-mod predecessor;
+mod execution;
 mod preview;
 
-use eksnodes_model::change::{limit, notices};
 use eksnodes_model::check;
-use eksnodes_model::cloud::Cluster;
+use eksnodes_model::cloud::Facts;
 use eksnodes_model::eks::naming::GroupId;
-use eksnodes_model::eks::ownership::Marks;
-use eksnodes_model::inputs::{Draft, Drain};
-use eksnodes_model::plan::drain::{DrainStep, Headcounts, hold};
-use eksnodes_model::plan::leftovers::{self, Leftovers};
-use eksnodes_model::plan::predecessor::Predecessor;
-use eksnodes_model::plan::{self, Desired, Step};
+use eksnodes_model::eks::ownership::OwnerTags;
+use eksnodes_model::inputs::{Draft, Place};
+use eksnodes_model::lifecycle::create::{Creation, Neighbours, Plan};
+use eksnodes_model::lifecycle::predecessor::{Evidence, Predecessor};
+use eksnodes_model::lifecycle::rollout::Rollout;
+use eksnodes_model::lifecycle::{Former, Program, Progress, leftovers};
+use eksnodes_model::plan::Desired;
 use eksnodes_model::resolve::{Prior, Resolver};
-use eksnodes_model::state::{Adoption, Sighting};
-use eksnodes_rpc::{CreateRequest, Error, Log, Resource, Value};
+use eksnodes_model::state::LiveGroup;
+use eksnodes_rpc::{CreateRequest, Error, Log, Resource, Urn, Value};
 
 use crate::discover;
-use crate::execute::Executor;
 use crate::failure::Failure;
 use crate::lookups::CONSULTING;
-use crate::session::{DEFAULT_TIMEOUT, Operation, Request, Seat, Session, compute};
+use crate::session::{DEFAULT_TIMEOUT, Operation, Session, compute};
 
 pub async fn create(session: &Session, request: CreateRequest, log: &Log) -> Result<Resource, Error> {
-    let seat = session.rollouts.seat(&request.urn);
-    let outcome = create_from(seat.as_ref(), session, request, log).await;
-    Seat::leave(seat, outcome)
-}
-
-async fn create_from(
-    seat: Option<&Seat>,
-    session: &Session,
-    request: CreateRequest,
-    log: &Log,
-) -> Result<Resource, Error> {
-    let (draft, problems) = Draft::parse(&Value::reveal_all(&request.inputs));
-    problems.into_result().map_err(Error::Plain)?;
-    let claim = uuid::Uuid::new_v4().simple().to_string();
-    session.handoff.account_for(&claim);
-
-    let operation = Operation::allowed(request.timeout.unwrap_or(DEFAULT_TIMEOUT), session, log).await?;
-    // As Delete will have it.
-    let former = session.handoff.with(&request.urn, |notes| notes.former_drain);
-    let operation =
-        operation.draining(Some(draft.known_part::<Drain>("drain").unwrap_or_default().or(former)));
-    let (clock, marks) = (operation.clock, Marks::of(session.owner(&request.urn), None).for_create(claim));
-    let asked = session.handoff.with(&request.urn, |notes| notes.request.clone());
-    let mut creation =
-        Creation { operation, request: &request, seat, marks, draft, asked, predecessor: None };
-    let found = clock.race(CONSULTING, creation.find_predecessor()).await;
-    if request.preview {
-        found?;
-        return Ok(clock.race(CONSULTING, creation.preview()).await?);
-    }
-    found.map_err(|failure| creation.refuse(&failure))?;
-    Box::pin(creation.follow_the_canaries()).await.map_err(|failure| creation.refuse(&failure))?;
-    let (operation, clock) = (creation.operation, creation.operation.clock);
-    let prepared = clock.race(CONSULTING, creation.prepare()).await;
-    let (new, mut desired, mut leftovers) = prepared.map_err(|failure| creation.refuse(&failure))?;
-    session
-        .handoff
-        .with(&request.urn, |notes| notes.request.iter_mut().for_each(|asked| asked.obstacle = None));
-
-    let mut executor = Executor::new(operation, new);
-    let in_the_way = std::mem::take(&mut leftovers.removed_first);
-    let built = async {
-        for left in in_the_way {
-            Executor::new(operation, left).remove(None).await?;
+    let CreateRequest { urn, inputs, timeout, preview } = &request;
+    let (draft, problems) = Draft::parse(&Value::reveal_all(inputs));
+    let rollout = Place::of(&draft).and_then(|place| Rollout::of(urn.as_str(), &place));
+    let mut permit = session.rollouts.resume(urn, rollout.filter(|_| !preview));
+    let creation = async {
+        problems.into_result().map_err(Error::Plain)?;
+        let operation = Operation::allowed(timeout.unwrap_or(DEFAULT_TIMEOUT), session, log).await?;
+        let former = session.progress(urn).former();
+        let found =
+            operation.clock.race(CONSULTING, Creating::begin(operation, urn, draft, former.clone())).await;
+        let creating = found.map_err(|failure| Error::Plain(former.with_losses(failure.to_string())))?;
+        match preview {
+            true => Ok(operation.clock.race(CONSULTING, creating.preview(inputs)).await?),
+            false => creating.carry_out(inputs, &mut permit).await,
         }
-        clock.race(CONSULTING, creation.build(&mut executor, &mut desired)).await
     };
-    // The endings are large, and every group under way would otherwise hold room for them.
-    match built.await {
-        Ok(()) => Box::pin(creation.succeed(executor.finish(), leftovers.removed_last)).await,
-        Err(failure) => Err(Box::pin(creation.fail(executor, failure, leftovers.removed_last)).await),
-    }
+    let outcome = creation.await;
+    permit.finish(outcome)
 }
 
-struct Creation<'a> {
+/// A Create that has found its predecessor. Diff and Delete ask one too, before the old group goes for its sake.
+pub(super) struct Creating<'a> {
     operation: Operation<'a>,
-    request: &'a CreateRequest,
-    seat: Option<&'a Seat>,
-    marks: Marks,
+    urn: &'a Urn,
     draft: Draft,
-    /// Set if it is this provider that asked for a replacement.
-    asked: Option<Request>,
-    predecessor: Option<Predecessor>,
+    known: Creation,
 }
 
-impl Creation<'_> {
+impl<'a> Creating<'a> {
+    pub(super) async fn begin(
+        operation: Operation<'a>,
+        urn: &'a Urn,
+        draft: Draft,
+        former: Former,
+    ) -> Result<Self, Failure> {
+        let session = operation.session;
+        let mut predecessor = discover::predecessor::find(operation, urn, &draft, &former).await?;
+        if let (None, Some(refusal)) = (&predecessor, session.disagreements().refusal()) {
+            return Err(Failure::Refused(refusal));
+        }
+        let program = Program::of_a_creation(&draft, &session.progress(urn));
+        let draft = former.completed(draft, predecessor.as_mut());
+        let former_owner = predecessor.as_ref().and_then(|old| old.group.state.owner.clone());
+        let claim = uuid::Uuid::new_v4().simple().to_string();
+        let operation = operation.draining(program.drain);
+        let known = Creation {
+            owner_tags: OwnerTags::of(session.owner(urn), former_owner).for_create(claim),
+            rollout: program.place.as_ref().and_then(|place| Rollout::of(urn.as_str(), place)),
+            drain: session.chosen_drain(program.drain),
+            drain_now: operation.drain,
+            program,
+            former,
+            predecessor,
+        };
+        Ok(Self { operation, urn, draft, known })
+    }
+
     fn prior(&self) -> Prior<'_> {
-        self.predecessor.as_ref().map_or(Prior::New, |old| Prior::Replacing(&old.state.retained))
+        self.known.predecessor.as_ref().map_or(Prior::New, Predecessor::prior)
     }
 
     fn id(&self) -> Result<GroupId, Failure> {
-        let resolver = Resolver { draft: &self.draft, facts: &Default::default(), prior: self.prior() };
+        let resolver = Resolver { draft: &self.draft, facts: &Facts::default(), prior: self.prior() };
         Ok(GroupId { cluster: resolver.cluster_name()?, name: resolver.name()? })
     }
 
-    /// Everything that can fail before the group is touched.
-    async fn prepare(&self) -> Result<(Sighting, Desired, Leftovers), Failure> {
-        let blank = Sighting::at(self.id()?, true);
-        let mut desired = self.desired(&blank).await?;
-        let resolver = Resolver { draft: &self.draft, facts: &Default::default(), prior: self.prior() };
-        let mut leftovers = self.sort_leftovers(&resolver, &mut desired).await?;
-        if !leftovers.resumed.as_ref().is_some_and(|resumed| self.goes_back_to(resumed)) {
-            self.check_limit()?;
-        }
-        desired.arrival = self.arrival(&desired.group.id).await?;
-        if !leftovers.hold(&desired.group.id)
-            && let Some(holder) = discover::namesake(self.operation.lookups, &desired.group.id).await?
-        {
-            return Err(Failure::Refused(plan::predecessor::name_is_taken(&holder, &self.marks)));
-        }
-        self.announce(&resolver).await;
-        discover::division::announce(self.operation, &self.draft, &desired.group.id.cluster).await?;
-        Executor::new(self.operation, blank.clone()).run(leftovers::warning(&leftovers.kept, &[])).await?;
-
-        let mut new = leftovers.resumed.take().unwrap_or(blank);
-        plan::predecessor::record(self.predecessor.as_ref(), &mut new.state);
-        new.state.hint_basis = resolver.hint_basis()?;
-        new.state.retained.adoption =
-            Adoption::of_successor(&resolver, self.request.inputs.values().any(Value::has_secret))?;
-        Ok((new, desired, leftovers))
+    /// Fails if the Create would, even once its predecessor had gone.
+    pub(super) async fn foresee(&self) -> Result<(), Failure> {
+        let facts = self.operation.lookups.facts_for_writing(&self.draft, self.prior()).await?;
+        let resolver = Resolver { draft: &self.draft, facts: &facts, prior: self.prior() };
+        let desired = self.desired(&resolver, check::before_creating).await?;
+        let mut neighbours = self.neighbours(&resolver).await?;
+        neighbours.namesake.take_if(|holder| self.known.is_the_predecessor(holder));
+        self.plan(&resolver, desired, neighbours).map(drop)
     }
 
-    fn check_limit(&self) -> Result<(), Failure> {
-        let limit = self.operation.session.max_disruption(&self.draft)?;
-        let asked = self.asked.as_ref().filter(|_| self.has_live_predecessor());
-        let refusal =
-            asked.and_then(|Request { changes, .. }| limit::refusal(changes, changes.disruption(), limit));
-        refusal.map_or(Ok(()), |refusal| Err(Failure::Refused(refusal)))
-    }
-
-    /// What a preview would have said, since there may have been none. It waits for no forecast.
-    async fn announce(&self, resolver: &Resolver<'_>) {
-        let operation = self.operation;
-        if let Some((log, news)) = self.news_of_replacement(resolver, &operation.blind_outlook()) {
-            log.info(&news).await;
-        }
-        self.tell_of_a_takeover(resolver, &operation.blind_outlook()).await;
-        for notice in notices::of_default_size(resolver).warnings {
-            operation.log.info(&notice.to_string()).await;
-        }
-    }
-
-    /// The original of an undone edit counts among them, and comes first.
-    async fn sort_leftovers(
+    async fn desired(
         &self,
         resolver: &Resolver<'_>,
-        desired: &mut Desired,
-    ) -> Result<Leftovers, Failure> {
-        let cluster = &desired.group.id.cluster;
-        let original =
-            self.original(cluster).await?.filter(|original| leftovers::fits(original, resolver, desired));
-        let all = original.into_iter().chain(self.unfinished(cluster).await?).collect();
-        let limit = self.operation.session.max_disruption(&self.draft)?;
-        Leftovers::sort(all, resolver, desired, limit).map_err(Failure::Refused)
+        rules: fn(&Resolver) -> eksnodes_model::value::Problems,
+    ) -> Result<Desired, Failure> {
+        let owner_tags = self.known.owner_tags.clone();
+        let desired = move |resolver: &Resolver| {
+            rules(resolver).into_result().map_err(Failure::Refused)?;
+            Ok(Desired::of(resolver, owner_tags)?)
+        };
+        compute(resolver, desired).await
     }
 
-    /// The groups that earlier Creates of this resource began, which this one answers for.
-    async fn unfinished(&self, cluster: &str) -> Result<Vec<Sighting>, Failure> {
-        let mut unfinished = discover::leftovers::unfinished(self.operation, cluster, &self.marks).await?;
-        // A group whose mark could not be cleared is in the state all the same.
-        unfinished.retain(|left| self.predecessor.as_ref().is_none_or(|old| old.state.arn != left.state.arn));
-        unfinished.iter().for_each(|left| self.operation.session.handoff.account_for(&left.state.arn));
-        Ok(unfinished)
+    fn plan(&self, resolver: &Resolver, desired: Desired, neighbours: Neighbours) -> Result<Plan, Failure> {
+        let limit = self.operation.session.config.max_disruption(&self.draft)?;
+        self.known.plan(resolver, desired, limit, neighbours).map_err(Failure::Refused)
     }
 
-    async fn desired(&self, new: &Sighting) -> Result<Desired, Failure> {
-        let look_up = async || self.operation.lookups.facts_for_writing(&self.draft, self.prior()).await;
-        let mut facts = look_up().await?;
-        if facts.cluster.as_ref().is_some_and(Cluster::is_busy) {
-            Executor::new(self.operation, new.clone()).await_cluster().await?;
-            facts = look_up().await?;
+    async fn neighbours(&self, resolver: &Resolver<'_>) -> Result<Neighbours, Failure> {
+        let (operation, id) = (self.operation, self.id()?);
+        let mut unfinished =
+            discover::leftovers::unfinished(operation, &id.cluster, &self.known.owner_tags).await?;
+        // A group whose pending tag could not be taken off is in the state all the same.
+        unfinished.retain(|left| !left.group().is_some_and(|group| self.known.is_the_predecessor(group)));
+        // If a hook has asked for a second Create, the engine forgets what the first has given it.
+        if let Progress::Created { group, .. } = operation.session.progress(self.urn) {
+            unfinished.retain(|left| left.state.arn != group.arn);
+            unfinished.push(operation.observe(LiveGroup::of(*group)).await?);
         }
-        let marks = self.marks.clone();
-        compute(&Resolver { draft: &self.draft, facts: &facts, prior: self.prior() }, move |resolver| {
-            check::before_creating(resolver).into_result().map_err(Failure::Refused)?;
-            Ok(Desired::of(resolver, marks)?)
-        })
-        .await
+        let replaced = match self.known.predecessor.as_ref().filter(|old| old.is_surely_ours_and_here()) {
+            Some(old) => discover::replaced_by(operation, &old.group.state).await?,
+            None => vec![],
+        };
+        let namesake = discover::namesake(operation.lookups, &id).await?;
+        Ok(Neighbours { original: self.way_back(resolver).await?, unfinished, replaced, namesake })
     }
 
-    async fn build(&self, executor: &mut Executor<'_>, desired: &mut Desired) -> Result<(), Failure> {
-        discover::leftovers::sweep(self.operation, executor, &self.marks).await?;
-        discover::leftovers::name_strays(self.operation, &self.marks, executor.sighting()).await?;
-        if executor.sighting().group().is_some() {
-            executor.settle(false).await?;
-        }
-        // A drain that was killed may have had no right to leave its note.
-        if self.goes_back_to(executor.sighting()) && !hold::is_on(&executor.sighting().observed) {
-            executor.run([Step::Drain(DrainStep::Release(Headcounts::Keep))]).await?;
-        }
-        executor.converge(desired).await?;
-        executor.require_health()
+    /// If the user has undone a replacement whose old group is not deleted yet: that group, and what is wanted of it.
+    pub(super) async fn way_back(
+        &self,
+        resolver: &Resolver<'_>,
+    ) -> Result<Option<(LiveGroup, Desired)>, Failure> {
+        let Creation { predecessor, owner_tags, .. } = &self.known;
+        let shown = predecessor
+            .as_ref()
+            .filter(|old| old.evidence == Evidence::Shown && old.group.state.replaces.is_some());
+        let Some(old) = shown else { return Ok(None) };
+        let Some(original) =
+            discover::predecessor::original(self.operation, &old.group.state, owner_tags).await?
+        else {
+            return Ok(None);
+        };
+        let prior = leftovers::prior_of_an_original(&original).unwrap_or(resolver.prior);
+        let facts = &self.operation.lookups.facts(&self.draft, prior).await?;
+        let (group, owner_tags, size) = (original.clone(), owner_tags.clone(), resolver.size());
+        let wanted = move |it: &Resolver| leftovers::way_back(&group, it, owner_tags, size.ok()?);
+        Ok(compute(&Resolver { draft: &self.draft, facts, prior }, wanted)
+            .await
+            .map(|desired| (original, desired)))
     }
 }

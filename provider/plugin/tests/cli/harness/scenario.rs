@@ -19,7 +19,11 @@ pub struct Scenario {
 
 impl Scenario {
     pub fn new() -> Self {
-        Self::on(Rc::new(Simulator::start(Options::default()).unwrap()), Stack::of_python)
+        Self::with_options(Options::default())
+    }
+
+    pub fn with_options(options: Options) -> Self {
+        Self::on(Rc::new(Simulator::start(options).unwrap()), Stack::of_python)
     }
 
     pub fn on_oldest_cli() -> Self {

@@ -12,6 +12,10 @@ config = pulumi.Config()
 inputs = json.loads(Path("groups.json").read_text())
 inputs["clusterName"] = config.require("clusterName")
 inputs.setdefault("defaults", {})["nodeRoleArn"] = config.require("nodeRoleArn")
-options = pulumi.ResourceOptions(retain_on_delete=inputs.pop("retainOnDelete", None))
+provider_name = inputs.pop("provider", None)
+options = pulumi.ResourceOptions(
+    retain_on_delete=inputs.pop("retainOnDelete", None),
+    providers=[pulumi.ProviderResource("eksnodes", provider_name)] if provider_name else None,
+)
 
 pulumi.ComponentResource("eksnodes:index:NodeGroupSet", "nodes", inputs, options, remote=True)

@@ -4,7 +4,8 @@ use eksnodes_sim::{Effect, Fault, Service, seed};
 use serde_json::json;
 
 use super::{data_in_use, imported, printed, template};
-use crate::harness::{Op, Stack, assert_mentions, with};
+use crate::harness::mishaps::now;
+use crate::harness::{Flags, Op, Stack, assert_mentions, with};
 
 #[test]
 fn what_it_leaves_out_stays_and_is_not_ours() {
@@ -141,14 +142,39 @@ fn an_image_that_it_leaves_out_is_named_where_it_is_in_the_way() {
 }
 
 #[test]
-fn a_replacement_that_cannot_inherit_leaves_the_template() {
-    let (mut stack, _) = imported("eksctl");
-    stack.deploy(&json!({}));
-    let instance_types = stack.node().instance_type;
-    stack.replace(&json!({})).failed_with(&["kept node group", "differs in instanceTypes"]);
-    let settled = stack.up(&json!({"instanceTypes": [instance_types]})).succeeded();
-    assert_mentions(&settled.warnings, &["kept launch template lt-"]);
-    assert!(stack.aws.launch_template("eksctl").is_some());
+fn a_replacement_that_cannot_inherit_keeps_the_old_group_until_one_has() {
+    let (mut stack, peer) = imported("pulumi-al2023");
+    let (program, old) = (with(&peer.arguments.unwrap(), json!({"nodeGroupName": null})), stack.group());
+    stack.deploy(&program);
+    stack.replace(&program).failed_with(&["kept node group", "without its user data", "--refresh --replace"]);
+    stack.up(&program).failed_with(&["kept node group"]);
+    assert_eq!(now(&stack, &old).map(|it| it.nodes), Some(old.nodes.clone()));
+
+    stack.up_with(&program, Flags { refresh: true, replace: true, preview: false }).succeeded();
+    assert_eq!((stack.node().user_data, stack.aws.node_groups().len()), (old.nodes[0].user_data.clone(), 1));
+}
+
+#[test]
+fn undoing_an_unfinished_replacement_goes_back_to_the_imported_group() {
+    for (name, is_updated_first) in [("eksctl", false), ("eksctl", true), ("pulumi-al2023", false)] {
+        let (mut stack, mut program) = super::adopted(name);
+        if is_updated_first {
+            program["labels"]["edited"] = "yes".into();
+            stack.deploy(&program);
+        }
+        let old = stack.group();
+        stack.aws.inject(Fault::on("DeleteNodegroup", Effect::AccessDenied));
+        let edited = with(&program, json!({"nodeGroupName": null, "subnetIds": [seed::SUBNETS[0]]}));
+        stack.up(&edited).failed_with(&["DeleteNodegroup"]);
+
+        stack.aws.clear_journal();
+        stack.up(&program).succeeded();
+        assert_eq!((stack.group().nodes, stack.aws.node_groups().len()), (old.nodes, 1), "{name}");
+        assert!(stack.aws.calls("CreateNodegroup").is_empty());
+        stack.assert_settled(&program);
+        stack.destroy().succeeded();
+        assert!(stack.aws.node_groups().is_empty());
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The order of the engine's calls, and which provider's process gets each.
 
+use std::sync::atomic::Ordering;
+
 use eksnodes_rpc::pb::{self, diff_response::DiffChanges};
 use serde_json::{Value as Json, json};
 
@@ -46,18 +48,13 @@ impl Stack {
     ) -> Outcome {
         let mut outcome = Outcome::default();
         self.second_provider = None;
+        self.is_abandoned.store(false, Ordering::SeqCst);
         outcome.error = self.configure(id).and_then(|()| work(self, &mut outcome)).err();
         // Saving the state moves replaced entries to the new URN too.
         if self.former_urn.is_none() {
             self.condemned_urn = None;
         }
-        for said in [&self.plugin].into_iter().chain(&self.second_plugin).flat_map(|it| it.take_messages()) {
-            match said.severity() {
-                pb::LogSeverity::Warning => outcome.warnings += &format!("{}\n", said.message),
-                pb::LogSeverity::Info if !said.ephemeral => outcome.notices += &format!("{}\n", said.message),
-                _ => outcome.statuses.push(said.message),
-            }
-        }
+        [&self.plugin].into_iter().chain(&self.second_plugin).for_each(|plugin| outcome.hear(plugin));
         outcome
     }
 
@@ -111,9 +108,13 @@ impl Stack {
         self.go_on().map(|()| inputs)
     }
 
-    /// After Ctrl-C the engine waits for the calls under way, and makes no more.
-    fn go_on(&self) -> Result<(), String> {
-        if self.plugin.is_cancelled() { Err("update canceled".into()) } else { Ok(()) }
+    /// After Ctrl-C or a failure the engine waits for the calls under way, and makes no more.
+    pub(super) fn go_on(&self) -> Result<(), String> {
+        if self.plugin.is_cancelled() || self.is_abandoned.load(Ordering::SeqCst) {
+            Err("update canceled".into())
+        } else {
+            Ok(())
+        }
     }
 
     fn provider_asks_for_replacement(&self) -> Result<bool, String> {

@@ -91,6 +91,13 @@ pub fn meanwhile(
     outcome
 }
 
+/// For a test that needs a time limit to strike only once the plugin has got somewhere. `attempt` says whether it has
+/// with this many seconds, and gets twice as many until then. So a busy machine makes the test slower, and no less sure.
+#[track_caller]
+pub fn with_enough_time(attempt: impl FnMut(f64) -> bool) {
+    assert!([1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0].into_iter().any(attempt), "no time was enough");
+}
+
 pub fn has_stalled(aws: &Simulator) -> bool {
     aws.wait_for_stall(Duration::ZERO)
 }

@@ -1,11 +1,14 @@
 //! A stand-in for the engine, small enough to run thousands of deployments.
 
 mod calls;
+pub mod construct;
 mod engine;
 mod fleet;
+pub mod kubernetes;
 pub mod mishaps;
 mod outcome;
 mod plugin;
+mod set;
 mod stack;
 
 use eksnodes_sim::{Service, Simulator, seed};
@@ -14,6 +17,7 @@ pub use fleet::Fleet;
 pub use outcome::{Op, Outcome};
 pub use plugin::{Plugin, decode, encode, encode_verbatim};
 use serde_json::{Value as Json, json};
+pub use set::{SetFlags, SetStack};
 pub use stack::{Condemned, Provider, Stack, Stored};
 
 pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";

@@ -3,7 +3,7 @@
 use eksnodes_rpc::pb;
 use serde_json::Value as Json;
 
-use super::assert_mentions;
+use super::{Plugin, assert_mentions};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Op {
@@ -28,6 +28,17 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Adds what the `plugin` has logged.
+    pub(super) fn hear(&mut self, plugin: &Plugin) {
+        for said in plugin.take_messages() {
+            match said.severity() {
+                pb::LogSeverity::Warning => self.warnings += &format!("{}\n", said.message),
+                pb::LogSeverity::Info if !said.ephemeral => self.notices += &format!("{}\n", said.message),
+                _ => self.statuses.push(said.message),
+            }
+        }
+    }
+
     #[track_caller]
     pub fn succeeded(self) -> Self {
         assert_eq!(self.error, None);

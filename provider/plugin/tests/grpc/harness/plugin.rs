@@ -9,10 +9,10 @@ use eksnodes_rpc::pb::engine_server::{Engine, EngineServer};
 use eksnodes_rpc::pb::resource_monitor_server::{ResourceMonitor, ResourceMonitorServer};
 use eksnodes_rpc::pb::resource_provider_client::ResourceProviderClient;
 use eksnodes_rpc::{Value, pb, wire};
-use eksnodes_sim::Simulator;
 use prost_types::Struct;
 use prost_types::value::Kind;
 use serde_json::Value as Json;
+use tempfile::TempDir;
 use tokio::runtime::Runtime;
 use tonic::transport::server::{Router, TcpIncoming};
 use tonic::transport::{Channel, Server};
@@ -26,6 +26,7 @@ pub struct Plugin {
     messages: Messages,
     is_cancelled: AtomicBool,
     runtime: Runtime,
+    _locks: TempDir,
 }
 
 #[derive(Clone, Default)]
@@ -47,10 +48,6 @@ fn serve(runtime: &Runtime, server: Router) -> String {
 }
 
 impl Plugin {
-    pub fn start(aws: &Simulator) -> Self {
-        Self::start_with(aws.env())
-    }
-
     /// With nothing in its environment but `variables`.
     pub fn start_with(variables: impl IntoIterator<Item = (&'static str, String)>) -> Self {
         let runtime =
@@ -58,6 +55,7 @@ impl Plugin {
         let messages = Messages::default();
         let engine = serve(&runtime, Server::builder().add_service(EngineServer::new(messages.clone())));
 
+        let locks = TempDir::new().unwrap();
         let mut process = Command::new(env!("CARGO_BIN_EXE_pulumi-resource-eksnodes"))
             .args(["--logtostderr", "-v=3", &engine])
             .env_clear()
@@ -67,6 +65,7 @@ impl Plugin {
             .env("SSL_CERT_FILE", "/dev/null")
             // The tests that drain have a control plane, and unset this.
             .env("EKSNODES_DRAIN", "Off")
+            .env("TMPDIR", locks.path())
             .envs(variables)
             .stdout(Stdio::piped())
             .spawn()
@@ -79,6 +78,7 @@ impl Plugin {
             messages,
             is_cancelled: AtomicBool::new(false),
             runtime,
+            _locks: locks,
         }
     }
 

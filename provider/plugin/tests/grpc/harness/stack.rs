@@ -1,6 +1,7 @@
 //! A stack with one `ManagedNodeGroup`: its state, its options, and the commands that a user runs on it.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use eksnodes_rpc::pb;
 use eksnodes_sim::{Node, NodeGroup, Options, Simulator};
@@ -34,6 +35,8 @@ pub struct Stack {
     pub pending_replacement: Option<Stored>,
     /// Counts the calls of Check, so that each draws another name.
     pub seed: u32,
+    /// Some step of this run has failed, so the engine starts no other. It sends no Cancel.
+    pub is_abandoned: Arc<AtomicBool>,
     /// Until a deployment has created the provider, a preview does not know its id.
     pub(super) has_new_provider: bool,
     /// What the state has, where the program has moved on.
@@ -83,10 +86,15 @@ impl Stack {
     }
 
     pub fn on(aws: Arc<Simulator>) -> Self {
+        Self::started_with(aws, Vec::new())
+    }
+
+    pub fn started_with(aws: Arc<Simulator>, variables: Vec<(&'static str, String)>) -> Self {
         Self {
-            plugin: Arc::new(Plugin::start(&aws)),
+            plugin: Arc::new(Plugin::start_with(aws.env().into_iter().chain(variables.clone()))),
             aws,
-            variables: Vec::new(),
+            variables,
+            is_abandoned: Arc::default(),
             urn: "urn:pulumi:test::app::eksnodes:index:ManagedNodeGroup::workers".into(),
             provider_id: "provider-1".into(),
             sends_provider_id: true,
@@ -222,7 +230,7 @@ impl Stack {
         (self.plugin, self.second_plugin) = (self.start_plugin(), None);
     }
 
-    fn start_plugin(&self) -> Arc<Plugin> {
+    pub(super) fn start_plugin(&self) -> Arc<Plugin> {
         Arc::new(Plugin::start_with(self.aws.env().into_iter().chain(self.variables.clone())))
     }
 

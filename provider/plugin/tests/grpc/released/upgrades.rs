@@ -46,7 +46,10 @@ fn every_state_opens_whole() {
     for fixture in Fixture::all() {
         let Some(mut stored) = fixture.state() else { continue };
         // The list of secrets is read apart from the rest, and `canDrain` told of the plugin, not the group.
-        stored.as_object_mut().unwrap().retain(|key, _| !["secrets", "canDrain"].contains(&key.as_str()));
+        // `startedAfresh` said the same as the absence of `replaces`.
+        assert!(stored["startedAfresh"].is_null() || stored["replaces"].is_null(), "{}", fixture.name);
+        let is_read = |key: &str| !["secrets", "canDrain", "startedAfresh"].contains(&key);
+        stored.as_object_mut().unwrap().retain(|key, _| is_read(key));
         assert!(is_within(&stored, &State::decode(&stored).unwrap().encode()), "{}: {stored}", fixture.name);
     }
 }

@@ -7,6 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::history::{Command, Up};
 use super::mishap::Mishap;
+use super::refusals::Refusal;
 use super::safety::{self, Limit};
 use super::world::{Run, World, is_healthy, name_of};
 use super::{Verdict, require};
@@ -31,7 +32,7 @@ pub fn check(world: &mut World, run: &Run) -> Verdict {
         return Ok(());
     }
     if !has_succeeded {
-        return require(is_fair_refusal(world, run, up), || "5: a clean `up` failed".into());
+        return require(fair_refusal(world, run, up).is_some(), || "5: a clean `up` failed".into());
     }
     if !up.flags.refresh && !world.is_retry(up.has_policy) {
         return Ok(());
@@ -59,39 +60,40 @@ fn after_other_command(world: &mut World, run: &Run) -> Verdict {
 
 /// Once the old group has gone ahead of its successor, it is enough that the user has its values.
 fn forget_what_was_told(world: &mut World, run: &Run) {
-    let (said, is_untraceable) = (run.said(), is_untraceable(world, run));
+    let (said, is_untraceable) = (run.said(), is_untraceable(run));
     world.kept.take_if(|old| {
         is_untraceable || said.contains(&format!("desiredSize: {}", old.asg.size.desired_size))
     });
 }
 
-/// Whether a run in which nothing went wrong had good reason to stop.
-fn is_fair_refusal(world: &World, run: &Run, up: Up) -> bool {
-    let error = run.outcome.error.as_deref().unwrap_or_default();
-    let is_over_the_limit = error.contains("maxDisruption") && safety::limit(world) < Limit::Outage;
-    let is_ordered = safety::is_the_engines_order(run);
-    let name = world.program["nodeGroupName"].as_str();
-    let has_no_free_name =
-        is_ordered && name.is_some_and(|name| run.before.group(name).is_some() && error.contains(name));
-    let twins = world.twins();
-    let candidates =
-        run.before.groups.iter().chain(&twins.groups).filter(|group| error.contains(&group.name));
-    let is_ambiguous = up.flags.replace && candidates.count() > 1;
-    let asks_for_the_os =
-        world.unseen.as_ref().is_some_and(|old| error.contains(old) && error.contains("Set operatingSystem"));
-    let asks_for_a_refresh =
-        !up.flags.refresh && !world.is_retry(up.has_policy) && error.contains("pulumi refresh");
-    let was_pending =
-        run.held.as_ref().and_then(|name| run.before.group(name)).is_some_and(|it| is_pending(&it.tags));
-    let has_only_unmarked = up.flags.replace && was_pending && error.contains("was not replaced");
-    asks_for_a_refresh
-        || has_only_unmarked
-        || asks_for_the_os
-        || up.has_region_typo
-        || is_over_the_limit
-        || has_no_free_name
-        || is_ambiguous
-        || !in_the_way(world, run).is_empty()
+/// Why a run in which nothing went wrong has stopped, if the manual has that reason and the history bears it out.
+pub fn fair_refusal(world: &World, run: &Run, up: Up) -> Option<Refusal> {
+    let error = run.outcome.error.as_deref()?;
+    let held = run.held.as_ref().and_then(|name| run.before.group(name));
+    let has_cause = |refusal: &Refusal| match refusal {
+        Refusal::OverTheLimit => safety::limit(world) < Limit::Outage,
+        Refusal::NoSuchCluster => up.has_region_typo,
+        Refusal::NameIsStillHeld => run.condemned.iter().any(|old| world.program["nodeGroupName"] == *old),
+        Refusal::NameIsHeld => {
+            let is_its_own = held.is_some_and(|group| world.program["nodeGroupName"] == group.name);
+            (is_its_own && safety::is_the_engines_order(run)) || !in_the_way(world, run).is_empty()
+        }
+        Refusal::Ambiguous => {
+            let twins = world.twins();
+            let named =
+                run.before.groups.iter().chain(&twins.groups).filter(|group| error.contains(&group.name));
+            (up.flags.replace || held.is_none()) && named.count() > 1
+        }
+        Refusal::SuccessorIsBlind => {
+            world.stack.condemned.iter().any(|old| error.contains(&name_of(&old.stored)))
+        }
+        Refusal::WasStillPending => up.flags.replace && held.is_some_and(|group| is_pending(&group.tags)),
+        Refusal::NeedsARefresh | Refusal::SuccessorIsNotServing => {
+            !up.flags.refresh && !world.is_retry(up.has_policy)
+        }
+        Refusal::OverQuota | Refusal::DeletesFirstUnderANewProvider | Refusal::Stalled => false,
+    };
+    Refusal::of(error).filter(has_cause)
 }
 
 /// The leftovers that a refusal names, and that the run could not know for its own unfinished work: those
@@ -129,7 +131,7 @@ fn size_is_the_autoscalers(program: &Json) -> bool {
 /// Under `--replace` the engine shows Create nothing, and after a move no mark may lead it to the old
 /// group. Such a successor has until that group is deleted to be like it.
 fn succession(world: &mut World, run: &Run, new: &NodeGroup) -> Verdict {
-    if is_untraceable(world, run) {
+    if is_untraceable(run) {
         world.unseen = None;
         return Ok(());
     }
@@ -155,18 +157,9 @@ fn succession(world: &mut World, run: &Run, new: &NodeGroup) -> Verdict {
 }
 
 /// With `--replace` and a new provider, the calls are those of a twin's first `up` and our `destroy`. With
-/// `--replace`, an alias and an edit, they are those of one resource added and another removed.
-fn is_untraceable(world: &World, run: &Run) -> bool {
-    let stated = |inputs: &Json| {
-        let entries = inputs.as_object().into_iter().flatten();
-        Json::from_iter(
-            entries.filter(|(name, _)| !name.starts_with("__")).map(|(name, value)| (name, value.clone())),
-        )
-    };
-    let is_edited =
-        world.stack.resource.as_ref().is_none_or(|new| stated(&new.inputs) != stated(&run.old_inputs));
-    let is_forced = run.up().is_some_and(|up| up.flags.replace);
-    is_forced && (run.changes_provider || run.changes_name && is_edited)
+/// `--replace` and an alias, they are those of one resource added and another removed.
+fn is_untraceable(run: &Run) -> bool {
+    run.up().is_some_and(|up| up.flags.replace) && (run.changes_provider || run.changes_name)
 }
 
 fn has_moved(world: &World, group: &str) -> bool {

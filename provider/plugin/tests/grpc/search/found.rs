@@ -19,22 +19,14 @@ fn a_group_that_the_old_provider_deletes_first_hands_down_its_live_size() {
 }
 
 #[test]
-fn a_group_that_is_deleted_first_under_its_old_name_hands_down_its_size() {
-    let mut stack = grown(&elastic(json!({})));
-    stack.alias("others");
-    stack.delete_before_replace = Some(true);
-    stack.replace(&elastic(json!({}))).succeeded();
-    assert_eq!(stack.group().nodes.len(), 15);
-}
-
-#[test]
-fn a_successor_that_was_made_blind_gets_the_old_bounds_even_if_it_is_large_enough() {
+fn a_successor_that_was_made_blind_must_have_the_old_bounds_even_if_it_is_large_enough() {
     let program = json!({"enableIMDSv2": true});
     let mut stack = Stack::deployed(&elastic(json!({})));
     stack.deploy(&program);
-    stack.alias("others");
-    stack.replace(&program).succeeded();
-    assert_eq!(stack.group().asg.size.max_size, 20);
+    stack.aws.inject(Fault::on("ListNodegroups", Effect::Missing));
+    stack.replace(&program).failed_with(&["Set scalingConfig", "maxSize: 20"]);
+    stack.up(&elastic(json!({}))).succeeded();
+    assert_eq!(stack.aws.node_groups().len(), 1);
 }
 
 #[test]

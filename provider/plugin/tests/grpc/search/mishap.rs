@@ -81,6 +81,20 @@ impl Mishap {
         plugins: &[Arc<Plugin>],
         command: impl FnOnce() -> Outcome,
     ) -> (Outcome, bool) {
+        let is_kill = matches!(self, Self::Kill(..));
+        let interrupt =
+            || plugins.iter().for_each(|plugin| if is_kill { plugin.kill() } else { plugin.cancel() });
+        let (outcome, has_interrupted) = self.strike(aws, interrupt, command);
+        (outcome, is_kill && has_interrupted)
+    }
+
+    /// The same, with `interrupt` in place of Ctrl-C or the kill. Also says whether it came to that.
+    pub fn strike(
+        &self,
+        aws: &Simulator,
+        interrupt: impl FnOnce() + Send,
+        command: impl FnOnce() -> Outcome,
+    ) -> (Outcome, bool) {
         match self {
             Self::Aws(place, effect) | Self::Cancel(place, effect) | Self::Kill(place, effect) => {
                 aws.inject(match *place {
@@ -103,9 +117,8 @@ impl Mishap {
                     return false;
                 }
             }
-            let is_kill = matches!(self, Self::Kill(..));
-            plugins.iter().for_each(|plugin| if is_kill { plugin.kill() } else { plugin.cancel() });
-            is_kill
+            interrupt();
+            true
         };
         let result = thread::scope(|scope| {
             let watcher = matches!(self, Self::Cancel(..) | Self::Kill(..)).then(|| scope.spawn(interrupt));

@@ -1,4 +1,4 @@
-//! Random histories of one stack, with five invariants held against AWS after every step:
+//! Random histories. Those of odd seeds have [a set](sets). The others have one group, with five invariants held against AWS after every step:
 //!
 //! 1. No healthy group has gone, unless its successor is active or the program asked for that.
 //! 2. Nothing beyond `maxDisruption` has happened.
@@ -12,7 +12,9 @@ mod convergence;
 mod found;
 mod history;
 mod mishap;
+mod refusals;
 mod safety;
+mod sets;
 mod world;
 
 use std::ops::Range;
@@ -32,6 +34,9 @@ fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Verdict {
 
 /// The verdict, and what happened step by step.
 fn play(seed: u64) -> (Verdict, String) {
+    if seed % 2 == 1 {
+        return sets::play(seed);
+    }
     let history = History::drawn(seed);
     let mut world = World::at(&history.start);
     let verdict = catch_unwind(AssertUnwindSafe(|| world.play(history.steps)));
@@ -75,5 +80,5 @@ fn thousands_of_histories_hold() {
     let (seed, histories): (Option<u64>, _) = (number("EKSNODES_SEED"), number("EKSNODES_HISTORIES"));
     let (first, count) = (seed.unwrap_or(0), histories.unwrap_or(if seed.is_some() { 1 } else { 2000 }));
     // A history spends most of its time waiting.
-    search(first..first + count, 6 * thread::available_parallelism().unwrap().get());
+    search(first..first + count, 10 * thread::available_parallelism().unwrap().get());
 }

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use eksnodes_sim::{Call, Effect, LaunchTemplate, NodeGroup, Service, Status, seed};
+use eksnodes_sim::{Call, Effect, LaunchTemplate, NodeGroup, Status, seed};
 use serde_json::{Value as Json, json};
 
 use super::history::{Command, Edit, Start, Step, TwinCommand, Up};
 use super::mishap::{Mishap, Place};
-use super::{Verdict, convergence, require, safety};
+use super::refusals::{self, Refusal};
+use super::{Verdict, convergence, safety};
 use crate::harness::{Flags, Outcome, Stack, Stored, with};
 use crate::released;
 
@@ -57,7 +58,6 @@ pub struct Run {
     /// The name of the group that the state held before.
     pub held: Option<String>,
     pub condemned: Vec<String>,
-    pub old_inputs: Json,
     pub changes_provider: bool,
     pub changes_name: bool,
 }
@@ -147,12 +147,8 @@ impl World {
         self.take(Step::Edit(vec![Edit("maxDisruption", "Outage".into())]))?;
         let flags = Flags { refresh: !self.is_retry(false), ..Flags::default() };
         let last = Command::Up(Up { flags, ..Up::default() });
-        let mut run = self.announce(last)?;
-        if run.outcome.error.is_some() {
-            self.do_as_told(&run)?;
-            run = self.announce(last)?;
-        }
-        require(run.outcome.error.is_none(), || "5: the last `up` is refused".into())?;
+        let run = self.announce(last)?;
+        self.follow_the_ways_out(run)?;
         convergence::is_settled(self)
     }
 
@@ -170,7 +166,18 @@ impl World {
                 edits.iter().for_each(|edit| edit.apply(&mut self.program));
             }
             Step::Undo => self.program = self.before_the_edit.clone(),
-            Step::Run(command, mishap) => drop(self.run(command, mishap)?),
+            Step::Run(command, mishap) => {
+                let run = self.run(command, mishap)?;
+                // For these the history's next edit is as good a way out, and it leaves more to go wrong.
+                let is_plain = |error| {
+                    matches!(Refusal::of(error), Some(Refusal::OverTheLimit | Refusal::NoSuchCluster))
+                };
+                if run.mishap.is_none()
+                    && !(self.changes.is_multiple_of(2) && run.outcome.error.as_deref().is_some_and(is_plain))
+                {
+                    self.follow_the_ways_out(run)?;
+                }
+            }
             Step::Autoscale { nodes, leftovers_too } => self.autoscale(nodes, leftovers_too),
             Step::RenameStack => self.stack.rename_stack(&format!("stack-{}", self.changes)),
             Step::Alias => self.stack.alias(&format!("workers-{}", self.changes)),
@@ -220,7 +227,6 @@ impl World {
         aws.clear_journal();
         let (before, twins, held) = (self.ours(), self.twins(), self.held());
         let condemned = self.stack.condemned.iter().map(|old| name_of(&old.stored)).collect();
-        let old_inputs = self.stack.resource.as_ref().map_or(Json::Null, |old| old.inputs.clone());
         let (changes_provider, changes_name) =
             (self.stack.is_changing_provider(), self.stack.is_changing_name());
         let plugins = self.stack.plugins_of_the_next_run();
@@ -243,7 +249,6 @@ impl World {
             after: self.ours(),
             held,
             condemned,
-            old_inputs,
             changes_provider,
             changes_name,
         };
@@ -309,19 +314,66 @@ impl World {
         safety::leaves_alone(&ours, &self.ours(), &aws.journal())
     }
 
-    /// Under `Outage`, a fair refusal names a group that is in the way, or asks for the old group's OS.
-    fn do_as_told(&mut self, refused: &Run) -> Verdict {
-        for group in convergence::in_the_way(self, refused) {
-            self.transcript += &format!("- delete {group} by hand\n");
-            self.stack.aws.settle();
-            let request = json!({"clusterName": seed::CLUSTER, "nodegroupName": group});
-            self.stack.aws.call(Service::Eks, "DeleteNodegroup", request).unwrap();
-            self.stack.aws.settle();
+    /// Does as each refusal says, until the `up` succeeds.
+    fn follow_the_ways_out(&mut self, mut run: Run) -> Verdict {
+        for _ in 0..refusals::MOST_IN_A_ROW {
+            let (Some(mut up), Some(error)) = (run.up(), &run.outcome.error) else { return Ok(()) };
+            let after = |words: &str| {
+                error.split(words).nth(1).unwrap_or_default().split(['.', ' ']).next().unwrap_or_default()
+            };
+            match Refusal::of(error).ok_or("5: a clean `up` failed")? {
+                Refusal::OverTheLimit => self.edit("maxDisruption", after("set maxDisruption to ").into())?,
+                Refusal::NoSuchCluster => up.has_region_typo = false,
+                Refusal::NameIsStillHeld => {
+                    let inputs = self.stack.resource.as_ref().unwrap().inputs.as_object().unwrap().clone();
+                    let deployed =
+                        Json::from_iter(inputs.into_iter().filter(|(name, _)| !name.starts_with("__")));
+                    let edited = std::mem::replace(&mut self.program, deployed);
+                    let finished = self.announce(Command::Up(Up::default()))?;
+                    self.follow_the_ways_out(finished)?;
+                    self.program = edited;
+                }
+                Refusal::NameIsHeld => {
+                    let strays = convergence::in_the_way(self, &run);
+                    up.delete_before_replace |= strays.is_empty();
+                    strays.iter().for_each(|group| {
+                        self.transcript += &refusals::delete_by_hand(&self.stack.aws, group)
+                    });
+                }
+                Refusal::Ambiguous if up.flags.refresh || run.held.is_none() => {
+                    let strays = convergence::in_the_way(self, &run);
+                    strays.iter().for_each(|group| {
+                        self.transcript += &refusals::delete_by_hand(&self.stack.aws, group)
+                    });
+                }
+                Refusal::SuccessorIsBlind => {
+                    let old = run
+                        .after
+                        .groups
+                        .iter()
+                        .find(|it| error.contains(&format!("kept node group demo:{}", it.name)))
+                        .unwrap();
+                    let size = old.asg.size;
+                    let sizes = json!({"minSize": size.min_size, "maxSize": size.max_size, "desiredSize": size.desired_size});
+                    let values = [("scalingConfig", sizes), ("operatingSystem", convergence::os(old).into())];
+                    let asked = error.split("Set ").nth(1).unwrap().split(" to what").next().unwrap();
+                    values
+                        .into_iter()
+                        .filter(|(input, _)| asked.contains(input))
+                        .try_for_each(|(input, value)| self.edit(input, value))?;
+                    self.edit("ignoreScalingChanges", Json::Null)?;
+                    up = Up::default();
+                }
+                Refusal::WasStillPending => drop(self.announce(Command::Up(Up::default()))?),
+                _ => up.flags.refresh = true,
+            }
+            run = self.announce(Command::Up(up))?;
         }
-        let Some(old) = self.unseen.as_ref().and_then(|name| refused.after.group(name)) else {
-            return Ok(());
-        };
-        self.take(Step::Edit(vec![Edit("operatingSystem", convergence::os(old).into())]))
+        Err("5: the ways out lead nowhere".into())
+    }
+
+    fn edit(&mut self, input: &'static str, value: Json) -> Verdict {
+        self.take(Step::Edit(vec![Edit(input, value)]))
     }
 
     fn record(&mut self, run: &Run) {

@@ -2,26 +2,27 @@
 //!
 //! Each is finished, removed or named. Only what is surely this resource's is removed.
 
-use super::{Desired, Step};
+use super::Resources;
 use crate::change::limit;
 use crate::change::wording::count;
-use crate::cloud::{Group, Status, Template};
+use crate::cloud::{Group, Size, Status, Template};
 use crate::eks::naming::GroupId;
-use crate::eks::ownership::{self, Marks, Relation};
+use crate::eks::ownership::{self, OwnerTags, Relation};
 use crate::inputs::Disruption;
+use crate::plan::{Desired, Retirement, Step};
 use crate::resolve::{Prior, Resolver};
-use crate::state::{Sighting, State};
+use crate::state::{LiveGroup, State};
 use crate::value::words::listed;
 
 /// A resource's unfinished groups, by what its Create does with each.
 #[derive(Debug, Default)]
 pub struct Leftovers {
     /// Becomes the desired group.
-    pub resumed: Option<Sighting>,
+    pub resumed: Option<LiveGroup>,
     /// Beyond repair, or in the way.
-    pub removed_first: Vec<Sighting>,
+    pub removed_first: Vec<LiveGroup>,
     /// These may be running pods, and go only once the new group is up.
-    pub removed_last: Vec<Sighting>,
+    pub removed_last: Vec<LiveGroup>,
     /// Not ours to remove, for the limit or for doubt.
     pub kept: Vec<GroupId>,
 }
@@ -30,17 +31,18 @@ impl Leftovers {
     /// If one of the `unfinished` groups can be resumed, `desired` becomes the plan for that one.
     /// Refuses what would disturb their nodes beyond the `limit`.
     pub fn sort(
-        mut unfinished: Vec<Sighting>,
+        unfinished: impl IntoIterator<Item = LiveGroup>,
         resolver: &Resolver,
         desired: &mut Desired,
         limit: Disruption,
     ) -> Result<Self, String> {
+        let mut unfinished = Vec::from_iter(unfinished);
         let resumable = unfinished.iter().position(|left| fits(left, resolver, desired));
         let mut sorted =
             Self { resumed: resumable.map(|position| unfinished.swap_remove(position)), ..Self::default() };
 
         for left in unfinished {
-            let is_ours = desired.marks.owner.is_unique();
+            let is_ours = desired.owner_tags.owner.is_unique();
             match (left.id == desired.group.id, left.observed.is_expendable()) {
                 (is_in_the_way, true) if is_ours || is_in_the_way => sorted.removed_first.push(left),
                 (true, _) if left.observed.may_have_pods() && limit < Disruption::Outage => {
@@ -52,7 +54,7 @@ impl Leftovers {
             }
         }
         sorted.keep_their_size(resolver, desired);
-        if let Some(Sighting { state, .. }) = &sorted.resumed {
+        if let Some(LiveGroup { state, .. }) = &sorted.resumed {
             desired.take_over(&state.retained);
             limit::refusal_to_shrink(state.retained.size.desired, desired.group.size.desired, limit)
                 .map_or(Ok(()), Err)?;
@@ -76,7 +78,7 @@ impl Leftovers {
 
     /// What the preview says of those that may be running pods.
     pub fn preview(&self) -> Vec<String> {
-        let told = |verb: &str, left: &Sighting| {
+        let told = |verb: &str, left: &LiveGroup| {
             format!(
                 "{verb} node group {} ({}), which an earlier run left",
                 left.id,
@@ -90,28 +92,49 @@ impl Leftovers {
         resumed.chain(removed.map(|left| told("deletes", left))).chain(kept).collect()
     }
 
-    /// Whether one of them has the name, which is then no obstacle.
+    /// Whether one of them has the name, which is then free.
     pub fn hold(&self, id: &GroupId) -> bool {
         self.resumed.iter().chain(&self.removed_first).any(|left| left.id == *id)
     }
 }
 
-/// Whether `group` is the one that the `predecessor` was to replace, and is still there for an undone
-/// edit to go back to. It needs a claim to rewrite, or the Delete that is still due would not spare it.
-pub fn is_the_original(group: &Group, predecessor: &State, marks: &Marks) -> bool {
-    predecessor.replaces.as_ref() == Some(&group.arn)
-        && group.tags.contains_key(ownership::CLAIM)
-        && marks.relation(&group.tags) == Relation::Finished
+/// Whether `group` is the one that the `predecessor` was to replace, and is still there for an undone edit to go
+/// back to. The Delete that is still due spares it only if we can give it another claim than that Delete knows.
+pub fn is_the_original(group: &Group, predecessor: &State, owner_tags: &OwnerTags) -> bool {
+    let is_ours =
+        group.tags.contains_key(ownership::CLAIM) && owner_tags.relation(&group.tags) == Relation::Finished;
+    predecessor.replaces.as_ref() == Some(&group.arn) && (is_ours || predecessor.replaced_import.is_some())
+}
+
+/// An imported group is wanted as an update would want it, from its own template. Any other could be a new one.
+pub fn prior_of_an_original(original: &LiveGroup) -> Option<Prior<'_>> {
+    original.state.retained.adoption.as_ref().map(|_| Prior::Updating(&original.state.retained))
+}
+
+/// What is wanted of the `original` of an undone edit, if it fits. It gets the `size` that a new group would.
+pub fn way_back(
+    original: &LiveGroup,
+    resolver: &Resolver,
+    owner_tags: OwnerTags,
+    size: Size,
+) -> Option<Desired> {
+    let owner_tags = match &original.state.retained.adoption {
+        Some(adoption) => owner_tags.back_on_an_import(adoption.tag()),
+        None => owner_tags,
+    };
+    let mut desired = Desired::of(resolver, owner_tags).ok()?;
+    desired.group.size = size;
+    fits(original, resolver, &desired).then_some(desired)
 }
 
 /// Whether `candidate` can become the `desired` group in place.
-pub fn fits(candidate: &Sighting, resolver: &Resolver, desired: &Desired) -> bool {
+fn fits(candidate: &LiveGroup, resolver: &Resolver, desired: &Desired) -> bool {
     let prefix: String = resolver.draft.known_part("nodeGroupNamePrefix").unwrap_or_default();
     let may_be_renamed = resolver.draft.is_unset("nodeGroupName") && candidate.id.name.starts_with(&prefix);
     (candidate.id == desired.group.id || may_be_renamed) && desired.can_resume(&candidate.observed)
 }
 
-fn in_the_way(left: &Sighting, limit: Disruption) -> String {
+fn in_the_way(left: &LiveGroup, limit: Disruption) -> String {
     format!(
         "maxDisruption is {limit}, but this would delete node group {} ({}) before its replacement exists. An \
          interrupted run made that group from other inputs, and it holds the name. Finish it with the program that \
@@ -121,24 +144,57 @@ fn in_the_way(left: &Sighting, limit: Disruption) -> String {
     )
 }
 
-/// Whether the user should hear of a `group` that this run knows nothing of.
-pub fn is_stray(group: &Group, marks: &Marks) -> bool {
+/// The leftovers that nothing accounts for, and that the user should therefore hear of.
+#[derive(Default)]
+pub struct Strays {
+    pub groups: Vec<GroupId>,
+    /// Each id, with the group that it was built for.
+    pub templates: Vec<(String, GroupId)>,
+}
+
+impl Strays {
+    /// Of the groups and templates that concern the resource with the group `own`. `listed` are all groups of
+    /// its cluster.
+    pub fn among(
+        (groups, templates): (&[&Group], &[&Template]),
+        listed: &[Group],
+        own: &LiveGroup,
+        owner_tags: &OwnerTags,
+        resources: &Resources,
+    ) -> Self {
+        let groups = groups.iter().filter(|group| {
+            is_stray(group, owner_tags)
+                && group.arn != own.state.arn
+                && !resources.account_for(&group.arn, &group.tags, owner_tags)
+        });
+        let is_listed =
+            |id: &GroupId| listed.iter().any(|group| group.name == id.name && group.cluster == id.cluster);
+        let templates = templates.iter().filter_map(|template| {
+            let id = group_of(template, &own.state).filter(|id| !is_listed(id))?;
+            let is_stray = is_stray_template(template, owner_tags, listed)
+                && !resources.account_for(&template.id, &template.tags, owner_tags);
+            is_stray.then(|| (template.id.clone(), id))
+        });
+        Self { groups: groups.map(|group| group.id()).collect(), templates: templates.collect() }
+    }
+}
+
+fn is_stray(group: &Group, owner_tags: &OwnerTags) -> bool {
     let is_stray = match ownership::pending(&group.tags) {
         // Another team's may simply be under way.
-        Some(_) => marks.are_near(&group.tags) || group.status != Status::Creating,
+        Some(_) => owner_tags.are_near(&group.tags) || group.status != Status::Creating,
         // With no provider's id, a twin stack's group looks the same, and is named too.
-        None if !marks.owner.is_unique() => marks.relation(&group.tags) == Relation::Finished,
-        None => marks.surely_own(&group.tags),
+        None if !owner_tags.owner.is_unique() => owner_tags.relation(&group.tags) == Relation::Finished,
+        None => owner_tags.surely_own(&group.tags),
     };
     is_stray && group.status != Status::Deleting
 }
 
-/// The same for a template whose group is not among the cluster's `groups`. One that another of them
-/// uses was kept on purpose.
-pub fn is_stray_template(template: &Template, marks: &Marks, groups: &[Group]) -> bool {
+/// For a template whose group is not among the cluster's `groups`. One that another of them uses was kept on purpose.
+fn is_stray_template(template: &Template, owner_tags: &OwnerTags, groups: &[Group]) -> bool {
     let is_ours = match ownership::pending(&template.tags) {
-        Some(_) => marks.are_near(&template.tags),
-        None => marks.relation(&template.tags) == Relation::Finished,
+        Some(_) => owner_tags.are_near(&template.tags),
+        None => owner_tags.relation(&template.tags) == Relation::Finished,
     };
     is_ours
         && !ownership::belongs_to_eks(&template.tags)
@@ -146,16 +202,16 @@ pub fn is_stray_template(template: &Template, marks: &Marks, groups: &[Group]) -
 }
 
 /// Names the groups and templates that are left as they are.
-pub fn warning(groups: &[GroupId], templates: &[(String, GroupId)]) -> Option<Step> {
+pub fn warning(groups: &[GroupId], templates: &[(String, GroupId)]) -> Option<String> {
     let all: Vec<String> = (groups.iter().map(|id| format!("node group {id}")))
         .chain(templates.iter().map(|(id, group)| format!("launch template {id} (for node group {group})")))
         .collect();
     (!all.is_empty()).then(|| {
-        Step::Warn(format!(
+        format!(
             "an interrupted run seems to have left {}. Let `pulumi up` finish with that run's program. \
              If this warning comes again after that, delete by hand whatever belongs to no stack.",
             listed(all, "and")
-        ))
+        )
     })
 }
 
@@ -172,12 +228,20 @@ pub fn is_orphan(template: &Template, group: Option<&Group>) -> bool {
     group.is_none_or(|group| !group.uses_template(&template.id) && !ownership::belongs_to_eks(&template.tags))
 }
 
-/// Whether the resource with these `marks` may delete the template once it is an orphan.
-pub fn may_sweep(template: &Template, marks: &Marks) -> bool {
-    match marks.relation(&template.tags) {
+/// For a `template` that has lost its `group`, or never had it.
+pub fn retirement(template: &Template, group: GroupId) -> Step {
+    let claim = template.tags.get(ownership::CLAIM).cloned();
+    Step::RetireTemplate(Retirement { id: template.id.clone(), group, claim, is_imported: false })
+}
+
+/// Whether the resource with these `owner_tags` may delete the template once it is an orphan.
+pub fn may_sweep(template: &Template, owner_tags: &OwnerTags) -> bool {
+    match owner_tags.relation(&template.tags) {
         Relation::Unfinished => true,
         // A bare URN hash, as version 0.1.0 wrote, may be a twin stack's, unless our own state has it too.
-        Relation::Finished => marks.surely_own(&template.tags) || marks.owners().any(|own| !own.is_unique()),
+        Relation::Finished => {
+            owner_tags.surely_own(&template.tags) || owner_tags.owners().any(|own| !own.is_unique())
+        }
         Relation::Foreign => false,
     }
 }
