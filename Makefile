@@ -72,8 +72,8 @@ test-search: ## Play random histories, or replay one [SEARCH="drain lifecycle"] 
 	$(foreach search,$(SEARCH),EKSNODES_HISTORIES=$(HISTORIES) EKSNODES_SEED=$(SEED) cargo test \
 		$(or $(search_$(search)),$(error There is no search "$(search)". Choose from: drain lifecycle)) -- --ignored --nocapture search::;)
 
-test-mutants: ## Put known faults back into a copy of the drain, and see that its search catches each
-	python3 scripts/test_mutants.py build/mutants
+test-mutants: ## Put known faults back into a copy of the source, and see that a search catches each [SEARCH="drain lifecycle"]
+	CARGO_TARGET_DIR="$(CARGO_TARGET)" python3 scripts/test_mutants.py build/mutants $(SEARCH)
 
 ACCEPTANCE = $(WITH_PULUMI) $(PYTHON_BIN)/python -B -m acceptance
 ifneq ($(and $(filter test-aws clean-aws,$(MAKECMDGOALS)),$(if $(CLUSTER),,unset)),)

@@ -1,6 +1,6 @@
-"""Puts known faults back into a copy of the source, one at a time. The drain's search must catch each.
+"""Puts known faults back into a copy of the source, one at a time. A search must catch each.
 
-Usage: test_mutants.py SCRATCH_FOLDER
+Usage: test_mutants.py SCRATCH_FOLDER SEARCH...
 """
 
 import os
@@ -14,7 +14,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 DRAIN = "provider/model/src/plan/drain"
-SEARCH = ["cargo", "test", "-p", "eksnodes-drain", "--test", "in_memory", "search::some_hundreds"]
+LIFECYCLE = "provider/model/src/lifecycle"
+# The copy shares the real tree's dependencies. Another profile keeps its own crates apart from the real ones.
+SETTINGS = {"CARGO_PROFILE_DEV_DEBUG": "false", "RUSTC_WORKSPACE_WRAPPER": ""}
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,14 @@ class Mutant:
     instead: str
 
 
-MUTANTS = [
+@dataclass(frozen=True)
+class Search:
+    cargo_test: str
+    histories: int
+    mutants: list[Mutant]
+
+
+OF_THE_DRAIN = [
     Mutant(
         "A pod that has gone is taken to have moved",
         f"{DRAIN}/rounds/mod.rs",
@@ -65,38 +74,66 @@ MUTANTS = [
     ),
 ]
 
+OF_THE_LIFECYCLE = [
+    Mutant(
+        "A process that has seen no Check takes the run for a destroy",
+        f"{LIFECYCLE}/delete.rs",
+        "(None, DeleteReason::Replaced) => {",
+        "(None, DeleteReason::Replaced) if !resources.has_a_program() => None, (None, DeleteReason::Replaced) => {",
+    ),
+    Mutant(
+        "A rollout forgets the roll that an earlier run left going",
+        f"{LIFECYCLE}/rollout.rs",
+        "members.filter(|group| is_busy(group)).collect()",
+        "members.take(0).collect()",
+    ),
+    Mutant(
+        "A rollout forgets that a canary's pods have yet to move",
+        "provider/plugin/src/handlers/update.rs",
+        "live.state.taking_over && self.operation.may_call_kubernetes()",
+        "false",
+    ),
+]
 
-def catch(mutant: Mutant, copy: Path) -> str | None:
+SEARCHES = {
+    "drain": Search("-p eksnodes-drain --test in_memory", 400, OF_THE_DRAIN),
+    "lifecycle": Search("--workspace --test grpc", 200, OF_THE_LIFECYCLE),
+}
+
+
+def catch(search: Search, mutant: Mutant, copy: Path) -> str | None:
     """What the search says of the mutant, or None if it passes."""
     source = (ROOT / mutant.file).read_text()
     if mutant.fix not in source:
         sys.exit(f"{mutant.file} has changed. Rewrite the mutant: {mutant.fault}.")
     (copy / mutant.file).write_text(source.replace(mutant.fix, mutant.instead))
-    environment = os.environ | {"CARGO_TARGET_DIR": str(copy / "target"), "RUSTC_WORKSPACE_WRAPPER": ""}
-    run = subprocess.run(SEARCH, cwd=copy, env=environment, capture_output=True, text=True, check=False)
+    command = ["cargo", "test", *search.cargo_test.split(), "--", "--ignored", "--nocapture", "search::"]
+    environment = os.environ | SETTINGS | {"EKSNODES_HISTORIES": str(search.histories)}
+    run = subprocess.run(command, cwd=copy, env=environment, capture_output=True, text=True, check=False)
     (copy / mutant.file).write_text(source)
     if run.returncode == 0:
         return None
-    counts = re.search(r"(\d+) histories made \d+ evictions, and (\d+) broke", run.stdout)
+    counts = re.search(r"(\d+) broke an invariant", run.stdout)
     if not counts:
         sys.exit(run.stdout + run.stderr)
-    invariants = Counter(re.findall(r"broke invariant (\d)", run.stdout))
-    return f"{counts[2]} of {counts[1]} histories fail, mostly on invariant {invariants.most_common(1)[0][0]}"
+    (invariant, _), *_ = Counter(re.findall(r"broke invariant (\d)", run.stdout)).most_common()
+    return f"{counts[1]} of {search.histories} histories fail, mostly on invariant {invariant}"
 
 
 def main() -> None:
     copy = Path(sys.argv[1]).resolve()
-    for folder in ["bench", "proto", "provider", "sdk-gen"]:
+    for folder in ["bench", "docs", "proto", "provider", "sdk-gen"]:
         shutil.rmtree(copy / folder, ignore_errors=True)
         shutil.copytree(ROOT / folder, copy / folder, copy_function=shutil.copy)
     for file in ["Cargo.toml", "Cargo.lock"]:
         shutil.copy(ROOT / file, copy)
 
     survivors = 0
-    for mutant in MUTANTS:
-        verdict = catch(mutant, copy)
-        print(f"{mutant.fault}: {verdict or 'NOT CAUGHT'}.", flush=True)
-        survivors += verdict is None
+    for search in (SEARCHES[name] for name in sys.argv[2:]):
+        for mutant in search.mutants:
+            verdict = catch(search, mutant, copy)
+            print(f"{mutant.fault}: {verdict or 'NOT CAUGHT'}.", flush=True)
+            survivors += verdict is None
     sys.exit(survivors > 0)
 
 

@@ -1,4 +1,5 @@
-//! Random histories. Those of odd seeds have [a set](sets). The others have one group, with five invariants held against AWS after every step:
+//! Random histories. Those of odd seeds have [a set](sets). The others have one group, with five invariants held
+//! against AWS after every step:
 //!
 //! 1. No healthy group has gone, unless its successor is active or the program asked for that.
 //! 2. Nothing beyond `maxDisruption` has happened.
@@ -50,7 +51,7 @@ fn search(seeds: Range<u64>, threads: usize) {
         while let Some(seed) = next() {
             match play(seed) {
                 (Err(broken), transcript) => {
-                    println!("\nSeed {seed} fails: {broken}\n{transcript}");
+                    println!("\nSeed {seed} broke invariant {broken}\n{transcript}");
                     failed.lock().unwrap().push(seed);
                 }
                 (Ok(()), transcript) if seeds.end - seeds.start == 1 => println!("{transcript}"),
@@ -62,6 +63,7 @@ fn search(seeds: Range<u64>, threads: usize) {
     thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
     let mut failed = failed.into_inner().unwrap();
     failed.sort_unstable();
+    println!("{} histories were played, and {} broke an invariant", seeds.end - seeds.start, failed.len());
     assert!(
         failed.is_empty(),
         "Of the seeds {seeds:?}, {failed:?} fail. Replay one with `make test-search SEARCH=lifecycle SEED=n`."
