@@ -97,7 +97,7 @@ fn replace_after_a_stack_rename_finds_our_group_and_not_a_twins() {
 }
 
 #[test]
-fn a_group_that_is_renamed_and_replaced_in_one_run_keeps_its_size() {
+fn a_group_that_is_renamed_and_replaced_in_one_run_keeps_its_size_or_stays() {
     let scenario = Scenario::new();
     let first = grow(&scenario);
 
@@ -108,7 +108,15 @@ fn a_group_that_is_renamed_and_replaced_in_one_run_keeps_its_size() {
 
     // It takes a pattern: the engine refuses the new URN, and for the old one replaces nothing.
     scenario.declare_all(&json!({"third": with(&labelled, json!({"options": {"aliases": ["second"]}}))}));
-    scenario.run(&["up", "--replace", "**::third"]).succeeded();
+    scenario
+        .run(&["up", "--replace", "**::third"])
+        .failed()
+        .printed("To rename and replace a resource, use two runs");
+    scenario.up().failed().printed("was made without the old group's settings").printed("desiredSize: 15");
+    assert_eq!(scenario.group_named("second").nodes, second.nodes);
+
+    let size = json!({"scalingConfig": {"minSize": 1, "maxSize": 20, "desiredSize": 15}, "options": {}});
+    scenario.declare_all(&json!({"third": with(&labelled, size)})).up().succeeded();
     assert_replaced(&scenario, &second, "third");
     scenario.assert_converged();
 }

@@ -99,7 +99,7 @@ fn a_bad_certificate_stops_a_replacement_and_under_best_effort_costs_one_warning
 
         let warnings = stack.up(&on_spot(&best_effort(&sized(2)))).succeeded().warnings;
         assert_eq!(warnings.matches(reason).count(), 1, "{warnings}");
-        assert_eq!(stack.written(), ["CreateNodegroup", "UntagResource", "DeleteNodegroup"]);
+        assert_eq!(stack.written(), ["CreateNodegroup", "TagResource", "UntagResource", "DeleteNodegroup"]);
         assert_eq!(bed.journal().unwrap(), []);
     }
 }

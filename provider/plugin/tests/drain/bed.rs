@@ -1,8 +1,8 @@
-//! The shared control plane, with a provider that has exactly the rights that the docs give it.
+//! The shared control planes, with a provider that has exactly the rights that the docs give it.
 
 use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -18,17 +18,20 @@ pub const DISCOVERY_TAGS: [&str; 2] = ["k8s.io/cluster-autoscaler/enabled", "k8s
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
-static SHARED: LazyLock<Mutex<ControlPlane>> = LazyLock::new(|| {
+/// A test mostly waits, so a second one nearly halves the suite's time.
+static SHARED: [Mutex<LazyLock<ControlPlane>>; 2] = [const { Mutex::new(LazyLock::new(start)) }; 2];
+
+fn start() -> ControlPlane {
     let kubernetes = ControlPlane::start(&toolchain::built("kubernetes/bin")).unwrap();
     let page = fs::read_to_string(toolchain::source("docs/draining.md")).unwrap();
     let mut blocks = page.split("```yaml").skip(1).map(|rest| rest.split("```").next().unwrap());
     kubernetes.apply_yaml(blocks.find(|block| block.contains("kind: ClusterRole\n")).unwrap()).unwrap();
     kubernetes.bind("eksnodes", "eksnodes").unwrap();
-    Mutex::new(kubernetes)
-});
+    kubernetes
+}
 
-/// A test's turn on the control plane, which starts empty.
-pub struct Bed(MutexGuard<'static, ControlPlane>);
+/// A test's turn on a control plane, which starts empty.
+pub struct Bed(MutexGuard<'static, LazyLock<ControlPlane>>);
 
 impl Deref for Bed {
     type Target = ControlPlane;
@@ -40,7 +43,17 @@ impl Deref for Bed {
 
 impl Bed {
     fn under(make: impl FnOnce(&ControlPlane)) -> Self {
-        let bed = Self(SHARED.lock().unwrap_or_else(PoisonError::into_inner));
+        let if_free = |shared: &'static Mutex<_>| match shared.try_lock() {
+            Err(TryLockError::WouldBlock) => None,
+            Err(TryLockError::Poisoned(failed)) => Some(failed.into_inner()),
+            Ok(free) => Some(free),
+        };
+        let bed = loop {
+            match SHARED.iter().find_map(if_free) {
+                Some(free) => break Self(free),
+                None => thread::sleep(Duration::from_millis(50)),
+            }
+        };
         bed.reset().unwrap();
         bed.set_access_entry(seed::CALLER, &["eksnodes"]);
         bed.set_kubelets(kubelets());

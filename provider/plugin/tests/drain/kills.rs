@@ -76,10 +76,10 @@ fn a_replacement_converges_after_a_kill_at_any_write_to_kubernetes() {
 
 #[test]
 fn a_replacement_converges_after_a_kill_at_any_write_to_aws() {
-    // The third takes the pending mark off. A kill just after it is the gap that docs/troubleshooting.md
+    // The fourth takes the pending mark off. A kill just after it is the gap that docs/troubleshooting.md
     // describes, so this one comes just before.
     let stall_write = |bed: &Bed, aws: &Simulator, write| match write {
-        3 => aws.inject(Fault::on("UntagResource", Effect::Stall)),
+        4 => aws.inject(Fault::on("UntagResource", Effect::Stall)),
         _ => in_aws(bed, aws, write),
     };
     sweep(&sized(1), &on_spot(&sized(1)), stall_write, 6);

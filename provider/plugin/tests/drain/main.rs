@@ -1,6 +1,6 @@
 //! Draining, against a real Kubernetes control plane whose nodes are the simulator's instances.
 //!
-//! The tests share it and so run in turn. Run them with `make test-drain`, which installs it.
+//! The tests take turns on two of them. Run them with `make test-drain`, which installs it.
 
 #![cfg(unix)]
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "test helpers fail by panicking")]
