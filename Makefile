@@ -36,7 +36,7 @@ DEMO_TOOLS := $(call pulumi_for,$(call runtime,$(EXAMPLE))) $(call installed,$(E
 demo: build-plugin $(DEMO_TOOLS) ## Run an example against the simulator [EXAMPLE=typescript]
 	@$(WITH_PULUMI) scripts/demo build/examples/$(EXAMPLE) "$(PLUGIN)" $(VERSION) "$(SIMULATOR)"
 
-demo-drain: build-plugin $(call pulumi_for,yaml) $(call installed,yaml) $(KUBERNETES) ## Replace a group that has pods, on a local control plane
+demo-drain: build-plugin $(call pulumi_for,yaml) $(call installed,yaml) $(KUBERNETES) ## See a bad image undo itself, on a local control plane
 	@$(WITH_PULUMI) scripts/demo-drain build/examples/yaml "$(PLUGIN)" $(VERSION) "$(SIMULATOR)" $(KUBERNETES_BIN)
 
 TEST_TOOLS := dist-dev $(call pulumi_for,yaml) $(OLDEST_PULUMI) $(PYTHON_TOOLS) $(POLICY_SDK) $(KUBERNETES) \

@@ -99,8 +99,8 @@ def run(arguments: argparse.Namespace) -> bool:
                 f"The steps need to use the cluster's Kubernetes API as an administrator: {error}"
             ) from error
     plan = (
-        f"A whole run takes about three hours and costs about one US dollar.\n"
-        f"It starts up to a dozen {INSTANCE_TYPE} nodes, which join this cluster with a taint.\n"
+        f"A whole run takes about four hours and costs about one US dollar.\n"
+        f"It starts up to twenty {INSTANCE_TYPE} nodes, which join this cluster with a taint.\n"
         "It also makes launch templates, two IAM roles and a namespace.\n"
         f"It tags them {MARK}={account.tags[MARK]}, and deletes them at the end."
     )

@@ -55,6 +55,13 @@ def reason(error: ClientError) -> str:
     return "{Code}: {Message}".format(**error.response["Error"])
 
 
+def comes_true(is_so: Callable[[], bool], seconds: float) -> bool:
+    """For what AWS may do by itself, or never."""
+    deadline = time.monotonic() + seconds
+    wait("the time to pass", lambda: is_so() or time.monotonic() > deadline, minutes=60)
+    return is_so()
+
+
 def seconds_until(call: Callable[[], object], refusals: tuple[str, ...]) -> float:
     """How long AWS goes on refusing a `call`: 0 if it takes the first."""
     started = time.monotonic()
@@ -81,6 +88,9 @@ class Probes:
             7: self.documented_policy,
             8: self.lags,
             9: self.settings,
+            11: self.older_version,
+            12: self.ended_instances,
+            13: self.health_without_tags,
         }
 
     @cached_property
@@ -129,6 +139,20 @@ class Probes:
         return self.ec2.describe_launch_template_versions(
             LaunchTemplateId=template["id"], Versions=[template["version"]]
         )
+
+    def remove_discovery_tags(self, group: str) -> list[str]:
+        keys = [f"k8s.io/cluster-autoscaler/{name}" for name in ("enabled", self.account.cluster_name)]
+        name = self.account.auto_scaling_group(group)["AutoScalingGroupName"]
+        tags = [{"ResourceId": name, "ResourceType": "auto-scaling-group", "Key": key} for key in keys]
+        self.account.autoscaling.delete_tags(Tags=tags)
+        return keys
+
+    def active_group(self, purpose: str, nodes: int, **settings: object) -> tuple[str, float]:
+        """Also gives how many seconds to watch it for: three times as long as AWS took to make it."""
+        started = time.monotonic()
+        group = self.account.make_group(purpose, nodes, **settings)
+        expect(f"the status of the group {purpose}", self.account.settled(group).get("status"), "ACTIVE")
+        return group, 3 * (time.monotonic() - started)
 
     def stale_size(self) -> Answer:
         def size_after(update: Callable[[], None]) -> str:
@@ -292,10 +316,7 @@ class Probes:
 
     def removed_tags_and_untyped_volume(self) -> Answer:
         account = self.account
-        keys = [f"k8s.io/cluster-autoscaler/{name}" for name in ("enabled", account.cluster_name)]
-        name = account.auto_scaling_group(self.group)["AutoScalingGroupName"]
-        tags = [{"ResourceId": name, "ResourceType": "auto-scaling-group", "Key": key} for key in keys]
-        account.autoscaling.delete_tags(Tags=tags)
+        keys = self.remove_discovery_tags(self.group)
         account.finish(self.group, self.relabel())
         self.roll()
         are_back = any(key in tag_map(account.auto_scaling_group(self.group)["Tags"]) for key in keys)
@@ -313,3 +334,64 @@ class Probes:
         where = "back" if are_back else "still off"
         text = f"After a change of settings and a roll, the tags were {where}."
         return Answer(f"{text} {volume}", bool(refusal) and not are_back)
+
+    def older_version(self) -> Answer:
+        version = f"1.{int(self.account.cluster['version'].partition('.')[2]) - 1}"
+        try:
+            self.active_group("older", 0, version=version)
+        except ClientError as error:
+            if "version" not in (refusal := reason(error)).lower():
+                raise
+            return Answer(f"A group at {version} was refused with {refusal}", is_as_assumed=False)
+        return Answer(f"A group at {version} became ACTIVE.", is_as_assumed=True)
+
+    def ended_instances(self) -> Answer:
+        account, scaling = self.account, self.account.autoscaling
+        subnets = listed(self.ec2, "describe_subnets", "Subnets", SubnetIds=account.subnets)
+        one_per_zone = list({subnet["AvailabilityZone"]: subnet["SubnetId"] for subnet in subnets}.values())
+        expect("whether the subnets span two zones", len(one_per_zone) > 1, True)
+        group, patience = self.active_group(
+            "ending",
+            4,
+            subnets=one_per_zone[:2],
+            scalingConfig={"minSize": 0, "maxSize": 4, "desiredSize": 4},
+            warmPoolConfig={"enabled": True, "reuseOnScaleIn": True},
+        )
+
+        def zones() -> dict[str, str]:
+            instances = account.auto_scaling_group(group)["Instances"]
+            return {each["InstanceId"]: each["AvailabilityZone"] for each in instances}
+
+        def end(instance: str) -> None:
+            request = {"InstanceId": instance, "ShouldDecrementDesiredCapacity": True}
+            seconds_until(
+                lambda: zones() and scaling.terminate_instance_in_auto_scaling_group(**request),
+                ("ScalingActivityInProgress",),
+            )
+
+        zone = min(zones().values())
+        ended = [instance for instance, own in zones().items() if own == zone]
+        for instance in ended:
+            end(instance)
+        wait("the instances to leave the group", lambda: not set(ended) & set(zones()))
+        is_level = comes_true(lambda: zone in zones().values(), patience)
+        name = account.auto_scaling_group(group)["AutoScalingGroupName"]
+        pool = scaling.describe_warm_pool(AutoScalingGroupName=name).get("Instances", [])
+        warm = sum(each["InstanceId"] in ended for each in pool)
+        zoning = "A new instance then came" if is_level else "No instance came"
+        text = (
+            f"Of the {len(ended)} instances that ended, {warm} went to the warm pool. {zoning} to their zone."
+        )
+        return Answer(text, is_level and warm == 0)
+
+    def health_without_tags(self) -> Answer:
+        group, patience = self.active_group("untagged", 1)
+        self.remove_discovery_tags(group)
+        is_degraded = comes_true(lambda: self.account.group(group)["status"] == "DEGRADED", patience)
+        issues = self.account.group(group).get("health", {}).get("issues")
+        text = (
+            f"It became DEGRADED: {issues}"
+            if is_degraded
+            else f"It stayed ACTIVE for {patience:.0f} seconds."
+        )
+        return Answer(text, not is_degraded)

@@ -44,4 +44,10 @@ QUESTIONS = {
         "refused?",
         "The tags stay off. The volume is refused.",
     ),
+    11: Question("Can a group be created at a Kubernetes version older than its cluster's?", "It can."),
+    12: Question(
+        "Does an instance that is told to end go to a warm pool that reuses them? Does AZRebalance follow?",
+        "It ends for good. AZRebalance then levels zones that differ by two.",
+    ),
+    13: Question("Does EKS call a group DEGRADED while the autoscaler's tags are off?", "It stays ACTIVE."),
 }

@@ -20,7 +20,8 @@ PRIVATE = {
     r"(?<![\w.-])/(?:home|Users|root)/[^\s'\"`]+": "PATH",
     r"(?<=profile )`[^`]+`": "PROFILE",
     # The cluster's own workloads, as a drain names them.
-    r"(?:(?<=budget )|(?<=budgets )|(?<=Held back: )|(?<=pod ))(?:[\w.-]+/[\w.-]+(?:, | and )?)+": "WORKLOAD",
+    r"(?:(?<=budget )|(?<=budgets )|(?<=Held back: )|(?<=pod )|(?<=pods of )|(?<=last ))"
+    r"(?:[\w.-]+/[\w.-]+(?:, | and )?)+": "WORKLOAD",
     # Such as the encoded reason for a denial, which holds the caller's name.
     r"[\w+=-]{100,}": "ENCODED",
 }

@@ -1,11 +1,10 @@
 """A fleet's life through the Pulumi CLI. Each step builds on the last, and says what it saw."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from threading import Event
 
-from .account import INSTANCE_TYPE, MARK, Account, Failed, Json, expect, listed, tag_map, wait
-from .kubernetes import Kubernetes, is_ready
+from .account import INSTANCE_TYPE, Account, Failed, Json, expect, listed, tag_map, wait
+from .drains import Drains
+from .kubernetes import Kubernetes
 from .stack import Stack
 
 HINTS = "k8s.io/cluster-autoscaler/node-template/"
@@ -36,13 +35,16 @@ class Steps:
         self.account, self.kubernetes, self.stack = account, kubernetes, stack
 
     def all(self) -> dict[str, Callable[[], str]]:
+        drains = Drains(self.account, self.kubernetes, self.stack)
         return {
             "The launch template table": self.template_table,
             "An edit in place": self.edit_in_place,
             "A roll": self.roll,
             "Hooks on AL2023 and Bottlerocket": self.hooks,
             "Scaling from zero": self.scale_from_zero,
-            "A drained replacement": self.drained_replacement,
+            "A drained replacement": drains.replacement,
+            "A shrink": drains.shrink,
+            "A blue-green that moves back": drains.moving_back,
             "An import": self.import_group,
             "A destroy": self.destroy,
         }
@@ -115,63 +117,6 @@ class Steps:
         self.stack.deploy("up", "--refresh")
         expect("the size after another `pulumi up`", len(self.account.instances(group)), 1)
         return f"The {len(hints)} hints hold for the real node, and another `pulumi up` kept that node."
-
-    def start_workload(self, namespace: str) -> None:
-        """Two pods on the group `drained`, of which one must always be Ready."""
-        metadata, selector = {"name": "web"}, {"matchLabels": {"app": "web"}}
-        pod = {
-            "nodeSelector": {MARK: self.account.run},
-            "tolerations": [{"key": MARK, "operator": "Exists"}],
-            # EKS's AL2023 images come with it, so no registry need be in reach.
-            "containers": [
-                {"name": "main", "image": "localhost/kubernetes/pause", "imagePullPolicy": "Never"}
-            ],
-        }
-        template = {"metadata": {"labels": selector["matchLabels"]}, "spec": pod}
-        marks = {"name": namespace, "labels": {MARK: self.account.run}}
-        self.kubernetes.call("POST", "/api/v1/namespaces", {"metadata": marks})
-        specs: dict[str, Json] = {
-            "apps/v1/namespaces/{}/deployments": {"replicas": 2, "template": template},
-            "policy/v1/namespaces/{}/poddisruptionbudgets": {"minAvailable": 1},
-        }
-        for path, spec in specs.items():
-            body = {"metadata": metadata, "spec": {"selector": selector, **spec}}
-            self.kubernetes.call("POST", "/apis/" + path.format(namespace), body)
-
-    def drained_replacement(self) -> str:
-        namespace, is_over = self.account.name("drain"), Event()
-
-        def hosts() -> list[str]:
-            pods = self.kubernetes.select(f"/api/v1/namespaces/{namespace}/pods", "app=web")
-            return [pod["spec"]["nodeName"] for pod in pods if is_ready(pod)]
-
-        def fewest_ready() -> int:
-            fewest = len(hosts())
-            while not is_over.wait(0.25):
-                fewest = min(fewest, len(hosts()))
-            return fewest
-
-        self.stack.declare("drained", labels={MARK: self.account.run}, drain={"soakSeconds": 5})
-        self.stack.deploy()
-        old = self.stack.name("drained")
-        self.start_workload(namespace)
-        wait("two Ready pods", lambda: len(hosts()) == 2, minutes=10)
-        self.stack.edit("drained", nodeGroupNamePrefix=self.account.name("successor") + "-")
-        with ThreadPoolExecutor() as threads:
-            watch = threads.submit(fewest_ready)
-            try:
-                output = self.stack.deploy()
-            finally:
-                is_over.set()
-        expect("whether Pulumi showed a drain", "draining:" in output, True)
-        expect("whether a pod was always Ready", watch.result() >= 1, True)
-        expect("the old group", self.account.group(old), {})
-        new_node = self.kubernetes.node_of(self.stack.name("drained"))["metadata"]["name"]
-        wait("both pods on the new node", lambda: hosts() == [new_node] * 2, minutes=10)
-        # Its budget would hold up the destroy, since its pods fit no other node.
-        self.kubernetes.call("DELETE", f"/api/v1/namespaces/{namespace}")
-        wait("the pods to go", lambda: not hosts(), minutes=10)
-        return "Both pods moved to the new group, and one of them was Ready throughout."
 
     def import_group(self) -> str:
         template = self.account.make_template("foreign", MetadataOptions={"HttpTokens": "required"})

@@ -3,9 +3,10 @@ description: The program of `make demo-drain`
 runtime: yaml
 
 config:
-  capacityType:
+  version:
     type: string
-    default: ON_DEMAND
+  release:
+    type: string
 
 resources:
   workers:
@@ -13,6 +14,8 @@ resources:
     properties:
       clusterName: demo
       nodeRoleArn: arn:aws:iam::123456789012:role/demo-node
-      capacityType: ${capacityType}
+      version: ${version}
+      releaseVersion: ${release}
+      rollStrategy: BlueGreen
       # The defaults are ten minutes and one.
       drain: {stallTimeoutSeconds: 10, soakSeconds: 2}

@@ -79,7 +79,8 @@ OF_THE_LIFECYCLE = [
         "A process that has seen no Check takes the run for a destroy",
         f"{LIFECYCLE}/delete.rs",
         "(None, DeleteReason::Replaced) => {",
-        "(None, DeleteReason::Replaced) if !resources.has_a_program() => None, (None, DeleteReason::Replaced) => {",
+        "(None, DeleteReason::Replaced) if !resources.has_a_program() => None,"
+        "(None, DeleteReason::Replaced) => {",
     ),
     Mutant(
         "A rollout forgets the roll that an earlier run left going",

@@ -122,6 +122,12 @@ impl Error {
         self.mentions(&["role"]) && (self.mentions(&UNSEEN) || self.mentions(&["managed policies"]))
     }
 
+    /// EKS will not create a group at the Kubernetes version that it was given.
+    pub fn is_about_a_new_groups_version(&self) -> bool {
+        matches!(self, Self::Refused { call: "eks:CreateNodegroup", .. })
+            && self.mentions(&["kubernetes version"])
+    }
+
     /// EKS will not roll to the Kubernetes version or the release that it was given.
     pub fn is_about_the_release(&self) -> bool {
         matches!(self, Self::Refused { call: "eks:UpdateNodegroupVersion", .. })

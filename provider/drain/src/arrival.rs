@@ -98,6 +98,10 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         watch.wanted = watch.wanted.min(live.desired.unsigned_abs() as usize);
         let (members, nodes) =
             (Members::of(&watch.successor, Some(&live)), self.backend.nodes(NodeScope::Cluster).await?);
+        // An earlier run may have moved pods back from them.
+        let is_ours = |node: &&Node| members.has(node) || marks::is_avoided_for(node, &self.id.name);
+        let reopenings = nodes.iter().filter(is_ours).filter_map(marks::reopen).collect();
+        self.kube_writes.patch_all(&self.backend, reopenings).await?;
         if let Some(predecessor) = watch.predecessor.as_ref().filter(|_| !watch.is_refused) {
             let shielded =
                 self.kube_writes.patch_all(&self.backend, shields(&members, &nodes, predecessor)).await;

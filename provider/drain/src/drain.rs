@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use eksnodes_model::change::preview;
 use eksnodes_model::cloud::AutoScalingGroup;
+use eksnodes_model::cloud::kubernetes::Tally;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::inputs::Drain;
 use eksnodes_model::plan::drain::policy::{self, Trouble, Verdict};
@@ -16,7 +17,7 @@ use crate::patience::persist_aloud;
 use crate::writes::{AwsWrites, KubeWrites};
 
 /// A new access entry takes some seconds to work, and so does an API server that is being replaced.
-const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
+pub(crate) const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
 
 /// Why a step failed, already worded for the user and with the ways out.
 #[derive(Debug, thiserror::Error)]
@@ -39,6 +40,10 @@ pub struct Drainer<'a, B> {
     pub(crate) marked: BTreeSet<String>,
     /// Kept from one step to the next, and for the clean-up.
     pub(crate) rounds: Option<Box<Rounds>>,
+    /// Headcounts that the next drain takes over.
+    pub(crate) owed: Tally,
+    /// The successor that pods have failed on. The clean-up leaves it cordoned.
+    pub(crate) avoided: Option<String>,
     /// Whether the step that checks workloads has any to check.
     has_emptied: bool,
     pub(crate) kube_writes: KubeWrites<'a>,
@@ -66,6 +71,8 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             contact,
             marked: BTreeSet::new(),
             rounds: None,
+            owed: Tally::new(),
+            avoided: None,
             has_emptied: false,
             kube_writes: KubeWrites::default(),
             aws_writes: AwsWrites::default(),
@@ -78,6 +85,10 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             DrainStep::Connect => self.connect().await.map(drop),
             DrainStep::AwaitNodes { successor, predecessor } => {
                 self.await_nodes(successor, predecessor).await
+            }
+            DrainStep::Owe(headcounts) => {
+                self.owed = headcounts;
+                Ok(())
             }
             DrainStep::Empty { nodes, batch, successor } => self.empty(nodes, batch, successor).await,
             DrainStep::CheckWorkloads if self.has_emptied => self.go_round(Goal::Back).await.map(drop),
@@ -115,7 +126,8 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
 
     /// Returns only if the mode lets the step go on.
     pub(crate) async fn meet(&self, trouble: Trouble, report: &str) -> Result<(), Stop> {
-        let level = if trouble == Trouble::NoAccess { Level::ClusterWarning } else { Level::Warning };
+        let is_of_the_cluster = matches!(trouble, Trouble::NoAccess | Trouble::Unchecked);
+        let level = if is_of_the_cluster { Level::ClusterWarning } else { Level::Warning };
         match policy::on(self.settings.mode(), trouble) {
             Verdict::Stop => return Err(Stop(trouble.error(report))),
             Verdict::Warn => self.backend.tell(level, &trouble.warning(report)).await,

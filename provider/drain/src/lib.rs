@@ -8,6 +8,8 @@ mod backend;
 mod drain;
 mod lift;
 mod patience;
+mod retreat;
+mod roll;
 mod rounds;
 mod shrink;
 mod writes;

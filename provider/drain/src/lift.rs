@@ -87,7 +87,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         }
         let warning = format!(
             "an earlier drain may have left marks on the nodes of {group}, and the drain mode Off forbids taking \
-             them off. Look for annotations that start with eksnodes/, and undo what they list."
+             them off. Look for cordons and for annotations that start with eksnodes/, and undo what they list."
         );
         self.backend.tell(Level::Warning, &warning).await;
         Ok(())
@@ -126,7 +126,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             answered.map(|()| remains)
         };
         let (restored, lifted) = tokio::join!(within(TIME_TO_LIFT, in_aws), in_kubernetes);
-        if lifted.is_ok() && rounds.is_some() {
+        if lifted.is_ok() && rounds.is_some() && this.avoided.is_none() {
             this.backend.tell(Level::Info, "the drain has stopped, and has taken its cordons off").await;
         }
         let restored = match (restored, lifted) {
@@ -160,7 +160,14 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             let group = node.labels.get(GROUP_LABEL).cloned();
             *remains.entry(group.unwrap_or_default()).or_default() |= !marks::headcounts(node).is_empty();
         }
-        for (group, live) in groups {
+        // Pods that have failed may have been kept off the new nodes of other groups too.
+        let stays_cordoned = |node: &Node| self.avoided.as_ref().is_some_and(|group| node.is_in(group));
+        for node in
+            nodes.iter().filter(|node| marks::is_avoided_for(node, &self.id.name) && !stays_cordoned(node))
+        {
+            patches.extend(marks::reopen(node).map(|patch| (&node.name, patch)));
+        }
+        for (group, live) in groups.iter().filter(|(group, _)| self.avoided.as_ref() != Some(group)) {
             let (members, ending) = (Members::of(group, live.as_ref()), self.ending(live.as_ref()));
             let own =
                 Vec::from_iter(nodes.iter().filter(|node| members.has(node) && !node.is_among(&ending)));

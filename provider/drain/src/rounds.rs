@@ -6,6 +6,7 @@ use eksnodes_model::plan::drain::{
     Action, Departure, Extent, Fault, Goal, Members, Outcome, Reading, Rounds, Topic,
 };
 use eksnodes_model::value::TextMap;
+use eksnodes_wait::Status;
 use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use tokio::time::sleep;
 
@@ -13,7 +14,6 @@ use crate::backend::{Backend, Level};
 use crate::drain::{Drainer, Stop};
 use crate::patience::show;
 use crate::writes::{Answer, CALLS_AT_ONCE};
-use eksnodes_wait::Status;
 
 const KARPENTER: (&str, &str) = ("app.kubernetes.io/name", "karpenter");
 const LAST_NODES: &str =
@@ -31,20 +31,35 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             self.hold(live).await?;
         }
         let departure = Departure { members: Members::of(&self.id.name, live), extent, batch };
-        self.rounds = Some(Box::new(Rounds::new(departure, self.settings, self.backend.now())));
+        let rounds = Rounds::new(departure, self.settings, self.backend.now());
+        self.rounds = Some(Box::new(rounds.owing(self.owed.clone())));
         Ok(())
     }
 
     /// Comes after [`Drainer::begin`]. Gives `false` if the `goal` was missed, and the nodes may end all the same.
     pub(crate) async fn go_round(&mut self, goal: Goal) -> Result<bool, Stop> {
+        let outcome = self.outcome(goal).await;
+        match &outcome {
+            Outcome::Reached => {}
+            Outcome::LastNodes => self.backend.tell(Level::Warning, LAST_NODES).await,
+            Outcome::Trouble(trouble, report) => {
+                if self.meet(*trouble, report).await.is_err() {
+                    return Err(Box::pin(self.move_back(*trouble, report)).await);
+                }
+            }
+        }
+        Ok(outcome == Outcome::Reached)
+    }
+
+    pub(crate) async fn outcome(&mut self, goal: Goal) -> Outcome {
         let Self { backend, id, rounds: Some(rounds), kube_writes: writes, .. } = self else {
-            return Ok(false);
+            return Outcome::Reached;
         };
         let mut status = Status::default();
-        let outcome = loop {
+        loop {
             show(backend, &mut status, || rounds.status(backend.now())).await;
             let answers = match rounds.next(goal, backend.now()) {
-                Action::Finish(outcome) => break outcome,
+                Action::Finish(outcome) => return outcome,
                 Action::Patch(patches) => writes.patch(backend, patches).await,
                 Action::Evict(pods) => writes.evict(backend, pods).await,
                 Action::Read(topics) => {
@@ -69,13 +84,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
                     }
                 }
             }
-        };
-        match &outcome {
-            Outcome::Reached => {}
-            Outcome::LastNodes => self.backend.tell(Level::Warning, LAST_NODES).await,
-            Outcome::Trouble(trouble, report) => self.meet(*trouble, report).await?,
         }
-        Ok(outcome == Outcome::Reached)
     }
 }
 

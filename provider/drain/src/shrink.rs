@@ -6,16 +6,14 @@
 use std::collections::BTreeSet;
 
 use eksnodes_model::cloud::AutoScalingGroup;
-use eksnodes_model::cloud::kubernetes::{BudgetScope, NodeScope, PodScope};
+use eksnodes_model::cloud::kubernetes::{BudgetScope, NodeScope};
 use eksnodes_model::inputs::DRAIN_VARIABLE;
 use eksnodes_model::plan::drain::policy::{self, Trouble};
 use eksnodes_model::plan::drain::shrink::Shrink;
 use eksnodes_model::plan::drain::{Extent, Fault, Goal, Members, hold};
-use futures::{StreamExt, TryStreamExt};
 
 use crate::backend::Backend;
 use crate::drain::{Drainer, Stop};
-use crate::writes::CALLS_AT_ONCE;
 
 /// An autoscaler takes a minute to notice the hold, and may add nodes until then.
 const MOST_PASSES: usize = 5;
@@ -76,9 +74,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             (self.backend.nodes(NodeScope::Cluster).await?, Members::of(&self.id.name, Some(live)));
         nodes.retain(|node| members.has(node));
         let budgets = self.backend.budgets(BudgetScope::Cluster).await?.into_iter().collect();
-        let lists = Vec::from_iter(nodes.iter().map(|node| self.backend.pods(PodScope::Node(&node.name))));
-        let pods: Vec<_> = futures::stream::iter(lists).buffered(CALLS_AT_ONCE).try_concat().await?;
-        Ok(shrink.choose(&live.instances, &nodes, &pods, &budgets))
+        Ok(shrink.choose(&live.instances, &nodes, &self.pods_on(&nodes).await?, &budgets))
     }
 
     async fn end(&mut self, shrink: &mut Shrink, drained: &BTreeSet<String>) -> Result<(), Fault> {

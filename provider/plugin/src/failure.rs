@@ -58,6 +58,8 @@ pub enum Failure {
          `pulumi up` to carry on."
     )]
     RolloutStopped(String),
+    #[error("cancelled while waiting for its turn in the rollout. Its nodes were not disturbed.")]
+    RolloutCancelled,
     #[error(
         "this group was not changed, since the rollout stopped when Pulumi deleted {0} and did not go on to create it. \
          Fix whatever else has failed in this run, then run `pulumi up` to carry on."
@@ -148,6 +150,9 @@ fn advice_on_call(error: &eksnodes_aws::Error) -> &'static str {
         }
         _ if error.is_about_the_release() => {
             "No node was disturbed. Along with this edit, set version and releaseVersion to what EKS allows, or set followLatestRelease."
+        }
+        _ if error.is_about_a_new_groups_version() => {
+            "Set version to the cluster's, and releaseVersion to one of that version or to none. For an edit that can roll the nodes, rollStrategy Rolling needs no new group."
         }
         _ if error.is_about_metadata_tags() => {
             "This account seems to turn instance metadata tags on by default. Set launchTemplatePolicy to Always, for a template that turns them off."

@@ -69,6 +69,7 @@ impl AutoScalingGroup {
 pub(crate) fn answer(region: &mut Region, request: &Request) -> Result<Value> {
     match request.action.as_str() {
         "DescribeAutoScalingGroups" => region.run(request, describe),
+        "DescribeWarmPool" => region.run(request, describe_warm_pool),
         "CreateOrUpdateTags" => region.run(request, create_or_update_tags),
         "DeleteTags" => region.run(request, delete_tags),
         "SuspendProcesses" => region.run(request, suspend),
@@ -113,6 +114,17 @@ fn describe(region: &mut Region, request: Describe) -> Result<Value> {
     }
     let (page, token) = request.paging.cut(groups, region.options.page_size, 1..=100, VALIDATION)?;
     Ok(json!({ "AutoScalingGroups": page, "NextToken": token }))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct DescribeWarmPool {
+    auto_scaling_group_name: String,
+}
+
+/// No instance is ever warm here.
+fn describe_warm_pool(region: &mut Region, request: DescribeWarmPool) -> Result<Value> {
+    owner(region, &request.auto_scaling_group_name).map(|_| json!({ "Instances": [] }))
 }
 
 fn description(region: &Region, group: &NodeGroup) -> Value {

@@ -18,12 +18,14 @@ pub struct Options {
     /// Whether the account turns instance metadata tags on by default.
     pub shows_tags_in_metadata: bool,
     /// Whether a roll, or a change of settings without `desiredSize`, gives the Auto Scaling group the
-    /// size that EKS remembers. AWS does not say, and neither does it for the next three.
+    /// size that EKS remembers. AWS does not say, and neither does it for the next four.
     pub pushes_stale_size: bool,
     /// Whether EKS's own copy of a template gets the tags of the group and of the caller's template.
     pub copies_tags: bool,
     /// Whether a roll takes only the newest release.
     pub refuses_old_releases: bool,
+    /// Whether a new group must have its cluster's Kubernetes version, as the API reference has it.
+    pub refuses_old_versions: bool,
     /// Whether SSM has a release's name under its dated path, beside the image's id.
     pub names_dated_releases: bool,
     /// Whether the account has never had a node group, so that its first one fails for a role that is too new.
@@ -54,6 +56,7 @@ impl Default for Options {
             pushes_stale_size: false,
             copies_tags: false,
             refuses_old_releases: false,
+            refuses_old_versions: false,
             names_dated_releases: true,
             lacks_service_linked_role: false,
             role_lag: Duration::ZERO,

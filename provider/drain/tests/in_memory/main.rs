@@ -6,7 +6,10 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod costs;
+mod jobs;
 mod moves;
+mod retreats;
+mod rolls;
 mod search;
 mod shrinks;
 mod stack;

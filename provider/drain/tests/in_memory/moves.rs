@@ -24,11 +24,11 @@ pub fn has_said(text: &str) -> impl Fn(&mut State) -> bool {
 }
 
 #[test]
-fn the_defaults_are_required_ten_minutes_and_a_soak_of_one() {
+fn the_defaults_are_required_ten_minutes_a_soak_of_one_and_an_hour_for_jobs() {
     let drain = Drain::default();
     assert_eq!(
-        (drain.mode(), drain.stall_timeout(), drain.soak()),
-        (DrainMode::Required, seconds(600), seconds(60))
+        (drain.mode(), drain.stall_timeout(), drain.soak(), drain.job_timeout()),
+        (DrainMode::Required, seconds(600), seconds(60), seconds(3600))
     );
 }
 

@@ -215,6 +215,21 @@ impl Stack {
         .await
     }
 
+    /// As EKS does it, with the product's steps before and after.
+    pub async fn roll(&self, group: &str) -> Result<(), String> {
+        self.operation(group, async |drainer, _| {
+            let count = drainer.before_roll().await.map_err(|stop| stop.to_string())?;
+            for old in self.nodes(group) {
+                self.world.state().end(&old);
+                self.world.state().scale(group);
+                sleep(seconds(60)).await;
+            }
+            let headcounts = count.map(|it| it.headcounts()).unwrap_or_default();
+            drainer.after_roll(headcounts, "Roll back.").await.map_err(|stop| stop.to_string())
+        })
+        .await
+    }
+
     /// Every cordon, label, annotation, tag and suspended process that is ours.
     pub fn marks(&self) -> Vec<String> {
         let state = self.world.state();

@@ -69,7 +69,7 @@ async fn running_again_never_turns_a_failed_check_into_a_pass() {
             for _ in 0..3 {
                 assert_stops(&stack, revised(1), &["shop/cart", "is waiting for"]).await;
             }
-            assert_eq!(stack.evictions().len(), 1);
+            assert_eq!(stack.world.state().app("cart").ready(), replicas - 1);
 
             stack.world.state().app("cart").ailment = None;
             stack.up([("blue", revised(1))]).await.unwrap();

@@ -5,6 +5,8 @@ mod controller;
 mod node;
 mod pod;
 
+use aws_smithy_types::DateTime;
+use aws_smithy_types::date_time::Format;
 use eksnodes_model::cloud::kubernetes as model;
 use eksnodes_model::value::TextMap;
 use serde::Deserialize;
@@ -15,11 +17,12 @@ pub(crate) use self::node::Node;
 pub(crate) use self::pod::Pod;
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Condition {
     r#type: String,
     status: String,
     message: Option<String>,
+    last_transition_time: Option<String>,
 }
 
 fn is_ready(conditions: &[Condition]) -> bool {
@@ -53,4 +56,9 @@ impl From<Selector> for model::Selector {
 
 fn unless_empty(text: String) -> Option<String> {
     Some(text).filter(|text| !text.is_empty())
+}
+
+/// Since the epoch.
+fn seconds(time: &str) -> Option<i64> {
+    DateTime::from_str(time, Format::DateTimeWithOffset).ok().map(|time| time.secs())
 }

@@ -5,7 +5,7 @@ use eksnodes_model::inputs::{self, TaintEffect};
 use eksnodes_model::value::TextMap;
 use serde::Deserialize;
 
-use super::{Condition, is_ready, unless_empty};
+use super::{Condition, is_ready, seconds, unless_empty};
 
 #[derive(Deserialize)]
 pub(crate) struct Node {
@@ -17,8 +17,10 @@ pub(crate) struct Node {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Metadata {
     name: String,
+    creation_timestamp: Option<String>,
     #[serde(default)]
     labels: TextMap,
     #[serde(default)]
@@ -62,6 +64,7 @@ impl From<Node> for model::Node {
             is_ready: is_ready(&status.conditions),
             is_cordoned: spec.unschedulable,
             has_volumes_in_use: !status.volumes_in_use.is_empty(),
+            creation_time: metadata.creation_timestamp.as_deref().and_then(seconds).unwrap_or_default(),
         }
     }
 }

@@ -1,13 +1,11 @@
 //! A Pod. Its containers, and so whatever secrets they hold, are skipped.
 
-use aws_smithy_types::DateTime;
-use aws_smithy_types::date_time::Format;
 use eksnodes_model::cloud::kubernetes as model;
 use eksnodes_model::value::TextMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Condition, Selector, is_ready, unless_empty};
+use super::{Condition, Selector, is_ready, seconds, unless_empty};
 
 #[derive(Deserialize)]
 pub(crate) struct Pod {
@@ -100,10 +98,49 @@ struct Toleration {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: String,
     conditions: Vec<Condition>,
+    init_container_statuses: Vec<Container>,
+    container_statuses: Vec<Container>,
+}
+
+/// Its messages are skipped, since a program may write anything into them.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Container {
+    name: String,
+    restart_count: u32,
+    state: ContainerState,
+    last_state: ContainerState,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ContainerState {
+    waiting: Option<Cause>,
+    terminated: Option<Cause>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Cause {
+    reason: String,
+    exit_code: i32,
+}
+
+impl Container {
+    /// "container web: CrashLoopBackOff, last ended with Error and exit code 139"
+    fn failure(&self) -> Option<String> {
+        let waits =
+            self.state.waiting.iter().map(|it| it.reason.clone()).filter(|it| it != "PodInitializing");
+        let crash = self.state.terminated.as_ref().or(self.last_state.terminated.as_ref());
+        let crash = crash.filter(|it| it.exit_code != 0 || self.state.waiting.is_some());
+        let crash = crash.map(|it| format!("last ended with {} and exit code {}", it.reason, it.exit_code));
+        let causes = unless_empty(Vec::from_iter(waits.chain(crash)).join(", "))?;
+        Some(format!("container {}: {causes}", self.name))
+    }
 }
 
 impl From<Pod> for model::Pod {
@@ -112,6 +149,8 @@ impl From<Pod> for model::Pod {
         let controller = metadata.owner_references.into_iter().find(|owner| owner.controller);
         let terms = spec.affinity.node_affinity.required.node_selector_terms;
         let is_unscheduled = |it: &Condition| it.r#type == "PodScheduled" && it.status == "False";
+        let containers = || status.init_container_statuses.iter().chain(&status.container_statuses);
+        let readiness = status.conditions.iter().find(|it| it.r#type == "Ready");
         Self {
             namespace: metadata.namespace,
             name: metadata.name,
@@ -123,6 +162,13 @@ impl From<Pod> for model::Pod {
             is_finished: matches!(&*status.phase, "Succeeded" | "Failed"),
             can_finish: matches!(&*spec.restart_policy, "OnFailure" | "Never"),
             is_ready: is_ready(&status.conditions),
+            readiness_time: readiness
+                .and_then(|it| seconds(it.last_transition_time.as_ref()?))
+                .unwrap_or_default(),
+            restarts: containers().map(|it| it.restart_count).max().unwrap_or_default(),
+            why_failing: containers()
+                .max_by_key(|it| (it.restart_count, it.failure().is_some()))
+                .and_then(Container::failure),
             is_critical: matches!(
                 &*spec.priority_class_name,
                 "system-cluster-critical" | "system-node-critical"
@@ -139,10 +185,6 @@ impl From<Pod> for model::Pod {
             tolerations: spec.tolerations.into_iter().map(Into::into).collect(),
         }
     }
-}
-
-fn seconds(time: &str) -> Option<i64> {
-    DateTime::from_str(time, Format::DateTimeWithOffset).ok().map(|time| time.secs())
 }
 
 impl From<Toleration> for model::Toleration {

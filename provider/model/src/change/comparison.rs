@@ -72,7 +72,7 @@ impl Comparison {
     }
 
     pub fn rolls(&self) -> bool {
-        self.changes.disruption() == Disruption::Roll
+        self.changes.rolls()
     }
 
     /// Whether the roll goes before a shrink to any size but 0. That rolls more nodes, but fewer of the old

@@ -17,6 +17,8 @@ pub struct Changes {
     pub name_is_taken: bool,
     /// It is a replacement only because the group has no launch template.
     pub template_would_roll: bool,
+    /// A roll is done by a replacement, which counts as no more than the roll would.
+    pub is_blue_green: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,6 +62,7 @@ impl Changes {
         let mut changes = Self {
             list: edits(&old, &new, retained),
             template_would_roll: false,
+            is_blue_green: false,
             name_is_taken: new.cluster_name().is_ok_and(|cluster| cluster == retained.cluster)
                 && match new.draft.get::<String>("nodeGroupName") {
                     Ok(Some(fixed)) => fixed == retained.name,
@@ -70,7 +73,7 @@ impl Changes {
         changes.add_what_the_group_calls_for(&new, state);
         let is_sound = !state.status.is_some_and(Status::is_beyond_repair);
         changes.template_would_roll =
-            is_sound && changes.replaces() && template_would_roll(&old, &new, retained);
+            is_sound && changes.disruption() > Disruption::Roll && template_would_roll(&old, &new, retained);
         changes
     }
 
@@ -101,11 +104,10 @@ impl Changes {
             }
             _ => {}
         }
+        // A replacement needs nothing of the old template, and EKS finishes a roll that it has begun.
+        self.is_blue_green = new.draft.is_blue_green() && self.disruption() == Disruption::Roll;
         let names_the_release = matches!(state.retained.image, Image::Pinned(_));
-        if new.facts.template_is_shared
-            && self.disruption() == Disruption::Roll
-            && (self.touches_template() || names_the_release)
-        {
+        if new.facts.template_is_shared && self.rolls() && (self.touches_template() || names_the_release) {
             self.add("launchTemplateId", Disruption::Replace, Cause::SharedTemplate);
         }
         // An import is to show no change, so an imported group's hints come with its first update.
@@ -118,9 +120,7 @@ impl Changes {
         if state.rolling && self.disruption() == Disruption::InPlace {
             self.add("status", Disruption::Roll, Cause::UnfinishedRoll);
         }
-        if self.disruption() == Disruption::Roll
-            && state.retained.built_template().is_some_and(|in_use| in_use.missing)
-        {
+        if self.rolls() && state.retained.built_template().is_some_and(|in_use| in_use.missing) {
             self.add("launchTemplateId", Disruption::Replace, Cause::MissingTemplate);
         }
     }
@@ -139,6 +139,7 @@ impl Changes {
     pub fn disruption(&self) -> Disruption {
         match self.list.iter().map(|change| change.effect).max().unwrap_or(Disruption::InPlace) {
             Disruption::Replace if self.name_is_taken => Disruption::Outage,
+            Disruption::Roll if self.name_is_taken && self.is_blue_green => Disruption::Outage,
             worst => worst,
         }
     }
@@ -150,13 +151,22 @@ impl Changes {
     }
 
     pub fn replaces(&self) -> bool {
-        self.disruption() >= Disruption::Replace
+        self.list.iter().any(|change| self.replace_for(change))
+    }
+
+    pub fn replace_for(&self, change: &Change) -> bool {
+        change.effect >= Disruption::Replace || (change.effect == Disruption::Roll && self.is_blue_green)
+    }
+
+    /// Whether EKS is to replace the nodes of this very group.
+    pub fn rolls(&self) -> bool {
+        self.disruption() == Disruption::Roll && !self.is_blue_green
     }
 
     /// The changes that are to blame for [`Changes::disruption`].
     pub fn causes(&self) -> impl Iterator<Item = &Change> {
-        let worst = self.disruption().min(Disruption::Replace);
-        self.list.iter().filter(move |change| change.effect == worst)
+        let worst = self.list.iter().map(|change| change.effect).max();
+        self.list.iter().filter(move |change| Some(change.effect) == worst)
     }
 
     pub fn touches(&self, input: &str) -> bool {

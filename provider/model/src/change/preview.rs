@@ -10,6 +10,7 @@ use crate::inputs::{Disruption, Draft, Place, ScalingConfig, UpdateConfig};
 use crate::resolve::{Prior, Resolver};
 use crate::state::{LiveGroup, Retained};
 use crate::value::Known;
+use crate::value::words::listed;
 
 const REFUSAL: &str =
     "the deployment fails before a node ends, since a drain is required and Kubernetes cannot be used";
@@ -216,10 +217,22 @@ pub fn replacement(changes: &Changes, old: &Retained, successor: &Resolver, outl
     let hops = hop_limit_drop(old, successor).ok().flatten().unwrap_or_default();
     let turn = continued("; ", turn(successor.draft));
     let advice = continued(". ", template_advice(changes));
+    let strategy = continued(", ", changes.is_blue_green.then(|| blue_green(old, successor)));
     format!(
-        "{verb} the group ({}) because {}{turn}{fate}{hops}{advice}",
+        "{verb} the group ({}) because {}{strategy}{turn}{fate}{hops}{advice}",
         sizes(old, successor),
         reasons(changes)
+    )
+}
+
+fn blue_green(old: &Retained, successor: &Resolver) -> String {
+    let nodes = old.size.desired.saturating_add(old.size.fitted_to(known_wish(successor)).desired);
+    let template = old.built_template().map(|_| "launchTemplateId");
+    let outputs = ["nodeGroupName", "arn", "autoScalingGroupName"].into_iter().chain(template);
+    format!(
+        "and rollStrategy BlueGreen makes a replacement of that roll; {} run side by side for a while; the outputs {} change",
+        count(nodes),
+        listed(outputs, "and")
     )
 }
 

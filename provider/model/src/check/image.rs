@@ -277,7 +277,7 @@ fn release_suits_the_version(resolver: &Resolver, problems: &mut Problems) -> Kn
         problems.fail(
             "releaseVersion",
             what,
-            format!("Set version to \"{own}\", or pin a release of {version}"),
+            format!("Pin a release of {version}, remove it to get the newest, or set version to \"{own}\""),
         );
     }
     Ok(())

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::MapChange;
 use crate::inputs::Taint;
 use crate::value::TextMap;
@@ -20,6 +22,8 @@ pub struct Node {
     pub is_ready: bool,
     pub is_cordoned: bool,
     pub has_volumes_in_use: bool,
+    /// In seconds since the epoch.
+    pub creation_time: i64,
 }
 
 impl Node {
@@ -52,6 +56,12 @@ pub struct Pod {
     /// Its `restartPolicy` is not `Always`.
     pub can_finish: bool,
     pub is_ready: bool,
+    /// When that last changed, in seconds since the epoch.
+    pub readiness_time: i64,
+    /// Of the container that has had the most.
+    pub restarts: u32,
+    /// What its kubelet says of a container that is not running, or has crashed.
+    pub why_failing: Option<String>,
     /// Its priority class is `system-cluster-critical` or `system-node-critical`.
     pub is_critical: bool,
     pub has_empty_dir: bool,
@@ -70,11 +80,32 @@ pub struct Pod {
 }
 
 /// The pods that stand in for one another.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct Workload {
     pub namespace: String,
     pub name: String,
     pub kind: String,
+}
+
+/// Workloads, each with a number of pods.
+pub type Tally = BTreeMap<Workload, usize>;
+
+/// As it is written down: `Deployment/shop/web`.
+impl From<Workload> for String {
+    fn from(Workload { namespace, name, kind }: Workload) -> Self {
+        format!("{kind}/{namespace}/{name}")
+    }
+}
+
+impl TryFrom<String> for Workload {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let parts = Vec::from_iter(text.splitn(3, '/').map(String::from));
+        let [kind, namespace, name] = parts.try_into().or(Err("this is no workload"))?;
+        Ok(Self { namespace, name, kind })
+    }
 }
 
 impl Pod {
@@ -90,6 +121,11 @@ impl Pod {
         self.must_move() && self.controller.is_some() && !self.can_finish
     }
 
+    /// A marked pod of a workload would never finish, and is moved like any other.
+    pub fn asks_to_finish(&self) -> bool {
+        self.asks_to_stay && self.must_move() && !self.keeps_running() && self.deletion_time.is_none()
+    }
+
     /// Such a pod can be scheduled on a node that is being drained.
     pub fn tolerates_cordons(&self) -> bool {
         self.tolerates("node.kubernetes.io/unschedulable", "", "NoSchedule")
@@ -97,15 +133,21 @@ impl Pod {
 
     /// Of some pods that are not Ready, the one that best explains a wait.
     pub fn most_telling<'a>(unready: impl Iterator<Item = &'a Self>) -> Option<&'a Self> {
-        unready.max_by_key(|pod| (pod.why_unscheduled.is_some(), pod.creation_time))
+        unready
+            .max_by_key(|pod| (pod.why_unscheduled.is_some(), pod.why_failing.is_some(), pod.creation_time))
     }
 
     /// In words that follow "waiting for".
     pub fn as_awaited(&self) -> String {
         match &self.why_unscheduled {
             Some(why) => format!("pod {self}, which fits no node ({})", why.trim_end_matches('.')),
-            None => format!("pod {self} to be Ready"),
+            None => format!("pod {self} to be Ready{}", self.failure()),
         }
+    }
+
+    /// In brackets, if its kubelet tells of any.
+    pub fn failure(&self) -> String {
+        self.why_failing.as_ref().map(|why| format!(" ({why})")).unwrap_or_default()
     }
 
     /// A Deployment's name is its ReplicaSet's without the hash of the pod template.

@@ -21,6 +21,8 @@ pub const ADDED: &str = "eksnodes:added";
 pub const IMPORTED: &str = "eksnodes:imported";
 /// On a group that has been replaced: what its Delete needs to know, in whichever process that comes.
 pub const SUCCESSOR: &str = "eksnodes:successor";
+/// From just before a roll until its workloads are back: hashes of those that were short of pods already.
+pub const UNCHECKED: &str = "eksnodes:unchecked";
 /// On a launch template: the id of its group.
 pub const GROUP: &str = "eksnodes:group";
 /// On a launch template: the name of the placement group that was made with it, and goes with it.

@@ -169,6 +169,10 @@ impl Draft {
         Self(known)
     }
 
+    pub fn is_blue_green(&self) -> bool {
+        self.known_part("rollStrategy") == Some(super::RollStrategy::BlueGreen)
+    }
+
     pub fn as_object(&self) -> &Object {
         &self.0
     }

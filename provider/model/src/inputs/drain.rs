@@ -11,6 +11,7 @@ use crate::value::words::{fold, listed, words};
 pub const DRAIN_VARIABLE: &str = "EKSNODES_DRAIN";
 const DEFAULT_STALL_SECONDS: u32 = 600;
 const DEFAULT_SOAK_SECONDS: u32 = 60;
+const DEFAULT_JOB_SECONDS: u32 = 3600;
 
 words! {
     /// What happens when pods cannot be moved off nodes that are about to end.
@@ -24,7 +25,8 @@ words! {
     }
 }
 
-/// How pods are evicted before a replacement, a removal or a lower size ends their nodes.
+/// How pods are evicted before a replacement, a removal or a lower size ends their nodes, and how they are
+/// checked after that and after a roll.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Drain {
@@ -34,10 +36,14 @@ pub struct Drain {
     /// How long a drain may go without a pod moving before it counts as stalled. Defaults to 600.
     #[schemars(range(min = 1, max = 86400))]
     pub stall_timeout_seconds: Option<u32>,
-    /// How long the workloads that a drain has moved must stay back before their old nodes end. Load
-    /// balancers get the same time to let go of those nodes. Defaults to 60.
+    /// How long moved workloads must stay back before their old nodes end, or before a roll counts as done.
+    /// Load balancers get the same time to let go of drained nodes. Defaults to 60.
     #[schemars(range(min = 0, max = 86400))]
     pub soak_seconds: Option<u32>,
+    /// How long to wait for jobs that are annotated not to be evicted, before their nodes are drained or
+    /// rolled. Defaults to 3600.
+    #[schemars(range(min = 0, max = 86400))]
+    pub job_timeout_seconds: Option<u32>,
 }
 
 impl Drain {
@@ -62,6 +68,7 @@ impl Drain {
             mode: self.mode.or(fallback.mode),
             stall_timeout_seconds: self.stall_timeout_seconds.or(fallback.stall_timeout_seconds),
             soak_seconds: self.soak_seconds.or(fallback.soak_seconds),
+            job_timeout_seconds: self.job_timeout_seconds.or(fallback.job_timeout_seconds),
         }
     }
 
@@ -71,6 +78,7 @@ impl Drain {
             mode: Some(self.mode()),
             stall_timeout_seconds: Some(DEFAULT_STALL_SECONDS),
             soak_seconds: Some(DEFAULT_SOAK_SECONDS),
+            job_timeout_seconds: Some(DEFAULT_JOB_SECONDS),
         })
     }
 
@@ -84,5 +92,9 @@ impl Drain {
 
     pub fn soak(self) -> Duration {
         Duration::from_secs(self.soak_seconds.unwrap_or(DEFAULT_SOAK_SECONDS).into())
+    }
+
+    pub fn job_timeout(self) -> Duration {
+        Duration::from_secs(self.job_timeout_seconds.unwrap_or(DEFAULT_JOB_SECONDS).into())
     }
 }

@@ -117,6 +117,10 @@ pub struct Inputs {
     /// How pods are evicted before their nodes end. Fields that you leave out come from the provider's
     /// `drain`.
     pub drain: Option<Drain>,
+    /// With `BlueGreen`, an edit that would roll the nodes replaces the group instead, so that the old nodes stay
+    /// until the pods have done well on the new ones. It still counts as `Roll` for `maxDisruption`.
+    #[schemars(extend("x-default" = "Rolling"))]
+    pub roll_strategy: Option<RollStrategy>,
     /// Any text, such as a date. Change it to get new nodes when nothing else has changed.
     pub roll_trigger: Option<String>,
 

@@ -21,6 +21,16 @@ words! {
 }
 
 words! {
+    /// How an edit that needs new nodes gets them.
+    RollStrategy {
+        /// EKS replaces the group's nodes a few at a time.
+        Rolling = "Rolling",
+        /// A new group comes up beside the old one. If pods fail on it, they are moved back.
+        BlueGreen = "BlueGreen",
+    }
+}
+
+words! {
     /// The order in which a roll adds and removes nodes.
     UpdateStrategy {
         /// New nodes come up before old ones go.

@@ -102,6 +102,11 @@ impl Creation {
         let (original, mut desired) =
             original.map_or((None, desired), |(group, wanted)| (Some(group), wanted));
         let goes_back = original.is_some();
+        if let Some(old) =
+            self.predecessor.as_ref().filter(|_| self.former.is_left_by_blue_green() && !goes_back)
+        {
+            desired.keep_what_others_have_set(&old.group);
+        }
         let mut leftovers =
             Leftovers::sort(original.into_iter().chain(unfinished), resolver, &mut desired, limit)?;
         if let Some(request) = self.former.request().filter(|_| self.has_live_predecessor() && !goes_back) {

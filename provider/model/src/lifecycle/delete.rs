@@ -1,6 +1,6 @@
 //! What a Delete does, from the resource's progress, the old group and its successor.
 
-use super::rollout::Rollout;
+use super::rollout::{self, Rollout};
 use super::unstated::{self, what_would_be_lost};
 use super::{Former, Program, Progress, Resources, Succession};
 use crate::cloud::Group;
@@ -34,6 +34,8 @@ pub struct Deletion {
     pub old: LiveGroup,
     /// What [`Deletion::successor_to_observe`] has led to.
     pub successor: Option<LiveGroup>,
+    /// It is leaving a set that goes on under another provider, whose mode and limit this process cannot know.
+    pub is_left_behind: bool,
 }
 
 impl Deletion {
@@ -98,13 +100,20 @@ impl Deletion {
         let of_set = stored.place.and_then(|place| resources.remaining_member(&self.urn, &place));
         // A set that has never had a mode leaves it to its groups.
         let present = of_set.and_then(|(_, set)| set.set_mode.or(stored.set_mode.map(|_| provider.mode())));
+        let present = present.or(self.is_left_behind.then(|| Drain::default().mode()));
         Drain { mode: present.map(|mode| policy::stricter(own.mode(), mode)).or(own.mode), ..own }
     }
 
-    /// Whether [`Deletion::rollout`] needs the cluster's groups as they are now.
-    pub fn may_be_a_destroy(&self, resources: &Resources) -> bool {
-        let has_a_lane = self.stored_rollout().is_some_and(|rollout| rollout.lane.is_some());
-        has_a_lane && self.reason() == DeleteReason::Removed && !resources.has_a_program()
+    /// Whether it takes the cluster's groups to tell a destroy from being left behind.
+    pub fn may_be_left_behind(&self, resources: &Resources) -> bool {
+        Place::of(&self.stored).is_some()
+            && self.reason() == DeleteReason::Removed
+            && !resources.has_a_program()
+    }
+
+    pub fn look_for_its_set(&mut self, groups: &[Group]) {
+        let set = Place::of(&self.stored).map(|place| rollout::set_id(&self.urn, &place));
+        self.is_left_behind = set.is_some_and(|set| rollout::goes_on_elsewhere(&set, groups, &self.owner));
     }
 
     fn stored_rollout(&self) -> Option<Rollout> {
@@ -112,14 +121,17 @@ impl Deletion {
     }
 
     /// A destroy has none: its pods would be moved from group to group until none had room.
-    pub fn rollout(&self, resources: &Resources, groups: &[Group]) -> Option<Rollout> {
+    pub fn rollout(&self, resources: &Resources) -> Option<Rollout> {
         match (self.progress.program(), self.reason()) {
             (Some(program), _) => Rollout::of(&self.urn, program.place.as_ref()?),
             (None, DeleteReason::Replaced) => {
                 self.succession().map_or_else(|| self.stored_rollout(), |succession| succession.rollout)
             }
             (None, DeleteReason::Removed) if !resources.has_a_program() => {
-                self.stored_rollout().filter(|rollout| rollout.goes_on_elsewhere(groups, &self.owner))
+                let stored = Place::of(&self.stored).filter(|_| self.is_left_behind)?;
+                // A zone must still share a lane with the other zones of its group.
+                let keeps_its_lane = stored.zone_of.is_some() && stored.max_concurrent.is_none();
+                Rollout::of(&self.urn, &Place { max_concurrent: (!keeps_its_lane).then_some(1), ..stored })
             }
             (None, DeleteReason::Removed | DeleteReason::GoesFirst) => {
                 let stored = Place::of(&self.stored)?;
@@ -146,6 +158,15 @@ impl Deletion {
             (Some(new), _) if new.state.arn == old.state.arn => return self.leave_to_its_new_entry(),
             (Some(new), _) => self.check_the_successor(new).map(|()| None)?,
             (None, Progress::Probed { refusal: Some(refusal), .. }) => return Err(refusal.clone()),
+            (None, _)
+                if reason == DeleteReason::GoesFirst && self.progress.former().is_left_by_blue_green() =>
+            {
+                return Err(format!(
+                    "kept node group {}, since rollStrategy BlueGreen needs it until its replacement is up. Remove the \
+                     option deleteBeforeReplace, give the group a generated name, or use Rolling.",
+                    old.id
+                ));
+            }
             (None, _) if reason == DeleteReason::GoesFirst => Some(format!(
                 "deletes the group before its replacement exists. If this run stops before the new group is up: {}",
                 what_would_be_lost(&old.state.retained)

@@ -51,6 +51,10 @@ impl Former {
         self.shown()?.request.as_ref()
     }
 
+    pub fn is_left_by_blue_green(&self) -> bool {
+        self.request().is_some_and(|request| request.changes.is_blue_green)
+    }
+
     /// With the `state` that a Delete has shown.
     pub fn with(&self, state: &State) -> Shown {
         Shown { state: state.clone().into(), ..self.shown().cloned().unwrap_or_else(|| Shown::of(state)) }

@@ -36,26 +36,26 @@ impl Rollout {
         place.takes_turns().then_some(Self { set, lane })
     }
 
-    fn members<'a>(&self, groups: &'a [Group]) -> impl Iterator<Item = (&'a Group, Owner)> {
-        let owned = groups.iter().filter_map(|group| Some((group, Owner::of(&group.tags)?)));
-        owned.filter(|(_, owner)| owner.set.as_ref() == Some(&self.set))
-    }
-
     /// Of the `groups` as the run found them, the members that an interrupted run has left EKS at work on. They
     /// hold no turn, and count all the same.
     pub fn left_busy<'a>(&self, groups: &'a [Group]) -> Vec<&'a Group> {
-        let members = self.members(groups).map(|(group, _)| group);
+        let members = members(&self.set, groups).map(|(group, _)| group);
         members.filter(|group| is_busy(group)).collect()
     }
+}
 
-    /// Whether some member has been deployed by another provider than the `own` one, so that this is no destroy.
-    pub(super) fn goes_on_elsewhere(&self, groups: &[Group], own: &Owner) -> bool {
-        self.members(groups).any(|(group, owner)| {
-            owner.has_another_provider_than(own)
-                && ownership::pending(&group.tags).is_none()
-                && !group.tags.contains_key(ownership::SUCCESSOR)
-        })
-    }
+fn members<'a>(set: &str, groups: &'a [Group]) -> impl Iterator<Item = (&'a Group, Owner)> {
+    let owned = groups.iter().filter_map(|group| Some((group, Owner::of(&group.tags)?)));
+    owned.filter(move |(_, owner)| owner.set.as_deref() == Some(set))
+}
+
+/// Whether some member has been deployed by another provider than the `own` one, so that this is no destroy.
+pub(super) fn goes_on_elsewhere(set: &str, groups: &[Group], own: &Owner) -> bool {
+    members(set, groups).any(|(group, owner)| {
+        owner.has_another_provider_than(own)
+            && ownership::pending(&group.tags).is_none()
+            && !group.tags.contains_key(ownership::SUCCESSOR)
+    })
 }
 
 /// For a member that is replaced in the run that moves it to another provider. If it is deleted first, that is done by
@@ -114,13 +114,17 @@ pub fn standing(holders: &[&str], waiting: &[&str]) -> String {
 pub fn way_past_the_quota(half_replaced: &[&str]) -> String {
     const RAISE: &str = "ask AWS for a higher quota of managed node groups per cluster";
     if half_replaced.is_empty() {
-        return format!("Delete a group that you no longer need, or {RAISE}.");
+        return format!(
+            "Pulumi deletes groups only at the end of a run, so first remove those that you no longer need in a run of \
+             their own. Or {RAISE}."
+        );
     }
     let quoted = |urn: &&str| format!(" --target '{}'", urn.replace('\'', r"'\''"));
     format!(
         "The cluster also holds old groups, which Pulumi deletes only at the end of a run. To make room, first finish \
          the {} that this run has begun:\n  pulumi up --target-dependents{}\nThen run `pulumi up` again, which gets \
-         further each time. To replace all groups in one run, {RAISE}.",
+         further each time. Pulumi refuses --target while it changes the provider. In that case undo the edit for \
+         the other groups instead, run `pulumi up`, and then edit a few at a time. To replace all groups in one run, {RAISE}.",
         crate::value::counted(half_replaced.len(), "replacement"),
         String::from_iter(half_replaced.iter().map(quoted))
     )

@@ -17,7 +17,7 @@ use crate::state::LiveGroup;
 /// Stands for a word that has no value.
 const NONE: &str = "-";
 
-/// The value of [`SUCCESSOR`]: `CLUSTER:GROUP PROVIDER SET LANE LIMIT MODE STALL SOAK`. The words have no names,
+/// The value of [`SUCCESSOR`]: `CLUSTER:GROUP PROVIDER SET LANE LIMIT MODE STALL SOAK JOB`. The words have no names,
 /// since the id alone may take 164 of a tag's 256 characters.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Succession {
@@ -47,6 +47,7 @@ impl Succession {
                 mode: word(5).and_then(Drain::mode_named),
                 stall_timeout_seconds: number(6),
                 soak_seconds: number(7),
+                job_timeout_seconds: number(8),
             },
         })
     }
@@ -86,7 +87,7 @@ impl Succession {
 
 impl fmt::Display for Succession {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Drain { mode, stall_timeout_seconds, soak_seconds } = self.drain;
+        let Drain { mode, stall_timeout_seconds, soak_seconds, job_timeout_seconds } = self.drain;
         let lane = self.rollout.as_ref().and_then(|rollout| rollout.lane.as_ref());
         let words = [
             self.provider.clone(),
@@ -96,6 +97,7 @@ impl fmt::Display for Succession {
             mode.map(|mode| mode.to_string()),
             stall_timeout_seconds.map(|seconds| seconds.to_string()),
             soak_seconds.map(|seconds| seconds.to_string()),
+            job_timeout_seconds.map(|seconds| seconds.to_string()),
         ];
         write!(f, "{}", self.successor)?;
         words.iter().try_for_each(|word| write!(f, " {}", word.as_deref().unwrap_or(NONE)))

@@ -100,7 +100,8 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
         template: target.clone(),
         force: desired.force,
     });
-    let roll = of_template.before_the_roll.into_iter().chain(roll);
+    let [prepare, check] = [Step::PrepareRoll, Step::CheckRoll].map(|step| rolls.then_some(step));
+    let roll = prepare.into_iter().chain(of_template.before_the_roll).chain(roll).chain(check);
     let configure = |change| Step::Configure(Box::new(change));
     let settings =
         |desired: &_| settings::changes(desired, group, observed, rolls).into_iter().map(configure);

@@ -158,6 +158,30 @@ impl Desired {
             ScalingConfig { min_size: Some(min), max_size: Some(max), desired_size: Some(desired) };
     }
 
+    /// A roll would have left these as they are, so the group that takes the place of one gets them too.
+    pub(crate) fn keep_what_others_have_set(&mut self, old: &LiveGroup) {
+        let (Some(live), owned, new) = (old.group(), &old.state.owned, &mut self.group) else { return };
+        let labels = live.labels.clone().into_iter().filter(|(key, _)| !owned.labels.contains(key));
+        new.labels = labels.chain(new.labels.clone()).collect();
+        let is_reserved = |key: &str| ownership::reserved_prefix(key).is_some();
+        let tags =
+            live.tags.clone().into_iter().filter(|(key, _)| !owned.tags.contains(key) && !is_reserved(key));
+        new.tags = tags.chain(new.tags.clone()).collect();
+        let ours = &owned.taints | &self.owned.taints;
+        new.taints.extend(live.taints.iter().filter(|taint| !ours.contains(&taint.identity())).cloned());
+
+        fn keep<T: Clone>(new: &mut Option<T>, live: &Option<T>, is_owned: bool) {
+            *new = new.take().or(live.clone().filter(|_| !is_owned));
+        }
+        keep(
+            &mut new.update_config,
+            &live.update_config.as_ref().map(UpdateConfig::spelt_out),
+            owned.update_config,
+        );
+        keep(&mut new.node_repair_config, &live.node_repair_config, owned.node_repair_config);
+        keep(&mut new.warm_pool_config, &live.warm_pool_config, owned.warm_pool_config);
+    }
+
     /// The tags of the group itself.
     pub(super) fn group_tags(&self) -> TextMap {
         let additions = self.additions.clone().map(|value| (ownership::ADDED.into(), value));

@@ -50,6 +50,10 @@ pub enum Step {
     Configure(Box<ConfigChange>),
     PruneVersions(Vec<i64>),
     CreateVersion(NewVersion),
+    /// Wait for the pods that ask to finish, and write down how many Ready pods each workload has.
+    PrepareRoll,
+    /// Wait until the workloads have those again, and have kept them for the soak.
+    CheckRoll,
     /// Replace every node. `image` is `None` only when the template names the image.
     Roll {
         image: Option<ManagedImage>,

@@ -16,7 +16,9 @@ pub(crate) use self::adoption::NO_BASELINE;
 pub use self::adoption::{Adoption, ImportedUserData, SourceVersion};
 pub use self::live_group::{LiveGroup, TemplateOwner};
 pub use self::retained::{Retained, TemplateInUse};
+use crate::cloud::kubernetes::Tally;
 use crate::cloud::{Group, HealthIssue, NewWords, Observed, Status, TemplateRef};
+use crate::eks::Minor;
 use crate::eks::ownership::{self, Owner};
 use crate::inputs::{CapacityType, Draft, Taint, hidden};
 use crate::value::{Object, TextMap, json};
@@ -56,6 +58,8 @@ pub struct State {
     pub unfinished: bool,
     /// It stopped while EKS was still rolling the nodes.
     pub rolling: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unchecked_roll: Option<UncheckedRoll>,
     /// It had set out to change the sizes.
     pub resizing: bool,
     /// Create could not take the pending tag off.
@@ -74,6 +78,32 @@ pub struct State {
     /// A run that stored nothing has written to the group, and its inputs may have been secret.
     #[serde(skip)]
     pub has_unseen_inputs: bool,
+}
+
+/// A roll after which the workloads have not yet been found to be back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UncheckedRoll {
+    /// `None` if the run that counted them was killed.
+    pub headcounts: Option<Tally>,
+    /// What the nodes ran before.
+    pub version: Option<Minor>,
+    pub release: Option<String>,
+}
+
+impl UncheckedRoll {
+    pub fn of(group: &Retained) -> Self {
+        Self { headcounts: None, version: group.version, release: group.release.clone() }
+    }
+
+    /// A roll that follows a failed one answers for both.
+    pub fn raise(&mut self, counts: Tally) {
+        let headcounts = self.headcounts.get_or_insert_default();
+        for (workload, count) in counts {
+            let headcount = headcounts.entry(workload).or_default();
+            *headcount = count.max(*headcount);
+        }
+    }
 }
 
 /// What this resource has set, and so may take away again. The rest belongs to others.
@@ -130,6 +160,9 @@ impl State {
         if group.new_words.is_illegible && self.arn == group.arn {
             return;
         }
+        if group.tags.contains_key(ownership::UNCHECKED) {
+            self.unchecked_roll.get_or_insert_with(|| UncheckedRoll::of(&self.retained));
+        }
         let retained = self.retained.updated(group, observed, built);
         let named_image = observed.version_in_use.as_ref().and_then(|version| version.data.image_id.clone());
         let same_release =
@@ -161,6 +194,8 @@ impl State {
     pub fn reason_to_update(&self, current: &Owner) -> Option<&'static str> {
         if self.unfinished {
             Some("finishes the group's last deployment, which failed or was interrupted")
+        } else if self.unchecked_roll.is_some() {
+            Some("checks that the workloads are back after the group's last roll, whose run was killed")
         } else if self.still_pending {
             Some("removes the tag eksnodes:pending, which could not be removed when the group was created")
         } else {

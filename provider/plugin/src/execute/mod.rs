@@ -3,6 +3,7 @@
 mod auto_scaling;
 mod backend;
 mod removal;
+mod roll;
 mod steps;
 mod waits;
 
@@ -57,6 +58,8 @@ pub struct Executor<'a> {
     live: LiveGroup,
     /// Whether it has asked EKS to roll the nodes.
     has_rolled: bool,
+    /// A read that lags may still show the tag which says otherwise.
+    has_checked_the_roll: bool,
     has_written: bool,
     /// Made by the first step that needs it.
     drainer: Option<Box<Drainer<'a, Cloud<'a>>>>,
@@ -64,7 +67,14 @@ pub struct Executor<'a> {
 
 impl<'a> Executor<'a> {
     pub fn new(operation: Operation<'a>, live: LiveGroup) -> Self {
-        Self { operation, live, has_rolled: false, has_written: false, drainer: None }
+        Self {
+            operation,
+            live,
+            has_rolled: false,
+            has_checked_the_roll: false,
+            has_written: false,
+            drainer: None,
+        }
     }
 
     pub fn live(&self) -> &LiveGroup {
@@ -95,6 +105,8 @@ impl<'a> Executor<'a> {
             let phase = match step {
                 Step::Drain(DrainStep::Connect) => "connecting to Kubernetes",
                 Step::Drain(DrainStep::AwaitNodes { .. }) => "waiting for the new nodes to be Ready",
+                Step::PrepareRoll => "looking at the pods before the roll",
+                Step::CheckRoll => "checking the workloads after the roll",
                 Step::Drain(_) => "draining the nodes",
                 _ => "waiting for an answer",
             };
@@ -106,6 +118,10 @@ impl<'a> Executor<'a> {
 
     pub fn has_rolled(&self) -> bool {
         self.has_rolled
+    }
+
+    pub fn has_checked_the_roll(&self) -> bool {
+        self.has_checked_the_roll
     }
 
     /// Takes the group from what was last observed to `desired`.

@@ -9,6 +9,7 @@ use eksnodes_model::cloud::{
 use eksnodes_model::eks::ownership;
 use eksnodes_model::plan::{Step, TemplateChoice};
 use eksnodes_wait::{Pace, retry};
+use futures::FutureExt;
 
 use super::Executor;
 use crate::failure::{Failure, Trying};
@@ -25,6 +26,8 @@ impl Executor<'_> {
         let outcome = match step {
             Step::DeleteGroup => return self.delete_group().await,
             Step::RetireTemplate(retirement) => return self.plan_retirement(retirement).await,
+            Step::PrepareRoll => return self.prepare_roll().boxed().await,
+            Step::CheckRoll => return self.check_roll().boxed().await,
             Step::Await(wait) => self.wait(wait).await,
             Step::CreateTemplate { name, version, tags } => {
                 let source = self.operation.lookups.source(version.source()).await?;

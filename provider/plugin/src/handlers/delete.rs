@@ -3,7 +3,6 @@
 
 use eksnodes_model::inputs::Draft;
 use eksnodes_model::lifecycle::delete::{DeleteReason, Deletion};
-use eksnodes_model::lifecycle::rollout::Rollout;
 use eksnodes_model::lifecycle::{Event, Former, Progress};
 use eksnodes_model::plan::{Task, removal};
 use eksnodes_model::state::{LiveGroup, State, StateError};
@@ -30,9 +29,10 @@ pub async fn delete(session: &Session, mut request: DeleteRequest, log: &Log) ->
             stored,
             old: LiveGroup::of(state),
             successor: None,
+            is_left_behind: false,
         };
         // A failure stops the rollout even if it comes before AWS has told which that is.
-        let mut permit = session.rollouts.permit(&urn, known.rollout(&session.resources(), &[]));
+        let mut permit = session.rollouts.permit(&urn, known.rollout(&session.resources()));
         let outcome = async {
             let program = Operation::allowed(request.timeout.unwrap_or(LONG_TIMEOUT), session, log).await?;
             let operation = program.beside(&known.old.state).await?;
@@ -57,7 +57,7 @@ impl Deleting<'_, '_> {
     async fn carry_out(mut self, permit: &mut RolloutPermit<'_>) -> Result<(), Failure> {
         let Operation { session, log, clock, .. } = self.operation;
         let mut tasks = clock.race(CONSULTING, self.look_and_plan()).await?;
-        permit.join(clock.race(CONSULTING, self.rollout()).await?);
+        permit.join(self.known.rollout(&session.resources()));
         if tasks.iter().any(Task::deletes_a_group)
             && permit.await_turn(&mut self.operation, &self.known.old.id.cluster).await?
         {
@@ -97,6 +97,10 @@ impl Deleting<'_, '_> {
             Some(successor) => Some(self.observe_the_successor(successor).await?),
             None => None,
         };
+        if self.known.may_be_left_behind(&operation.session.resources()) {
+            let groups = operation.lookups.groups_at_the_end(&self.known.old.id.cluster).await;
+            self.known.look_for_its_set(&groups.trying(SEARCHING)?);
+        }
         let (old, owner_tags) = (&self.known.old, self.known.owner_tags());
         let (mut replaced, mut unfinished, mut orphans) = Default::default();
         if self.known.reason() == DeleteReason::Removed {
@@ -122,16 +126,6 @@ impl Deleting<'_, '_> {
             stale if !stale.observed.is_serving() => self.program.observe(stale).await,
             serving => Ok(serving),
         }
-    }
-
-    async fn rollout(&self) -> Result<Option<Rollout>, Failure> {
-        let Operation { session, lookups, .. } = self.operation;
-        let may_be_a_destroy = self.known.may_be_a_destroy(&session.resources());
-        let groups = match may_be_a_destroy {
-            true => lookups.groups_afresh(&self.known.old.id.cluster).await.trying(SEARCHING)?,
-            false => Default::default(),
-        };
-        Ok(self.known.rollout(&session.resources(), &groups))
     }
 
     /// If this is a replacement that deletes first, the group goes only for a Create that can succeed.

@@ -17,6 +17,8 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
     let (urn, progress) = (&request.old.urn, session.progress(&request.old.urn));
     let caller = progress.caller_of_diff(request.inputs.values().any(Value::has_unknown));
     let mut comparison = stored::comparison(&request)?;
+    // What can be done by a roll need not go before the thing that it depends on.
+    comparison.changes.is_blue_green &= caller != Caller::DeleteFirstProbe;
     if caller == Caller::Deployment {
         if let Some((from, to)) = session.region_move(&comparison.state) {
             comparison.changes = Changes::of_region(from, to);
@@ -52,7 +54,7 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
     let untold = secrecy::changes(&request).chain(reason_to_update.map(|_| "status"));
     let untold = untold.filter(|property| !changes.touches(property)).map(in_place);
     let diff = Diff {
-        changes: changes.list.iter().map(property_change).chain(untold).collect(),
+        changes: changes.list.iter().map(|change| property_change(change, changes)).chain(untold).collect(),
         delete_first: changes.disruption() == Disruption::Outage,
     };
     // Whatever the answer: under `replaceOnChanges`, the engine replaces a group that we would update.
@@ -69,15 +71,19 @@ async fn vet(operation: Operation<'_>, urn: &Urn, comparison: &mut Comparison) -
     if !moves {
         operation.inform(comparison).await?;
     }
+    // The edit that is being undone may also be the one that chose the strategy.
+    if comparison.rolls() && comparison.old.is_blue_green() && comparison.state.replaces.is_some() {
+        comparison.changes.is_blue_green = goes_back(operation, urn, comparison).await?;
+    }
     let Comparison { state, new, changes, .. } = &*comparison;
-    let mut goes_back = false;
+    let mut is_an_undoing = false;
     let problems = if changes.replaces() {
         let prior = if moves { Prior::New } else { Prior::Replacing(&state.retained) };
         let successor = Resolver { draft: new, facts: &lookups.facts_for_writing(new, prior).await?, prior };
         lookups.source(successor.source_version()).await?;
         // Undoing an edit often restores a limit too, which must not keep the user from the original group.
         if state.replaces.is_some() && refusal_to_replace(session, comparison, Caller::Deployment).is_some() {
-            goes_back = creation(operation, urn, comparison).await?.way_back(&successor).await?.is_some();
+            is_an_undoing = goes_back(operation, urn, comparison).await?;
         }
         compute(&successor, check::check).await
     } else {
@@ -85,7 +91,7 @@ async fn vet(operation: Operation<'_>, urn: &Urn, comparison: &mut Comparison) -
         comparison.excuse(compute(&comparison.resolver(), check::check).await)
     };
     session.warn_once(urn, problems.into_result().map_err(Failure::Refused)?, log).await;
-    if let Some(limit) = session.config.max_disruption(new).ok().filter(|_| !goes_back)
+    if let Some(limit) = session.config.max_disruption(new).ok().filter(|_| !is_an_undoing)
         && let Some(warning) = limit::verdict(changes, limit).map_err(Failure::Refused)?
     {
         log.warn(&warning).await;
@@ -123,6 +129,14 @@ async fn guard_a_change_of_provider(
     Ok(())
 }
 
+/// Whether a Create would go back to a group that is yet to be deleted.
+async fn goes_back(operation: Operation<'_>, urn: &Urn, comparison: &Comparison) -> Result<bool, Failure> {
+    let (draft, prior) = (&comparison.new, Prior::Replacing(&comparison.state.retained));
+    let successor =
+        Resolver { draft, facts: &operation.lookups.facts_for_writing(draft, prior).await?, prior };
+    Ok(creation(operation, urn, comparison).await?.way_back(&successor).await?.is_some())
+}
+
 /// The Create that would follow.
 async fn creation<'a>(
     operation: Operation<'a>,
@@ -140,12 +154,12 @@ fn refusal_to_replace(session: &Session, comparison: &Comparison, caller: Caller
     limit::refusal(changes, needed, limit).filter(|_| changes.replaces())
 }
 
-fn property_change(change: &Change) -> PropertyChange {
+fn property_change(change: &Change, all: &Changes) -> PropertyChange {
     PropertyChange {
         property: change.path.property().into(),
         path: change.path.to_string(),
         kind: ChangeKind::between(change.before.is_some(), change.after.is_some()),
-        replaces: change.effect >= Disruption::Replace,
+        replaces: all.replace_for(change),
     }
 }
 

@@ -11,7 +11,7 @@ use eksnodes_model::eks::ownership::{self, Owner, OwnerTags};
 use eksnodes_model::inputs::{Disruption, Draft, Place};
 use eksnodes_model::lifecycle::Succession;
 use eksnodes_model::lifecycle::rollout::Rollout;
-use eksnodes_model::plan::{self, Desired};
+use eksnodes_model::plan::{self, Desired, Step};
 use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::state::{LiveGroup, Owned, State};
 use eksnodes_model::value::Object;
@@ -102,7 +102,7 @@ impl Update<'_> {
         if let Some(message) = damage.message(&outlook) {
             self.operation.log.info(&message).await;
         }
-        if damage.disturbance().is_some_and(|disturbance| disturbance.node_loss == NodeLoss::No) {
+        if damage.disturbance().is_some_and(|it| it.node_loss == NodeLoss::No && !it.rolls) {
             self.operation.make_sure_of_a_view(&live.id.cluster).await;
         }
     }
@@ -124,7 +124,9 @@ impl Update<'_> {
     ) -> Result<State, Failure> {
         self.check_limit()?;
         let state = State { resizing: self.comparison.sets_the_size(), ..self.comparison.state.clone() };
-        if self.rollout.is_some() && self.comparison.may_move_pods() {
+        if state.unchecked_roll.is_some() {
+            permit.await_turn(&mut self.operation, &state.retained.cluster).await?;
+        } else if self.rollout.is_some() && self.comparison.may_move_pods() {
             let live = self.operation.observe(LiveGroup::of(state.clone())).await?;
             if Damage::of(&self.comparison, &live, self.limit().ok()).map_err(Failure::Refused)?.moves_pods()
             {
@@ -192,6 +194,9 @@ impl Update<'_> {
             }
             previously_owned = desired.previously_owned;
         }
+        if executor.live().state.unchecked_roll.is_some() && !executor.has_checked_the_roll() {
+            executor.run([Step::CheckRoll]).await?;
+        }
         if ownership::pending(&executor.group()?.tags).is_some() {
             executor.clear_pending().await;
         }
@@ -208,6 +213,7 @@ impl Update<'_> {
             hint_basis,
             unfinished: false,
             rolling: false,
+            unchecked_roll: None,
             resizing: false,
             still_pending: false,
             has_unseen_inputs: false,

@@ -180,6 +180,11 @@ impl Lookups {
     /// The same as they are now. Those who ask together share the answer.
     pub async fn groups_afresh(&self, cluster: &str) -> Result<Arc<[Group]>> {
         self.memos.fresh_groups.forget(&cluster.into());
+        self.groups_at_the_end(cluster).await
+    }
+
+    /// One listing for all the removals of a run, which come after its updates.
+    pub async fn groups_at_the_end(&self, cluster: &str) -> Result<Arc<[Group]>> {
         let listing = self.list(cluster, |id| async move { self.aws.group(&id).await });
         self.memos.fresh_groups.get(cluster.into(), listing.map_ok(Arc::from)).await
     }

@@ -67,7 +67,7 @@ impl Operation<'_> {
         Ok(Outlook { promise, forecast })
     }
 
-    /// For a deployment in which EKS or Kubernetes moves pods, and which may have had no preview.
+    /// For a deployment in which a taint evicts pods, and which may have had no preview.
     pub async fn make_sure_of_a_view(self, cluster: &str) {
         if self.may_call_kubernetes()
             && let Err(reason) = self.lookups.census(cluster, Duration::MAX).await

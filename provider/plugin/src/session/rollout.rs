@@ -130,11 +130,14 @@ impl RolloutPermit<'_> {
         let ticket = self.ticket.insert(Arc::new(ticket));
         locked(&rollouts.tickets).push(Arc::downgrade(ticket));
 
-        outwait_earlier_runs(waiting, rollout, cluster).await?;
+        outwait_earlier_runs(waiting, rollout, cluster).await.map_err(undisturbed)?;
         if !rollouts.offer_a_turn(ticket)? {
             let offer = || async { rollouts.offer_a_turn(ticket) };
             let turn = retry(FOR_A_TURN, offer, |offer| matches!(offer, Ok(false)));
-            waiting.wait(WAITING, || async { Some(rollouts.standing(lane)) }, turn).await?;
+            waiting
+                .wait(WAITING, || async { Some(rollouts.standing(lane)) }, turn)
+                .await
+                .map_err(undisturbed)?;
         }
         operation.log.status(&format!("in the rollout, {}", rollouts.standing(lane))).await;
         *operation = operation.restarted();
@@ -155,6 +158,10 @@ impl RolloutPermit<'_> {
         }
         outcome
     }
+}
+
+fn undisturbed(failure: Failure) -> Failure {
+    if let Failure::Cancelled(_) = failure { Failure::RolloutCancelled } else { failure }
 }
 
 async fn outwait_earlier_runs(

@@ -68,7 +68,7 @@ fn a_whole_run_passes_and_finds_what_the_simulator_assumes() {
     let report = account.report();
     assert_eq!(
         [report.matches("**passed**").count(), report.matches(": as assumed").count()],
-        [8, 10],
+        [10, 13],
         "{report}"
     );
     assert_eq!(kubernetes.ended_under().unwrap(), []);
@@ -86,6 +86,7 @@ fn the_report_flags_a_simulator_that_answers_the_other_way() {
         pushes_stale_size: true,
         copies_tags: true,
         refuses_old_releases: true,
+        refuses_old_versions: true,
         names_dated_releases: false,
         role_lag: Duration::from_secs(2),
         refuses_untyped_volumes: false,
@@ -93,10 +94,10 @@ fn the_report_flags_a_simulator_that_answers_the_other_way() {
     };
     let account = Account::new(options, None);
     account.aws.fail_next(Operation::Delete, "InternalFailure");
-    account.run(seed::CLUSTER, &["1", "2", "3", "4", "5", "6", "8", "9", "10"]).finish().succeeded();
+    account.run(seed::CLUSTER, &["1", "2", "3", "4", "5", "6", "8", "9", "10", "11"]).finish().succeeded();
 
     let report = account.report();
-    assert!(report.contains("differ from the simulator's: 1, 2, 3, 5, 6, 8, 10."), "{report}");
+    assert!(report.contains("differ from the simulator's: 1, 2, 3, 5, 6, 8, 10, 11."), "{report}");
     assert!(
         report.contains("## Question 3: DIFFERS") && report.contains("## Question 4: as assumed"),
         "{report}"

@@ -166,3 +166,20 @@ fn at_the_quota_the_command_in_the_error_makes_room() {
     assert!(scenario.aws.node_groups().iter().all(|group| group.capacity_type == "SPOT"));
     scenario.assert_converged();
 }
+
+#[test]
+fn at_the_quota_under_a_new_provider_a_few_groups_at_a_time_get_through() {
+    let scenario = Scenario::with_options(Options { group_quota: 3, ..Options::default() });
+    scenario.declare_set(&json!({"groups": {"a": {}, "b": {}}})).up().succeeded();
+    let edited = |[a, b]: [&str; 2]| json!({"provider": "second", "groups": {"a": {"capacityType": a}, "b": {"capacityType": b}}});
+    scenario.declare_set(&edited(["SPOT"; 2])).up().failed().printed("edit a few at a time");
+
+    let begun = scenario.aws.node_groups().into_iter().find(|it| it.capacity_type == "SPOT").unwrap().name;
+    let half = ["nodes-a", "nodes-b"].map(|name| if begun.starts_with(name) { "SPOT" } else { "ON_DEMAND" });
+    scenario.declare_set(&edited(half)).up().succeeded();
+    scenario.declare_set(&edited(["SPOT"; 2])).up().succeeded();
+    assert_eq!(
+        Vec::from_iter(scenario.aws.node_groups().into_iter().map(|it| it.capacity_type)),
+        ["SPOT"; 2]
+    );
+}

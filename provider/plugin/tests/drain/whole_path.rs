@@ -43,12 +43,16 @@ fn a_whole_stack_is_destroyed_with_no_flag_despite_the_budget_of_coredns() {
 }
 
 #[test]
-fn the_demo_is_stopped_by_a_budget_and_then_moves_every_pod() {
+fn the_demo_moves_the_shop_back_from_a_bad_image_and_then_to_a_good_one() {
     let sandbox = Sandbox::new();
     let mut demo = sandbox.command(toolchain::source("scripts/demo-drain"));
     demo.arg(toolchain::built("examples/yaml")).args([PLUGIN, VERSION]);
     demo.args([toolchain::simulator(), toolchain::built("kubernetes/bin")]);
     (Run::start(&mut demo).finish().succeeded())
-        .printed("budget shop/ledger allows no eviction")
+        .printed("CrashLoopBackOff")
+        .printed("The pods of shop/cart and shop/web were put back")
+        .printed("The shop is whole, on its old nodes.")
+        .printed("cart: at least 2 of 3")
+        .printed("web: at least 3 of 4")
         .printed("No instance ended under a pod.");
 }

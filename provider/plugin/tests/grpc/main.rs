@@ -4,6 +4,7 @@
 mod adoption;
 mod asg;
 mod base_template;
+mod blue_green;
 mod bootstrap;
 mod broken_replies;
 mod calls;
@@ -39,6 +40,7 @@ mod protocol;
 mod pruning;
 mod references;
 mod released;
+mod roll_checks;
 mod rollback;
 mod scale_from_zero;
 mod search;

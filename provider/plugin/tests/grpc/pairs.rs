@@ -40,6 +40,7 @@ fn choices(template: &str) -> Json {
         "updateConfig": [{"maxUnavailable": 2}, {"maxUnavailablePercentage": 50}],
         "nodeRepairConfig": [{"enabled": true}, {"enabled": true, "maxParallelNodesRepairedCount": 2}],
         "forceUpdateVersion": [true, false],
+        "rollStrategy": ["Rolling", "BlueGreen"],
         "maxDisruption": ["Outage", "Replace"],
         "drain": [{"mode": "Off"}, {"stallTimeoutSeconds": 60}],
         "rollTrigger": ["one", "two"],

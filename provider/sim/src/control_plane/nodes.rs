@@ -35,6 +35,10 @@ impl Registry {
         self.nodes.get(name).is_some_and(|it| it.is_ready) || self.auto_nodes.contains(name)
     }
 
+    pub fn node(&self, name: &str) -> Option<&Node> {
+        self.nodes.get(name).map(|it| &it.node)
+    }
+
     pub fn sync(&mut self, plane: &Plane) -> io::Result<()> {
         let Some((changed, ended)) = self.differences(plane) else { return Ok(()) };
         for name in ended {

@@ -5,6 +5,7 @@ use std::io;
 use serde_json::{Value, json};
 
 use super::api::{Api, text};
+use super::kubelet::{CRASHES_AFTER, CRASHES_ON};
 use super::{ControlPlane, wait_for};
 use crate::fault::reword;
 
@@ -16,6 +17,7 @@ pub struct Workload {
     kind: &'static str,
     replicas: usize,
     pod_spec: Value,
+    annotations: Value,
     budget: Option<(&'static str, usize)>,
     volume_zone: Option<String>,
 }
@@ -30,6 +32,7 @@ impl Workload {
             kind: "Deployment",
             replicas,
             pod_spec: json!({ "containers": [{ "name": "main", "image": "never-pulled" }] }),
+            annotations: json!({}),
             budget: None,
             volume_zone: None,
         }
@@ -59,6 +62,12 @@ impl Workload {
     pub fn with(mut self, field: &str, value: &Value) -> Self {
         reword(&mut self.pod_spec, &format!("/{field}"), value);
         self
+    }
+
+    /// Has its pods crash on nodes of this release, once they have been Ready for so many `seconds`.
+    #[must_use]
+    pub fn crashing_on(self, release: &str, seconds: u64) -> Self {
+        Self { annotations: json!({ CRASHES_ON: release, CRASHES_AFTER: seconds.to_string() }), ..self }
     }
 
     /// Has its pods share a volume, which binds them to this zone.
@@ -102,8 +111,8 @@ impl Workload {
     }
 
     fn controller(&self) -> Value {
-        let mut spec =
-            json!({ "template": { "metadata": { "labels": { "app": self.name } }, "spec": self.pod_spec } });
+        let metadata = json!({ "labels": { "app": self.name }, "annotations": self.annotations });
+        let mut spec = json!({ "template": { "metadata": metadata, "spec": self.pod_spec } });
         if self.kind != "DaemonSet" {
             spec["replicas"] = self.replicas.into();
         }

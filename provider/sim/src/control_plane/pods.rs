@@ -8,6 +8,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 use super::api::text;
+use super::kubelet::Needs;
 use super::{ControlPlane, Plane, lock, wait_for};
 
 /// A pod of a [`ControlPlane`].
@@ -25,6 +26,8 @@ pub struct Pod {
     /// A DaemonSet's pod, a mirror pod or a finished one: nothing is lost if its node ends.
     pub may_stay: bool,
     pub(super) is_pending: bool,
+    pub(super) needs: Needs,
+    pub(super) restarts: u64,
     /// When it was first seen on its node, or terminating.
     pub(super) since: Instant,
 }
@@ -47,6 +50,8 @@ impl Pod {
                 || metadata["annotations"]["kubernetes.io/config.mirror"].is_string()
                 || matches!(status["phase"].as_str(), Some("Succeeded" | "Failed")),
             is_pending: status["phase"] == "Pending",
+            needs: Needs::of(pod),
+            restarts: status["containerStatuses"][0]["restartCount"].as_u64().unwrap_or_default(),
             since: Instant::now(),
         }
     }

@@ -170,12 +170,12 @@ impl Create {
             subnets,
         };
         let blueprint = launch.blueprint(region)?;
-        let oldest =
-            Minor(cluster_mut(region, &self.address.cluster_name)?.version.0.saturating_sub(MAX_SKEW));
+        let skew = if region.options.refuses_old_versions { 0 } else { MAX_SKEW };
+        let oldest = Minor(cluster_mut(region, &self.address.cluster_name)?.version.0.saturating_sub(skew));
         ensure!(
             blueprint.version >= oldest,
             INVALID_PARAMETER,
-            "The cluster takes no version older than {oldest}"
+            "The cluster takes no Kubernetes version older than {oldest}"
         );
         Ok(blueprint)
     }

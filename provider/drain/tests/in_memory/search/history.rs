@@ -1,4 +1,5 @@
-//! What a seed stands for: a cluster, an edit, and what goes wrong.
+//! What a seed stands for: a cluster, an edit, and what goes wrong. To a drain, blue-green is a replacement like any
+//! other, and here every replacement brings the image that some workloads fail on.
 
 use std::time::Duration;
 
@@ -7,11 +8,12 @@ use fastrand::Rng;
 
 use crate::stack::{Program, Spec};
 use crate::world::{
-    Ailment, App, Interruption, Kind, Limit, Mishap, Outage, Service, Setting, ZONES, seconds,
+    Ailment, Allergy, App, Interruption, Kind, Limit, Mishap, Outage, Service, Setting, ZONES, seconds,
 };
 
 /// Long enough for the slowest pod, and for the lock of a drain that was killed.
 const STALL_SECONDS: u32 = 120;
+pub const JOB_SECONDS: u32 = 300;
 
 #[derive(Debug)]
 pub struct History {
@@ -69,6 +71,7 @@ impl History {
                 mode: None,
                 stall_timeout_seconds: Some(STALL_SECONDS),
                 soak_seconds: pick(random, &[None, Some(0), Some(5)]),
+                job_timeout_seconds: Some(JOB_SECONDS),
             },
             batch: pick(random, &[1, 1, 2, 4]),
             parallel: pick(random, &[1, 8, 8, 8]),
@@ -135,6 +138,17 @@ fn app(random: &mut Rng, number: usize) -> App {
     (app.tolerates_everything, app.is_critical) = (one_in(random, 12), one_in(random, 6));
     let ailments = [Ailment::Refused, Ailment::NeverReady, Ailment::Guarded, Ailment::Stuck, Ailment::Pinned];
     app.ailment = one_in(random, 6).then(|| pick(random, &ailments));
+    let allergies = [
+        Allergy::Crashes(seconds(0)),
+        Allergy::Crashes(seconds(0)),
+        Allergy::Crashes(seconds(20)),
+        Allergy::Flaps(seconds(15), seconds(10)),
+        Allergy::Flaps(seconds(15), seconds(1) / 5),
+    ];
+    app.allergy = one_in(random, 7).then(|| pick(random, &allergies));
+    app.asks_to_stay = one_in(random, if app.kind == Kind::Job { 2 } else { 10 });
+    let is_marked_job = app.kind == Kind::Job && app.asks_to_stay;
+    app.finishes_after = is_marked_job.then(|| seconds(pick(random, &[100, 250, 100_000])));
     app.broken = usize::from(one_in(random, 12));
     app
 }

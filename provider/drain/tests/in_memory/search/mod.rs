@@ -1,9 +1,10 @@
-//! Seeded histories of replacements, removals and shrinks in the default mode, each held to four invariants.
+//! Seeded histories of replacements, removals and shrinks in the default mode, each held to five invariants.
 //!
 //! 1. No instance ends under a running pod, unless the cluster's last nodes are being deleted.
-//! 2. No budget is broken, and a workload without one is never more than one pod short.
+//! 2. No budget is broken, and a workload without one is never more than one pod short. No marked job is evicted.
 //! 3. A green run leaves every moved workload back.
 //! 4. Once the trouble has passed, one more run finishes, and leaves no mark of ours.
+//! 5. If only the new nodes are at fault, a replacement that fails by itself leaves every workload as Ready as it was.
 //!
 //! A failure prints its seed, and `make test-search SEARCH=drain SEED=n` replays it with all that happened.
 
@@ -15,9 +16,10 @@ use std::{env, thread};
 
 use tokio::time::sleep;
 
-use self::history::History;
+use self::history::{History, JOB_SECONDS};
+use crate::retreats::AT_ONCE;
 use crate::stack::{Program, Stack};
-use crate::world::{Kind, Limit, Mishap, Setting, State, seconds};
+use crate::world::{App, Kind, Limit, Mishap, Setting, State, seconds};
 
 const HISTORIES_IN_CI: u64 = 400;
 const HISTORIES: u64 = 20_000;
@@ -45,6 +47,22 @@ impl Oracle {
         }
     }
 
+    /// The manual excepts a pod that its own budget will not let go while it is not Ready.
+    fn is_as_it_was(&self, state: &State, history: &History) -> Result<(), String> {
+        let said = |words| state.diary.iter().any(|line| line.contains(words));
+        let is_guarded =
+            |app: &App| app.limit.is_some() && app.allergy.is_some() && said("holds back pods that");
+        let only_replaces = history.original.iter().all(|(key, old)| {
+            history.edited.get(key).is_some_and(|new| new.revision > old.revision || new.nodes >= old.nodes)
+        });
+        let mut apps =
+            state.apps.iter().zip(&self.before).filter(|(app, _)| only_replaces && app.kind != Kind::Job);
+        let short = apps.find(|(app, before)| app.ready() < **before && !is_guarded(app));
+        short.map_or(Ok(()), |(app, before)| {
+            Err(format!("5: {} is left with {} of {before} pods", app.name, app.ready()))
+        })
+    }
+
     async fn judge(
         &mut self,
         stack: &Stack,
@@ -58,7 +76,11 @@ impl Oracle {
                 state.messages.iter().any(|(_, _, said)| said.contains("no other node is left"));
             self.is_excused |= program.is_empty() && !can_grow && is_deleting;
             let short = state.apps.iter().zip(&self.before).find(|(app, before)| {
-                let is_exempt = app.kind == Kind::Job || (app.ignores_cordons() && app.floor == 0);
+                // Only a soak can show a pod that fails late, and no soak one that fails later still.
+                let fails_late =
+                    app.allergy.is_some_and(|it| it != AT_ONCE) && stack.settings.soak() < seconds(60);
+                let is_exempt =
+                    app.kind == Kind::Job || fails_late || (app.ignores_cordons() && app.floor == 0);
                 app.has_moved && !is_exempt && app.ready() < app.replicas.min(**before)
             });
             short.map(|(app, before)| format!("{} has {} of {before} Ready pods", app.name, app.ready()))
@@ -92,7 +114,8 @@ fn let_the_trouble_pass(state: &mut State, program: &Program) {
     };
     state.machines.values_mut().for_each(|machine| (machine.is_sick, machine.is_protected) = (false, false));
     for app in &mut state.apps {
-        (app.ailment, app.zone) = (None, None);
+        (app.ailment, app.allergy, app.zone) = (None, None, None);
+        app.finishes_after = app.finishes_after.and(Some(seconds(0)));
         app.pods.iter_mut().for_each(|pod| pod.is_broken = false);
         if matches!(app.limit, Some(Limit::MaxUnavailable(0) | Limit::MinAvailable(_))) {
             (app.limit, app.floor) =
@@ -101,13 +124,14 @@ fn let_the_trouble_pass(state: &mut State, program: &Program) {
     }
 }
 
-/// Whether nothing in the history gives a run any reason to fail.
+/// Whether nothing in the history gives a run any reason to fail, unless it is the new image.
 fn is_mild(history: &History) -> bool {
     let History { setting, apps, runs, edited, odd_nodes, .. } = history;
     let is_brief = |mishap: &Mishap| matches!(mishap, Mishap::Outage(it) if it.lasts <= seconds(20) && it.of == crate::world::Service::Kubernetes);
-    let is_sound = |app: &crate::world::App| {
+    let is_sound = |app: &App| {
         (app.ailment.is_none() && app.zone.is_none() && app.broken == 0 && !app.tolerates_everything)
             && app.limit != Some(Limit::MaxUnavailable(0))
+            && app.finishes_after.is_none_or(|time| time < seconds(JOB_SECONDS.into()))
     };
     (setting.pods_per_node == 110
         && setting.may_end_instances
@@ -135,10 +159,15 @@ async fn play(history: &History, stack: &mut Stack) -> Result<(), String> {
             state.mishaps = run.mishaps.iter().map(|(call, mishap)| (first + call, *mishap)).collect();
         }
         let outcome = stack.up(program.clone()).await;
-        oracle.judge(stack, program, &outcome).await?;
-        if let Some(error) = outcome.err().filter(|_| number == 0 && is_mild(history)) {
-            return Err(format!("4: the trouble passed within the run, which failed all the same: {error}"));
+        if let Some(error) = outcome.as_ref().err().filter(|_| number == 0 && is_mild(history)) {
+            if history.apps.iter().all(|app| app.allergy.is_none()) {
+                return Err(format!(
+                    "4: the trouble passed within the run, which failed all the same: {error}"
+                ));
+            }
+            oracle.is_as_it_was(&stack.world.state(), history)?;
         }
+        oracle.judge(stack, program, &outcome).await?;
         sleep(run.pause).await;
     }
 

@@ -7,7 +7,7 @@ use eksnodes_model::cloud::kubernetes::{
     Budget, BudgetStatus, Eviction, Pod, Requirement, Selector, Toleration,
 };
 
-use super::{Machine, State, seconds};
+use super::{EPOCH, Machine, State, seconds};
 
 const SCHEDULER_LAG: Duration = Duration::from_millis(800);
 
@@ -39,6 +39,24 @@ pub enum Ailment {
     Pinned,
 }
 
+/// What a workload's pods do on a bad image.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Allergy {
+    /// For good, once they have been Ready for this long.
+    Crashes(Duration),
+    /// They are Ready for the first time, and then not for the second, over and over.
+    Flaps(Duration, Duration),
+}
+
+impl Allergy {
+    fn lets_it_run(self, age: Duration) -> bool {
+        match self {
+            Self::Crashes(after) => age < after,
+            Self::Flaps(up, down) => age.as_millis() % (up + down).as_millis() < up.as_millis(),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct App {
     pub name: String,
@@ -53,6 +71,9 @@ pub struct App {
     pub is_critical: bool,
     pub asks_to_stay: bool,
     pub ailment: Option<Ailment>,
+    pub allergy: Option<Allergy>,
+    /// For a job: how long after the world began it is done.
+    pub finishes_after: Option<Duration>,
     /// How many of its first pods are not Ready.
     pub broken: usize,
 
@@ -73,6 +94,8 @@ pub struct Replica {
     created_at: Duration,
     bound_at: Duration,
     pub is_ready: bool,
+    readiness_at: Duration,
+    restarts: u32,
     pub is_broken: bool,
     gone_at: Option<Duration>,
 }
@@ -91,6 +114,8 @@ impl App {
             is_critical: false,
             asks_to_stay: false,
             ailment: None,
+            allergy: None,
+            finishes_after: None,
             broken: 0,
             pods: vec![],
             floor: 0,
@@ -162,6 +187,9 @@ impl App {
             controller: Some((kind.into(), owner)),
             can_finish: self.kind == Kind::Job,
             is_ready: pod.is_ready,
+            readiness_time: pod.readiness_at.as_secs() as i64,
+            restarts: pod.restarts,
+            why_failing: (pod.restarts > 0).then(|| "container main: CrashLoopBackOff".into()),
             is_critical: self.is_critical,
             asks_to_stay: self.asks_to_stay,
             creation_time: pod.created_at.as_secs() as i64,
@@ -211,6 +239,8 @@ impl State {
                 created_at: long_ago,
                 bound_at: long_ago,
                 is_ready,
+                readiness_at: long_ago,
+                restarts: 0,
                 is_broken,
                 gone_at: None,
             });
@@ -265,6 +295,9 @@ impl State {
         }
         app.pods[position].gone_at = Some(now + app.time_to_stop);
         (app.has_moved, app.syncs_at, app.last_node) = (true, now + lag, app.pods[position].node.clone());
+        if app.kind == Kind::Job && app.asks_to_stay {
+            self.dips.push(format!("{uid} was evicted, although it asks to finish"));
+        }
         let event = format!("evicted {uid} from {:?}, leaving {} Ready", app.last_node, app.ready());
         self.note(event);
         self.evictions.push(uid.into());
@@ -310,12 +343,23 @@ impl State {
 
     fn run_kubelets(&mut self, position: usize) {
         let (now, app) = (self.now, &mut self.apps[position]);
+        if app.finishes_after.is_some_and(|time| now >= EPOCH + time) {
+            (app.replicas, app.pods) = (0, vec![]);
+        }
         let is_stuck = app.ailment == Some(Ailment::Stuck);
         app.pods.retain(|pod| is_stuck || pod.gone_at.is_none_or(|time| now < time));
         for pod in &mut app.pods {
             let Some(node) = &pod.node else { continue };
             let can_start = !pod.is_broken && app.ailment != Some(Ailment::NeverReady);
-            pod.is_ready |= can_start && pod.gone_at.is_none() && now >= pod.bound_at + app.time_to_start;
+            let age = now.checked_sub(pod.bound_at + app.time_to_start).filter(|_| pod.gone_at.is_none());
+            let allergy = app.allergy.filter(|_| self.machines[node].has_a_bad_image);
+            let runs = |age| (can_start || pod.is_ready) && allergy.is_none_or(|it| it.lets_it_run(age));
+            if let Some(is_ready) = age.map(runs).filter(|it| *it != pod.is_ready) {
+                (pod.is_ready, pod.readiness_at) = (is_ready, now);
+                pod.restarts += u32::from(!is_ready);
+                // No drain could have kept that from happening.
+                app.floor = app.floor.saturating_sub(usize::from(!is_ready));
+            }
             if app.zone.is_some() {
                 self.machines.get_mut(node).unwrap().unmounts_at = now + self.setting.time_to_unmount;
             }
@@ -339,6 +383,8 @@ impl State {
                 created_at: now,
                 bound_at: now,
                 is_ready: false,
+                readiness_at: now,
+                restarts: 0,
                 is_broken: false,
                 gone_at: None,
             };

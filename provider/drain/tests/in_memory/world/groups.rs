@@ -34,6 +34,7 @@ pub struct Machine {
     pub node: Node,
     pub joins_at: Duration,
     pub is_sick: bool,
+    pub has_a_bad_image: bool,
     pub is_protected: bool,
     pub ends_at: Option<Duration>,
     /// The scheduler hears of a cordon a moment late.
@@ -90,13 +91,18 @@ impl State {
 
     fn launch(&mut self, group: Option<&str>, zone: &'static str) {
         let name = format!("{}-{zone}{:03}", group.unwrap_or("auto"), self.draw_serial());
-        let labels = group.map(|group| (GROUP_LABEL.to_owned(), group.to_owned())).into_iter().collect();
+        let has_a_bad_image =
+            group.is_some_and(|it| it.ends_with('2')) || self.setting.is_every_new_image_bad;
+        let image = ("eks.amazonaws.com/nodegroup-image", if has_a_bad_image { "ami-2" } else { "ami-1" });
+        let labels = group.into_iter().flat_map(|group| [(GROUP_LABEL, group), image]);
+        let labels = labels.map(|(key, value)| (key.into(), value.into())).collect();
         let machine = Machine {
             group: group.map(String::from),
             zone,
             node: Node { name: name.clone(), instance_id: Some(name.clone()), labels, ..Node::default() },
             joins_at: self.now + self.setting.time_to_join.mul_f64(0.5 + self.random.f64()),
             is_sick: self.setting.new_nodes_are_sick,
+            has_a_bad_image,
             is_protected: false,
             ends_at: None,
             cordoned_at: Duration::ZERO,

@@ -14,7 +14,7 @@ use eksnodes_drain::Level;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-pub use self::apps::{Ailment, App, Kind, Limit};
+pub use self::apps::{Ailment, Allergy, App, Kind, Limit};
 pub use self::backend::{Client, Mishap, Outage, Service};
 pub use self::groups::{EXCLUDED, Group, Machine, NO_SCALE_DOWN, ZONES};
 
@@ -77,6 +77,8 @@ pub struct Setting {
     pub may_end_instances: bool,
     pub forbids_labels: bool,
     pub new_nodes_are_sick: bool,
+    /// Otherwise only that of a second revision is.
+    pub is_every_new_image_bad: bool,
     /// The scheduler likes an empty node, and so sends a pod that tolerates cordons to a drained one.
     pub prefers_empty_nodes: bool,
     pub time_to_join: Duration,
@@ -96,6 +98,7 @@ impl Default for Setting {
             may_end_instances: true,
             forbids_labels: false,
             new_nodes_are_sick: false,
+            is_every_new_image_bad: false,
             prefers_empty_nodes: true,
             time_to_join: seconds(20),
             time_to_unmount: seconds(4),

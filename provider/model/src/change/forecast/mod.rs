@@ -12,11 +12,8 @@ pub use self::census::Census;
 pub use self::disturbance::{Disturbance, Extent, NodeLoss};
 use self::fit::Hosts;
 pub use self::prospect::{Prospect, Prospects};
-use crate::cloud::kubernetes::{Allowance, Budget, Node, Pod, Workload};
+use crate::cloud::kubernetes::{Allowance, Budget, Node, Pod, Tally, Workload};
 use crate::inputs::Taint;
-
-/// Workloads, each with how many of its pods are meant.
-pub type Tally = BTreeMap<Workload, usize>;
 
 #[derive(Debug, Default)]
 pub struct Forecast {
@@ -32,6 +29,7 @@ pub struct Forecast {
     without_controller: Tally,
     with_empty_dir: usize,
     asking_to_stay: Tally,
+    asking_to_finish: Tally,
     tolerating_cordons: Tally,
 }
 
@@ -94,7 +92,9 @@ impl Forecast {
         if pod.controller.is_none() {
             add(&mut self.without_controller, pod);
         }
-        if pod.asks_to_stay {
+        if pod.asks_to_finish() {
+            add(&mut self.asking_to_finish, pod);
+        } else if pod.asks_to_stay {
             add(&mut self.asking_to_stay, pod);
         }
     }

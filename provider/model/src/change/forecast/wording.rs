@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Block, Blockers, Extent, Forecast, Tally};
+use super::{Block, Blockers, Extent, Forecast};
+use crate::cloud::kubernetes::Tally;
 use crate::value::words::{counted, listed};
 
 const MOST_NAMED: usize = 3;
@@ -44,6 +45,8 @@ impl Forecast {
         let (bare, scratch, staying) = (&self.without_controller, self.with_empty_dir, &self.asking_to_stay);
         let (has, loses) = (agreeing(bare.len(), "has", "have"), agreeing(scratch, "loses", "lose"));
         let (asks, is) = agreeing(staying.len(), ("asks", "is"), ("ask", "are"));
+        let jobs = &self.asking_to_finish;
+        let finishes = agreeing(jobs.len(), "asks to finish, and is", "ask to finish, and are");
         let clinging = &self.tolerating_cordons;
         let tolerates = agreeing(clinging.len(), "tolerates", "tolerate");
         [
@@ -56,6 +59,7 @@ impl Forecast {
             ),
             (bare.len(), format!("{} {has} no controller, and will not come back", few(bare.keys()))),
             (scratch, format!("{} {loses} the data in an emptyDir", counted(scratch, "pod"))),
+            (jobs.len(), format!("{} {finishes} waited for", few(jobs.keys()))),
             (staying.len(), format!("{} {asks} not to be evicted, but {is}", few(staying.keys()))),
         ]
         .into_iter()

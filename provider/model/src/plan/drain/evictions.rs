@@ -154,6 +154,10 @@ impl<'a> Walk<'a> {
         if resident.is_terminating() {
             return Some(Obstacle::Terminating);
         }
+        if pod.asks_to_finish() {
+            self.interests.add(Topic::PodsOn(node.into()), Interest::Awaited);
+            return Some(Obstacle::Finishing);
+        }
         let chances = CHANCES_PER_POD * self.view.workloads.headcount(workload).max(1);
         if resident.is_latecomer && self.attempts.returns.get(workload).is_some_and(|used| *used >= chances) {
             return Some(Obstacle::Returning(workload));

@@ -1,10 +1,9 @@
 //! What a drain writes on nodes. Our annotations say what is ours, so that any later run can take it off.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::cloud::MapChange;
-use crate::cloud::kubernetes::{Node, NodePatch, Workload};
+use crate::cloud::kubernetes::{Node, NodePatch, Tally, Workload};
 
 /// Lists what we have changed on a node that is to end. What was so already is somebody else's.
 const DRAINING: &str = "eksnodes/draining";
@@ -13,6 +12,8 @@ const EXCLUSION: &str = "exclusion";
 const EXCLUSION_LABEL: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 /// On a successor's node: the group whose pods it is waiting for.
 const SHIELDED: &str = "eksnodes/shielded";
+/// On a new node that pods have failed on, or might: the group that they are moving back to.
+const AVOIDED: &str = "eksnodes/avoided";
 const NO_SCALE_DOWN: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 /// How many Ready pods each workload had before one left this node, as in `Deployment/shop/web=3`.
 pub(super) const HEADCOUNTS: &str = "eksnodes/headcounts";
@@ -23,6 +24,10 @@ const PULSE: &str = "eksnodes/removing-at";
 
 pub(super) fn is_draining(node: &Node) -> bool {
     node.is_cordoned && node.annotations.contains_key(DRAINING)
+}
+
+pub(super) fn is_our_cordon(node: &Node) -> bool {
+    has(node, CORDON)
 }
 
 fn has(node: &Node, mark: &str) -> bool {
@@ -46,6 +51,26 @@ pub(super) fn cordon(node: &Node) -> Option<NodePatch> {
     })
 }
 
+/// Cordons a new node, in such a way that the `predecessor`'s next drain finds it in whichever group it is.
+pub(super) fn avoid(node: &Node, predecessor: &str) -> Option<NodePatch> {
+    let mut patch = cordon(node)?;
+    patch.annotations.set.insert(AVOIDED.into(), predecessor.into());
+    Some(patch)
+}
+
+pub fn is_avoided_for(node: &Node, predecessor: &str) -> bool {
+    node.annotations.get(AVOIDED).is_some_and(|group| group == predecessor)
+}
+
+/// Lets a node that was avoided take pods again.
+pub fn reopen(node: &Node) -> Option<NodePatch> {
+    let remove = [AVOIDED, DRAINING, LOCK].map(String::from).into();
+    node.annotations.contains_key(AVOIDED).then(|| NodePatch {
+        is_cordoned: has(node, CORDON).then_some(false),
+        ..annotating(node, MapChange { remove, ..<_>::default() })
+    })
+}
+
 /// Takes the node out of load balancers. It is a patch of its own, since a policy may forbid labels alone.
 pub(super) fn exclude(node: &Node) -> Option<NodePatch> {
     (!node.labels.contains_key(EXCLUSION_LABEL)).then(|| NodePatch {
@@ -62,30 +87,30 @@ pub fn shield(node: &Node, predecessor: &str) -> Option<NodePatch> {
         .then(|| annotating(node, MapChange { set: set.into(), remove: vec![] }))
 }
 
+pub fn is_shielded(node: &Node) -> bool {
+    node.annotations.contains_key(SHIELDED)
+}
+
 pub fn is_shielded_for(node: &Node, predecessor: &str) -> bool {
     node.annotations.get(SHIELDED).is_some_and(|group| group == predecessor)
 }
 
 pub fn unshield(node: &Node) -> Option<NodePatch> {
     let remove = [SHIELDED, NO_SCALE_DOWN].map(String::from).into();
-    node.annotations.contains_key(SHIELDED).then(|| annotating(node, MapChange { remove, ..<_>::default() }))
+    is_shielded(node).then(|| annotating(node, MapChange { remove, ..<_>::default() }))
 }
 
 /// A word that cannot be read is left out.
-pub fn headcounts(node: &Node) -> BTreeMap<Workload, usize> {
+pub fn headcounts(node: &Node) -> Tally {
     let entry = |word: &str| {
         let (workload, count) = word.rsplit_once('=')?;
-        let mut parts = workload.splitn(3, '/').map(String::from);
-        let (kind, namespace, name) = (parts.next()?, parts.next()?, parts.next()?);
-        Some((Workload { namespace, name, kind }, count.parse().ok()?))
+        Some((workload.to_owned().try_into().ok()?, count.parse().ok()?))
     };
     node.annotations.get(HEADCOUNTS).into_iter().flat_map(|text| text.split(' ')).filter_map(entry).collect()
 }
 
-fn set_headcounts(node: &Node, counts: &BTreeMap<Workload, usize>) -> Option<NodePatch> {
-    let word = |(Workload { namespace, name, kind }, count): (&Workload, &usize)| {
-        format!("{kind}/{namespace}/{name}={count}")
-    };
+fn set_headcounts(node: &Node, counts: &Tally) -> Option<NodePatch> {
+    let word = |(workload, count): (&Workload, &usize)| format!("{}={count}", String::from(workload.clone()));
     let text = Some(Vec::from_iter(counts.iter().map(word)).join(" ")).filter(|text| !text.is_empty());
     (text.as_ref() != node.annotations.get(HEADCOUNTS)).then(|| {
         annotating(
@@ -132,7 +157,8 @@ pub(super) fn is_locking(patch: &NodePatch) -> bool {
 pub fn lift(node: &Node, keeps: impl Fn(&Workload) -> bool) -> Option<NodePatch> {
     let kept = headcounts(node).into_iter().filter(|(workload, _)| keeps(workload)).collect();
     let mut patch = set_headcounts(node, &kept).unwrap_or(annotating(node, MapChange::default()));
-    let present = [DRAINING, LOCK, PULSE].into_iter().filter(|key| node.annotations.contains_key(*key));
+    let present =
+        [DRAINING, AVOIDED, LOCK, PULSE].into_iter().filter(|key| node.annotations.contains_key(*key));
     patch.annotations.remove.extend(present.map(String::from));
     patch.annotations.remove.extend(unshield(node).into_iter().flat_map(|it| it.annotations.remove));
     patch.is_cordoned = has(node, CORDON).then_some(false);

@@ -9,9 +9,12 @@ mod evictions;
 pub mod hold;
 mod last_nodes;
 pub mod marks;
+mod newcomers;
 mod obstacles;
 pub mod policy;
+pub mod roll;
 mod rounds;
+pub mod setback;
 pub mod shrink;
 mod view;
 mod workloads;
@@ -22,8 +25,9 @@ use std::time::Duration;
 pub use self::agenda::{Reading, Topic, rest_after};
 pub use self::last_nodes::Neighbours;
 pub use self::rounds::{Action, Goal, Outcome, Rounds};
+use self::setback::Retreat;
 use self::shrink::Shrink;
-use crate::cloud::kubernetes::Node;
+use crate::cloud::kubernetes::{Node, Pod, Tally};
 use crate::cloud::{AutoScalingGroup, Group, Status};
 use crate::state::LiveGroup;
 
@@ -34,6 +38,8 @@ pub enum DrainStep {
     Connect,
     /// Wait until the successor's nodes are usable, and shield them for the pods of the predecessor, if any.
     AwaitNodes { successor: String, predecessor: Option<String> },
+    /// Hold the drain that follows to these headcounts too, which a roll has failed to meet.
+    Owe(Tally),
     /// Cordon all the group's `nodes` and evict their pods, from `batch` nodes at a time.
     Empty { nodes: usize, batch: usize, successor: Option<String> },
     /// Wait until the workloads that have moved are back, and have stayed so for the soak.
@@ -62,7 +68,10 @@ pub fn before_deleting(old: &LiveGroup, successor: Option<&LiveGroup>) -> Vec<Dr
         Some(group) => {
             let size = old.state.retained.size.desired;
             let listed = old.observed.auto_scaling_group.as_ref().map(|live| live.instances.len());
-            whole_group(&group.name, listed.unwrap_or(size.unsigned_abs() as usize), batch(group, size), name)
+            let owed = old.state.unchecked_roll.as_ref().and_then(|roll| roll.headcounts.clone());
+            let owed = owed.filter(|_| successor.is_some()).map(DrainStep::Owe);
+            let nodes = listed.unwrap_or(size.unsigned_abs() as usize);
+            owed.into_iter().chain(whole_group(&group.name, nodes, batch(group, size), name)).collect()
         }
         None if successor.is_some_and(|new| hold::is_on(&new.observed)) => {
             vec![DrainStep::Unshield { successor: name }]
@@ -131,6 +140,10 @@ pub enum Extent {
     Whole { successor: Option<String> },
     /// These instances. The group's others stay.
     Chosen(BTreeSet<String>),
+    /// None of them, since pods are moving back to them.
+    Retreat(Retreat),
+    /// None of them, since EKS has just replaced them all. Their workloads are only watched.
+    Rolled,
 }
 
 impl Departure {
@@ -138,21 +151,36 @@ impl Departure {
         match &self.extent {
             Extent::Whole { .. } => self.members.has(node),
             Extent::Chosen(instances) => node.is_among(instances),
+            Extent::Retreat(retreat) => retreat.groups.iter().any(|group| node.is_in(group)),
+            Extent::Rolled => false,
         }
     }
 
-    /// Those that were known when the drain began.
-    fn instances(&self) -> &BTreeSet<String> {
+    /// Whether a pod has to leave a `node` that it includes.
+    fn displaces(&self, node: &Node, pod: &Pod) -> bool {
         match &self.extent {
-            Extent::Whole { .. } => &self.members.instances,
-            Extent::Chosen(instances) => instances,
+            Extent::Retreat(retreat) => retreat.takes(node, pod),
+            Extent::Whole { .. } | Extent::Chosen(_) | Extent::Rolled => pod.must_move(),
         }
+    }
+
+    /// Those that are to end, and were known when the drain began.
+    fn instances(&self) -> Option<&BTreeSet<String>> {
+        match &self.extent {
+            Extent::Whole { .. } => Some(&self.members.instances),
+            Extent::Chosen(instances) => Some(instances),
+            Extent::Retreat(_) | Extent::Rolled => None,
+        }
+    }
+
+    fn ends_nodes(&self) -> bool {
+        self.instances().is_some()
     }
 
     fn successor(&self) -> Option<&str> {
         match &self.extent {
             Extent::Whole { successor } => successor.as_deref(),
-            Extent::Chosen(_) => None,
+            Extent::Chosen(_) | Extent::Retreat(_) | Extent::Rolled => None,
         }
     }
 }

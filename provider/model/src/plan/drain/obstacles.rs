@@ -7,6 +7,7 @@ use super::policy::Trouble;
 use super::view::{Leaving, Resident, View};
 use super::{Fault, marks};
 use crate::cloud::kubernetes::{Budget, Pod, Replicas, Workload};
+use crate::inputs::Drain;
 use crate::value::Elapsed;
 use crate::value::words::{counted, listed};
 
@@ -30,6 +31,7 @@ pub(super) enum Obstacle<'a> {
     /// Another drain has the lock.
     Rival,
     Terminating,
+    Finishing,
 }
 
 /// The least likely to pass by itself comes first.
@@ -40,6 +42,7 @@ enum Rank {
     Refusal,
     Missing,
     Passing,
+    Job,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +56,12 @@ pub(super) struct Line {
 fn line(rank: Rank, cause: impl ToString, fix: impl ToString) -> Line {
     let cause = cause.to_string().trim_end_matches('.').into();
     Line { rank, cause, fix: fix.to_string(), pods: vec![] }
+}
+
+impl Line {
+    pub fn is_of_jobs(&self) -> bool {
+        self.rank == Rank::Job
+    }
 }
 
 impl Obstacle<'_> {
@@ -90,7 +99,7 @@ impl Obstacle<'_> {
             Self::UnreadyPod(budget) => line(
                 Rank::Refusal,
                 format!("budget {budget} is not met, and holds back pods that are not Ready"),
-                "Fix the workload, or set the budget's unhealthyPodEvictionPolicy to AlwaysAllow",
+                "Fix the workload, delete those pods, or set the budget's unhealthyPodEvictionPolicy to AlwaysAllow",
             ),
             Self::SpentBudget(budget) => waiting(format!("budget {budget}")),
             Self::Pace(workload) => waiting(format!("{workload}, which has no budget,")),
@@ -101,6 +110,11 @@ impl Obstacle<'_> {
                 Rank::Passing,
                 "waiting for pods to terminate",
                 "Look at their finalizers, and at their node's kubelet",
+            ),
+            Self::Finishing => line(
+                Rank::Job,
+                "pods that ask to finish are still running",
+                "Let them finish, delete them, or raise drain.jobTimeoutSeconds",
             ),
         }
     }
@@ -119,7 +133,7 @@ fn missing(view: &View, workload: &Workload) -> (String, String) {
     let Workload { namespace, name, kind } = workload;
     let look = format!("See why with `kubectl get events -n {namespace}`");
     let fix = match peers.replicas {
-        Some(Replicas::Unknown) => format!(
+        Some(Replicas::Unknown) if view.departure.ends_nodes() => format!(
             "{look}. If it was scaled down, run `kubectl annotate nodes --all {}-`. eksnodes sees that only in a \
              Deployment, ReplicaSet or StatefulSet, and only if it may list those",
             marks::HEADCOUNTS
@@ -129,13 +143,14 @@ fn missing(view: &View, workload: &Workload) -> (String, String) {
     (format!("a pod that {kind} {name} has not made"), fix)
 }
 
-/// `refusals` are those of patches. `has_relapsed` if the workloads were back once, and yet time has run out.
+/// `refusals` are those of patches. `is_overdue` once time has run out.
 pub(super) fn lines<'a>(
     view: &View,
     fault: Option<&Fault>,
     refusals: impl Iterator<Item = &'a str>,
     held: Vec<(&Resident, Obstacle<'_>)>,
-    has_relapsed: bool,
+    is_overdue: bool,
+    has_soaked: bool,
 ) -> Vec<Line> {
     let mut lines = BTreeMap::<Line, Vec<String>>::new();
     for (resident, obstacle) in &held {
@@ -148,10 +163,17 @@ pub(super) fn lines<'a>(
     let short = view.not_back().filter(|it| view.is_current(it) && !is_accounted_for(it));
     let short =
         short.filter(|it| held.is_empty() || !view.workloads.is_whole(it)).map(|it| not_back(view, it));
-    for line in outage.into_iter().chain(refusals).chain(short) {
+    let lapses = view.newcomers.lapses.iter().filter(|_| is_overdue);
+    let lapses = lapses.map(|(workload, (times, pod))| {
+        let (times, failure) = (counted(*times, "time"), pod.failure());
+        let cause =
+            format!("{workload} has not stayed back: {times} a pod stopped being Ready, last {pod}{failure}");
+        line(Rank::Missing, cause, format!("See why with `kubectl get events -n {}`", workload.namespace))
+    });
+    for line in outage.into_iter().chain(refusals).chain(short).chain(lapses) {
         lines.entry(line).or_default();
     }
-    if lines.is_empty() && has_relapsed {
+    if lines.is_empty() && is_overdue && has_soaked {
         let fix = "See which pods keep failing with `kubectl get events -A`";
         lines.insert(
             line(Rank::Missing, "the moved workloads have not stayed back for the soak", fix),
@@ -164,9 +186,22 @@ pub(super) fn lines<'a>(
 fn not_back(view: &View, workload: &Workload) -> Line {
     let (ready, target) = (view.ready_elsewhere(workload).count(), view.workloads.target(workload));
     let (what, fix) = missing(view, workload);
-    let cause =
-        format!("{workload} has {ready} of {target} pods Ready on other nodes, and is waiting for {what}");
+    let place = if view.leaving.is_empty() { "" } else { " on other nodes" };
+    let cause = format!("{workload} has {ready} of {target} pods Ready{place}, and is waiting for {what}");
     line(Rank::Missing, cause, fix)
+}
+
+/// "waiting for ci/runner-1, which asks to finish, for up to 59 more minutes"
+pub(super) fn finishing(jobs: &[&Pod], left: Duration) -> String {
+    let (names, verb) = (named(jobs), if jobs.len() == 1 { "asks" } else { "ask" });
+    let minutes = left.as_secs().div_ceil(60).try_into().unwrap_or(usize::MAX);
+    format!("waiting for {names}, which {verb} to finish, for up to {}", counted(minutes, "more minute"))
+}
+
+/// The first few, and how many more there are.
+pub(super) fn named(all: &[impl ToString]) -> String {
+    let more = (all.len() > MOST_PODS).then(|| format!("{} more", all.len() - MOST_PODS));
+    listed(all.iter().take(MOST_PODS).map(ToString::to_string).chain(more), "and")
 }
 
 pub(super) fn draining<'a>(nodes: impl Iterator<Item = &'a Leaving>, now: Duration) -> String {
@@ -183,17 +218,23 @@ pub(super) fn soaking(workloads: usize, soak: Duration) -> String {
 }
 
 /// A line for each obstacle, with its pods and its fix.
-pub(super) fn report(trouble: Trouble, lines: &[Line], stall_timeout: Duration) -> String {
+pub(super) fn report(trouble: Trouble, lines: &[Line], settings: Drain) -> String {
+    let waited = Elapsed(settings.stall_timeout());
     let heading = match trouble {
-        Trouble::NotBack => {
-            format!("the pods have left, but are not Ready elsewhere after {}.", Elapsed(stall_timeout))
+        Trouble::NotBack => format!("the pods have left, but are not Ready elsewhere after {waited}."),
+        Trouble::NotBackAfterRoll => {
+            format!("the nodes were rolled, but their workloads are not back after {waited}.")
         }
-        _ => format!("the drain stalled: nothing moved for {}.", Elapsed(stall_timeout)),
+        _ if !lines.is_empty() && lines.iter().all(Line::is_of_jobs) => {
+            format!(
+                "the drain stalled: its jobs have not finished after {}.",
+                Elapsed(settings.job_timeout())
+            )
+        }
+        _ => format!("the drain stalled: nothing moved for {waited}."),
     };
     let told = |Line { cause, fix, pods, .. }: &Line| {
-        let more = (pods.len() > MOST_PODS).then(|| format!("{} more", pods.len() - MOST_PODS));
-        let named = listed(pods.iter().take(MOST_PODS).cloned().chain(more), "and");
-        let held = if pods.is_empty() { named } else { format!(" Held back: {named}.") };
+        let held = if pods.is_empty() { String::new() } else { format!(" Held back: {}.", named(pods)) };
         format!("\n  {cause}.{held} {fix}.")
     };
     let more =

@@ -14,6 +14,10 @@ pub enum Trouble {
     Stalled,
     /// The pods have left, and some workload has too few that are Ready elsewhere.
     NotBack,
+    /// A roll is to begin, and pods that ask to finish have not.
+    JobsBeforeRoll,
+    /// EKS has replaced the nodes, and some workload has fewer Ready pods than before.
+    NotBackAfterRoll,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,12 +31,14 @@ pub enum Verdict {
 }
 
 pub fn on(mode: DrainMode, trouble: Trouble) -> Verdict {
-    use Trouble::{NoAccess, NotBack, Stalled, Unchecked, UnusableNodes};
+    use Trouble::{JobsBeforeRoll, NoAccess, NotBack, NotBackAfterRoll, Stalled, Unchecked, UnusableNodes};
     match (mode, trouble) {
-        (DrainMode::Required, NoAccess | UnusableNodes | Stalled | NotBack) => Verdict::Stop,
-        (DrainMode::Required, Unchecked) => Verdict::Warn,
-        (DrainMode::BestEffort, NoAccess | Unchecked | UnusableNodes | Stalled | NotBack) => Verdict::Warn,
-        (DrainMode::Off, NoAccess | Unchecked | UnusableNodes | Stalled | NotBack) => Verdict::Ignore,
+        (
+            DrainMode::Required,
+            NoAccess | UnusableNodes | Stalled | NotBack | JobsBeforeRoll | NotBackAfterRoll,
+        ) => Verdict::Stop,
+        (DrainMode::Required, Unchecked) | (DrainMode::BestEffort, _) => Verdict::Warn,
+        (DrainMode::Off, _) => Verdict::Ignore,
     }
 }
 
@@ -63,6 +69,14 @@ impl Trouble {
                 "{report}\nNo node was ended. Fix that and run again, undo the edit, or raise \
                  drain.stallTimeoutSeconds. To end the nodes with their pods instead, {last_resort}."
             ),
+            Self::JobsBeforeRoll => {
+                format!(
+                    "{report}\nNo node was ended. To roll the nodes under those pods instead, {last_resort}."
+                )
+            }
+            Self::NotBackAfterRoll => {
+                format!("{report}\nTo accept the workloads as they are, {last_resort}.")
+            }
         }
     }
 
@@ -74,6 +88,8 @@ impl Trouble {
             Self::UnusableNodes => "the old nodes are drained all the same",
             Self::Stalled => "the nodes end with the pods that are left",
             Self::NotBack => "the old nodes end all the same",
+            Self::JobsBeforeRoll => "the roll ends those pods",
+            Self::NotBackAfterRoll => "the roll counts as done",
         };
         format!("{report}\nThe drain mode is BestEffort, so {consequence}.")
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::agenda::Agenda;
 use super::last_nodes::Exodus;
+use super::newcomers::Newcomers;
 use super::workloads::Workloads;
 use super::{Departure, Extent, Neighbours, Reading, Topic, marks, seconds};
 use crate::cloud::kubernetes::{Budget, Budgets, Node, NodePatch, Pod, Workload};
@@ -30,16 +31,17 @@ pub(super) struct View {
     pub budgets: Budgets,
     budget_changes: BTreeMap<(String, String), i32>,
     pub workloads: Workloads,
+    pub newcomers: Newcomers,
     /// The nodes that other drains are emptying.
     rivals: BTreeSet<String>,
     /// When the locks on those nodes run out.
-    pub rival_locks: Vec<Duration>,
+    pub rival_locks: BTreeMap<String, Duration>,
     pub exodus: Option<Exodus>,
     pub neighbours: Option<Neighbours>,
     pub karpenter: Vec<Pod>,
     /// Whether some instance that is to end has no node yet.
     has_absentees: bool,
-    began: Duration,
+    pub began: Duration,
     pub last_progress: Duration,
 }
 
@@ -144,8 +146,9 @@ impl View {
             budgets: Budgets::default(),
             budget_changes: BTreeMap::new(),
             workloads: Workloads::default(),
+            newcomers: Newcomers::default(),
             rivals: BTreeSet::new(),
-            rival_locks: vec![],
+            rival_locks: BTreeMap::new(),
             exodus: None,
             neighbours: None,
             karpenter: vec![],
@@ -205,12 +208,13 @@ impl View {
     }
 
     fn learn_nodes(&mut self, nodes: Vec<Node>, now: Duration) -> bool {
+        self.newcomers.learn_nodes(&self.departure, &nodes);
         let (leaving, others): (Vec<_>, Vec<_>) =
             nodes.into_iter().partition(|it| self.departure.includes(it));
         let names = BTreeSet::from_iter(leaving.iter().map(|node| node.name.clone()));
         let has_changed = !self.leaving.keys().eq(&names);
         let joined = BTreeSet::from_iter(leaving.iter().filter_map(|node| node.instance_id.clone()));
-        self.has_absentees = !self.departure.instances().is_subset(&joined);
+        self.has_absentees = self.departure.instances().is_some_and(|it| !it.is_subset(&joined));
         self.leaving.retain(|name, _| names.contains(name));
         for node in leaving {
             self.inherit(&node);
@@ -237,9 +241,8 @@ impl View {
 
     /// Takes over the workloads that an earlier drain of this node has moved.
     fn inherit(&mut self, node: &Node) {
-        for (workload, count) in marks::headcounts(node) {
-            self.workloads.moved.insert(workload.clone());
-            self.workloads.raise(workload, count);
+        if self.departure.ends_nodes() {
+            self.workloads.owe(marks::headcounts(node));
         }
     }
 
@@ -281,7 +284,8 @@ impl View {
         }
         let draining = || others.iter().filter(|node| marks::is_draining(node));
         self.rivals = draining().map(|node| node.name.clone()).collect();
-        self.rival_locks = draining().filter_map(|node| marks::locked_until(node)).collect();
+        self.rival_locks =
+            draining().filter_map(|node| Some((node.name.clone(), marks::locked_until(node)?))).collect();
         false
     }
 
@@ -303,12 +307,13 @@ impl View {
     fn learn_residents(&mut self, node: &str, mut pods: Vec<Pod>, now: Duration) -> bool {
         let Some(leaving) = self.leaving.get_mut(node) else { return false };
         let (before, is_late) = (leaving.summary(), leaving.pods.is_some());
-        pods.retain(Pod::must_move);
+        let ends_nodes = self.departure.ends_nodes();
+        pods.retain(|pod| self.departure.displaces(&leaving.node, pod));
         let present = BTreeSet::from_iter(pods.iter().map(|pod| pod.uid.clone()));
         let gone = leaving.pods.get_or_insert_default().extract_if(.., |uid, _| !present.contains(uid));
         let has_progressed = gone.filter(|(_, resident)| !resident.is_latecomer).count() > 0;
         pods.into_iter().for_each(|pod| leaving.admit(pod, is_late));
-        if present.is_empty() {
+        if present.is_empty() && ends_nodes {
             leaving.emptied_at.get_or_insert(now);
         }
         let has_changed = before != leaving.summary();
@@ -335,7 +340,11 @@ impl View {
     fn learn_peers(&mut self, workload: &Workload, pods: Vec<Pod>, now: Duration) -> bool {
         for pod in &pods {
             let leaving = pod.node.as_ref().and_then(|node| self.leaving.get_mut(node));
-            leaving.into_iter().filter(|it| it.pods.is_some()).for_each(|it| it.admit(pod.clone(), true));
+            let leaving = leaving.filter(|it| it.pods.is_some() && self.departure.displaces(&it.node, pod));
+            leaving.into_iter().for_each(|it| it.admit(pod.clone(), true));
+        }
+        if self.workloads.moved.contains(workload) {
+            self.newcomers.note_lapses(workload, self.workloads.lapsed(workload, &pods), self.began);
         }
         let has_changed = self.workloads.set_pods(workload, pods);
         let settled = self.ready_elsewhere(workload).filter(|pod| !self.is_with_a_rival(pod));
@@ -361,7 +370,9 @@ impl View {
     pub fn ready_elsewhere(&self, workload: &Workload) -> impl Iterator<Item = &Pod> {
         let stays = |pod: &&Pod| {
             let has_strayed = self.is_with_a_rival(pod) && pod.creation_time > seconds(self.began);
-            !has_strayed && pod.node.as_ref().is_some_and(|node| !self.leaving.contains_key(node))
+            let is_displaced =
+                |node| self.leaving.get(node).is_some_and(|it| self.departure.displaces(&it.node, pod));
+            !has_strayed && pod.node.as_ref().is_some_and(|node| !is_displaced(node))
         };
         self.workloads.get(workload).into_iter().flat_map(|peers| peers.ready()).filter(stays)
     }

@@ -1,9 +1,10 @@
 //! How many Ready pods each workload had, and whether it has them again.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
-use super::Topic;
-use crate::cloud::kubernetes::{Pod, Replicas, Workload};
+use super::{Topic, seconds};
+use crate::cloud::kubernetes::{Pod, Replicas, Tally, Workload};
 use crate::value::TextMap;
 
 /// These differ between the pods of one workload, or between its revisions.
@@ -14,11 +15,22 @@ const OWN_LABELS: [&str; 4] = [
     "apps.kubernetes.io/pod-index",
 ];
 
+/// A pod that has restarted this often, and only just become Ready, was broken before we came.
+const RESTARTS_OF_A_CRASH_LOOP: u32 = 3;
+const SECONDS_BETWEEN_CRASHES: i64 = 60;
+
+/// Whether it counts towards its workload's headcount.
+pub(super) fn is_steady(pod: &Pod, now: Duration) -> bool {
+    let is_looping = pod.restarts >= RESTARTS_OF_A_CRASH_LOOP
+        && seconds(now) < pod.readiness_time.saturating_add(SECONDS_BETWEEN_CRASHES);
+    pod.is_ready && pod.deletion_time.is_none() && !is_looping
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Workloads {
     peers: BTreeMap<Workload, Peers>,
     /// The highest number that we have counted, or that any drain has written on a node.
-    headcounts: BTreeMap<Workload, usize>,
+    headcounts: Tally,
     /// Those that this drain answers for: it has moved them, or carries on from one that has.
     pub moved: BTreeSet<Workload>,
 }
@@ -70,6 +82,19 @@ impl Workloads {
         self.get(workload).map(|peers| peers.labels.clone()).unwrap_or_default()
     }
 
+    /// Of the `pods` that have just been read, those that have stopped being Ready since the last read, if only for
+    /// a moment in between. None counts if the workload has enough others.
+    pub fn lapsed<'a>(&self, workload: &Workload, pods: &'a [Pod]) -> Vec<&'a Pod> {
+        let ready = self.get(workload).into_iter().flat_map(Peers::ready);
+        let times = BTreeMap::from_iter(ready.map(|pod| (&pod.uid, pod.readiness_time)));
+        let has_lapsed =
+            |pod: &&Pod| times.get(&pod.uid).is_some_and(|time| !pod.is_ready || *time != pod.readiness_time);
+        let (lapsed, others): (Vec<_>, Vec<_>) =
+            pods.iter().filter(|pod| pod.deletion_time.is_none()).partition(has_lapsed);
+        let is_missed = others.iter().filter(|pod| pod.is_ready).count() < self.target(workload);
+        if is_missed { lapsed } else { vec![] }
+    }
+
     /// Says whether their numbers have changed.
     pub fn set_pods(&mut self, workload: &Workload, pods: Vec<Pod>) -> bool {
         let peers = self.peers.entry(workload.clone()).or_insert_with(|| Peers {
@@ -114,11 +139,19 @@ impl Workloads {
         *headcount = count.max(*headcount);
     }
 
+    /// Takes over the workloads that were moved before this drain began.
+    pub fn owe(&mut self, headcounts: Tally) {
+        for (workload, count) in headcounts {
+            self.moved.insert(workload.clone());
+            self.raise(workload, count);
+        }
+    }
+
     /// Just before one of its pods is evicted.
-    pub fn count(&mut self, workload: &Workload) {
+    pub fn count(&mut self, workload: &Workload, now: Duration) {
         if let Some(peers) = self.peers.get_mut(workload) {
             peers.is_counted = true;
-            let ready = peers.ready().count();
+            let ready = peers.pods.iter().filter(|pod| is_steady(pod, now)).count();
             self.raise(workload.clone(), ready);
         }
     }

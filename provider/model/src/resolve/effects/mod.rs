@@ -201,6 +201,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting::of(&["forceUpdateVersion"], HeldIn::Provider),
     Setting::of(&["maxDisruption"], HeldIn::Provider),
     Setting::of(&["drain"], HeldIn::Provider),
+    Setting::of(&["rollStrategy"], HeldIn::Provider),
     Setting::of(&["launchTemplatePolicy"], HeldIn::Provider),
     Setting::of(&["launchTemplateVersionsToKeep"], HeldIn::Provider),
 ];

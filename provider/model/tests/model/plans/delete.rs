@@ -62,12 +62,16 @@ impl Case {
             stored_are_a_programs: self.stored.get("__imported").is_none(),
             old: self.old.clone(),
             successor: None,
+            is_left_behind: false,
         };
         let observed =
             |wanted: LiveGroup| self.others.iter().find(|it| it.id == wanted.id).cloned().unwrap_or(wanted);
         deletion.successor = deletion.successor_to_observe().map(observed);
         let groups = Vec::from_iter(self.others.iter().filter_map(|other| other.group().cloned()));
-        let limit = deletion.rollout(&self.resources, &groups).and_then(|it| it.lane).map(|lane| lane.limit);
+        if deletion.may_be_left_behind(&self.resources) {
+            deletion.look_for_its_set(&groups);
+        }
+        let limit = deletion.rollout(&self.resources).and_then(|it| it.lane).map(|lane| lane.limit);
         let mode = deletion.drain(&self.resources, Drain::default()).mode();
         let plan = deletion.plan(&self.resources, mode, &[], &[]);
         format!(
@@ -199,7 +203,12 @@ fn the_longest_succession_fits_a_tag() {
     let id = eksnodes_model::eks::naming::GroupId::new(&"c".repeat(100), &"g".repeat(63));
     let place = Place { max_concurrent: Some(u32::MAX as usize), ..Place::default() };
     let most = Some(86400);
-    let drain = Drain { mode: Some(DrainMode::BestEffort), stall_timeout_seconds: most, soak_seconds: most };
+    let drain = Drain {
+        mode: Some(DrainMode::BestEffort),
+        stall_timeout_seconds: most,
+        soak_seconds: most,
+        job_timeout_seconds: most,
+    };
     assert!(
         Succession::new(id, &owner("provider-1"), Rollout::of(URN, &place), drain).to_string().len() <= 256
     );

@@ -160,6 +160,8 @@ fn in_words(step: &Step) -> String {
             Some(source) => format!("add a template version, derived from version {}", source.version),
             None => "add a template version".into(),
         },
+        Step::PrepareRoll => "wait for jobs, and count the workloads".into(),
+        Step::CheckRoll => "check that the workloads are back after the roll".into(),
         Step::Roll { template, .. } => format!("roll the nodes to {}", from(template)),
         Step::FollowWithDefault(choice) => format!("make {} the default", version(choice)),
         Step::AlignAutoScaling { .. } => "align the Auto Scaling group".into(),
@@ -183,6 +185,7 @@ fn of_drain(step: &DrainStep) -> String {
             format!("wait until the nodes of {successor} are usable, and shield them for the pods of {old}")
         }
         DrainStep::Empty { nodes, batch, .. } => format!("drain {nodes} nodes, {batch} at a time"),
+        DrainStep::Owe(headcounts) => format!("answer for {} workloads of a roll", headcounts.len()),
         DrainStep::CheckWorkloads => "check that the workloads are back".into(),
         DrainStep::Shrink(shrink) => format!("drain and end nodes until {} are left", shrink.target.desired),
         DrainStep::Unshield { successor } => {

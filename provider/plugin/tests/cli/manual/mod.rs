@@ -91,6 +91,23 @@ fn every_example_has_the_right_types() {
 }
 
 #[test]
+fn a_failing_check_of_ones_own_holds_the_fleet_back_on_every_run() {
+    let Step::Program { source, .. } = Page::read("docs/how-to/own-check.md").steps().remove(0) else {
+        panic!()
+    };
+    let (stack, aws) = project();
+    stack.write_file("index.ts", &source);
+    stack.up_without_preview();
+    stack.write_file("index.ts", &source.replace("1.33.3-20260120", "1.33.9-20260520"));
+    for (status, rolls) in [(1, 1), (1, 1), (0, 2)] {
+        stack.write_file("smoke-test.sh", &format!("exit {status}"));
+        let outcome = stack.run(&["up", "--yes", "--skip-preview"]);
+        drop(if status == 0 { outcome.succeeded() } else { outcome.failed() });
+        assert_eq!(aws.calls("UpdateNodegroupVersion").len(), rolls);
+    }
+}
+
+#[test]
 fn the_unit_test_passes() {
     let (stack, _aws) = project();
     for step in Page::read("docs/how-to/unit-tests.md").steps() {

@@ -1,11 +1,12 @@
 //! Just enough of Kubernetes for the plugin to drain the simulator's nodes, thousands of times.
 //!
-//! Each workload has one pod, which is Ready as soon as it has a node. How a drain copes with awkward workloads is
+//! Each workload has one pod, which is Ready as soon as it has a node that suits it. How a drain copes with awkward workloads is
 //! for the drain's own search, and for the tests on a real control plane.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::thread;
 
@@ -35,6 +36,23 @@ pub struct Cluster {
 pub struct Pod {
     pub node: Option<Node>,
     generation: u32,
+    pub sickness: Option<Sickness>,
+    /// The node of a job that asks to finish, and does not.
+    pub job: Option<Node>,
+}
+
+/// A pod's failure on every instance but the `good` ones.
+pub struct Sickness {
+    pub good: BTreeSet<String>,
+    /// It is Ready whenever anybody looks, but never since the last look.
+    pub flaps: bool,
+}
+
+impl Pod {
+    pub fn is_well(&self) -> bool {
+        let suits = |node: &Node| self.sickness.as_ref().is_none_or(|it| it.good.contains(&node.instance_id));
+        self.node.as_ref().is_some_and(suits)
+    }
 }
 
 #[derive(Debug)]
@@ -130,6 +148,17 @@ impl Cluster {
         self.patches.get(&node.instance_id).is_some_and(|patch| patch["spec"]["unschedulable"] == true)
     }
 
+    /// Has the workload fail on any node that comes from now on.
+    pub fn spoil_new_nodes(&mut self, workload: &str, flaps: bool) {
+        let nodes = self.aws.node_groups().into_iter().flat_map(|group| group.nodes);
+        let sickness = Sickness { good: nodes.map(|node| node.instance_id).collect(), flaps };
+        self.pods.entry(workload.into()).or_default().sickness = Some(sickness);
+    }
+
+    pub fn heal(&mut self) {
+        self.pods.values_mut().for_each(|pod| (pod.sickness, pod.job) = (None, None));
+    }
+
     /// A pod goes to the newest open node of its own groups, or else to any.
     fn schedule(&mut self, groups: &[NodeGroup]) {
         let nodes = Vec::from_iter(groups.iter().flat_map(|group| &group.nodes));
@@ -165,7 +194,7 @@ impl Cluster {
                 None => return (404, json!({})),
             },
             ["nodes", ..] => Vec::from_iter(nodes().map(|node| self.node(node))),
-            ["pods", ..] => Vec::from_iter(self.pods.iter().map(pod)),
+            ["pods", ..] => Vec::from_iter(self.pods.iter().flat_map(pods)),
             ["poddisruptionbudgets", ..] => Vec::from_iter(self.blocked.as_deref().map(budget)),
             _ => vec![json!({"metadata": {}, "spec": {"replicas": 1}})],
         };
@@ -186,7 +215,9 @@ impl Cluster {
 
     fn patch(&mut self, node: &Node, patch: &Json, groups: &[NodeGroup]) -> Json {
         merge(self.patches.entry(node.instance_id.clone()).or_insert(json!({})), patch);
-        if let Some(is_cordoned) = patch["spec"]["unschedulable"].as_bool() {
+        // Keeping pods off a new node disturbs none.
+        let is_avoided = patch["metadata"]["annotations"]["eksnodes/avoided"].is_string();
+        if let Some(is_cordoned) = patch["spec"]["unschedulable"].as_bool().filter(|_| !is_avoided) {
             self.note(if is_cordoned { EventKind::Cordon } else { EventKind::Uncordon }, &node.group, groups);
         }
         json!({})
@@ -219,15 +250,29 @@ impl Cluster {
     }
 }
 
-fn pod((workload, pod): (&String, &Pod)) -> Json {
-    let (name, is_ready) =
-        (format!("{workload}{}", pod.generation), if pod.node.is_some() { "True" } else { "False" });
+fn pods((workload, pod): (&String, &Pod)) -> Vec<Json> {
+    static SECONDS: AtomicU32 = AtomicU32::new(0);
+    let flaps = !pod.is_well() && pod.node.is_some() && pod.sickness.as_ref().is_some_and(|it| it.flaps);
+    let second = if flaps { SECONDS.fetch_add(1, Ordering::Relaxed) % 3600 } else { 0 };
+    let readiness = json!({
+        "type": "Ready", "status": if pod.is_well() || flaps { "True" } else { "False" },
+        "lastTransitionTime": format!("2026-01-01T00:{:02}:{:02}Z", second / 60, second % 60),
+    });
+    let (name, node) =
+        (format!("{workload}{}", pod.generation), pod.node.as_ref().map_or("", |it| &it.instance_id));
     let owner = json!({"kind": "StatefulSet", "name": workload, "controller": true});
-    json!({
+    let own = json!({
         "metadata": {"namespace": "shop", "name": name, "uid": name, "labels": {"app": workload}, "ownerReferences": [owner]},
-        "spec": {"nodeName": pod.node.as_ref().map_or("", |node| &node.instance_id), "restartPolicy": "Always"},
-        "status": {"conditions": [{"type": "Ready", "status": is_ready}]},
-    })
+        "spec": {"nodeName": node, "restartPolicy": "Always"},
+        "status": {"conditions": [readiness]},
+    });
+    let job = |node: &Node| {
+        json!({
+            "metadata": {"namespace": "ci", "name": "job", "uid": "job", "annotations": {"karpenter.sh/do-not-disrupt": "true"}},
+            "spec": {"nodeName": node.instance_id, "restartPolicy": "Never"},
+        })
+    };
+    [own].into_iter().chain(pod.job.as_ref().map(job)).collect()
 }
 
 fn budget(workload: &str) -> Json {

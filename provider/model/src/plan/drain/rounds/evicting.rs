@@ -49,7 +49,8 @@ impl Rounds {
             return Some(self.read(vec![Topic::Rivals], now));
         };
         // One that lasts longer than any lease comes from a wrong clock.
-        if self.view.rival_locks.iter().any(|until| (now..now + LEASE * 2).contains(until)) {
+        let mut others = self.view.rival_locks.iter().filter(|(node, _)| **node != lock.node);
+        if others.any(|(_, until)| (now..now + LEASE * 2).contains(until)) {
             let unlock = marks::unlock(&lock.node);
             self.give_way(now);
             return Some(Action::Patch(vec![unlock]));
@@ -75,7 +76,7 @@ impl Rounds {
             let Some(workload) = &candidate.workload else { continue };
             let workloads = &mut self.view.workloads;
             if candidate.is_paced || workloads.get(workload).is_some_and(|peers| !peers.is_counted) {
-                workloads.count(workload);
+                workloads.count(workload, now);
             }
             workloads.moved.insert(workload.clone());
             counts
@@ -85,7 +86,8 @@ impl Rounds {
         }
         let write_down = |(node, counts)| marks::write_down(&self.view.leaving.get(node)?.node, counts);
         let patches = Vec::from_iter(counts.into_iter().filter_map(write_down));
-        if !patches.is_empty() {
+        // On the way back, the old nodes have them already.
+        if !patches.is_empty() && self.view.departure.ends_nodes() {
             return Action::Patch(patches);
         }
         self.asked = chosen.iter().map(|candidate| (candidate.pod.uid.clone(), candidate.clone())).collect();

@@ -1,6 +1,8 @@
 //! One drain, as a machine that says what to do next and is told what came of it.
 
 mod evicting;
+mod jobs;
+mod telling;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -9,9 +11,10 @@ use self::evicting::Lock;
 use super::agenda::{Beat, Due, Interest};
 use super::evictions::{Attempts, Candidate, Moment, Refusal, Walk, await_workload};
 use super::policy::Trouble;
+use super::setback::Setback;
 use super::view::{Leaving, View};
-use super::{Departure, Fault, Reading, Topic, marks, obstacles};
-use crate::cloud::kubernetes::{NodePatch, PodRef, Replicas, Workload};
+use super::{Departure, Fault, Reading, Topic, marks};
+use crate::cloud::kubernetes::{NodePatch, PodRef, Replicas, Tally, Workload};
 use crate::inputs::Drain;
 use crate::value::TextMap;
 
@@ -86,9 +89,16 @@ impl Rounds {
         }
     }
 
+    /// Makes it answer for workloads that were moved before it began.
+    pub fn owing(mut self, headcounts: Tally) -> Self {
+        self.view.workloads.owe(headcounts);
+        self
+    }
+
     pub fn next(&mut self, goal: Goal, now: Duration) -> Action {
         self.beat = self.view.agenda.tick();
         self.view.let_time_pass(now);
+        self.give_jobs_their_time(now);
         let action = self.decide(goal, now);
         match &action {
             Action::Patch(patches) => self.view.agenda.spend(patches.len(), now),
@@ -127,12 +137,13 @@ impl Rounds {
 
         interests.add(Topic::Nodes, Interest::Awaited);
         interests.add(Topic::Budgets, Interest::Background);
-        if self.are_nodes_empty(now) {
+        if self.are_nodes_empty(now) || self.are_only_jobs_left(now) {
             self.view.not_back().for_each(|workload| await_workload(&self.view, workload, &mut interests));
         }
-        if self.soaks_since.is_some() {
+        if self.soaks_since.is_some() || self.are_only_jobs_left(now) {
+            let interest = if self.soaks_since.is_some() { Interest::Awaited } else { Interest::Background };
             let moved = self.view.workloads.moved.iter();
-            moved.for_each(|it| interests.add(Topic::Namespace(it.namespace.clone()), Interest::Awaited));
+            moved.for_each(|it| interests.add(Topic::Namespace(it.namespace.clone()), interest));
         }
         match self.view.agenda.due(&interests, now) {
             Due::Now(topics) => {
@@ -166,6 +177,9 @@ impl Rounds {
 
     /// The patch that a node which is to end lacks. Load balancers would cut off a pod that is held back on it.
     fn due_patch(&self, leaving: &Leaving, now: Duration) -> Option<NodePatch> {
+        if !self.view.departure.ends_nodes() {
+            return marks::avoid(&leaving.node, &self.view.departure.members.group);
+        }
         let may_leave = || !leaving.keeps_its_traffic && leaving.holds_nothing_back(now);
         marks::cordon(&leaving.node).or_else(|| marks::exclude(&leaving.node).filter(|_| may_leave()))
     }
@@ -239,12 +253,15 @@ impl Rounds {
     /// A soak is no stall. But a workload that keeps failing it makes no progress either.
     fn is_overdue(&self, now: Duration) -> bool {
         let soak = if self.has_soaked { self.soak() } else { Duration::ZERO };
-        now > self.view.last_progress + self.settings.stall_timeout() + soak
+        now > self.view.last_progress + self.settings.stall_timeout() + soak || self.have_jobs_overrun(now)
     }
 
     fn conclude(&mut self, goal: Goal, now: Duration) -> Option<Action> {
         if goal == Goal::Empty && self.are_nodes_empty(now) {
             return Some(Action::Finish(Outcome::Reached));
+        }
+        if std::mem::take(&mut self.view.newcomers.has_relapsed) {
+            self.soaks_since = None;
         }
         self.soaks_since = self.is_all_well(now).then(|| self.soaks_since.unwrap_or(now));
         self.has_soaked |= self.soaks_since.is_some();
@@ -277,11 +294,9 @@ impl Rounds {
         topics
     }
 
-    fn give_up(&self, now: Duration) -> Action {
-        let is_empty = self.view.agenda.knows(&Topic::Nodes) && self.are_nodes_empty(now);
-        let trouble = if is_empty && self.fault.is_none() { Trouble::NotBack } else { Trouble::Stalled };
-        let report = obstacles::report(trouble, &self.obstacles(now), self.settings.stall_timeout());
-        Action::Finish(Outcome::Trouble(trouble, report))
+    /// What is to be put back, once it has given up.
+    pub fn setback(&self) -> Setback {
+        if self.fault.is_some() { Setback::default() } else { Setback::of(&self.view, self.has_soaked) }
     }
 
     /// The labels by which to read [`Topic::Peers`].
@@ -335,35 +350,5 @@ impl Rounds {
         let is_under_way = self.asked.values().any(|candidate| candidate.workload.as_ref() == Some(workload));
         let is_whole = self.view.is_current(workload) && self.view.workloads.is_whole(workload);
         self.has_soaked || is_under_way || !is_whole
-    }
-
-    /// A line for each thing that is in the way, the least likely to pass by itself first.
-    fn obstacles(&self, now: Duration) -> Vec<obstacles::Line> {
-        let unmarked = self.view.leaving.values().filter(|node| self.due_patch(node, now).is_some());
-        let refusals = unmarked.filter_map(|it| self.attempts.patches.get(&it.node.name)?.message.as_deref());
-        let has_relapsed = self.has_soaked && self.is_overdue(now);
-        obstacles::lines(&self.view, self.fault.as_ref(), refusals, self.walk(now).held, has_relapsed)
-    }
-
-    /// "draining: 3 nodes and 41 pods left; budget shop/web allows no eviction". `None` until there is news.
-    pub fn status(&self, now: Duration) -> Option<String> {
-        let leaving = || self.view.leaving.values();
-        let is_starting = !self.view.agenda.knows(&Topic::Nodes) || leaving().all(|node| node.pods.is_none());
-        let stage = match self.soaks_since {
-            _ if self.view.awaits_a_node(now) && leaving().all(|node| node.is_empty(now)) => {
-                return Some(
-                    "waiting for instances that are still booting, so as to cordon their nodes".into(),
-                );
-            }
-            _ if is_starting => "draining".into(),
-            Some(_) if self.soak().is_zero() => return None,
-            Some(_) => return Some(obstacles::soaking(self.view.workloads.moved.len(), self.soak())),
-            None if self.are_nodes_empty(now) => "checking that the moved workloads are back".into(),
-            None => obstacles::draining(leaving(), now),
-        };
-        match self.obstacles(now).into_iter().next() {
-            Some(line) => Some(format!("{stage}; {}", line.cause)),
-            None => (!is_starting).then_some(stage),
-        }
     }
 }

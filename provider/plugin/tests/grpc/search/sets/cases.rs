@@ -13,7 +13,13 @@ use crate::search::refusals;
 fn staged() -> Program {
     let settings = Settings { disk_size: 30, is_spot: false, nodes: 1, zones: 0 };
     let groups = vec![("canary", settings), ("web", settings), ("data", Settings { zones: 2, ..settings })];
-    Program { first: &["canary"], max_concurrent: Some(1), has_fixed_names: false, groups }
+    Program {
+        first: &["canary"],
+        max_concurrent: Some(1),
+        has_fixed_names: false,
+        is_blue_green: false,
+        groups,
+    }
 }
 
 /// Gives the transcript.
@@ -174,4 +180,28 @@ fn a_log_says_who_has_the_turn_and_who_is_waiting() {
     let standing = outcome.statuses.iter().find(|status| status.contains("are waiting")).unwrap();
     assert_mentions(standing, &["has its turn, and", "set-a", "set-b", "set-c"]);
     assert_eq!(outcome.statuses.iter().filter(|status| status.starts_with("in the rollout, ")).count(), 3);
+}
+
+#[test]
+fn a_canary_on_which_pods_fail_stops_the_rest_under_either_strategy() {
+    for (is_blue_green, words) in [(false, "the nodes were rolled"), (true, "were put back")] {
+        let bad = up(Trouble::BadNodes { member: "canary", flaps: false });
+        let transcript = holds(Program { is_blue_green, ..staged() }, [Step::Edit(Edit::Roll, ALL), bad]);
+        assert_mentions(&transcript, &[words]);
+    }
+}
+
+#[test]
+fn a_group_that_leaves_in_the_run_that_changes_the_provider_is_drained_whatever_it_has_stored() {
+    let set_with = |mode, groups| inputs(json!({"drain": {"mode": mode, "stallTimeoutSeconds": 1}}), groups);
+    let mut set = SetStack::on(Simulator::start(Options::default()).unwrap().into(), "");
+    let kubernetes = Kubernetes::serve(&set.engine.aws);
+    set.up(&set_with("Off", json!({"a": {}, "b": {}})), &SetFlags::default()).succeeded();
+    kubernetes.cluster().pods.insert("set-a-".into(), Default::default());
+    kubernetes.cluster().blocked = Some("set-a-".into());
+
+    set.change_provider("second");
+    set.up(&set_with("Required", json!({"b": {}})), &SetFlags::default())
+        .failed_with(&["allows no eviction"]);
+    assert_eq!(kubernetes.cluster().killed, [""; 0]);
 }

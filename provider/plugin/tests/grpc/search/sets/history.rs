@@ -24,6 +24,7 @@ pub struct Program {
     pub max_concurrent: Option<usize>,
     /// Then every replacement deletes first.
     pub has_fixed_names: bool,
+    pub is_blue_green: bool,
     /// By the group's key.
     pub groups: Vec<(&'static str, Settings)>,
 }
@@ -60,6 +61,13 @@ pub enum Trouble {
     Mishap(Mishap),
     /// The budget of this member's workload allows no eviction.
     Blocked(&'static str),
+    /// This member's workload fails on every new node, or only `flaps` there.
+    BadNodes {
+        member: &'static str,
+        flaps: bool,
+    },
+    /// A job on its node asks to finish, and does not.
+    Job(&'static str),
     /// Some other resource fails while this write is under way. The engine drops its steps, and sends no Cancel.
     UnrelatedFailure(Place),
 }
@@ -91,14 +99,15 @@ impl History {
             let edits = Vec::from_iter((0..pick(rng, &[0, 1, 1, 1, 2])).map(|_| edit(rng)));
             let flags =
                 SetFlags { replace: edits.is_empty() && !has_fixed_names && percent(rng, 50), ..flags(rng) };
-            let trouble = percent(rng, 60).then(|| trouble(rng));
+            let trouble = percent(rng, 60).then(|| trouble(rng, &edits));
             let is_undone = !edits.is_empty() && trouble.is_some() && percent(rng, 25);
             steps.extend(
                 edits.into_iter().chain([Step::Up(flags, trouble)]).chain(is_undone.then_some(Step::Undo)),
             );
         }
         steps.extend(percent(rng, 10).then(|| Step::Destroy(SetFlags { parallel: 16, ..flags(rng) })));
-        let program = Program { first, max_concurrent, has_fixed_names, groups };
+        let is_blue_green = !has_fixed_names && percent(rng, 25);
+        let program = Program { first, max_concurrent, has_fixed_names, is_blue_green, groups };
         Self { drains: percent(rng, 60), quota: if percent(rng, 8) { 7 } else { 30 }, program, steps }
     }
 }
@@ -122,15 +131,29 @@ fn flags(rng: &mut Rng) -> SetFlags {
     }
 }
 
-fn trouble(rng: &mut Rng) -> Trouble {
+fn trouble(rng: &mut Rng, edits: &[Step]) -> Trouble {
+    // Most troubles miss most edits, so some are aimed.
+    match edits.first().filter(|_| percent(rng, 40)) {
+        Some(Step::Edit(Edit::Replace, _)) => return Trouble::Blocked("canary"),
+        Some(Step::Edit(Edit::Roll, _)) => {
+            return Trouble::Mishap(Mishap::Cancel(
+                Place::First("UpdateNodegroupVersion"),
+                Effect::StallReply,
+            ));
+        }
+        _ => {}
+    }
+    let member = pick(rng, &["canary", "web", "data-us-west-2a"]);
     let first = Place::First(pick(
         rng,
         &["UpdateNodegroupVersion", "DeleteNodegroup", "CreateNodegroup", "UntagResource"],
     ));
     let place = if rng.bool() { first } else { Place::Write(rng.usize(1..=24)) };
-    match rng.u32(0..100) {
-        0..20 => Trouble::Blocked(pick(rng, &["canary", "canary", "web", "data-us-west-2a"])),
-        20..35 => Trouble::UnrelatedFailure(place),
+    match rng.u32(0..135) {
+        0..15 => Trouble::Blocked(member),
+        100..125 => Trouble::BadNodes { member, flaps: percent(rng, 30) },
+        125.. => Trouble::Job(member),
+        15..35 => Trouble::UnrelatedFailure(place),
         35..55 => Trouble::Mishap(Mishap::Cancel(place, Effect::StallReply)),
         55..70 => Trouble::Mishap(Mishap::Kill(place, Effect::StallReply)),
         70..80 => Trouble::Mishap(Mishap::Fails(pick(
@@ -176,8 +199,9 @@ impl Program {
             });
             (*key, inputs)
         };
-        let drain = json!({"stallTimeoutSeconds": 3, "soakSeconds": 0});
-        let defaults = json!({"enableIMDSv2": true, "maxDisruption": "Outage", "drain": drain});
+        let drain = json!({"stallTimeoutSeconds": 3, "soakSeconds": 0, "jobTimeoutSeconds": 1});
+        let strategy = if self.is_blue_green { "BlueGreen" } else { "Rolling" };
+        let defaults = json!({"enableIMDSv2": true, "maxDisruption": "Outage", "drain": drain, "rollStrategy": strategy});
         let mut inputs =
             crate::harness::construct::inputs(defaults, Json::from_iter(self.groups.iter().map(group)));
         inputs["rollout"] = crate::harness::with(
@@ -210,6 +234,10 @@ impl fmt::Display for Step {
             None => Ok(()),
             Some(Trouble::Mishap(mishap)) => write!(f, ", with {mishap}"),
             Some(Trouble::Blocked(member)) => write!(f, ", with a budget that blocks {member}"),
+            Some(Trouble::BadNodes { member, flaps }) => {
+                write!(f, ", with {member} sick on new nodes, flapping: {flaps}")
+            }
+            Some(Trouble::Job(member)) => write!(f, ", with a job on {member} that asks to finish"),
             Some(Trouble::UnrelatedFailure(place)) => write!(f, ", and another resource fails at {place:?}"),
         }
     }

@@ -4,6 +4,7 @@
 //! 7. No group was disturbed before its canaries were done.
 //! 8. Every call has returned.
 //! 9. No group has ended under its pods, and none that stays is left cordoned.
+//! 10. A workload that fails on new nodes fails the run. After a replacement, it is back on its old ones.
 //!
 //! The fifth holds too: a clean `up` succeeds, if need be by the way out that its refusal gives.
 

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use eksnodes_sim::{Effect, NodeGroup, Options, Pace, Simulator};
+use eksnodes_sim::{Effect, Node, NodeGroup, Options, Pace, Simulator};
 
 use super::history::{History, Program, Settings, Step, Trouble};
 use super::turns::{self, Act, member_of};
@@ -153,8 +153,14 @@ impl World {
         let is_moving = self.set.members.values().any(|member| member.is_changing_provider());
         self.may_move_late |= flags.replace && is_moving;
         self.programs.push(self.program.clone());
-        let (inputs, before) = (self.program.inputs(), self.aws.node_groups());
+        let (mut inputs, before) = (self.program.inputs(), self.aws.node_groups());
+        if let Some(Trouble::BadNodes { flaps: true, .. }) = trouble {
+            inputs["defaults"]["drain"]["soakSeconds"] = 2.into();
+        }
+        let afflicted = trouble.as_ref().filter(|_| self.drains).and_then(|it| self.afflict(it));
         let (outcome, acts) = self.run(trouble.as_ref(), |set| set.up(&inputs, &flags))?;
+        afflicted.iter().try_for_each(|workload| self.has_come_through(workload, &outcome))?;
+        self.kubernetes.cluster().heal();
 
         let was_serving = |name: &str| before.iter().any(|group| group.name == name && is_healthy(group));
         let is_held = |name: &str| was_serving(name) && !self.is_a_leftover(name, &before);
@@ -180,6 +186,35 @@ impl World {
             (self.programs, self.may_move_late) = (vec![self.program.clone()], false);
         }
         Ok(outcome)
+    }
+
+    /// Gives the workload, if the trouble is with one that its member still has a node for.
+    fn afflict(&self, trouble: &Trouble) -> Option<String> {
+        let (Trouble::BadNodes { member, .. } | Trouble::Job(member)) = trouble else { return None };
+        let (workload, mut cluster) = (format!("set-{member}-"), self.kubernetes.cluster());
+        let is_in_the_program = self.program.members().iter().any(|(key, _)| key == member);
+        let pod = cluster.pods.get_mut(&workload).filter(|_| is_in_the_program)?;
+        let is_at_rest = |node: &Node| {
+            self.aws.node_groups().iter().any(|it| it.name == node.group && !it.is_losing_its_nodes())
+        };
+        let node = pod.node.clone().filter(|node| node.group.starts_with(&workload) && is_at_rest(node))?;
+        match trouble {
+            Trouble::BadNodes { flaps, .. } => cluster.spoil_new_nodes(&workload, *flaps),
+            _ => pod.job = Some(node),
+        }
+        Some(workload)
+    }
+
+    fn has_come_through(&self, workload: &str, outcome: &Outcome) -> Verdict {
+        let (cluster, groups) = (self.kubernetes.cluster(), self.aws.node_groups());
+        let (pod, nodes) = (&cluster.pods[workload], || groups.iter().flat_map(|group| &group.nodes));
+        let runs = |own: &Node| nodes().any(|node| node.instance_id == own.instance_id);
+        require(pod.job.as_ref().is_none_or(runs), || "9: a node has ended under a job".into())?;
+        let is_good = |node: &Node| pod.sickness.iter().any(|it| it.good.contains(&node.instance_id));
+        let has_a_way_back = nodes().any(|node| node.group.starts_with(workload) && is_good(node));
+        let was_told = outcome.error.as_ref().is_some_and(|it| it.contains("the nodes were rolled"));
+        let is_excused = was_told || (outcome.error.is_some() && !has_a_way_back);
+        require(pod.is_well() || is_excused, || format!("10: {workload} is left on a node that it fails on"))
     }
 
     /// One that never reached the state.
@@ -234,7 +269,9 @@ impl World {
                     };
                     (Mishap::Cancel(*place, Effect::StallReply).strike(&aws, abandon, command).0, false)
                 }
-                Some(Trouble::Blocked(_)) | None => (command(), false),
+                Some(Trouble::Blocked(_) | Trouble::BadNodes { .. } | Trouble::Job(_)) | None => {
+                    (command(), false)
+                }
             };
             drop(running);
             (outcome, was_killed, watchdog.join().unwrap())
