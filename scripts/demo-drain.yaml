@@ -3,10 +3,12 @@ description: The program of `make demo-drain`
 runtime: yaml
 
 config:
-  version:
-    type: string
   release:
     type: string
+
+variables:
+  parts:
+    fn::split: [., "${release}"]
 
 resources:
   workers:
@@ -14,7 +16,7 @@ resources:
     properties:
       clusterName: demo
       nodeRoleArn: arn:aws:iam::123456789012:role/demo-node
-      version: ${version}
+      version: ${parts[0]}.${parts[1]}
       releaseVersion: ${release}
       rollStrategy: BlueGreen
       # The defaults are ten minutes and one.

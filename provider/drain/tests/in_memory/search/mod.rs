@@ -40,7 +40,7 @@ impl Oracle {
     /// An undone edit answers only for what it moves itself.
     fn undo(&mut self, state: &mut State) {
         for (app, before) in state.apps.iter_mut().zip(&mut self.before) {
-            (app.has_moved, *before) = (false, app.ready().min(*before));
+            (app.has_moved, *before) = (false, app.steady().min(*before));
             if app.limit.is_none() {
                 app.floor = app.floor.min(before.saturating_sub(1));
             }
@@ -173,6 +173,8 @@ async fn play(history: &History, stack: &mut Stack) -> Result<(), String> {
 
     let program = program_of(history.ends_undone, &mut oracle);
     let_the_trouble_pass(&mut stack.world.state(), program);
+    // For the kubelets to notice.
+    sleep(seconds(1)).await;
     // One Delete at a time cannot know that a group which takes no pods is to go too. The manual says so.
     if program.is_empty() {
         stack.parallel = usize::MAX;

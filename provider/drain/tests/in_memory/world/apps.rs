@@ -138,6 +138,11 @@ impl App {
         self.pods.iter().filter(|pod| pod.is_ready && pod.gone_at.is_none()).count()
     }
 
+    /// Without those that keep crashing.
+    pub fn steady(&self) -> usize {
+        self.pods.iter().filter(|pod| pod.is_ready && pod.gone_at.is_none() && pod.restarts < 3).count()
+    }
+
     fn must_stay(&self) -> usize {
         match self.limit {
             Some(Limit::MaxUnavailable(count)) => self.replicas.saturating_sub(count),

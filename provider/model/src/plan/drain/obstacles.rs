@@ -165,9 +165,9 @@ pub(super) fn lines<'a>(
         short.filter(|it| held.is_empty() || !view.workloads.is_whole(it)).map(|it| not_back(view, it));
     let lapses = view.newcomers.lapses.iter().filter(|_| is_overdue);
     let lapses = lapses.map(|(workload, (times, pod))| {
-        let (times, failure) = (counted(*times, "time"), pod.failure());
+        let often = if *times > 1 { format!(", which has happened {times} times") } else { String::new() };
         let cause =
-            format!("{workload} has not stayed back: {times} a pod stopped being Ready, last {pod}{failure}");
+            format!("{workload} has not stayed back: pod {pod} stopped being Ready{}{often}", pod.failure());
         line(Rank::Missing, cause, format!("See why with `kubectl get events -n {}`", workload.namespace))
     });
     for line in outage.into_iter().chain(refusals).chain(short).chain(lapses) {
