@@ -12,8 +12,8 @@ LANGUAGES = nodejs python go
 PROFILE = release
 SEARCH = drain lifecycle
 
-# Most tests wait on other processes for half of their time.
-export RUST_TEST_THREADS ?= 4
+# Most tests wait on other processes or on timers for much of their time.
+export RUST_TEST_THREADS ?= 8
 
 include tools/toolchain.mk tools/sdks.mk tools/examples.mk tools/lint.mk
 
@@ -46,7 +46,7 @@ test: lint $(TEST_TOOLS) $(CHECKERS) ## Run the linters and every test but Java'
 	$(PYTHON_BIN)/python scripts/compare_proto.py proto
 	$(MAKE) --no-print-directory --jobs=2 --output-sync --keep-going run-drain-tests run-other-tests
 
-# The drain tests take turns on one control plane and mostly wait, so the others run beside them.
+# The drain tests take turns on two control planes and mostly wait, so the others run beside them.
 run-drain-tests:
 	cargo test --workspace --test drain
 

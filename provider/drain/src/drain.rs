@@ -42,7 +42,7 @@ pub struct Drainer<'a, B> {
     pub(crate) rounds: Option<Box<Rounds>>,
     /// Headcounts that the next drain takes over.
     pub(crate) owed: Tally,
-    /// The successor that pods have failed on. The clean-up leaves it cordoned.
+    /// The successor that pods have failed on. The clean-up leaves it cordoned, and the new groups that come after it.
     pub(crate) avoided: Option<String>,
     /// Whether the step that checks workloads has any to check.
     has_emptied: bool,
@@ -88,6 +88,10 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             }
             DrainStep::Owe(headcounts) => {
                 self.owed = headcounts;
+                Ok(())
+            }
+            DrainStep::OweInHindsight(tag) => {
+                self.owed = self.count_in_hindsight(&tag).await?;
                 Ok(())
             }
             DrainStep::Empty { nodes, batch, successor } => self.empty(nodes, batch, successor).await,

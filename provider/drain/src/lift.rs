@@ -161,7 +161,11 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             *remains.entry(group.unwrap_or_default()).or_default() |= !marks::headcounts(node).is_empty();
         }
         // Pods that have failed may have been kept off the new nodes of other groups too.
-        let stays_cordoned = |node: &Node| self.avoided.as_ref().is_some_and(|group| node.is_in(group));
+        let waiting = marks::groups_in_waiting(&nodes);
+        let stays_cordoned = |node: &Node| {
+            let is_waiting = node.labels.get(GROUP_LABEL).is_some_and(|group| waiting.contains(group));
+            self.avoided.as_ref().is_some_and(|successor| node.is_in(successor) || is_waiting)
+        };
         for node in
             nodes.iter().filter(|node| marks::is_avoided_for(node, &self.id.name) && !stays_cordoned(node))
         {

@@ -41,8 +41,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
                 looks.pause(rest.max(rest_after(pods.len())).min(left)).await;
                 continue;
             } else if !jobs.is_empty() {
-                self.meet(Trouble::JobsBeforeRoll, &roll::report_of_jobs(&jobs, self.settings.job_timeout()))
-                    .await?;
+                self.meet(Trouble::Jobs, &roll::report_of_jobs(&jobs, self.settings.job_timeout())).await?;
             }
             return Ok(Some(self.count(&pods).await?));
         }

@@ -296,3 +296,15 @@ async fn an_instance_that_is_still_booting_is_cordoned_before_it_ends() {
     };
     stack.up_and([("blue", spec(1))], is_ending, is_cordoned).await.unwrap();
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pod_that_is_slow_to_find_a_node_still_gets_its_time_to_start() {
+    let mut stack =
+        Stack::running([("blue", spec(1))], vec![App { time_to_start: seconds(90), ..App::new("cart", 1) }])
+            .await;
+    stack.settings.stall_timeout_seconds = Some(120);
+    stack.world.state().setting.has_auto_mode = true;
+    stack.world.state().setting.time_to_join = seconds(70);
+    stack.up([]).await.unwrap();
+    stack.assert_whole_and_unmarked().await;
+}

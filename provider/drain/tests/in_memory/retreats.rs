@@ -128,7 +128,7 @@ async fn a_budget_that_guards_failed_pods_is_named_and_deleting_them_brings_them
 async fn a_workload_that_fails_on_the_old_nodes_too_moves_no_other_and_leaves_no_cordon() {
     let apps = vec![App { ailment: Some(Ailment::NeverReady), ..App::new("cart", 1) }, web()];
     let stack = Stack::running([("blue", spec(1))], apps).await;
-    assert_mentions(&stack.up([("blue", revised(1))]).await.unwrap_err(), &["not every pod has returned"]);
+    assert_mentions(&stack.up([("blue", revised(1))]).await.unwrap_err(), &["not Ready on those either"]);
     assert_eq!((cordoned(&stack), stack.evictions().len()), (vec![], 5));
 }
 
@@ -150,4 +150,30 @@ async fn a_pod_that_was_in_a_crash_loop_before_blocks_nothing() {
     stack.world.state().deploy(allergic(Allergy::Flaps(seconds(40), seconds(1)), App::new("cart", 1)), &[]);
     tokio::time::sleep(seconds(200)).await;
     stack.up([("blue", revised(1))]).await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_new_groups_that_are_waiting_stay_cordoned_and_one_undo_clears_them_all_after_any_stop() {
+    for interruption in [None, Some(Interruption::CtrlC), Some(Interruption::Kill)] {
+        let original = [("blue", spec(1)), ("green", spec(1))];
+        let mut stack = Stack::running(original.clone(), vec![]).await;
+        stack.parallel = 1;
+        let blue = stack.nodes("blue1").remove(0);
+        stack.world.state().deploy(allergic(AT_ONCE, App::new("cart", 2)), &[&blue]);
+        // The failing pod lands on the other resource's new group.
+        let edited = [("blue", revised(0)), ("green", revised(1))];
+        let stop = |state: &mut State| {
+            interruption.into_iter().for_each(|how| state.strike(Mishap::Interruption(how)))
+        };
+        stack.world.state().machines.values_mut().last().unwrap().is_sick = true;
+        stack.up_and(edited, has_said("they go back"), stop).await.unwrap_err();
+        if interruption.is_none() {
+            assert_eq!(cordoned(&stack), stack.nodes("green2"));
+        }
+
+        stack.world.state().machines.values_mut().for_each(|it| it.is_sick = false);
+        stack.up(original).await.unwrap();
+        stack.assert_whole_and_unmarked().await;
+        assert_all_ready_on(&stack, &["blue1", "green1"]);
+    }
 }

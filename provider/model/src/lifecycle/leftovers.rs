@@ -2,7 +2,7 @@
 //!
 //! Each is finished, removed or named. Only what is surely this resource's is removed.
 
-use super::Resources;
+use super::{Resources, Succession};
 use crate::change::limit;
 use crate::change::wording::count;
 use crate::cloud::{Group, Size, Status, Template};
@@ -162,10 +162,14 @@ impl Strays {
         owner_tags: &OwnerTags,
         resources: &Resources,
     ) -> Self {
-        let groups = groups.iter().filter(|group| {
-            is_stray(group, owner_tags)
-                && group.arn != own.state.arn
-                && !resources.account_for(&group.arn, &group.tags, owner_tags)
+        // One that a kill has kept out of the state may be of a provider that no call tells of.
+        let succession = listed.iter().find(|it| it.arn == own.state.arn).and_then(Succession::of);
+        let abandoned = succession.filter(|_| resources.keep(&own.state)).and_then(|succession| {
+            listed.iter().find(|it| it.id() == succession.successor && it.status != Status::Deleting)
+        });
+        let groups = groups.iter().copied().filter(|group| is_stray(group, owner_tags)).chain(abandoned);
+        let groups = groups.filter(|group| {
+            group.arn != own.state.arn && !resources.account_for(&group.arn, &group.tags, owner_tags)
         });
         let is_listed =
             |id: &GroupId| listed.iter().any(|group| group.name == id.name && group.cluster == id.cluster);

@@ -81,6 +81,12 @@ impl Resources {
         self.0.iter().any(|(urn, progress)| holds(progress, key) || is_its_owner(urn))
     }
 
+    /// Whether Diff has found that this group stays.
+    pub(super) fn keep(&self, group: &State) -> bool {
+        let stays = |it: &Progress| matches!(it, Progress::Compared { current, .. } if current.state.arn == group.arn);
+        self.0.values().map(Box::as_ref).any(stays)
+    }
+
     /// The URNs of the resources that have both an old and a new one among a cluster's `groups`.
     pub fn half_replaced(&self, groups: &[Group]) -> Vec<&str> {
         let owners = Vec::from_iter(groups.iter().filter_map(|group| Owner::of(&group.tags)));

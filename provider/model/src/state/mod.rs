@@ -160,8 +160,10 @@ impl State {
         if group.new_words.is_illegible && self.arn == group.arn {
             return;
         }
-        if group.tags.contains_key(ownership::UNCHECKED) {
-            self.unchecked_roll.get_or_insert_with(|| UncheckedRoll::of(&self.retained));
+        // A run that was killed has begun a roll, and EKS may still be at it.
+        if group.tags.contains_key(ownership::UNCHECKED) && self.unchecked_roll.is_none() {
+            self.unchecked_roll = Some(UncheckedRoll::of(&self.retained));
+            self.rolling |= group.status == Status::Updating;
         }
         let retained = self.retained.updated(group, observed, built);
         let named_image = observed.version_in_use.as_ref().and_then(|version| version.data.image_id.clone());

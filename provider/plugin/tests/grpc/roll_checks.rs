@@ -118,3 +118,11 @@ fn a_job_that_asks_to_finish_keeps_the_roll_from_beginning() {
     stack.up(&inputs).succeeded();
     assert_eq!(stack.node().release, NEW);
 }
+
+#[test]
+fn nor_does_a_replacement_get_round_the_check_that_a_killed_run_has_left() {
+    let (mut stack, _kubernetes) = before_a_bad_image(Stack::deployed(&at(OLD)));
+    kill_at(&mut stack, Fault::on("UpdateNodegroupVersion", Effect::StallReply), |it| it.up(&at(NEW)));
+    stack.aws.settle();
+    stack.up(&with(&at(NEW), json!({"rollStrategy": "BlueGreen"}))).failed_with(&[NOT_BACK]);
+}

@@ -116,21 +116,21 @@ pub(super) fn tick(plane: &Arc<Plane>) -> io::Result<()> {
 }
 
 fn tend(plane: &Plane, pod: &Pod, chore: Chore) -> io::Result<()> {
-    let (readiness, containers) = match chore {
+    let (readiness, mut container) = match chore {
         Chore::Remove => {
             let options = json!({ "gracePeriodSeconds": 0, "preconditions": { "uid": pod.uid } });
             return plane.api.delete_with(&pod.path(), &options);
         }
-        Chore::Start => ("True", Value::Null),
+        Chore::Start => ("True", json!({ "ready": true, "restartCount": 0, "state": { "running": {} } })),
         Chore::Crash => (
             "False",
-            json!([{
-                "name": "main", "image": "never-pulled", "imageID": "", "ready": false, "restartCount": 1,
-                "state": { "waiting": { "reason": "CrashLoopBackOff" } },
+            json!({
+                "ready": false, "restartCount": 1, "state": { "waiting": { "reason": "CrashLoopBackOff" } },
                 "lastState": { "terminated": { "reason": "Error", "exitCode": 139 } },
-            }]),
+            }),
         ),
     };
+    container["name"] = pod.container.as_str().into();
     let now = clock::iso8601(clock::now());
     let conditions = [
         ("PodScheduled", "True"),
@@ -139,7 +139,7 @@ fn tend(plane: &Plane, pod: &Pod, chore: Chore) -> io::Result<()> {
         ("Ready", readiness),
     ]
     .map(|(kind, status)| json!({ "type": kind, "status": status, "lastTransitionTime": now }));
-    let status = json!({ "phase": "Running", "conditions": conditions, "containerStatuses": containers });
+    let status = json!({ "phase": "Running", "conditions": conditions, "containerStatuses": [container] });
     let patch = json!({ "metadata": { "uid": pod.uid }, "status": status });
     plane.api.patch(&format!("{}/status", pod.path()), &patch).map(drop)
 }

@@ -27,6 +27,8 @@ pub struct Pod {
     pub may_stay: bool,
     pub(super) is_pending: bool,
     pub(super) needs: Needs,
+    /// The name of its first container, and how often that has crashed.
+    pub(super) container: String,
     pub(super) restarts: u64,
     /// When it was first seen on its node, or terminating.
     pub(super) since: Instant,
@@ -51,6 +53,7 @@ impl Pod {
                 || matches!(status["phase"].as_str(), Some("Succeeded" | "Failed")),
             is_pending: status["phase"] == "Pending",
             needs: Needs::of(pod),
+            container: text(&pod["spec"]["containers"][0]["name"]),
             restarts: status["containerStatuses"][0]["restartCount"].as_u64().unwrap_or_default(),
             since: Instant::now(),
         }

@@ -12,6 +12,7 @@ mod history;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::time::Duration;
 use std::{env, thread};
 
 use tokio::time::sleep;
@@ -28,13 +29,17 @@ const HISTORIES: u64 = 20_000;
 struct Oracle {
     /// How many Ready pods each workload had.
     before: Vec<usize>,
+    /// The workloads that are Ready on the new image for longer than the soak, and fail only then.
+    fail_unseen: Vec<String>,
     /// The last nodes have gone, with their pods.
     is_excused: bool,
 }
 
 impl Oracle {
-    fn of(state: &State) -> Self {
-        Self { before: state.apps.iter().map(|app| app.ready()).collect(), is_excused: false }
+    fn of(state: &State, soak: Duration) -> Self {
+        let is_unseen = |app: &&App| soak < seconds(60) && app.allergy.is_some_and(|it| it != AT_ONCE);
+        let fail_unseen = state.apps.iter().filter(is_unseen).map(|app| app.name.clone()).collect();
+        Self { before: state.apps.iter().map(|app| app.ready()).collect(), fail_unseen, is_excused: false }
     }
 
     /// An undone edit answers only for what it moves itself.
@@ -76,9 +81,7 @@ impl Oracle {
                 state.messages.iter().any(|(_, _, said)| said.contains("no other node is left"));
             self.is_excused |= program.is_empty() && !can_grow && is_deleting;
             let short = state.apps.iter().zip(&self.before).find(|(app, before)| {
-                // Only a soak can show a pod that fails late, and no soak one that fails later still.
-                let fails_late =
-                    app.allergy.is_some_and(|it| it != AT_ONCE) && stack.settings.soak() < seconds(60);
+                let fails_late = self.fail_unseen.contains(&app.name);
                 let is_exempt =
                     app.kind == Kind::Job || fails_late || (app.ignores_cordons() && app.floor == 0);
                 app.has_moved && !is_exempt && app.ready() < app.replicas.min(**before)
@@ -143,7 +146,7 @@ fn is_mild(history: &History) -> bool {
 }
 
 async fn play(history: &History, stack: &mut Stack) -> Result<(), String> {
-    let mut oracle = Oracle::of(&stack.world.state());
+    let mut oracle = Oracle::of(&stack.world.state(), history.settings.soak());
     let (world, mut is_undone) = (stack.world.clone(), false);
     let mut program_of = |undoes: bool, oracle: &mut Oracle| {
         if undoes && !std::mem::replace(&mut is_undone, true) {

@@ -89,7 +89,7 @@ impl Forecast {
     fn count(&mut self, pod: &Pod) {
         add(&mut self.moving, pod);
         self.with_empty_dir += usize::from(pod.has_empty_dir);
-        if pod.controller.is_none() {
+        if pod.controller.is_none() && !pod.asks_to_finish() {
             add(&mut self.without_controller, pod);
         }
         if pod.asks_to_finish() {

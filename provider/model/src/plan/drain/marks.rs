@@ -1,9 +1,10 @@
 //! What a drain writes on nodes. Our annotations say what is ours, so that any later run can take it off.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::cloud::MapChange;
-use crate::cloud::kubernetes::{Node, NodePatch, Tally, Workload};
+use crate::cloud::kubernetes::{GROUP_LABEL, Node, NodePatch, Tally, Workload};
 
 /// Lists what we have changed on a node that is to end. What was so already is somebody else's.
 const DRAINING: &str = "eksnodes/draining";
@@ -58,6 +59,10 @@ pub(super) fn avoid(node: &Node, predecessor: &str) -> Option<NodePatch> {
     Some(patch)
 }
 
+pub(super) fn is_avoided(node: &Node) -> bool {
+    node.annotations.contains_key(AVOIDED)
+}
+
 pub fn is_avoided_for(node: &Node, predecessor: &str) -> bool {
     node.annotations.get(AVOIDED).is_some_and(|group| group == predecessor)
 }
@@ -65,7 +70,7 @@ pub fn is_avoided_for(node: &Node, predecessor: &str) -> bool {
 /// Lets a node that was avoided take pods again.
 pub fn reopen(node: &Node) -> Option<NodePatch> {
     let remove = [AVOIDED, DRAINING, LOCK].map(String::from).into();
-    node.annotations.contains_key(AVOIDED).then(|| NodePatch {
+    is_avoided(node).then(|| NodePatch {
         is_cordoned: has(node, CORDON).then_some(false),
         ..annotating(node, MapChange { remove, ..<_>::default() })
     })
@@ -87,7 +92,16 @@ pub fn shield(node: &Node, predecessor: &str) -> Option<NodePatch> {
         .then(|| annotating(node, MapChange { set: set.into(), remove: vec![] }))
 }
 
-pub fn is_shielded(node: &Node) -> bool {
+/// The new groups whose predecessors are not being drained. Such a drain begins by opening their nodes.
+pub fn groups_in_waiting(nodes: &[Node]) -> BTreeSet<&String> {
+    let is_leaving = |node: &&Node| is_draining(node) && !is_avoided(node);
+    let draining =
+        BTreeSet::from_iter(nodes.iter().filter(is_leaving).filter_map(|it| it.labels.get(GROUP_LABEL)));
+    let waits = |node: &&Node| node.annotations.get(SHIELDED).is_some_and(|old| !draining.contains(old));
+    nodes.iter().filter(waits).filter_map(|node| node.labels.get(GROUP_LABEL)).collect()
+}
+
+pub(super) fn is_shielded(node: &Node) -> bool {
     node.annotations.contains_key(SHIELDED)
 }
 

@@ -29,6 +29,7 @@ use self::setback::Retreat;
 use self::shrink::Shrink;
 use crate::cloud::kubernetes::{Node, Pod, Tally};
 use crate::cloud::{AutoScalingGroup, Group, Status};
+use crate::eks::ownership;
 use crate::state::LiveGroup;
 
 /// A step that calls Kubernetes. Groups are named within the cluster of the group that takes it.
@@ -40,6 +41,8 @@ pub enum DrainStep {
     AwaitNodes { successor: String, predecessor: Option<String> },
     /// Hold the drain that follows to these headcounts too, which a roll has failed to meet.
     Owe(Tally),
+    /// The same for a roll whose run was killed, and has left only this tag.
+    OweInHindsight(String),
     /// Cordon all the group's `nodes` and evict their pods, from `batch` nodes at a time.
     Empty { nodes: usize, batch: usize, successor: Option<String> },
     /// Wait until the workloads that have moved are back, and have stayed so for the soak.
@@ -68,8 +71,9 @@ pub fn before_deleting(old: &LiveGroup, successor: Option<&LiveGroup>) -> Vec<Dr
         Some(group) => {
             let size = old.state.retained.size.desired;
             let listed = old.observed.auto_scaling_group.as_ref().map(|live| live.instances.len());
-            let owed = old.state.unchecked_roll.as_ref().and_then(|roll| roll.headcounts.clone());
-            let owed = owed.filter(|_| successor.is_some()).map(DrainStep::Owe);
+            let stored = old.state.unchecked_roll.as_ref().and_then(|roll| roll.headcounts.clone());
+            let tagged = || group.tags.get(ownership::UNCHECKED).cloned().map(DrainStep::OweInHindsight);
+            let owed = stored.map(DrainStep::Owe).or_else(tagged).filter(|_| successor.is_some());
             let nodes = listed.unwrap_or(size.unsigned_abs() as usize);
             owed.into_iter().chain(whole_group(&group.name, nodes, batch(group, size), name)).collect()
         }

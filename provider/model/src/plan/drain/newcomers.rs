@@ -37,7 +37,7 @@ impl Newcomers {
                 continue;
             };
             let has_a_new_image = node.labels.get(IMAGE_LABEL).is_some_and(|it| new_images.contains(it));
-            if is_rolled || has_a_new_image || marks::is_shielded(node) {
+            if is_rolled || has_a_new_image || marks::is_shielded(node) || marks::is_avoided(node) {
                 self.groups.insert(group.clone());
             }
             self.homes.insert(node.name.clone(), group.clone());

@@ -126,7 +126,8 @@ fn missing(view: &View, workload: &Workload) -> (String, String) {
         return ("more pods to be Ready".into(), MAKE_ROOM.into());
     };
     if let Some(pod) = Pod::most_telling(peers.live().filter(|pod| !pod.is_ready)) {
-        return (pod.as_awaited(), MAKE_ROOM.into());
+        let fix = if pod.why_failing.is_some() { "Look at that pod's events and logs" } else { MAKE_ROOM };
+        return (pod.as_awaited(), fix.into());
     } else if view.workloads.is_whole(workload) {
         return ("more pods to be Ready".into(), MAKE_ROOM.into());
     }
@@ -225,7 +226,7 @@ pub(super) fn report(trouble: Trouble, lines: &[Line], settings: Drain) -> Strin
         Trouble::NotBackAfterRoll => {
             format!("the nodes were rolled, but their workloads are not back after {waited}.")
         }
-        _ if !lines.is_empty() && lines.iter().all(Line::is_of_jobs) => {
+        Trouble::Jobs => {
             format!(
                 "the drain stalled: its jobs have not finished after {}.",
                 Elapsed(settings.job_timeout())

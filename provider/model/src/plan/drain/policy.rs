@@ -14,8 +14,8 @@ pub enum Trouble {
     Stalled,
     /// The pods have left, and some workload has too few that are Ready elsewhere.
     NotBack,
-    /// A roll is to begin, and pods that ask to finish have not.
-    JobsBeforeRoll,
+    /// Pods that ask to finish have had their time, and nothing else is in the way.
+    Jobs,
     /// EKS has replaced the nodes, and some workload has fewer Ready pods than before.
     NotBackAfterRoll,
 }
@@ -31,12 +31,11 @@ pub enum Verdict {
 }
 
 pub fn on(mode: DrainMode, trouble: Trouble) -> Verdict {
-    use Trouble::{JobsBeforeRoll, NoAccess, NotBack, NotBackAfterRoll, Stalled, Unchecked, UnusableNodes};
+    use Trouble::{Jobs, NoAccess, NotBack, NotBackAfterRoll, Stalled, Unchecked, UnusableNodes};
     match (mode, trouble) {
-        (
-            DrainMode::Required,
-            NoAccess | UnusableNodes | Stalled | NotBack | JobsBeforeRoll | NotBackAfterRoll,
-        ) => Verdict::Stop,
+        (DrainMode::Required, NoAccess | UnusableNodes | Stalled | NotBack | Jobs | NotBackAfterRoll) => {
+            Verdict::Stop
+        }
         (DrainMode::Required, Unchecked) | (DrainMode::BestEffort, _) => Verdict::Warn,
         (DrainMode::Off, _) => Verdict::Ignore,
     }
@@ -69,9 +68,9 @@ impl Trouble {
                 "{report}\nNo node was ended. Fix that and run again, undo the edit, or raise \
                  drain.stallTimeoutSeconds. To end the nodes with their pods instead, {last_resort}."
             ),
-            Self::JobsBeforeRoll => {
+            Self::Jobs => {
                 format!(
-                    "{report}\nNo node was ended. To roll the nodes under those pods instead, {last_resort}."
+                    "{report}\nNo node was ended. To end the nodes under those pods instead, {last_resort}."
                 )
             }
             Self::NotBackAfterRoll => {
@@ -88,7 +87,7 @@ impl Trouble {
             Self::UnusableNodes => "the old nodes are drained all the same",
             Self::Stalled => "the nodes end with the pods that are left",
             Self::NotBack => "the old nodes end all the same",
-            Self::JobsBeforeRoll => "the roll ends those pods",
+            Self::Jobs => "those pods end with their nodes",
             Self::NotBackAfterRoll => "the roll counts as done",
         };
         format!("{report}\nThe drain mode is BestEffort, so {consequence}.")

@@ -117,8 +117,15 @@ pub fn told(
     if !back.is_empty() {
         report += &format!("\nThe pods of {} were put back, and are Ready again.", named(back));
     }
-    if let Outcome::Trouble(_, rest) = outcome {
-        report += &format!("\nThe old nodes were opened again, but not every pod has returned: {rest}");
+    match outcome {
+        Outcome::Trouble(Trouble::NotBack, _) => {
+            report += "\nThe old nodes were opened again, but the pods are not Ready on those either. So the change may \
+                       not be the cause.";
+        }
+        Outcome::Trouble(_, rest) => {
+            report += &format!("\nThe old nodes were opened again, but not every pod has returned: {rest}");
+        }
+        Outcome::Reached | Outcome::LastNodes => {}
     }
     let Some(successor) = cordoned else { return trouble.error(&report) };
     format!(

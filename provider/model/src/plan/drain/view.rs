@@ -227,11 +227,13 @@ impl View {
             let chore = match self.departure.successor() {
                 Some(successor) if node.is_in(successor) => marks::shield(node, &members.group),
                 // A shrink that was killed may have chosen other nodes.
-                _ if node.is_among(&members.instances) => marks::lift(node, |_| true),
+                _ if node.is_among(&members.instances) => {
+                    self.workloads.owe(marks::headcounts(node));
+                    marks::lift(node, |_| true)
+                }
                 _ => continue,
             };
             self.chores.extend(chore.map(|patch| (node.name.clone(), patch)));
-            self.inherit(node);
         }
         self.learn_rivals(&others);
         let may_be_last = matches!(self.departure.extent, Extent::Whole { successor: None });
@@ -347,8 +349,9 @@ impl View {
             self.newcomers.note_lapses(workload, self.workloads.lapsed(workload, &pods), self.began);
         }
         let has_changed = self.workloads.set_pods(workload, pods);
-        let settled = self.ready_elsewhere(workload).filter(|pod| !self.is_with_a_rival(pod));
-        if self.workloads.add_settled(workload, settled.map(|pod| pod.uid.clone()).collect()) {
+        let settled = self.elsewhere(workload).filter(|pod| !self.is_with_a_rival(pod));
+        if self.workloads.add_settled(workload, settled.map(|pod| (pod.uid.clone(), pod.is_ready)).collect())
+        {
             self.progress(now);
         }
         has_changed
@@ -365,16 +368,20 @@ impl View {
         pod.node.as_ref().is_some_and(|node| self.rivals.contains(node))
     }
 
+    pub fn ready_elsewhere(&self, workload: &Workload) -> impl Iterator<Item = &Pod> {
+        self.elsewhere(workload).filter(|pod| pod.is_ready)
+    }
+
     /// A pod that was on another drain's node before we began is that drain's to move, and counts. Otherwise
     /// we would wait for a drain that was killed, and whose next run may have to wait for ours.
-    pub fn ready_elsewhere(&self, workload: &Workload) -> impl Iterator<Item = &Pod> {
+    fn elsewhere(&self, workload: &Workload) -> impl Iterator<Item = &Pod> {
         let stays = |pod: &&Pod| {
             let has_strayed = self.is_with_a_rival(pod) && pod.creation_time > seconds(self.began);
             let is_displaced =
                 |node| self.leaving.get(node).is_some_and(|it| self.departure.displaces(&it.node, pod));
             !has_strayed && pod.node.as_ref().is_some_and(|node| !is_displaced(node))
         };
-        self.workloads.get(workload).into_iter().flat_map(|peers| peers.ready()).filter(stays)
+        self.workloads.get(workload).into_iter().flat_map(|peers| peers.live()).filter(stays)
     }
 
     /// Whether its pods have been read since we last evicted one.

@@ -45,8 +45,8 @@ pub(super) struct Peers {
     pub replicas: Option<Replicas>,
     /// Whether this drain has counted its Ready pods.
     pub is_counted: bool,
-    /// The UIDs of those that have been Ready on nodes which no drain was emptying.
-    settled: BTreeSet<String>,
+    /// The UIDs of those that have been on nodes which no drain was emptying, and whether they were Ready.
+    settled: BTreeSet<(String, bool)>,
     /// How many pods it had when we first saw it.
     first_size: usize,
 }
@@ -119,13 +119,13 @@ impl Workloads {
         self.peers.get_mut(workload).is_some_and(|peers| peers.replicas.replace(replicas) != Some(replicas))
     }
 
-    /// Says whether a pod has newly settled, whichever drain has moved it. That counts only as often as drains
+    /// Says whether a pod has newly found its node or become Ready, whichever drain has moved it. That counts only as often as drains
     /// can account for, or a workload that keeps replacing its pods would hide a stall.
-    pub fn add_settled(&mut self, workload: &Workload, uids: Vec<String>) -> bool {
+    pub fn add_settled(&mut self, workload: &Workload, pods: Vec<(String, bool)>) -> bool {
         let headcount = self.headcount(workload);
         self.peers.get_mut(workload).is_some_and(|peers| {
             let before = peers.settled.len();
-            peers.settled.extend(uids.into_iter().filter(|_| before < 2 * peers.first_size.max(headcount)));
+            peers.settled.extend(pods.into_iter().filter(|_| before < 4 * peers.first_size.max(headcount)));
             peers.settled.len() > before
         })
     }

@@ -37,12 +37,14 @@ fn sized(nodes: i32, mut inputs: Json) -> Json {
 
 #[test]
 fn each_mode_has_a_verdict_on_each_trouble() {
-    use Trouble::{NoAccess, NotBack, Stalled, Unchecked, UnusableNodes};
+    use Trouble::{Jobs, NoAccess, NotBack, NotBackAfterRoll, Stalled, Unchecked, UnusableNodes};
     let row = |trouble| {
         let verdicts = DrainMode::ALL.iter().map(|mode| format!(" {mode}: {:?}", policy::on(*mode, trouble)));
         format!("{trouble:?} -{}\n", String::from_iter(verdicts))
     };
-    assert_snapshot!([NoAccess, Unchecked, UnusableNodes, Stalled, NotBack].map(row).concat());
+    assert_snapshot!(
+        [NoAccess, Unchecked, UnusableNodes, Stalled, NotBack, Jobs, NotBackAfterRoll].map(row).concat()
+    );
 }
 
 #[test]

@@ -186,6 +186,7 @@ fn of_drain(step: &DrainStep) -> String {
         }
         DrainStep::Empty { nodes, batch, .. } => format!("drain {nodes} nodes, {batch} at a time"),
         DrainStep::Owe(headcounts) => format!("answer for {} workloads of a roll", headcounts.len()),
+        DrainStep::OweInHindsight(_) => "answer for the workloads of a roll whose run was killed".into(),
         DrainStep::CheckWorkloads => "check that the workloads are back".into(),
         DrainStep::Shrink(shrink) => format!("drain and end nodes until {} are left", shrink.target.desired),
         DrainStep::Unshield { successor } => {

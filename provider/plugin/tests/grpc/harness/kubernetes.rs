@@ -9,8 +9,10 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::thread;
+use std::time::SystemTime;
 
 use eksnodes_sim::{ApiServer, Node, NodeGroup, Simulator, seed};
+use prost_types::Timestamp;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value as Json, json};
 
@@ -36,6 +38,8 @@ pub struct Cluster {
 pub struct Pod {
     pub node: Option<Node>,
     generation: u32,
+    /// When the last one was evicted.
+    creation_time: Option<SystemTime>,
     pub sickness: Option<Sickness>,
     /// The node of a job that asks to finish, and does not.
     pub job: Option<Node>,
@@ -229,7 +233,7 @@ impl Cluster {
         if self.blocked.as_ref() == Some(workload) {
             return (429, json!({"details": {"causes": [{"reason": "DisruptionBudget"}]}}));
         }
-        pod.generation += 1;
+        (pod.generation, pod.creation_time) = (pod.generation + 1, Some(SystemTime::now()));
         let (workload, node) = (workload.clone(), pod.node.take());
         self.note(EventKind::Eviction { workload }, &node.unwrap().group, groups);
         (201, json!({}))
@@ -261,8 +265,12 @@ fn pods((workload, pod): (&String, &Pod)) -> Vec<Json> {
     let (name, node) =
         (format!("{workload}{}", pod.generation), pod.node.as_ref().map_or("", |it| &it.instance_id));
     let owner = json!({"kind": "StatefulSet", "name": workload, "controller": true});
+    let created = pod.creation_time.map(|time| Timestamp::from(time).to_string());
     let own = json!({
-        "metadata": {"namespace": "shop", "name": name, "uid": name, "labels": {"app": workload}, "ownerReferences": [owner]},
+        "metadata": {
+            "namespace": "shop", "name": name, "uid": name, "labels": {"app": workload}, "ownerReferences": [owner],
+            "creationTimestamp": created,
+        },
         "spec": {"nodeName": node, "restartPolicy": "Always"},
         "status": {"conditions": [readiness]},
     });

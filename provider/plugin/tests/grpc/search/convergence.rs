@@ -87,6 +87,7 @@ pub fn fair_refusal(world: &World, run: &Run, up: Up) -> Option<Refusal> {
         Refusal::SuccessorIsBlind => {
             world.stack.condemned.iter().any(|old| error.contains(&name_of(&old.stored)))
         }
+        Refusal::MayBeRenamed => up.flags.replace && run.changes_name,
         Refusal::WasStillPending => up.flags.replace && held.is_some_and(|group| is_pending(&group.tags)),
         Refusal::NeedsARefresh | Refusal::SuccessorIsNotServing => {
             !up.flags.refresh && !world.is_retry(up.has_policy)

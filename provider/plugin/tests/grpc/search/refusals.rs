@@ -15,6 +15,7 @@ pub enum Refusal {
     NameIsStillHeld,
     NameIsHeld,
     Ambiguous,
+    MayBeRenamed,
     SuccessorIsBlind,
     SuccessorIsNotServing,
     WasStillPending,
@@ -25,12 +26,13 @@ pub enum Refusal {
 }
 
 /// By the words that the message and the manual's table share.
-const DOCUMENTED: [(&str, Refusal); 12] = [
+const DOCUMENTED: [(&str, Refusal); 13] = [
     ("there is no cluster named", Refusal::NoSuchCluster),
     ("maxDisruption is", Refusal::OverTheLimit),
     ("Pulumi has yet to delete it", Refusal::NameIsStillHeld),
     ("already has a group named", Refusal::NameIsHeld),
     ("all carry this resource's tags", Refusal::Ambiguous),
+    ("may be meant to take its place", Refusal::MayBeRenamed),
     ("was made without", Refusal::SuccessorIsBlind),
     ("to repair or replace that one first", Refusal::SuccessorIsNotServing),
     ("was not replaced", Refusal::WasStillPending),

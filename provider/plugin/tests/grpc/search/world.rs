@@ -364,6 +364,7 @@ impl World {
                     self.edit("ignoreScalingChanges", Json::Null)?;
                     up = Up::default();
                 }
+                Refusal::MayBeRenamed => up = Up::default(),
                 Refusal::WasStillPending => drop(self.announce(Command::Up(Up::default()))?),
                 _ => up.flags.refresh = true,
             }

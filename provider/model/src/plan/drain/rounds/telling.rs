@@ -11,6 +11,7 @@ impl Rounds {
         let is_empty = self.view.agenda.knows(&Topic::Nodes) && self.are_nodes_empty(now);
         let trouble = match self.view.departure.extent {
             Extent::Rolled => Trouble::NotBackAfterRoll,
+            _ if self.fault.is_none() && self.have_jobs_overrun(now) => Trouble::Jobs,
             _ if is_empty && self.fault.is_none() => Trouble::NotBack,
             _ => Trouble::Stalled,
         };

@@ -205,3 +205,24 @@ fn a_group_that_leaves_in_the_run_that_changes_the_provider_is_drained_whatever_
         .failed_with(&["allows no eviction"]);
     assert_eq!(kubernetes.cluster().killed, [""; 0]);
 }
+
+#[test]
+fn a_successor_that_a_kill_has_kept_out_of_the_state_is_named_under_a_third_provider() {
+    let killed = up(Trouble::Mishap(Mishap::Kill(Place::First("UntagResource"), Effect::StallReply)));
+    let steps = [
+        Step::NewProvider,
+        Step::Edit(Edit::Replace, &["web"]),
+        killed,
+        Step::Undo,
+        Step::NewProvider,
+        up(None),
+    ];
+    assert_mentions(&holds(staged(), steps), &["seems to have left node group demo:set-web-"]);
+}
+
+#[test]
+fn undoing_a_killed_roll_that_eks_is_still_at_rolls_back() {
+    let killed =
+        up(Trouble::Mishap(Mishap::Kill(Place::First("UpdateNodegroupVersion"), Effect::StallReply)));
+    holds(staged(), [Step::Edit(Edit::Roll, &["canary"]), killed, Step::Undo]);
+}

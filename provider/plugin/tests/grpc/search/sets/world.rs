@@ -199,7 +199,10 @@ impl World {
         };
         let node = pod.node.clone().filter(|node| node.group.starts_with(&workload) && is_at_rest(node))?;
         match trouble {
-            Trouble::BadNodes { flaps, .. } => cluster.spoil_new_nodes(&workload, *flaps),
+            // A Delete that has heard nothing of the program goes by the stored soak, which is none.
+            Trouble::BadNodes { flaps, .. } => {
+                cluster.spoil_new_nodes(&workload, *flaps && !self.may_move_late)
+            }
             _ => pod.job = Some(node),
         }
         Some(workload)
