@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help demo demo-drain test run-drain-tests run-other-tests test-quick test-cli test-drain test-search test-mutants test-aws clean-aws test-java test-opentofu test-user-data lint build build-plugin build-dev build-release schema sdks \
+.PHONY: help demo demo-drain test run-first-lane run-second-lane test-quick test-cli test-drain test-search test-mutants test-aws clean-aws test-java test-opentofu test-user-data lint build build-plugin build-dev build-release schema sdks \
 	pin-release bench opentofu dist dist-dev sim sim-drain install project clean
 
 EXAMPLE ?= typescript
@@ -44,13 +44,13 @@ TEST_TOOLS := dist-dev $(call pulumi_for,yaml) $(OLDEST_PULUMI) $(PYTHON_TOOLS) 
 
 test: lint $(TEST_TOOLS) $(CHECKERS) ## Run the linters and every test but Java's and OpenTofu's
 	$(PYTHON_BIN)/python scripts/compare_proto.py proto
-	$(MAKE) --no-print-directory --jobs=2 --output-sync --keep-going run-drain-tests run-other-tests
+	$(MAKE) --no-print-directory --jobs=2 --output-sync --keep-going run-first-lane run-second-lane
 
-# The drain tests take turns on two control planes and mostly wait, so the others run beside them.
-run-drain-tests:
-	cargo test --workspace --test drain
+# Two lanes of about the same length, so that one keeps the cores busy while the other waits.
+run-first-lane:
+	cargo test --workspace --no-fail-fast --test drain --test grpc
 
-run-other-tests:
+run-second-lane:
 	nice cargo test --workspace --no-fail-fast
 
 # The model's user_data tests are left out, because they need tools that are downloaded.

@@ -12,7 +12,7 @@ from .stack import Stack
 
 KEY = "drained"
 # The workload's pods cannot start on a node that lacks it.
-FILE = {"name": "needed", "path": "/etc/eksnodes-acceptance", "content": "yes"}
+FILE = {"path": "/etc/eksnodes-acceptance", "content": "yes"}
 
 
 class Drains:

@@ -33,8 +33,13 @@ fn a_canary_whose_drain_stalls_stops_the_rest_and_the_next_up_drains_one_group_a
 
     bed.deploy(&on_the_canary(Workload::new("shop/ledger", 2).min_available(1))).unwrap();
     scenario.declare_set(&fleet(&on_spot(&sized(1)))).up().succeeded();
-    let deleted = scenario.members_in("DeleteNodegroup");
-    assert_eq!((&*deleted[0], deleted.len()), ("canary", 3));
+    assert_eq!(scenario.members_in("DeleteNodegroup").len(), 3);
+    let journal = scenario.aws.journal();
+    let holds = journal.iter().filter(|call| call.action == "SuspendProcesses");
+    assert!(
+        holds.take(2).all(|call| call.params.to_string().contains("canary")),
+        "both runs drain the canary first"
+    );
     scenario.assert_converged();
     bed.assert_unharmed(&[("shop/web", 2), ("shop/ledger", 1)]);
     bed.assert_unmarked(&scenario.aws);

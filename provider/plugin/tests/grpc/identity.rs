@@ -69,6 +69,15 @@ fn replaces_beside_a_twin((moved, go): Move, (way, replace): Way) {
     assert_untouched(&stack, &twin);
 }
 
+#[track_caller]
+fn assert_kept_until_its_size_is_stated(stack: &mut Stack, old: &NodeGroup) {
+    assert_untouched(stack, old);
+    stack
+        .up(&elastic(json!({"scalingConfig": {"minSize": 1, "maxSize": 20, "desiredSize": 15}})))
+        .succeeded();
+    assert_succeeds(stack, old);
+}
+
 #[test]
 fn a_replacement_whose_state_was_shown_keeps_our_size_and_system_after_any_move() {
     for moved in [STAYING, STACK_RENAME] {
@@ -149,12 +158,7 @@ fn replace_with_an_alias_keeps_the_old_group_until_the_program_has_said_the_size
         "desiredSize: 15",
     ]);
     stack.up(&elastic(json!({}))).failed_with(&["Set scalingConfig"]);
-    assert_untouched(&stack, &old);
-
-    stack
-        .up(&elastic(json!({"scalingConfig": {"minSize": 1, "maxSize": 20, "desiredSize": 15}})))
-        .succeeded();
-    assert_succeeds(&stack, &old);
+    assert_kept_until_its_size_is_stated(&mut stack, &old);
 }
 
 #[test]
@@ -254,11 +258,7 @@ fn a_group_that_create_could_not_see_is_kept_until_the_program_has_said_its_size
     let old = stack.group();
     stack.aws.inject(Fault::on("DescribeNodegroup", Effect::AccessDenied));
     stack.replace(&elastic(json!({}))).failed_with(&[&old.name, "Set scalingConfig", "desiredSize: 15"]);
-    assert_untouched(&stack, &old);
-    stack
-        .up(&elastic(json!({"scalingConfig": {"minSize": 1, "maxSize": 20, "desiredSize": 15}})))
-        .succeeded();
-    assert_succeeds(&stack, &old);
+    assert_kept_until_its_size_is_stated(&mut stack, &old);
 }
 
 #[test]

@@ -92,16 +92,14 @@ fn every_example_has_the_right_types() {
 
 #[test]
 fn a_failing_check_of_ones_own_holds_the_fleet_back_on_every_run() {
-    let Step::Program { source, .. } = Page::read("docs/how-to/own-check.md").steps().remove(0) else {
-        panic!()
-    };
-    let (stack, aws) = project();
-    stack.write_file("index.ts", &source);
+    let source = Page::read("docs/how-to/own-check.md").blocks()[0].1.join("\n");
+    let aws = Simulator::start(Options::default()).unwrap();
+    let stack = Stack::of_python(&source, aws.endpoint());
     stack.up_without_preview();
-    stack.write_file("index.ts", &source.replace("1.33.3-20260120", "1.33.9-20260520"));
+    stack.write_file("__main__.py", &source.replace("1.33.3-20260120", "1.33.9-20260520"));
     for (status, rolls) in [(1, 1), (1, 1), (0, 2)] {
         stack.write_file("smoke-test.sh", &format!("exit {status}"));
-        let outcome = stack.run(&["up", "--yes", "--skip-preview"]);
+        let outcome = stack.spawn(&["up", "--yes", "--skip-preview"]).finish();
         drop(if status == 0 { outcome.succeeded() } else { outcome.failed() });
         assert_eq!(aws.calls("UpdateNodegroupVersion").len(), rolls);
     }
