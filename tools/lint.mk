@@ -20,7 +20,7 @@ lint-rust:
 	@if grep -rnE '\b(os|signal)::(unix|linux|fd)\b|\bUnix(Listener|Stream|Datagram)\b|\b(libc|nix)::' $(SHIPPED_SOURCES); then \
 		echo "The plugin is released for Windows too." >&2; exit 1; fi
 	cargo build --workspace --all-targets
-	cargo build --workspace --test drain
+	cargo build --workspace --test drain --test grpc
 
 PYTHON_SCRIPTS = $(filter-out $(call programs,*.py),$(shell find acceptance scripts provider tools -name '*.py'))
 mypy_in = $(PYTHON_BIN)/mypy --python-executable build/examples/$(1)/venv/bin/python

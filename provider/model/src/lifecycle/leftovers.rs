@@ -162,10 +162,13 @@ impl Strays {
         owner_tags: &OwnerTags,
         resources: &Resources,
     ) -> Self {
-        // One that a kill has kept out of the state may be of a provider that no call tells of.
-        let succession = listed.iter().find(|it| it.arn == own.state.arn).and_then(Succession::of);
-        let abandoned = succession.filter(|_| resources.keep(&own.state)).and_then(|succession| {
-            listed.iter().find(|it| it.id() == succession.successor && it.status != Status::Deleting)
+        // A successor that a kill has kept out of the state may be of a provider that no call tells of.
+        let abandoned = groups.iter().filter_map(|group| {
+            let Succession { successor, .. } =
+                Succession::of(group).filter(|_| resources.have_in_use(&group.arn))?;
+            let is_left =
+                |it: &&Group| ownership::pending(&it.tags).is_none() && it.status != Status::Deleting;
+            listed.iter().find(|it| it.id() == successor).filter(is_left)
         });
         let groups = groups.iter().copied().filter(|group| is_stray(group, owner_tags)).chain(abandoned);
         let groups = groups.filter(|group| {

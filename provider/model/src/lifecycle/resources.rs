@@ -81,10 +81,13 @@ impl Resources {
         self.0.iter().any(|(urn, progress)| holds(progress, key) || is_its_owner(urn))
     }
 
-    /// Whether Diff has found that this group stays.
-    pub(super) fn keep(&self, group: &State) -> bool {
-        let stays = |it: &Progress| matches!(it, Progress::Compared { current, .. } if current.state.arn == group.arn);
-        self.0.values().map(Box::as_ref).any(stays)
+    /// Whether Diff has shown the group with this `arn` as the one that its resource has.
+    pub(super) fn have_in_use(&self, arn: &str) -> bool {
+        self.0.values().any(|progress| match &**progress {
+            Progress::Compared { current, .. }
+            | Progress::Creating { former: Former::Shown(current), .. } => current.state.arn == arn,
+            _ => false,
+        })
     }
 
     /// The URNs of the resources that have both an old and a new one among a cluster's `groups`.

@@ -208,16 +208,13 @@ fn a_group_that_leaves_in_the_run_that_changes_the_provider_is_drained_whatever_
 
 #[test]
 fn a_successor_that_a_kill_has_kept_out_of_the_state_is_named_under_a_third_provider() {
-    let killed = up(Trouble::Mishap(Mishap::Kill(Place::First("UntagResource"), Effect::StallReply)));
-    let steps = [
-        Step::NewProvider,
-        Step::Edit(Edit::Replace, &["web"]),
-        killed,
-        Step::Undo,
-        Step::NewProvider,
-        up(None),
-    ];
-    assert_mentions(&holds(staged(), steps), &["seems to have left node group demo:set-web-"]);
+    for is_undone in [true, false] {
+        let killed = up(Trouble::Mishap(Mishap::Kill(Place::First("UntagResource"), Effect::StallReply)));
+        let steps = [Step::NewProvider, Step::Edit(Edit::Replace, &["web"]), killed, Step::NewProvider];
+        let steps =
+            Vec::from_iter(steps.into_iter().chain(is_undone.then_some(Step::Undo)).chain([up(None)]));
+        assert_mentions(&holds(staged(), steps), &["seems to have left node group demo:set-web-"]);
+    }
 }
 
 #[test]
