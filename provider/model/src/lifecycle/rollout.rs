@@ -122,7 +122,7 @@ pub fn way_past_the_quota(half_replaced: &[&str]) -> String {
     let quoted = |urn: &&str| format!(" --target '{}'", urn.replace('\'', r"'\''"));
     format!(
         "The cluster also holds old groups, which Pulumi deletes only at the end of a run. To make room, first finish \
-         the {} that this run has begun:\n  pulumi up --target-dependents{}\nThen run `pulumi up` again, which gets \
+         the {} under way, with the inputs that began them:\n  pulumi up --target-dependents{}\nThen run `pulumi up` again, which gets \
          further each time. Pulumi refuses --target while it changes the provider. In that case undo the edit for \
          the other groups instead, run `pulumi up`, and then edit a few at a time. To replace all groups in one run, {RAISE}.",
         crate::value::counted(half_replaced.len(), "replacement"),

@@ -26,9 +26,13 @@ pub async fn namesake(lookups: &Lookups, id: &GroupId) -> Result<Option<Group>, 
 
 /// The groups that wait to be deleted in favour of the one with this `state`.
 pub async fn replaced_by(operation: Operation<'_>, state: &State) -> Result<Vec<LiveGroup>, Failure> {
-    let Some(id) = state.replaces.as_ref().map(|_| state.retained.id()) else { return Ok(vec![]) };
+    if state.replaces.is_some() { waiting_for(operation, &state.retained.id()).await } else { Ok(vec![]) }
+}
+
+/// The same for a group whose state may not have been shown.
+pub async fn waiting_for(operation: Operation<'_>, id: &GroupId) -> Result<Vec<LiveGroup>, Failure> {
     let groups = operation.lookups.groups(&id.cluster).await.trying(SEARCHING)?;
-    observe_all(operation, Vec::from_iter(groups.all()), |group| Succession::leads_to(group, &id)).await
+    observe_all(operation, Vec::from_iter(groups.all()), |group| Succession::leads_to(group, id)).await
 }
 
 /// A fresh look at those of the `listed` groups that are wanted, and that still are afterwards.

@@ -129,7 +129,7 @@ impl<'a> Creating<'a> {
             unfinished.push(operation.observe(LiveGroup::of(*group)).await?);
         }
         let replaced = match self.known.predecessor.as_ref().filter(|old| old.is_surely_ours_and_here()) {
-            Some(old) => discover::replaced_by(operation, &old.group.state).await?,
+            Some(old) => discover::waiting_for(operation, &old.group.id).await?,
             None => vec![],
         };
         let namesake = discover::namesake(operation.lookups, &id).await?;

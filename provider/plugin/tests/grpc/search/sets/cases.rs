@@ -223,3 +223,11 @@ fn undoing_a_killed_roll_that_eks_is_still_at_rolls_back() {
         up(Trouble::Mishap(Mishap::Kill(Place::First("UpdateNodegroupVersion"), Effect::StallReply)));
     holds(staged(), [Step::Edit(Edit::Roll, &["canary"]), killed, Step::Undo]);
 }
+
+#[test]
+fn a_group_that_waits_for_its_delete_hears_of_a_second_replacement_under_replace() {
+    let dropped = up(Trouble::UnrelatedFailure(Place::First("CreateNodegroup")));
+    let forced = Step::Up(SetFlags { replace: true, ..SetFlags::default() }, None);
+    let program = Program { first: &[], ..staged() };
+    holds(program, [Step::NewProvider, Step::Edit(Edit::Replace, ALL), dropped, forced]);
+}

@@ -113,7 +113,16 @@ impl World {
                 Refusal::NameIsHeld | Refusal::Ambiguous => self.delete_by_hand(&error),
                 Refusal::OverQuota if error.contains("--target") => {
                     let targets = refusals::targets(&error);
-                    self.up(SetFlags { targets: Some(targets), ..SetFlags::default() }, None)?;
+                    let edited = self.program.clone();
+                    // One of the programs since the last success has the inputs that began them.
+                    for program in self.programs.clone().into_iter().rev() {
+                        self.program = program;
+                        let targeted = SetFlags { targets: Some(targets.clone()), ..SetFlags::default() };
+                        if self.up(targeted, None)?.error.is_none() {
+                            break;
+                        }
+                    }
+                    self.program = edited;
                 }
                 Refusal::OverQuota => self.delete_by_hand(&self.said.clone()),
                 Refusal::DeletesFirstUnderANewProvider => {
