@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help demo demo-drain test run-first-lane run-second-lane test-quick test-cli test-drain test-search test-mutants test-aws clean-aws test-java test-opentofu test-user-data lint build build-plugin build-dev build-release schema sdks \
+.PHONY: help demo demo-drain test run-first-lane run-second-lane test-quick test-cli test-drain test-search test-oracle test-mutants test-aws clean-aws test-java test-opentofu test-user-data lint build build-plugin build-dev build-release schema sdks \
 	pin-release bench opentofu dist dist-dev sim sim-drain install project clean
 
 EXAMPLE ?= typescript
@@ -71,6 +71,9 @@ search_lifecycle := --workspace --test grpc
 test-search: ## Play random histories, or replay one [SEARCH="drain lifecycle"] [HISTORIES=20000 and 2000] [SEED=first or only]
 	$(foreach search,$(SEARCH),EKSNODES_HISTORIES=$(HISTORIES) EKSNODES_SEED=$(SEED) cargo test \
 		$(or $(search_$(search)),$(error There is no search "$(search)". Choose from: drain lifecycle)) -- --ignored --nocapture search::;)
+
+test-oracle: $(KUBERNETES) ## Hold the forecast against the real scheduler, on random clusters and edits [CASES=1000] [SEED=first]
+	EKSNODES_CASES=$(CASES) EKSNODES_SEED=$(SEED) cargo test --workspace --test drain -- --ignored --nocapture oracle::
 
 test-mutants: ## Put known faults back into a copy of the source, and see that a search catches each [SEARCH="drain lifecycle"]
 	CARGO_TARGET_DIR="$(CARGO_TARGET)" python3 scripts/test_mutants.py build/mutants $(SEARCH)

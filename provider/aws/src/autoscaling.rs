@@ -4,9 +4,10 @@ use aws_sdk_autoscaling::Client;
 use aws_sdk_autoscaling::config::Builder;
 use aws_sdk_autoscaling::config::retry::RetryConfig;
 use aws_sdk_autoscaling::types::builders::TagBuilder;
-use aws_sdk_autoscaling::types::{LifecycleState, Tag};
+use aws_sdk_autoscaling::types::{Filter, LifecycleState, Tag};
 use eksnodes_model::cloud::{AutoScalingGroup, Instance, MapChange};
 use eksnodes_model::plan::drain::hold::Write;
+use eksnodes_model::value::TextMap;
 
 use crate::error::Result;
 use crate::{Aws, unless_empty};
@@ -22,10 +23,6 @@ impl Aws {
         Ok(answer.auto_scaling_groups().first().map(|group| {
             let in_service =
                 group.instances().iter().filter(|i| i.lifecycle_state() == Some(&LifecycleState::InService));
-            let tags = group
-                .tags()
-                .iter()
-                .filter_map(|tag| Some((tag.key()?.into(), tag.value().unwrap_or_default().into())));
             let propagated = group.tags().iter().filter(|tag| tag.propagate_at_launch == Some(true));
             AutoScalingGroup {
                 name: name.into(),
@@ -33,7 +30,7 @@ impl Aws {
                 in_service: in_service.count().try_into().unwrap_or(i32::MAX),
                 instances: group.instances().iter().filter_map(counted).collect(),
                 ending: group.instances().iter().filter_map(ending).collect(),
-                tags: tags.collect(),
+                tags: tags(group),
                 propagated: propagated.filter_map(|tag| tag.key.clone()).collect(),
                 suspended: group
                     .suspended_processes()
@@ -42,6 +39,29 @@ impl Aws {
                     .collect(),
             }
         }))
+    }
+
+    /// The tags of each Auto Scaling group that Kubernetes or its autoscaler would take for this cluster's.
+    pub async fn auto_scaling_groups_of(&self, cluster: &str) -> Result<Vec<TextMap>> {
+        let keys = ["kubernetes.io/cluster", "k8s.io/cluster-autoscaler"]
+            .map(|prefix| format!("{prefix}/{cluster}"));
+        let list = |autoscaling: &Client| {
+            let filter = Filter::builder().name("tag-key").set_values(Some(keys.to_vec())).build();
+            autoscaling
+                .describe_auto_scaling_groups()
+                .filters(filter)
+                .into_paginator()
+                .items()
+                .send()
+                .try_collect()
+        };
+        Ok(self
+            .autoscaling
+            .call("autoscaling:DescribeAutoScalingGroups", list)
+            .await?
+            .iter()
+            .map(tags)
+            .collect())
     }
 
     /// Removes first, to make room under the limit of 50. The tags do not spread to instances:
@@ -119,6 +139,14 @@ impl Aws {
         };
         self.autoscaling.call("autoscaling:TerminateInstanceInAutoScalingGroup", send).await.map(drop)
     }
+}
+
+fn tags(group: &aws_sdk_autoscaling::types::AutoScalingGroup) -> TextMap {
+    group
+        .tags()
+        .iter()
+        .filter_map(|tag| Some((tag.key()?.into(), tag.value().unwrap_or_default().into())))
+        .collect()
 }
 
 fn counted(instance: &aws_sdk_autoscaling::types::Instance) -> Option<Instance> {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use eksnodes_model::change::forecast::{Disturbance, Forecast};
 use eksnodes_model::cloud::kubernetes::{
     Budget, BudgetScope, Eviction, Node, NodePatch, NodeScope, Pod, PodRef, PodScope, Replicas, Workload,
 };
@@ -39,6 +40,8 @@ pub trait Backend: Clone + Send + Sync {
     fn patch(&self, patch: &NodePatch) -> impl Call<()>;
     fn evict(&self, pod: &PodRef) -> impl Call<Eviction>;
 
+    /// From the cluster as it is now, and from the run's other edits that are under way.
+    fn forecast(&self, disturbance: &Disturbance) -> impl Call<Forecast>;
     fn neighbours(&self) -> impl Call<Neighbours>;
     /// That of the node group with this name.
     fn auto_scaling_group(&self, group: &str) -> impl Call<Option<AutoScalingGroup>>;

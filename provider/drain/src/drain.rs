@@ -3,17 +3,19 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use eksnodes_model::change::preview;
+use eksnodes_model::change::forecast::Disturbance;
+use eksnodes_model::change::outlook;
 use eksnodes_model::cloud::AutoScalingGroup;
 use eksnodes_model::cloud::kubernetes::Tally;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::inputs::Drain;
 use eksnodes_model::plan::drain::policy::{self, Trouble, Verdict};
-use eksnodes_model::plan::drain::{DrainStep, Extent, Fault, Goal, Headcounts, Rounds, hold};
+use eksnodes_model::plan::drain::{DrainStep, Extent, Fault, Goal, Headcounts, Outcome, Rounds, hold};
 use eksnodes_model::value::counted;
 
 use crate::backend::{Backend, Level};
 use crate::patience::persist_aloud;
+use crate::room::Meanwhile;
 use crate::writes::{AwsWrites, KubeWrites};
 
 /// A new access entry takes some seconds to work, and so does an API server that is being replaced.
@@ -36,6 +38,8 @@ pub struct Drainer<'a, B> {
     pub(crate) id: GroupId,
     pub(crate) settings: Drain,
     pub(crate) contact: Contact,
+    /// A step that only lists has waited for Kubernetes, and the next need not do so again.
+    pub(crate) has_looked_in_vain: bool,
     /// The groups whose nodes may bear marks that this drain has written.
     pub(crate) marked: BTreeSet<String>,
     /// Kept from one step to the next, and for the clean-up.
@@ -69,6 +73,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             id,
             settings,
             contact,
+            has_looked_in_vain: false,
             marked: BTreeSet::new(),
             rounds: None,
             owed: Tally::new(),
@@ -83,6 +88,9 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
     pub async fn take(&mut self, step: DrainStep) -> Result<(), Stop> {
         match step {
             DrainStep::Connect => self.connect().await.map(drop),
+            DrainStep::AwaitRoom(disturbance) => {
+                self.await_room(&disturbance, Meanwhile::Rest).await.map(drop)
+            }
             DrainStep::AwaitNodes { successor, predecessor } => {
                 self.await_nodes(successor, predecessor).await
             }
@@ -95,7 +103,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
                 Ok(())
             }
             DrainStep::Empty { nodes, batch, successor } => self.empty(nodes, batch, successor).await,
-            DrainStep::CheckWorkloads if self.has_emptied => self.go_round(Goal::Back).await.map(drop),
+            DrainStep::CheckWorkloads if self.has_emptied => self.await_workloads().await,
             DrainStep::CheckWorkloads => Ok(()),
             DrainStep::Shrink(shrink) => self.shrink(shrink).await,
             DrainStep::Unshield { successor } => self.release(successor, Headcounts::Drop).await,
@@ -154,12 +162,22 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
 
     async fn empty(&mut self, nodes: usize, batch: usize, successor: Option<String>) -> Result<(), Stop> {
         if !self.connect().await? {
-            self.backend.tell(Level::Info, &preview::undrained(&counted(nodes, "node"))).await;
+            self.backend.tell(Level::Info, &outlook::undrained(&counted(nodes, "node"))).await;
             return Ok(());
         }
-        let live = self.read(&self.id.name).await?;
-        self.begin(live.as_ref(), Extent::Whole { successor }, batch).await?;
-        self.has_emptied = self.go_round(Goal::Empty).await?;
+        let (live, extent) =
+            (self.read(&self.id.name).await?, Extent::Whole { successor: successor.clone() });
+        self.begin(live.as_ref(), extent, batch).await?;
+        let meanwhile = if successor.is_some() { Meanwhile::Rest } else { Meanwhile::WatchForTheLastNodes };
+        let outcome = match self.await_room(&Disturbance::removal(self.id.clone()), meanwhile).await? {
+            Outcome::Reached => {
+                let now = self.backend.now();
+                self.rounds.iter_mut().for_each(|rounds| rounds.restart_the_clock(now));
+                self.outcome(Goal::Empty).await
+            }
+            last_nodes => last_nodes,
+        };
+        self.has_emptied = self.accept(outcome).await?;
         Ok(())
     }
 

@@ -10,6 +10,7 @@ mod lift;
 mod patience;
 mod retreat;
 mod roll;
+mod room;
 mod rounds;
 mod shrink;
 mod writes;

@@ -22,23 +22,24 @@ const REST_PER_NODE: Duration = Duration::from_secs(1);
 
 impl<'a, B: Backend + 'a> Drainer<'a, B> {
     /// Waits for the pods that ask to finish, and then counts the others. There is no count without Kubernetes.
-    pub async fn before_roll(&self) -> Result<Option<Count>, Stop> {
-        if !policy::calls_kubernetes(self.settings.mode()) {
+    pub async fn before_roll(&mut self) -> Result<Option<Count>, Stop> {
+        if !self.may_look() {
             return Ok(None);
         }
-        if let Err(fault) = persist_aloud(&self.backend, TIME_TO_CONNECT, || self.own_nodes()).await {
-            self.meet(Trouble::Unchecked, &policy::unchecked(&self.id.cluster, &fault.message)).await?;
-            return Ok(None);
-        }
+        let (mut nodes, mut pods) =
+            match persist_aloud(&self.backend, TIME_TO_CONNECT, || self.own_pods()).await {
+                Ok(found) => found,
+                Err(fault) => return self.go_unchecked(&fault).await.map(|()| None),
+            };
         let (began, mut status, mut looks) = (Instant::now(), Status::default(), LOOKS.attempts());
         loop {
-            let (nodes, pods) = self.patiently(|| self.own_pods()).await?;
             let jobs = Vec::from_iter(pods.iter().filter(|pod| pod.asks_to_finish()));
             let left = self.settings.job_timeout().saturating_sub(began.elapsed());
             if !jobs.is_empty() && !left.is_zero() {
                 show(&self.backend, &mut status, || Some(roll::waiting_for_jobs(&jobs, left))).await;
                 let rest = REST_PER_NODE.saturating_mul(nodes.len().try_into().unwrap_or(u32::MAX));
                 looks.pause(rest.max(rest_after(pods.len())).min(left)).await;
+                (nodes, pods) = self.patiently(|| self.own_pods()).await?;
                 continue;
             } else if !jobs.is_empty() {
                 self.meet(Trouble::Jobs, &roll::report_of_jobs(&jobs, self.settings.job_timeout())).await?;
@@ -82,14 +83,9 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         }
     }
 
-    async fn own_nodes(&self) -> Result<Vec<Node>, Fault> {
+    async fn own_pods(&self) -> Result<(Vec<Node>, Vec<Pod>), Fault> {
         let mut nodes = self.backend.nodes(NodeScope::Cluster).await?;
         nodes.retain(|node| node.is_in(&self.id.name));
-        Ok(nodes)
-    }
-
-    async fn own_pods(&self) -> Result<(Vec<Node>, Vec<Pod>), Fault> {
-        let nodes = self.own_nodes().await?;
         let pods = self.pods_on(&nodes).await?;
         Ok((nodes, pods))
     }

@@ -1,7 +1,7 @@
 //! Doing what [`Rounds`] says, until it has an outcome.
 
 use eksnodes_model::cloud::AutoScalingGroup;
-use eksnodes_model::cloud::kubernetes::{BudgetScope, NodeScope, PodScope};
+use eksnodes_model::cloud::kubernetes::{BudgetScope, KARPENTER_LABEL, NodeScope, PodScope};
 use eksnodes_model::plan::drain::{
     Action, Departure, Extent, Fault, Goal, Members, Outcome, Reading, Rounds, Topic,
 };
@@ -15,7 +15,6 @@ use crate::drain::{Drainer, Stop};
 use crate::patience::show;
 use crate::writes::{Answer, CALLS_AT_ONCE};
 
-const KARPENTER: (&str, &str) = ("app.kubernetes.io/name", "karpenter");
 const LAST_NODES: &str =
     "no other node is left in the cluster and none can come in time, so these nodes end with their pods";
 
@@ -36,9 +35,14 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         Ok(())
     }
 
-    /// Comes after [`Drainer::begin`]. Gives `false` if the `goal` was missed, and the nodes may end all the same.
-    pub(crate) async fn go_round(&mut self, goal: Goal) -> Result<bool, Stop> {
-        let outcome = self.outcome(goal).await;
+    /// Comes after [`Drainer::begin`].
+    pub(crate) async fn await_workloads(&mut self) -> Result<(), Stop> {
+        let outcome = self.outcome(Goal::Back).await;
+        self.accept(outcome).await.map(drop)
+    }
+
+    /// Gives `false` if the goal was missed, and the nodes may end all the same.
+    pub(crate) async fn accept(&mut self, outcome: Outcome) -> Result<bool, Stop> {
         match &outcome {
             Outcome::Reached => {}
             Outcome::LastNodes => self.backend.tell(Level::Warning, LAST_NODES).await,
@@ -57,7 +61,8 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         };
         let mut status = Status::default();
         loop {
-            show(backend, &mut status, || rounds.status(backend.now())).await;
+            let news = || rounds.status(backend.now()).filter(|_| !matches!(goal, Goal::Idle(_)));
+            show(backend, &mut status, news).await;
             let answers = match rounds.next(goal, backend.now()) {
                 Action::Finish(outcome) => return outcome,
                 Action::Patch(patches) => writes.patch(backend, patches).await,
@@ -108,7 +113,7 @@ async fn read(
             labelled(backend, Some(&workload.namespace), rounds.labels(workload)).await?
         }
         Topic::Karpenter => {
-            labelled(backend, None, [(KARPENTER.0.into(), KARPENTER.1.into())].into()).await?
+            labelled(backend, None, [(KARPENTER_LABEL.0.into(), KARPENTER_LABEL.1.into())].into()).await?
         }
         Topic::Controller(workload) => Reading::Replicas(backend.replicas(workload).await?),
         // The drain itself needs no answer, and with none the nodes do not count as the last.

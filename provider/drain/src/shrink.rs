@@ -10,7 +10,7 @@ use eksnodes_model::cloud::kubernetes::{BudgetScope, NodeScope};
 use eksnodes_model::inputs::DRAIN_VARIABLE;
 use eksnodes_model::plan::drain::policy::{self, Trouble};
 use eksnodes_model::plan::drain::shrink::Shrink;
-use eksnodes_model::plan::drain::{Extent, Fault, Goal, Members, hold};
+use eksnodes_model::plan::drain::{Extent, Fault, Members, hold};
 
 use crate::backend::Backend;
 use crate::drain::{Drainer, Stop};
@@ -47,7 +47,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
                 Err(fault) => return Err(Stop(Trouble::Stalled.error(&fault.message))),
             };
             self.begin(Some(&live), Extent::Chosen(chosen.clone()), shrink.batch).await?;
-            self.go_round(Goal::Back).await?;
+            self.await_workloads().await?;
             self.end(&mut shrink, &chosen).await.map_err(|fault| unfinished(&fault.message))?;
         }
         match shrink.surplus(&self.live_instances().await?.instances) {

@@ -26,6 +26,8 @@ pub enum Error {
     Refused { action: &'static str, status: u16, message: String, retry_after: Duration },
     #[error("Kubernetes's answer to the request to {action} cannot be read at line {line}, column {column}")]
     Illegible { action: &'static str, line: usize, column: usize },
+    #[error("the request to {action} finds more than {most} of them, which is the most that eksnodes reads")]
+    TooMany { action: &'static str, most: usize },
 }
 
 impl Error {
@@ -34,7 +36,11 @@ impl Error {
         match self {
             Self::Refused { status, .. } => matches!(status, 401 | 408..=410 | 429 | 500..),
             Self::NoToken(_) | Self::TimedOut { .. } | Self::NoAnswer { .. } | Self::Illegible { .. } => true,
-            Self::BadEndpoint | Self::BadAuthority(_) | Self::BadProxy | Self::Untrusted(_) => false,
+            Self::BadEndpoint
+            | Self::BadAuthority(_)
+            | Self::BadProxy
+            | Self::Untrusted(_)
+            | Self::TooMany { .. } => false,
         }
     }
 

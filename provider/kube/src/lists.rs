@@ -1,7 +1,7 @@
 //! Lists, which are all that we read. At most two pages of one are held at a time, so a large cluster takes little memory.
 
 use eksnodes_model::cloud::kubernetes::{
-    Budget, BudgetScope, GROUP_LABEL, Node, NodeScope, Pod, PodScope, Replicas, Workload,
+    Budget, BudgetScope, GROUP_LABEL, Node, NodeScope, Pod, PodScope, Replicas, Volume, Workload,
 };
 use futures::future::OptionFuture;
 use serde::Deserialize;
@@ -13,6 +13,8 @@ use crate::error::{Error, Result};
 use crate::objects;
 use crate::reply::Reply;
 
+/// Kubernetes supports 150,000 pods in a cluster.
+const MOST_OBJECTS: usize = 200_000;
 const PAGE_SIZE: usize = 500;
 const LONG_PAGE_BYTES: usize = 256 << 10;
 /// A list's `kind` and `apiVersion`.
@@ -33,6 +35,9 @@ struct Page<T> {
 struct Position {
     #[serde(default, rename = "continue")]
     next: String,
+    /// The server tells this only of a list that has no selector.
+    #[serde(default, rename = "remainingItemCount")]
+    remaining: usize,
 }
 
 impl Kube {
@@ -78,10 +83,17 @@ impl Kube {
             _ => return Ok(Replicas::Unknown),
         };
         let path = format!("/apis/apps/v1{}/{resource}?{}", within(namespace), named(name));
-        match self.list::<objects::Controller, _>("list controllers", &path).await {
-            Err(Error::Refused { status: 403, .. }) => Ok(Replicas::Unknown),
-            found => Ok(found?.pop().unwrap_or(Replicas::Deleted)),
-        }
+        let found = if_allowed(self.list::<objects::Controller, _>("list controllers", &path).await)?;
+        Ok(found.map_or(Replicas::Unknown, |mut found| found.pop().unwrap_or(Replicas::Deleted)))
+    }
+
+    /// Each as the pod that it would make. The right to this list and the next is optional too.
+    pub async fn daemon_sets(&self) -> Result<Option<Vec<Pod>>> {
+        if_allowed(self.list::<objects::DaemonSet, _>("list DaemonSets", "/apis/apps/v1/daemonsets?").await)
+    }
+
+    pub async fn volumes(&self) -> Result<Option<Vec<Volume>>> {
+        if_allowed(self.list::<objects::Volume, _>("list volumes", "/api/v1/persistentvolumes?").await)
     }
 
     /// `path` ends where another parameter can follow.
@@ -102,8 +114,11 @@ impl Kube {
             let foreseen = foreseen_position(&reply);
             let following = OptionFuture::from(foreseen.as_ref().map(|next| self.page(action, path, next)));
             let (page, following) = tokio::join!(converted::<W, T>(reply), following);
-            let (items, next) = page?;
+            let (items, Position { next, remaining }) = page?;
             all.extend(items);
+            if all.len().saturating_add(remaining) > MOST_OBJECTS {
+                return Err(Error::TooMany { action, most: MOST_OBJECTS });
+            }
             reply = match following {
                 _ if next.is_empty() => return Ok(all),
                 Some(following) if foreseen.as_ref() == Some(&next) => following?,
@@ -116,6 +131,13 @@ impl Kube {
         let parameter = if position.is_empty() { "" } else { "&continue=" };
         let path = format!("{path}limit={PAGE_SIZE}{parameter}{}", escaped(position));
         self.send_patiently(&Request::new(action, "GET", path)).await
+    }
+}
+
+fn if_allowed<T>(listed: Result<T>) -> Result<Option<T>> {
+    match listed {
+        Err(Error::Refused { status: 403, .. }) => Ok(None),
+        other => other.map(Some),
     }
 }
 
@@ -148,7 +170,7 @@ fn foreseen_position(reply: &Reply) -> Option<String> {
 }
 
 /// The items, and the position of the next page. A long one is decoded off the plugin's only worker thread.
-async fn converted<W, T>(reply: Reply) -> Result<(Vec<T>, String)>
+async fn converted<W, T>(reply: Reply) -> Result<(Vec<T>, Position)>
 where
     W: DeserializeOwned + Into<T> + 'static,
     T: Send + 'static,
@@ -156,7 +178,7 @@ where
     let (action, is_short) = (reply.action, reply.body.len() < LONG_PAGE_BYTES);
     let convert = move || {
         let Page::<W> { metadata, items } = reply.decoded()?;
-        Ok((items.into_iter().flatten().map(W::into).collect(), metadata.next))
+        Ok((items.into_iter().flatten().map(W::into).collect(), metadata))
     };
     if is_short {
         return convert();

@@ -311,7 +311,9 @@ impl<P: Provider> ResourceProvider for Service<P> {
         let mut call = self.call(String::new());
         let arguments = call.decode(request.args)?;
         call.run(
-            |provider, _| async move { provider.invoke(request.tok, arguments).await },
+            |provider, log| async move {
+                Ok(log.secrets.concealed_in(provider.invoke(request.tok, arguments).await?))
+            },
             |result, _| pb::InvokeResponse { r#return: Some(wire::encode(&result)) },
         )
         .await

@@ -14,7 +14,7 @@ use crate::ids::Ids;
 use crate::lag::Past;
 use crate::tokens::Tokens;
 use crate::wire::Request;
-use crate::{Options, seed};
+use crate::{Options, Tags, seed};
 
 pub(crate) struct Region {
     pub account: String,
@@ -29,6 +29,8 @@ pub(crate) struct Region {
     pub placement_groups: Vec<PlacementGroup>,
     pub reservations: Vec<Reservation>,
     pub clusters: BTreeMap<String, Cluster>,
+    /// The tags of the Auto Scaling groups that EKS does not manage. They have no instance.
+    pub self_managed: Vec<Tags>,
     /// IAM has no regions, so only the seeded one holds any.
     pub roles: Roles,
     pub script: Script,
@@ -51,6 +53,7 @@ impl Region {
             placement_groups: Vec::new(),
             reservations: Vec::new(),
             clusters: BTreeMap::new(),
+            self_managed: Vec::new(),
             roles: Roles::default(),
             script: Script::default(),
             past: Past::default(),

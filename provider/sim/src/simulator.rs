@@ -257,6 +257,18 @@ impl Simulator {
         self.home(|region| region.network.default_routes.insert(subnet, gateway));
     }
 
+    /// What a subnet says that it has left. Launches take none of them.
+    pub fn set_free_addresses(&self, subnet: &'static str, addresses: u32) {
+        self.home(|region| region.network.free_addresses.insert(subnet, addresses));
+    }
+
+    /// Adds an empty Auto Scaling group that belongs to no node group.
+    pub fn add_self_managed_group(&self, tags: &[(&str, &str)]) {
+        self.home(|region| {
+            region.self_managed.push(tags.iter().map(|&(key, value)| (key.into(), value.into())).collect())
+        });
+    }
+
     /// `API`, `API_AND_CONFIG_MAP` or `CONFIG_MAP`.
     pub fn set_authentication_mode(&self, cluster: &str, mode: &'static str) -> Result<()> {
         self.home(|region| eks::cluster_mut(region, cluster).map(|it| it.authentication_mode = mode))

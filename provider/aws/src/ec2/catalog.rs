@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use aws_sdk_ec2::{Client, types as ec2};
-use eksnodes_model::cloud::{Egress, MachineImage, Routes, Zone};
+use eksnodes_model::cloud::{Egress, MachineImage, Routes, Subnet, Zone};
 use eksnodes_model::eks::ami::Architecture;
 use eksnodes_model::inputs::VolumeType;
 
@@ -52,8 +52,8 @@ impl Aws {
         Ok(routes)
     }
 
-    /// The zones of those of the subnets that exist.
-    pub async fn subnets(&self, ids: &[String]) -> Result<BTreeMap<String, Zone>> {
+    /// Those of the subnets that exist.
+    pub async fn subnets(&self, ids: &[String]) -> Result<BTreeMap<String, Subnet>> {
         let list = |ec2: &Client| {
             ec2.describe_subnets()
                 .filters(filter("subnet-id", ids))
@@ -63,10 +63,8 @@ impl Aws {
                 .try_collect()
         };
         let located = |subnet: ec2::Subnet| {
-            Some((
-                subnet.subnet_id?,
-                Zone { name: subnet.availability_zone?, id: subnet.availability_zone_id },
-            ))
+            let zone = Zone { name: subnet.availability_zone?, id: subnet.availability_zone_id };
+            Some((subnet.subnet_id?, Subnet { zone, free_addresses: subnet.available_ip_address_count }))
         };
         Ok(self.ec2.call("ec2:DescribeSubnets", list).await?.into_iter().filter_map(located).collect())
     }

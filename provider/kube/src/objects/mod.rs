@@ -2,8 +2,11 @@
 
 mod budget;
 mod controller;
+mod daemon_set;
 mod node;
 mod pod;
+mod spec;
+mod volume;
 
 use aws_smithy_types::DateTime;
 use aws_smithy_types::date_time::Format;
@@ -13,8 +16,10 @@ use serde::Deserialize;
 
 pub(crate) use self::budget::Budget;
 pub(crate) use self::controller::Controller;
+pub(crate) use self::daemon_set::DaemonSet;
 pub(crate) use self::node::Node;
 pub(crate) use self::pod::Pod;
+pub(crate) use self::volume::Volume;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -51,6 +56,19 @@ impl From<Selector> for model::Selector {
         let expression = |Requirement { key, operator, values }| model::Requirement { key, operator, values };
         let expressions = selector.match_expressions.into_iter().map(expression);
         Self(selector.match_labels.into_iter().map(pair).chain(expressions).collect())
+    }
+}
+
+/// A term's `matchFields` are not read, and so count as met.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct NodeSelector {
+    node_selector_terms: Vec<Selector>,
+}
+
+impl From<NodeSelector> for Vec<model::Selector> {
+    fn from(selector: NodeSelector) -> Self {
+        selector.node_selector_terms.into_iter().map(Into::into).collect()
     }
 }
 

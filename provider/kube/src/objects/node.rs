@@ -47,6 +47,7 @@ struct Taint {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
+    allocatable: TextMap,
     conditions: Vec<Condition>,
     volumes_in_use: Vec<String>,
 }
@@ -61,6 +62,7 @@ impl From<Node> for model::Node {
             labels: metadata.labels,
             annotations: metadata.annotations,
             taints: spec.taints.into_iter().filter_map(known).collect(),
+            allocatable: model::Resources::parse(status.allocatable),
             is_ready: is_ready(&status.conditions),
             is_cordoned: spec.unschedulable,
             has_volumes_in_use: !status.volumes_in_use.is_empty(),

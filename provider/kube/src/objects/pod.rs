@@ -1,11 +1,12 @@
-//! A Pod. Its containers, and so whatever secrets they hold, are skipped.
+//! A Pod.
 
 use eksnodes_model::cloud::kubernetes as model;
 use eksnodes_model::value::TextMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Condition, Selector, is_ready, seconds, unless_empty};
+use super::spec::Spec;
+use super::{Condition, is_ready, seconds, unless_empty};
 
 #[derive(Deserialize)]
 pub(crate) struct Pod {
@@ -48,53 +49,6 @@ struct Owner {
     kind: String,
     name: String,
     controller: bool,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    node_name: String,
-    restart_policy: String,
-    priority_class_name: String,
-    volumes: Vec<Volume>,
-    node_selector: TextMap,
-    affinity: Affinity,
-    tolerations: Vec<Toleration>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Volume {
-    empty_dir: Option<IgnoredAny>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Affinity {
-    node_affinity: NodeAffinity,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct NodeAffinity {
-    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
-    required: Terms,
-}
-
-/// A term's `matchFields` are not read, and so count as met.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Terms {
-    node_selector_terms: Vec<Selector>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Toleration {
-    key: String,
-    operator: String,
-    value: String,
-    effect: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -147,15 +101,13 @@ impl From<Pod> for model::Pod {
     fn from(Pod { metadata, spec, status }: Pod) -> Self {
         let Annotations { mirror, do_not_disrupt, safe_to_evict } = metadata.annotations;
         let controller = metadata.owner_references.into_iter().find(|owner| owner.controller);
-        let terms = spec.affinity.node_affinity.required.node_selector_terms;
         let is_unscheduled = |it: &Condition| it.r#type == "PodScheduled" && it.status == "False";
         let containers = || status.init_container_statuses.iter().chain(&status.container_statuses);
         let readiness = status.conditions.iter().find(|it| it.r#type == "Ready");
         Self {
-            namespace: metadata.namespace,
             name: metadata.name,
             uid: metadata.uid,
-            node: unless_empty(spec.node_name),
+            node: unless_empty(spec.node_name.clone()),
             labels: metadata.labels,
             controller: controller.map(|owner| (owner.kind, owner.name)),
             is_mirror: mirror.is_some(),
@@ -180,17 +132,13 @@ impl From<Pod> for model::Pod {
             // An end that cannot be read is far off: the pod is terminating, and is waited for.
             deletion_time: metadata.deletion_timestamp.map(|time| seconds(&time).unwrap_or(u32::MAX.into())),
             why_unscheduled: status.conditions.into_iter().find(is_unscheduled).and_then(|it| it.message),
-            node_selector: spec.node_selector,
-            node_affinity: terms.into_iter().map(Into::into).collect(),
-            tolerations: spec.tolerations.into_iter().map(Into::into).collect(),
+            claims: spec
+                .volumes
+                .iter()
+                .filter_map(|it| Some(it.claim.as_ref()?.claim_name.clone()))
+                .collect(),
+            needs: spec.into_needs(&metadata.namespace),
+            namespace: metadata.namespace,
         }
-    }
-}
-
-impl From<Toleration> for model::Toleration {
-    /// An operator that we do not know is taken to match any value, as `Exists` does.
-    fn from(Toleration { key, operator, value, effect }: Toleration) -> Self {
-        let value = matches!(&*operator, "" | "Equal").then_some(value);
-        Self { key: unless_empty(key), value, effect: unless_empty(effect) }
     }
 }

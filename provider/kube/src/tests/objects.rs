@@ -1,6 +1,7 @@
 //! Decoding.
 
-use eksnodes_model::cloud::kubernetes::{Allowance, Budget, Node, NodeScope, Pod, PodScope};
+use eksnodes_model::cloud::kubernetes::{Allowance, Budget, Node, NodeScope, Pod, PodScope, Volume};
+use eksnodes_model::inputs::TaintEffect::{NoExecute, NoSchedule};
 use eksnodes_model::inputs::{Taint, TaintEffect};
 use serde_json::{Value, json};
 
@@ -66,7 +67,7 @@ fn a_pod_is_read() {
     assert_eq!((pod.to_string(), pod.workload().to_string()), ("shop/web".into(), "shop/api".into()));
     assert_eq!((&*pod.uid, pod.node.as_deref(), pod.deletion_time), ("u-1", Some("n1"), Some(1_767_225_630)));
     assert!(pod.must_move() && pod.is_ready && pod.is_critical && pod.has_empty_dir && !pod.asks_to_stay);
-    assert_eq!(pod.node_selector["disk"], "ssd");
+    assert_eq!(pod.needs.node_selector["disk"], "ssd");
 }
 
 #[test]
@@ -101,11 +102,69 @@ fn a_pending_pod_has_its_reason_and_its_demands() {
         (pod.node.as_deref(), pod.why_unscheduled.as_deref()),
         (None, Some("0/2 nodes are available"))
     );
-    let fits = |arch: &str| pod.node_affinity[0].matches(&[("arch".into(), arch.into())].into());
+    let fits = |arch: &str| pod.needs.node_affinity[0].matches(&[("arch".into(), arch.into())].into());
     assert!(fits("arm64") && !fits("amd64"));
-    assert!(pod.tolerates("bare", "", "NoExecute") && !pod.tolerates("bare", "x", "NoExecute"));
-    assert!(pod.tolerates("any", "x", "NoSchedule") && !pod.tolerates("any", "x", "NoExecute"));
-    assert!(pod.tolerates("tier", "5", "NoSchedule"));
+    let tolerates = |key: &str, value: Option<&str>, effect| {
+        pod.needs.tolerates(&Taint { key: key.into(), value: value.map(String::from), effect })
+    };
+    assert!(tolerates("bare", None, NoExecute) && !tolerates("bare", Some("x"), NoExecute));
+    assert!(tolerates("any", Some("x"), NoSchedule) && !tolerates("any", Some("x"), NoExecute));
+    assert!(tolerates("tier", Some("5"), NoSchedule));
+}
+
+#[test]
+fn requests_are_summed_as_the_scheduler_sums_them() {
+    let asking = |cpu: &str| json!({"resources": {"requests": {"cpu": cpu}}});
+    let sidecar = |cpu: &str| json!({"restartPolicy": "Always", "resources": {"requests": {"cpu": cpu}}});
+    for (spec, millicores) in [
+        (json!({"containers": [asking("100m"), asking("0.2"), {}]}), 300),
+        (json!({"containers": [asking("1")], "initContainers": [asking("3"), asking("2")]}), 3000),
+        (json!({"containers": [asking("1")], "initContainers": [sidecar("1"), asking("3")]}), 4000),
+        (json!({"containers": [asking("1")], "initContainers": [asking("3"), sidecar("1")]}), 3000),
+        (json!({"containers": [asking("3")], "initContainers": [asking("3"), sidecar("1")]}), 4000),
+        (json!({"containers": [asking("1")], "overhead": {"cpu": "250m"}}), 1250),
+        (json!({"containers": [asking("1")], "resources": {"requests": {"cpu": "2"}}}), 2000),
+        (json!({"containers": [{"resources": {"limits": {"cpu": "2"}}}]}), 2000),
+        (json!({"containers": [{"resources": {"limits": {"cpu": "2"}, "requests": {"cpu": "0"}}}]}), 0),
+    ] {
+        let requests = pod(json!({"spec": spec})).needs.requests;
+        assert_eq!((requests.of("cpu"), requests.of("pods")), (millicores, 1), "{spec}");
+    }
+}
+
+#[test]
+fn host_ports_and_anti_affinity_are_read_with_their_defaults() {
+    let ports =
+        json!([{"ports": [{"containerPort": 53, "protocol": "UDP"}, {"containerPort": 80, "hostPort": 80}]}]);
+    let on_the_host =
+        |is_so: bool| pod(json!({"spec": {"hostNetwork": is_so, "containers": ports}})).needs.host_ports;
+    assert_eq!([false, true].map(|it| on_the_host(it).join(" ")), ["80/TCP", "53/UDP 80/TCP"]);
+
+    let some = json!({"matchLabels": {"team": "red"}});
+    for (term, namespaces) in [
+        (json!({"labelSelector": {}}), Some(vec!["shop"])),
+        (json!({"labelSelector": {}, "namespaces": ["blog"]}), Some(vec!["blog"])),
+        (json!({"labelSelector": {}, "namespaceSelector": {}}), Some(vec![""])),
+        (json!({"labelSelector": {}, "namespaceSelector": some}), Some(vec![])),
+        (json!({}), None),
+    ] {
+        let affinity = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
+        let terms = pod(json!({"spec": {"affinity": affinity}})).needs.anti_affinity;
+        assert_eq!(
+            terms.first().map(|it| Vec::from_iter(it.namespaces.iter().map(String::as_str))),
+            namespaces
+        );
+    }
+}
+
+#[test]
+fn a_volume_that_has_outlived_its_claim_serves_none() {
+    for (phase, is_bound) in [("Bound", true), ("Released", false)] {
+        let volume =
+            json!({"spec": {"claimRef": {"namespace": "shop", "name": "data"}}, "status": {"phase": phase}});
+        let volume = Volume::from(serde_json::from_value::<objects::Volume>(volume).unwrap());
+        assert_eq!(volume.claim.is_some(), is_bound);
+    }
 }
 
 #[test]

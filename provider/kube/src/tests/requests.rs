@@ -31,6 +31,13 @@ async fn a_list_is_paged_and_starts_again_when_its_position_expires() {
 }
 
 #[tokio::test]
+async fn a_list_that_is_too_long_is_given_up_at_its_first_page() {
+    let first = json!({"metadata": {"continue": "a", "remainingItemCount": 200_000}, "items": [{"metadata": {"name": "a"}}]});
+    let error = answering([(200, first), node_page("b", "c")]).0.nodes(NodeScope::Cluster).await.unwrap_err();
+    assert_eq!((error.is_passing(), error), (false, Error::TooMany { action: "list nodes", most: 200_000 }));
+}
+
+#[tokio::test]
 async fn only_the_lists_own_position_is_followed_however_long_its_pages() {
     // The scripted server writes the items first, so that this one's position is met before the list's.
     let odd =

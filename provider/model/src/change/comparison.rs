@@ -1,11 +1,11 @@
 //! A group's stored inputs against its program, worked out the same way for Diff and for Update.
 
-use super::{Cause, Changes};
+use super::{Cause, Changes, refresh};
 use crate::cloud::Facts;
 use crate::eks::ownership::Owner;
 use crate::inputs::{Disruption, Draft, Ignored, Taint, TaintEffect};
 use crate::resolve::{Prior, Resolver};
-use crate::state::State;
+use crate::state::{LiveGroup, State};
 use crate::value::Problems;
 use crate::{adoption, check};
 
@@ -69,6 +69,17 @@ impl Comparison {
     /// Whether it takes a look at the live group to tell that no pod moves.
     pub fn may_move_pods(&self) -> bool {
         self.rolls() || self.sets_the_size() || !self.new_evicting_taints().is_empty()
+    }
+
+    /// The same, or that pods may still run wherever they could.
+    pub fn may_concern_pods(&self) -> bool {
+        self.may_move_pods() || self.changes.touches("labels") || self.changes.touches("taints")
+    }
+
+    /// The new inputs, with those that are ignored as the `live` group has them.
+    pub fn inputs_for(&self, live: &LiveGroup) -> Draft {
+        let drifted = refresh::drifted(self.new.as_object(), &live.state.retained, &live.observed);
+        self.ignored.frozen(&self.new, &Draft::checked(&drifted))
     }
 
     pub fn rolls(&self) -> bool {

@@ -39,15 +39,27 @@ pub fn verdict(changes: &Changes, limit: Disruption) -> Result<Option<String>, S
     Ok(doubt.map(|refusal| format!("the deployment may be refused once all inputs are known: {refusal}")))
 }
 
-/// Why an update may not take the group `from` one number of nodes `to` another, and roll it at that.
-pub fn refusal_of_sizes(
+/// Why an `update` may not go ahead, which takes the group `from` one number of nodes `to` another.
+pub fn refusal_of_update(
     update: &Comparison,
     from: i32,
     to: i32,
     limit: Option<Disruption>,
 ) -> Option<String> {
     let rolled = update.resolver().capacity_type().ok().filter(|_| update.rolls());
-    limit.and_then(|limit| refusal_to_shrink(from, to, limit)).or_else(|| refusal_to_roll(rolled?, to))
+    let beyond_the_limit =
+        |limit| refusal_to_shrink(from, to, limit).or_else(|| refusal_to_taint(update, limit));
+    limit.and_then(beyond_the_limit).or_else(|| refusal_to_roll(rolled?, to))
+}
+
+/// A taint that evicts moves as many pods as a roll, and less gently.
+fn refusal_to_taint(update: &Comparison, limit: Disruption) -> Option<String> {
+    let taint = update.new_evicting_taints().into_iter().next().filter(|_| limit < Disruption::Roll)?;
+    Some(format!(
+        "maxDisruption is {limit}, but the new taint {} would evict the pods that do not tolerate it. Use NO_SCHEDULE, \
+         undo the edit, or set maxDisruption to Roll.",
+        taint.in_kubelet_form()
+    ))
 }
 
 /// Why the group may not shrink under `limit`, if it may not.

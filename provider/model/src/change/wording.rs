@@ -1,5 +1,7 @@
 //! Putting the causes of a change into words.
 
+use std::fmt::Display;
+
 use serde_json::Value as Json;
 
 use super::{Cause, Change, Changes};
@@ -74,4 +76,13 @@ fn quote(value: &Json) -> Option<String> {
         _ => return None,
     };
     (text.len() <= LONGEST_QUOTE && !text.contains('\n')).then_some(text)
+}
+
+pub(super) fn joined(parts: impl IntoIterator<Item = Option<String>>, separator: &str) -> Option<String> {
+    parts.into_iter().flatten().reduce(|first, second| format!("{first}{separator}{second}"))
+}
+
+/// `clause`, as the continuation of a message.
+pub(super) fn continued(separator: &str, clause: Option<impl Display>) -> String {
+    clause.map(|clause| format!("{separator}{clause}")).unwrap_or_default()
 }

@@ -19,7 +19,7 @@ pub struct Facts {
     /// EC2 does not know the image that `Resolver::image_to_launch` asked for.
     pub image_is_missing: bool,
     /// `None` for a subnet that EC2 does not know.
-    pub subnets: BTreeMap<String, Option<Zone>>,
+    pub subnets: BTreeMap<String, Option<Subnet>>,
     /// The VPC's routes. Only a new group on the cluster's subnets needs them, and IAM may deny them.
     pub routes: Routes,
     /// AWS no longer has the image that `Resolver::image_to_confirm` asked for.
@@ -49,7 +49,10 @@ pub struct Facts {
 impl Facts {
     /// The value of [`crate::inputs::hidden::SUBNET_ZONES`].
     pub fn subnet_zones(&self) -> serde_json::Value {
-        self.subnets.iter().filter_map(|(id, zone)| Some((id, zone.as_ref()?.name.as_str()))).collect()
+        self.subnets
+            .iter()
+            .filter_map(|(id, subnet)| Some((id, subnet.as_ref()?.zone.name.as_str())))
+            .collect()
     }
 }
 
@@ -165,6 +168,12 @@ impl Routes {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+pub struct Subnet {
+    pub zone: Zone,
+    pub free_addresses: Option<i32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Zone {
     pub name: String,
     pub id: Option<String>,

@@ -125,6 +125,12 @@ impl Group {
         self.new_words.status.as_deref().unwrap_or(self.status.as_str())
     }
 
+    /// Its own, or else the one in the `version` of its template.
+    pub fn instance_types_with(&self, version: Option<&TemplateVersion>) -> Vec<String> {
+        let in_template = version.and_then(|version| version.data.instance_type.clone());
+        self.instance_types.iter().cloned().chain(in_template).collect()
+    }
+
     pub fn uses_template(&self, id: &str) -> bool {
         self.template.as_ref().is_some_and(|in_use| in_use.id == id)
     }
@@ -203,7 +209,7 @@ pub struct AutoScalingGroup {
     pub suspended: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Instance {
     pub id: String,
     pub zone: String,

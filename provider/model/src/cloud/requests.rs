@@ -62,6 +62,10 @@ pub struct ScalingChange {
 }
 
 impl ConfigChange {
+    pub(crate) fn edits_nodes(&self) -> bool {
+        self.labels.is_some() || !self.taints_to_set.is_empty() || !self.taints_to_remove.is_empty()
+    }
+
     pub fn resizing(Size { min, max, desired }: Size) -> Self {
         Self { scaling: Some(ScalingChange { min, max, desired: Some(desired) }), ..Self::default() }
     }

@@ -1,5 +1,6 @@
 //! Moving pods off nodes before those end.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -25,13 +26,50 @@ words! {
     }
 }
 
+words! {
+    /// A risk that the forecast can find, the worst first.
+    Finding {
+        /// A workload will have no room.
+        Stranded = "Stranded",
+        /// A budget allows no eviction, or a pod asks to finish.
+        Blocked = "Blocked",
+        /// A workload's only Ready pod moves, a pod will not come back, or a DaemonSet loses its nodes.
+        Downtime = "Downtime",
+        /// The cluster, or something that the forecast needs from it, could not be read.
+        Unavailable = "Unavailable",
+    }
+}
+
+/// A set of findings that can be copied, as [`Drain`] is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "BTreeSet<Finding>", into = "BTreeSet<Finding>")]
+pub struct Findings(u8);
+
+impl Findings {
+    pub fn has(self, finding: Finding) -> bool {
+        self.0 & (1 << finding as u8) != 0
+    }
+}
+
+impl From<BTreeSet<Finding>> for Findings {
+    fn from(findings: BTreeSet<Finding>) -> Self {
+        Self(findings.into_iter().map(|finding| 1 << finding as u8).sum())
+    }
+}
+
+impl From<Findings> for BTreeSet<Finding> {
+    fn from(findings: Findings) -> Self {
+        Finding::ALL.iter().copied().filter(|finding| findings.has(*finding)).collect()
+    }
+}
+
 /// How pods are evicted before a replacement, a removal or a lower size ends their nodes, and how they are
 /// checked after that and after a roll.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Drain {
-    /// What happens when Kubernetes cannot be reached, the drain stalls, or a workload does not come back.
-    /// Defaults to `Required`. The environment variable `EKSNODES_DRAIN` overrides it.
+    /// What happens when Kubernetes cannot be reached, the drain stalls, or a workload has no room or does not come
+    /// back. Defaults to `Required`. The environment variable `EKSNODES_DRAIN` overrides it.
     pub mode: Option<DrainMode>,
     /// How long a drain may go without a pod moving before it counts as stalled. Defaults to 600.
     #[schemars(range(min = 1, max = 86400))]
@@ -44,6 +82,9 @@ pub struct Drain {
     /// rolled. Defaults to 3600.
     #[schemars(range(min = 0, max = 86400))]
     pub job_timeout_seconds: Option<u32>,
+    /// The findings of the forecast that fail a preview. By default they only warn.
+    #[schemars(with = "Option<BTreeSet<Finding>>")]
+    pub fail_preview_on: Option<Findings>,
 }
 
 impl Drain {
@@ -69,16 +110,18 @@ impl Drain {
             stall_timeout_seconds: self.stall_timeout_seconds.or(fallback.stall_timeout_seconds),
             soak_seconds: self.soak_seconds.or(fallback.soak_seconds),
             job_timeout_seconds: self.job_timeout_seconds.or(fallback.job_timeout_seconds),
+            fail_preview_on: self.fail_preview_on.or(fallback.fail_preview_on),
         }
     }
 
-    /// With the defaults filled in, so that nothing else has a say.
+    /// What a deployment goes by, with the defaults filled in so that nothing else has a say.
     pub fn spelt_out(self) -> Self {
-        self.or(Self {
+        Self { fail_preview_on: None, ..self }.or(Self {
             mode: Some(self.mode()),
             stall_timeout_seconds: Some(DEFAULT_STALL_SECONDS),
             soak_seconds: Some(DEFAULT_SOAK_SECONDS),
             job_timeout_seconds: Some(DEFAULT_JOB_SECONDS),
+            fail_preview_on: None,
         })
     }
 

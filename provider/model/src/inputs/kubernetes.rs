@@ -46,6 +46,14 @@ impl Taint {
         PREFIXES.iter().any(|prefix| self.key.starts_with(prefix)) || self.key.ends_with("/agent-not-ready")
     }
 
+    /// Whether Kubernetes sets it for a node's condition, or it is of startup.
+    pub(crate) fn is_passing(&self) -> bool {
+        const CONDITIONS: [&str; 5] =
+            ["unreachable", "unschedulable", "memory-pressure", "disk-pressure", "pid-pressure"];
+        self.key.strip_prefix("node.kubernetes.io/").is_some_and(|name| CONDITIONS.contains(&name))
+            || self.is_of_startup()
+    }
+
     /// `value:NoSchedule`, or `:NoSchedule`.
     pub(crate) fn value_and_effect(&self) -> String {
         format!("{}:{}", self.value.as_deref().unwrap_or_default(), self.effect.in_kubernetes())

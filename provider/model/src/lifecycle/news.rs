@@ -3,11 +3,22 @@
 use super::create::{Creation, Neighbours};
 use super::predecessor::{Evidence, Presence};
 use crate::change::forecast::{Disturbance, NodeLoss, Prospect};
-use crate::change::preview::{self, Outlook};
+use crate::change::outlook::{Notice, Outlook};
+use crate::change::preview;
+use crate::eks::naming::GroupId;
 use crate::eks::ownership::Relation;
 use crate::resolve::Resolver;
 
 impl Creation {
+    pub fn notice(&self, successor: &Resolver, outlook: &Outlook) -> Option<Notice> {
+        let changes = self.former.request().map(|request| &request.changes);
+        let is_routine = self
+            .predecessor
+            .as_ref()
+            .is_none_or(|old| preview::is_routine(changes, &old.group.state.retained, successor, outlook));
+        outlook.notice(self.news(successor, outlook), is_routine)
+    }
+
     /// The damage of a replacement.
     pub fn news(&self, successor: &Resolver, outlook: &Outlook) -> Option<String> {
         let old = self.predecessor.as_ref()?;
@@ -30,16 +41,23 @@ impl Creation {
         Some(preview::takeover(&old.group.state.retained, successor, outlook))
     }
 
-    /// What the replacement means for pods, if the predecessor has any that can be looked at.
-    pub fn disturbance(&self, successor: &Resolver, prospect: Prospect) -> Option<Disturbance> {
+    /// What it does to the cluster of the predecessor, and to that of the new group if that is another.
+    pub fn disturbances(&self, successor: &Resolver, id: Option<GroupId>) -> [Option<Disturbance>; 2] {
+        let prospect = Prospect::of(successor, self.predecessor.as_ref().map(|old| &old.group.state));
+        let replacement = self.replacement(successor, &prospect);
+        let is_counted = replacement.as_ref().is_some_and(|it| it.prospect.is_some());
+        [replacement, id.filter(|_| !is_counted).map(|id| Disturbance::creation(id, prospect))]
+    }
+
+    fn replacement(&self, successor: &Resolver, prospect: &Prospect) -> Option<Disturbance> {
         let old = self
             .predecessor
             .as_ref()
             .filter(|old| matches!(old.presence, Presence::Running | Presence::BeyondRepair))?;
-        let state = Some(&old.group.state).filter(|state| state.retained.size.desired > 0)?;
+        let state = &old.group.state;
         let stays_in_the_cluster =
             successor.cluster_name().ok().is_none_or(|name| name == state.retained.cluster);
-        let mut disturbance = Disturbance::of(state, stays_in_the_cluster.then_some(prospect));
+        let mut disturbance = Disturbance::of(state, stays_in_the_cluster.then(|| prospect.clone()));
         let is_uncertain =
             self.former.request().is_some_and(|request| preview::is_uncertain(&request.changes));
         // A group that is beyond repair may have no node at all.

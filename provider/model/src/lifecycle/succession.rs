@@ -48,6 +48,7 @@ impl Succession {
                 stall_timeout_seconds: number(6),
                 soak_seconds: number(7),
                 job_timeout_seconds: number(8),
+                fail_preview_on: None,
             },
         })
     }
@@ -87,7 +88,7 @@ impl Succession {
 
 impl fmt::Display for Succession {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Drain { mode, stall_timeout_seconds, soak_seconds, job_timeout_seconds } = self.drain;
+        let Drain { mode, stall_timeout_seconds, soak_seconds, job_timeout_seconds, .. } = self.drain;
         let lane = self.rollout.as_ref().and_then(|rollout| rollout.lane.as_ref());
         let words = [
             self.provider.clone(),

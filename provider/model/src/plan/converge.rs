@@ -40,11 +40,9 @@ pub fn needs_roll(desired: &Desired, observed: &Observed) -> bool {
 /// one, or the one that the plan was made from.
 pub fn is_reached(desired: &Desired, observed: &Observed) -> bool {
     let Some(group) = &observed.group else { return false };
-    let is_done = |change: &ConfigChange| {
-        change.labels.is_none() && change.taints_to_set.is_empty() && change.taints_to_remove.is_empty()
-    };
-    !(desired.may_roll && needs_roll(desired, observed))
-        && settings::changes(desired, group, observed, false).iter().all(is_done)
+    let needs_an_edit =
+        settings::changes(desired, group, observed, false).iter().any(ConfigChange::edits_nodes);
+    !(needs_an_edit || (desired.may_roll && needs_roll(desired, observed)))
 }
 
 fn template_moves(desired: &Desired, group: &Group, observed: &Observed) -> bool {
@@ -73,7 +71,7 @@ fn creation(desired: &Desired) -> Vec<Step> {
     steps
 }
 
-/// Settings go first, so that a roll runs at the new pace and within the new bounds. EKS hears of a lower size
+/// Nothing is written until the pods are known to have room. Settings go first, so that a roll runs at the new pace and within the new bounds. EKS hears of a lower size
 /// only once the shrink has left it no node to end.
 fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
     let rolls = desired.may_roll && needs_roll(desired, observed);
@@ -125,7 +123,8 @@ fn update(desired: &Desired, group: &Group, observed: &Observed) -> Vec<Step> {
         steps.push(align(desired, target));
     }
     steps.extend(of_template.after_the_roll);
-    steps
+    let room = desired.disturbance.clone().filter(|_| steps.iter().any(Step::disturbs_pods));
+    room.map(|disturbance| Step::Drain(DrainStep::AwaitRoom(disturbance))).into_iter().chain(steps).collect()
 }
 
 fn align(desired: &Desired, template: Option<TemplateChoice>) -> Step {

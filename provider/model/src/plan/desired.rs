@@ -3,6 +3,7 @@
 use super::additions;
 use super::drain::DrainStep;
 use crate::change::Comparison;
+use crate::change::forecast::Disturbance;
 use crate::cloud::{
     GroupSpec, Inheritance, ManagedImage, Observed, Size, Stamp, TemplateData, TemplateRef, TemplateVersion,
 };
@@ -35,6 +36,8 @@ pub struct Desired {
     pub may_roll: bool,
     /// Whether a roll goes before a shrink.
     pub rolls_first: bool,
+    /// For an update that may leave pods with no room.
+    pub disturbance: Option<Box<Disturbance>>,
     /// For a new group that is to take over pods: how it waits for its nodes.
     pub arrival: Option<DrainStep>,
     /// The value of [`ownership::ADDED`], once [`Desired::record_start`] has worked it out.
@@ -131,6 +134,7 @@ impl Desired {
             previously_owned: Owned::default(),
             may_roll: false,
             rolls_first: false,
+            disturbance: None,
             arrival: None,
             additions: None,
         })

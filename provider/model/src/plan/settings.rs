@@ -1,7 +1,8 @@
 //! What EKS changes on a running group. Only what this resource has set is ever taken away.
 
-use crate::cloud::{ConfigChange, Group, MapChange, Observed, ScalingChange};
-use crate::inputs::{NodeRepairConfig, ScalingConfig, Taint, UpdateConfig, WarmPoolConfig};
+use crate::change::forecast::NodeEdit;
+use crate::cloud::{ConfigChange, Group, Observed, ScalingChange};
+use crate::inputs::{NodeRepairConfig, ScalingConfig, UpdateConfig, WarmPoolConfig};
 use crate::plan::Desired;
 
 /// `rolls` says whether a roll is to follow them.
@@ -12,13 +13,13 @@ pub(super) fn changes(
     rolls: bool,
 ) -> Vec<ConfigChange> {
     let (want, owned) = (&desired.group, &desired.previously_owned);
-    let is_wanted = |taint: &Taint| want.taints.iter().any(|wanted| wanted.identity() == taint.identity());
-    let is_obsolete = |taint: &&Taint| owned.taints.contains(&taint.identity()) && !is_wanted(taint);
+    let NodeEdit { labels, taints_to_set, taints_to_remove } =
+        NodeEdit::between(live, &want.labels, &want.taints, owned);
     let mut main = ConfigChange {
         scaling: scaling(desired.size_wish, live, observed),
-        labels: MapChange::between(&live.labels, &want.labels, &owned.labels),
-        taints_to_set: want.taints.iter().filter(|taint| !live.taints.contains(taint)).cloned().collect(),
-        taints_to_remove: live.taints.iter().filter(is_obsolete).cloned().collect(),
+        labels,
+        taints_to_set,
+        taints_to_remove,
         update_config: setting(
             &want.update_config,
             &live.update_config,

@@ -82,6 +82,18 @@ pub enum Step {
 }
 
 impl Step {
+    /// Whether it is one by which an update moves pods, or changes where they may run.
+    pub(super) fn disturbs_pods(&self) -> bool {
+        match self {
+            Self::Configure(change) => change.edits_nodes(),
+            _ => matches!(self, Self::Roll { .. } | Self::Drain(DrainStep::Shrink(_))),
+        }
+    }
+
+    pub fn may_write(&self) -> bool {
+        !matches!(self, Self::Warn(_) | Self::Drain(DrainStep::Connect | DrainStep::AwaitRoom(_)))
+    }
+
     /// Whether it deletes a part of our template that other groups could be using.
     pub fn needs_other_users(&self) -> bool {
         matches!(self, Self::PruneVersions(_) | Self::DeletePlacementGroup(_))

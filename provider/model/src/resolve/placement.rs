@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cloud::{EfaCard, Reservation};
+use crate::cloud::{EfaCard, Reservation, Zone};
 use crate::inputs::{CpuOptions, hidden};
 use crate::resolve::Resolver;
 use crate::value::{Known, Path, Unknown};
@@ -41,7 +41,7 @@ impl Resolver<'_> {
     }
 
     pub(crate) fn zone_of(&self, subnet: &str) -> Known<String> {
-        let looked_up = || Some(self.facts.subnets.get(subnet)?.as_ref()?.name.clone());
+        let looked_up = || Some(self.facts.subnets.get(subnet)?.as_ref()?.zone.name.clone());
         self.draft.known_part(Path::from(hidden::SUBNET_ZONES).key(subnet)).or_else(looked_up).ok_or(Unknown)
     }
 
@@ -77,6 +77,12 @@ impl Resolver<'_> {
     /// Whether it is a new group that nothing but the cluster gives subnets.
     pub fn takes_the_clusters_subnets(&self) -> bool {
         self.draft.is_unset("subnetIds") && matches!(self.retained_in_cluster(), Ok(None))
+    }
+
+    /// Those of the group's subnets. No node is in a subnet that has been deleted.
+    pub(crate) fn zones(&self) -> Known<BTreeSet<Zone>> {
+        let found = |id: &String| self.facts.subnets.get(id).cloned().ok_or(Unknown).transpose();
+        self.subnets()?.iter().filter_map(found).map(|subnet| Ok(subnet?.zone)).collect()
     }
 
     /// The subnets whose zones must be looked up, as far as they are known.

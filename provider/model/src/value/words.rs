@@ -81,3 +81,11 @@ pub(crate) fn listed<T: ToString>(items: impl IntoIterator<Item = T>, conjunctio
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// `a, b, c and 4 more`, if the `most` to name are 3.
+pub(crate) fn abridged(items: impl IntoIterator<Item = impl ToString>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let named = Vec::from_iter(items.by_ref().take(most).map(|item| item.to_string()));
+    let rest = Some(items.count()).filter(|rest| *rest > 0).map(|rest| format!("{rest} more"));
+    listed(named.into_iter().chain(rest), "and")
+}

@@ -1,7 +1,7 @@
 //! A cluster, some machines, and inputs that use everything.
 
 use eksnodes_model::check;
-use eksnodes_model::cloud::{Cluster, Facts, InstanceType, StockImage, Zone};
+use eksnodes_model::cloud::{Cluster, Facts, InstanceType, StockImage, Subnet, Zone};
 use eksnodes_model::eks::Minor;
 use eksnodes_model::eks::ami::Architecture::{Arm, X86};
 use eksnodes_model::eks::ownership::OwnerTags;
@@ -36,6 +36,7 @@ pub fn facts() -> Facts {
         ("a1.large", machine(Arm, 0)),
         ("g5.xlarge", machine(X86, 1)),
         ("g5g.xlarge", machine(Arm, 1)),
+        ("r5.large", machine(X86, 0).map(|it| InstanceType { memory_mib: 16384, ..it })),
         ("mac2.metal", Some(InstanceType::default())),
         ("m5.huge", None),
     ];
@@ -62,7 +63,10 @@ pub fn facts() -> Facts {
         instance_types: instance_types.map(|(name, machine)| (name.to_owned(), machine)).into(),
         region: "us-west-2".into(),
         subnets: ["a", "b"]
-            .map(|zone| (format!("subnet-{zone}"), Some(Zone { name: format!("us-west-2{zone}"), id: None })))
+            .map(|letter| {
+                let zone = Zone { name: format!("us-west-2{letter}"), id: None };
+                (format!("subnet-{letter}"), Some(Subnet { zone, free_addresses: Some(100) }))
+            })
             .into(),
         vpc_cidrs: vec!["10.0.0.0/16".into()],
         stock_image: Some(Some(StockImage { id: "ami-stock".into(), release: "1.32.9-20251117".into() })),

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use eksnodes_drain::{Backend, Level};
 use eksnodes_kube::Kube;
+use eksnodes_model::change::forecast::{Disturbance, Forecast};
 use eksnodes_model::cloud::kubernetes::{
     Budget, BudgetScope, Eviction, Node, NodePatch, NodeScope, Pod, PodRef, PodScope, Replicas, Workload,
 };
@@ -75,6 +76,10 @@ impl Backend for Cloud<'_> {
 
     async fn evict(&self, pod: &PodRef) -> Result<Eviction, Fault> {
         self.kube().await?.evict(pod).await.map_err(kube_fault)
+    }
+
+    async fn forecast(&self, disturbance: &Disturbance) -> Result<Forecast, Fault> {
+        Box::pin(self.operation.forecast(disturbance)).await
     }
 
     /// Read afresh, since this very run may be deleting the other groups.

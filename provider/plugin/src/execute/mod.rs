@@ -100,17 +100,19 @@ impl<'a> Executor<'a> {
         while let Some(step) = steps.pop_front() {
             if !matches!(step, Step::Warn(_)) {
                 clock.check("getting ready for the next step")?;
-                self.has_written |= step != Step::Drain(DrainStep::Connect);
             }
+            self.has_written |= step.may_write();
             let phase = match step {
                 Step::Drain(DrainStep::Connect) => "connecting to Kubernetes",
+                Step::Drain(DrainStep::AwaitRoom(_)) => "making sure that the pods have room",
                 Step::Drain(DrainStep::AwaitNodes { .. }) => "waiting for the new nodes to be Ready",
                 Step::PrepareRoll => "looking at the pods before the roll",
                 Step::CheckRoll => "checking the workloads after the roll",
                 Step::Drain(_) => "draining the nodes",
                 _ => "waiting for an answer",
             };
-            let sequel = clock.race(phase, self.take(step)).await?;
+            let sequel = clock.race(phase, self.take(step)).await;
+            let sequel = sequel.inspect_err(|_| self.operation.withdraw_the_disturbance(&self.live.id))?;
             steps = sequel.into_iter().chain(steps).collect();
         }
         Ok(())

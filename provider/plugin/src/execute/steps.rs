@@ -24,7 +24,12 @@ impl Executor<'_> {
     pub(super) async fn take(&mut self, step: Step) -> Result<Vec<Step>, Failure> {
         let aws = self.aws();
         let outcome = match step {
-            Step::DeleteGroup => return self.delete_group().await,
+            Step::DeleteGroup => {
+                let sequel = self.delete_group().await;
+                // The next group may have the same name.
+                self.operation.withdraw_the_disturbance(&self.live.id);
+                return sequel;
+            }
             Step::RetireTemplate(retirement) => return self.plan_retirement(retirement).await,
             Step::PrepareRoll => return self.prepare_roll().boxed().await,
             Step::CheckRoll => return self.check_roll().boxed().await,

@@ -7,6 +7,7 @@ use eksnodes_model::lifecycle::{Event, Former, Progress};
 use eksnodes_model::plan::{Task, removal};
 use eksnodes_model::state::{LiveGroup, State, StateError};
 use eksnodes_rpc::{DeleteRequest, Error, Log, Urn, Value};
+use futures::FutureExt;
 
 use super::create::Creating;
 use super::stored::take_last_deployed;
@@ -55,7 +56,7 @@ struct Deleting<'a, 'b> {
 
 impl Deleting<'_, '_> {
     async fn carry_out(mut self, permit: &mut RolloutPermit<'_>) -> Result<(), Failure> {
-        let Operation { session, log, clock, .. } = self.operation;
+        let Operation { session, clock, .. } = self.operation;
         let mut tasks = clock.race(CONSULTING, self.look_and_plan()).await?;
         permit.join(self.known.rollout(&session.resources()));
         if tasks.iter().any(Task::deletes_a_group)
@@ -70,13 +71,8 @@ impl Deleting<'_, '_> {
             session.record(self.urn, Event::Delete(old.state.clone().into()));
         }
         // A preview never calls Delete, so nothing has told the damage of a removal yet.
-        if reason == DeleteReason::Removed
-            && let Some(forecast) = operation
-                .clock
-                .race(CONSULTING, async { Ok(operation.forecast_of_removal(old).await) })
-                .await?
-        {
-            log.warn(&forecast).await;
+        if reason == DeleteReason::Removed {
+            operation.clock.race(CONSULTING, operation.announce_a_removal(old).map(Ok)).await?;
         }
         execute::all(operation, tasks).await?;
 

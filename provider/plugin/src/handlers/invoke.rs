@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use eksnodes_model::change::forecast::{Disturbance, Forecast};
+use eksnodes_model::change::forecast::{Disturbance, Edits, Forecast};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::functions::{self, DrainForecast, DrainForecastQuery, InstanceTypeQuery, NodeImageQuery};
 use eksnodes_model::inputs::{DRAIN_VARIABLE, Drain};
@@ -13,7 +13,7 @@ use eksnodes_model::{GET_DRAIN_FORECAST, GET_INSTANCE_TYPES, GET_NODE_IMAGE};
 use eksnodes_rpc::{Error, Properties, Value};
 
 use crate::failure::{Failure, Trying};
-use crate::session::Session;
+use crate::session::{Session, judge};
 
 /// Calls that a program makes together share a census.
 const AGE_OF_A_CENSUS: Duration = Duration::from_secs(30);
@@ -72,6 +72,10 @@ async fn drain_forecast(session: &Session, query: DrainForecastQuery) -> Result<
              drain.mode, or remove the call."
         )));
     }
-    let census = lookups.census(&id.cluster, AGE_OF_A_CENSUS).await.map_err(|reason| refusal(&reason))?;
-    Ok(DrainForecast::result(Forecast::of(&Disturbance::removal(id.clone()), &census, &Default::default())))
+    let census =
+        lookups.census(&id.cluster, AGE_OF_A_CENSUS).await.map_err(|why| refusal(&why.fault.message))?;
+    let (removal, mut edits) = (Disturbance::removal(id.clone()), Edits::default());
+    edits.note(&removal, None);
+    let (judgement, _) = judge(lookups, &edits.into(), (&id.cluster, &census), AGE_OF_A_CENSUS).await;
+    Ok(DrainForecast::result(Forecast::of(&removal, &census, &judgement)))
 }

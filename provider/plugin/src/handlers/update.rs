@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use eksnodes_model::change::forecast::NodeLoss;
-use eksnodes_model::change::preview::Damage;
-use eksnodes_model::change::{self, Comparison, limit, refresh};
+use eksnodes_model::change::damage::Damage;
+use eksnodes_model::change::{self, Comparison, limit};
 use eksnodes_model::check;
 use eksnodes_model::cloud::Status;
 use eksnodes_model::eks::ownership::{self, Owner, OwnerTags};
-use eksnodes_model::inputs::{Disruption, Draft, Place};
+use eksnodes_model::inputs::{Disruption, Place};
 use eksnodes_model::lifecycle::Succession;
 use eksnodes_model::lifecycle::rollout::Rollout;
 use eksnodes_model::plan::{self, Desired, Step};
@@ -32,6 +31,7 @@ const AFTER_A_COLLISION: Pace =
 const MOST_STALE_READS: u32 = 2;
 
 pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Result<Properties, Error> {
+    let _counted = session.calls.begin();
     let (urn, inputs) = (&request.diff.old.urn, &request.diff.inputs);
     let comparison = stored::comparison(&request.diff)?;
     let owner = secrecy::owner(session, log, urn, &comparison.new, inputs, Some(&comparison.state));
@@ -76,19 +76,14 @@ impl Update<'_> {
 
     async fn preview(&self) -> Result<Object, Failure> {
         let Self { operation, comparison, .. } = self;
-        if comparison.may_move_pods() {
+        if comparison.may_concern_pods() {
             let live = operation.observe(LiveGroup::of(comparison.state.clone())).await?;
             live.group().ok_or(Failure::Vanished)?;
             let damage = Damage::of(comparison, &live, self.limit().ok()).map_err(Failure::Refused)?;
-            let outlook = match damage.disturbance() {
-                Some(disturbance) => operation.outlook(&disturbance).await,
-                None => Ok(operation.blind_outlook()),
-            };
-            // Before a refusal too, which does not say what the drain is for.
-            if let Some(message) = damage.message(outlook.as_ref().unwrap_or(&operation.blind_outlook())) {
-                operation.log.warn(&message).await;
-            }
-            outlook?;
+            operation.count_addresses(&live.id, damage.extra_nodes(), &comparison.resolver()).await;
+            operation
+                .tell(operation.outlook(&damage.disturbance()).await, |outlook| damage.notice(outlook))
+                .await?;
         }
         let mut stored = LiveGroup::of(comparison.state.clone());
         operation.identify_image(&mut stored).await;
@@ -101,9 +96,6 @@ impl Update<'_> {
         let Ok(damage) = Damage::of(&self.comparison, live, None) else { return };
         if let Some(message) = damage.message(&outlook) {
             self.operation.log.info(&message).await;
-        }
-        if damage.disturbance().is_some_and(|it| it.node_loss == NodeLoss::No && !it.rolls) {
-            self.operation.make_sure_of_a_view(&live.id.cluster).await;
         }
     }
 
@@ -228,9 +220,7 @@ impl Update<'_> {
         if group.status.is_beyond_repair() {
             return Err(Failure::unhealthy(group));
         }
-        let Comparison { new, ignored, .. } = &self.comparison;
-        let drifted = Draft::checked(&refresh::drifted(new.as_object(), retained, &live.observed));
-        let (draft, prior) = (&ignored.frozen(new, &drifted), Prior::Updating(retained));
+        let (draft, prior) = (&self.comparison.inputs_for(live), Prior::Updating(retained));
 
         let facts = self.operation.lookups.facts_for_writing(draft, prior).await?;
         let resolver = Resolver { draft, facts: &facts, prior };
@@ -239,11 +229,13 @@ impl Update<'_> {
             update.excuse(check::before_updating(resolver)).into_result().map_err(Failure::Refused)?;
             Ok::<_, Failure>(Desired::of_update(&update, resolver, &state, owner)?)
         });
-        let desired = desired.await?;
+        let mut desired = desired.await?;
         let (from, to) = (retained.size.desired, retained.size.fitted_to(desired.size_wish).desired);
-        if let Some(refusal) = limit::refusal_of_sizes(&self.comparison, from, to, self.limit().ok()) {
+        if let Some(refusal) = limit::refusal_of_update(&self.comparison, from, to, self.limit().ok()) {
             return Err(Failure::Refused(refusal));
         }
+        let disturbance = Damage::of(&self.comparison, live, None).map_err(Failure::Refused)?.disturbance();
+        desired.disturbance = disturbance.concerns_pods().then(|| disturbance.into());
         if desired.may_roll && retained.built_template().is_some_and(|in_use| in_use.missing) {
             return Err(Failure::TemplateVanished);
         }

@@ -65,9 +65,7 @@ impl Lookups {
                     .await
                 })
             ),
-            self.memos
-                .instance_types
-                .get(types, |names| async move { self.aws.instance_types(&names).await }),
+            self.instance_types(types),
             denials.unless_denied("offerings", self.offerings(placed_types)),
             self.subnets(resolver.subnets_in_question()),
         )?;

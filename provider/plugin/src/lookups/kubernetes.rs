@@ -121,7 +121,7 @@ fn advice(error: &Error, cluster: &Cluster) -> String {
             "If a proxy inspects TLS, exempt the endpoint from it with NO_PROXY or kubernetes.proxyUrl."
                 .into()
         }
-        Error::Refused { .. } | Error::Illegible { .. } => {
+        Error::Refused { .. } | Error::Illegible { .. } | Error::TooMany { .. } => {
             "Check the cluster's health, and run again.".into()
         }
     }

@@ -9,10 +9,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use eksnodes_aws::Error;
 use futures::TryFutureExt;
 use tokio::sync::OnceCell;
+use tokio::time::Instant;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 type Cells<K, V, E> = BTreeMap<K, Arc<OnceCell<Result<V, E>>>>;
@@ -65,6 +67,47 @@ impl<K: Clone + Ord, V: Clone> Memo<K, Option<V>> {
                 self.forget(&key);
             }
         })
+    }
+}
+
+/// For what goes out of date, and is large.
+pub struct RecentMemo<V, E>(Mutex<BTreeMap<String, Arc<Slot<V, E>>>>);
+
+/// With when the fetch ended.
+type Slot<V, E> = tokio::sync::Mutex<Option<(Instant, Result<Arc<V>, E>)>>;
+
+impl<V, E> Default for RecentMemo<V, E> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<V, E: Clone> RecentMemo<V, E> {
+    /// An error is only a pause. But if each of a hundred groups sat through it again, a preview would take minutes.
+    const AGE_OF_AN_ERROR: Duration = Duration::from_secs(30);
+
+    pub fn get(
+        &self,
+        key: &str,
+        max_age: Duration,
+        fetch: impl Future<Output = Result<V, E>>,
+    ) -> impl Future<Output = Result<Arc<V>, E>> {
+        let slot =
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key.into()).or_default().clone();
+        let (asked, fetch) = (Instant::now(), Box::pin(fetch));
+        async move {
+            let mut last = slot.lock().await;
+            // Two of them need not be in memory at once.
+            last.take_if(|(ended, answer)| {
+                asked.duration_since(*ended)
+                    > if answer.is_ok() { max_age } else { max_age.min(Self::AGE_OF_AN_ERROR) }
+            });
+            if let Some((_, answer)) = last.as_ref() {
+                return answer.clone();
+            }
+            let answer = fetch.await.map(Arc::new);
+            last.insert((Instant::now(), answer)).1.clone()
+        }
     }
 }
 

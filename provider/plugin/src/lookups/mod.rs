@@ -13,9 +13,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use eksnodes_aws::{Aws, Result, SourceData, TemplateKey};
+use eksnodes_model::change::forecast::{Census, Growth};
 use eksnodes_model::cloud::{
-    Cluster, Group, InstanceType, MachineImage, Reservation, Routes, StockImage, Template, TemplateRef,
-    TemplateVersion, Zone,
+    Cluster, Group, InstanceType, MachineImage, Reservation, Routes, StockImage, Subnet, Template,
+    TemplateRef, TemplateVersion,
 };
 use eksnodes_model::config::Kubernetes;
 use eksnodes_model::eks::ami::AmiType;
@@ -26,9 +27,10 @@ use eksnodes_model::plan::drain::Fault;
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
 use tokio::time::Instant;
 
+pub use self::census::NoCensus;
 use self::kubernetes::Access;
 use self::listing::Listing;
-use self::memo::{BatchMemo, Denials, Memo};
+use self::memo::{BatchMemo, Denials, Memo, RecentMemo};
 pub use self::patience::{confirmed, once_listed, patiently, until_answered};
 use crate::failure::{Failure, Trying};
 
@@ -57,7 +59,7 @@ struct Memos {
     instance_types: BatchMemo<InstanceType>,
     sized_types: Memo<(i32, i64), Arc<BTreeMap<String, InstanceType>>>,
     offerings: BatchMemo<BTreeSet<String>>,
-    subnets: BatchMemo<Zone>,
+    subnets: BatchMemo<Subnet>,
     security_groups: BatchMemo<()>,
     snapshots: BatchMemo<i32>,
     denials: Denials,
@@ -66,7 +68,8 @@ struct Memos {
     stock_images: Memo<(AmiType, Minor, Option<String>), Option<StockImage>>,
     user_templates: Memo<(TemplateKey, String), Option<TemplateVersion>>,
     sources: Memo<TemplateRef, Option<SourceData>>,
-    censuses: Memo<String, census::LastCensus>,
+    censuses: RecentMemo<Census, NoCensus>,
+    growths: RecentMemo<Growth, Fault>,
     cluster_names: Memo<(), Vec<String>>,
     descriptions: Memo<GroupId, (Instant, Option<Group>)>,
     groups: Memo<String, Arc<Listing<Group>>>,
@@ -80,8 +83,15 @@ impl Lookups {
         Self { aws, kubernetes, memos: Memos::default() }
     }
 
-    pub async fn subnets(&self, ids: BTreeSet<String>) -> Result<BTreeMap<String, Option<Zone>>> {
+    pub async fn subnets(&self, ids: BTreeSet<String>) -> Result<BTreeMap<String, Option<Subnet>>> {
         self.memos.subnets.get(Vec::from_iter(ids), |ids| async move { self.aws.subnets(&ids).await }).await
+    }
+
+    async fn instance_types(&self, names: Vec<String>) -> Result<BTreeMap<String, Option<InstanceType>>> {
+        self.memos
+            .instance_types
+            .get(names, |names| async move { self.aws.instance_types(&names).await })
+            .await
     }
 
     pub async fn offerings(&self, types: Vec<String>) -> Result<BTreeMap<String, Option<BTreeSet<String>>>> {

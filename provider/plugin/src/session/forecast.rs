@@ -1,19 +1,53 @@
-//! Forecasts for the messages of an operation.
+//! Taking forecasts, for a preview's messages and for a deployment to act on.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use eksnodes_model::change::forecast::{Census, Disturbance, Forecast, NodeLoss, Prospect};
-use eksnodes_model::change::preview::{self, Outlook, Promise};
+use eksnodes_model::change::forecast::{
+    Census, Disturbance, Edits, Forecast, Growth, Judgement, NodeLoss, Review,
+};
+use eksnodes_model::change::outlook::{Notice, Outlook, Promise};
+use eksnodes_model::change::preview;
 use eksnodes_model::eks::naming::GroupId;
+use eksnodes_model::inputs::Finding;
+use eksnodes_model::plan::drain::Fault;
 use eksnodes_model::plan::drain::policy::{self, Trouble, Verdict};
+use eksnodes_model::resolve::Resolver;
 use eksnodes_model::state::LiveGroup;
 
-use super::{Operation, locked};
+use super::{Operation, Session, locked};
 use crate::failure::Failure;
+use crate::lookups::{Lookups, NoCensus};
 
-/// Groups that are deleted together share a census.
-const AGE_FOR_A_REMOVAL: Duration = Duration::from_secs(5);
+/// Groups that are deployed together share what has been read.
+const FRESH: Duration = Duration::from_secs(1);
+/// A preview reads each thing once.
+const ONCE: Duration = Duration::MAX;
+/// How long a preview waits for a group that would make room, before it warns or fails. A warning can be taken back.
+const LULL_BEFORE_A_WARNING: Duration = Duration::from_secs(1);
+const LULL_BEFORE_A_FAILURE: Duration = Duration::from_secs(5);
+
+impl Session {
+    pub fn edits(&self, cluster: &str) -> Arc<Mutex<Edits>> {
+        locked(&self.edits).entry(cluster.into()).or_default().clone()
+    }
+}
+
+/// Asks AWS only if some pod finds no place on the nodes that there will be. If that fails, the fault comes along.
+pub async fn judge(
+    lookups: &Lookups,
+    edits: &Mutex<Edits>,
+    (cluster, census): (&str, &Arc<Census>),
+    max_age: Duration,
+) -> (Arc<Judgement>, Option<Fault>) {
+    let judgement = locked(edits).judge(census, None);
+    if judgement.all_fit() {
+        return (judgement, None);
+    }
+    let found = lookups.growth(cluster, census, max_age).await;
+    let growth = found.clone().unwrap_or_else(|fault| Growth::unread(&fault.message).into());
+    (locked(edits).judge(census, Some(&growth)), found.err())
+}
 
 impl Operation<'_> {
     pub fn may_call_kubernetes(self) -> bool {
@@ -25,74 +59,120 @@ impl Operation<'_> {
         Outlook::without_forecast(if self.may_call_kubernetes() { Promise::Drain } else { Promise::NoDrain })
     }
 
-    /// Lets the forecasts of other groups count on the nodes that this one will have.
-    pub fn note_prospect(self, group: GroupId, prospect: Option<Prospect>) {
-        locked(&self.session.prospects).entry(group.cluster).or_default().insert(group.name, prospect);
-    }
-
     /// For a preview. It fails if a drain is required, surely needed, and cannot be had. It asks only for the right
     /// to list, since CI often previews with a weaker role than it deploys with.
     pub async fn outlook(self, disturbance: &Disturbance) -> Result<Outlook, Failure> {
-        if !self.may_call_kubernetes() {
-            return Ok(Outlook::default());
+        let GroupId { cluster, name } = &disturbance.group;
+        let (edits, gate) =
+            (self.session.edits(cluster), policy::gate(self.drain).filter(|_| disturbance.concerns_pods()));
+        locked(&edits).note(disturbance, gate);
+        if gate.is_none() && !locked(&edits).has_told_anything() {
+            return Ok(self.blind_outlook());
         }
-        let cluster = &disturbance.group.cluster;
-        self.note_prospect(disturbance.group.clone(), disturbance.prospect.clone());
-        let census = self.lookups.census(cluster, Duration::MAX).await;
-        let promise = match (&census, disturbance.node_loss) {
-            (Ok(_), _) => Promise::Drain,
-            (Err(reason), NodeLoss::No) => {
-                self.warn_of_unchecked_pods(cluster, reason).await;
-                Promise::NoDrain
-            }
-            (Err(reason), node_loss) => {
-                let report = policy::no_access(cluster, reason);
-                match self.verdict(Trouble::NoAccess) {
-                    Verdict::Stop if node_loss == NodeLoss::Perhaps => Promise::Refusal,
-                    Verdict::Stop => return Err(Failure::Refused(Trouble::NoAccess.error(&report))),
-                    Verdict::Warn | Verdict::Ignore => {
-                        self.warn_of_cluster(&Trouble::NoAccess.warning(&report)).await;
-                        Promise::NoDrain
-                    }
-                }
+        let census = match (self.lookups.census(cluster, ONCE).await, gate) {
+            (Ok(census), _) => census,
+            (Err(_), None) => return Ok(self.blind_outlook()),
+            (Err(why), Some(gate)) => {
+                let promise = self.promise_without_a_census(disturbance, &why).await?;
+                return Ok(Outlook { promise, forecast: None, review: Review::unavailable(gate) });
             }
         };
-        let forecast = census.ok().map(|census| {
-            Forecast::of(
-                disturbance,
-                &census,
-                locked(&self.session.prospects).entry(cluster.clone()).or_default(),
-            )
-        });
-        Ok(Outlook { promise, forecast })
+        let judging = async || judge(self.lookups, &edits, (cluster, &census), ONCE).await.0;
+        let mut judgement = judging().await;
+        let gates = locked(&edits).gates_of_new_strandings(name, &judgement);
+        if !gates.is_empty() {
+            let would_fail = gates.iter().any(|gate| gate.fails_the_preview.has(Finding::Stranded));
+            self.session
+                .calls
+                .lull(if would_fail { LULL_BEFORE_A_FAILURE } else { LULL_BEFORE_A_WARNING })
+                .await;
+            judgement = judging().await;
+        }
+        let forecast = gate.map(|_| Forecast::of(disturbance, &census, &judgement));
+        let review = locked(&edits).review(name, forecast.as_ref(), &judgement);
+        if let Some(forecast) = &forecast {
+            for gap in &forecast.gaps {
+                self.warn_of_cluster(&policy::checked_in_part(cluster, gap)).await;
+            }
+            self.log.debug(&forecast.fits.verdicts()).await;
+        }
+        Ok(Outlook { forecast, review, ..self.blind_outlook() })
     }
 
-    /// For a deployment in which a taint evicts pods, and which may have had no preview.
-    pub async fn make_sure_of_a_view(self, cluster: &str) {
-        if self.may_call_kubernetes()
-            && let Err(reason) = self.lookups.census(cluster, Duration::MAX).await
-        {
-            self.warn_of_unchecked_pods(cluster, &reason).await;
+    async fn promise_without_a_census(
+        self,
+        disturbance: &Disturbance,
+        why: &NoCensus,
+    ) -> Result<Promise, Failure> {
+        let (cluster, reason) = (&disturbance.group.cluster, &why.fault.message);
+        if why.is_too_large || disturbance.node_loss == NodeLoss::No {
+            self.warn_of_cluster(&policy::unchecked(cluster, reason)).await;
+            return Ok(if why.is_too_large { Promise::Drain } else { Promise::NoDrain });
+        }
+        let report = policy::no_access(cluster, reason);
+        match self.verdict(Trouble::NoAccess) {
+            Verdict::Stop if disturbance.node_loss == NodeLoss::Perhaps => Ok(Promise::Refusal),
+            Verdict::Stop => Err(Failure::Refused(Trouble::NoAccess.error(&report))),
+            Verdict::Warn | Verdict::Ignore => {
+                self.warn_of_cluster(&Trouble::NoAccess.warning(&report)).await;
+                Ok(Promise::NoDrain)
+            }
         }
     }
 
-    async fn warn_of_unchecked_pods(self, cluster: &str, reason: &str) {
-        match self.verdict(Trouble::Unchecked) {
-            Verdict::Stop | Verdict::Warn => self.warn_of_cluster(&policy::unchecked(cluster, reason)).await,
-            Verdict::Ignore => {}
+    /// Gives a preview's one message, before a refusal too, which does not say what the drain is for.
+    pub async fn tell(
+        self,
+        outlook: Result<Outlook, Failure>,
+        notice: impl FnOnce(&Outlook) -> Option<Notice>,
+    ) -> Result<Outlook, Failure> {
+        self.give(notice(outlook.as_ref().unwrap_or(&self.blind_outlook()))).await;
+        let outlook = outlook?;
+        outlook.review.refusal().map_or(Ok(outlook), |refusal| Err(Failure::Refused(refusal)))
+    }
+
+    async fn give(self, notice: Option<Notice>) {
+        match notice {
+            Some(Notice::Info(text)) => self.log.info(&text).await,
+            Some(Notice::Warning(text)) => self.log.warn(&text).await,
+            None => {}
         }
+    }
+
+    /// For a preview in which the group starts so many more `nodes`.
+    pub async fn count_addresses(self, id: &GroupId, nodes: i32, resolver: &Resolver<'_>) {
+        let warnings = self.session.supplies().add_nodes(id, nodes, resolver);
+        for warning in warnings {
+            self.log.warn(&warning).await;
+        }
+    }
+
+    /// For a deployment. The other groups' forecasts count on the `disturbance` from now on, until it is withdrawn.
+    pub async fn forecast(self, disturbance: &Disturbance) -> Result<Forecast, Fault> {
+        let cluster = &disturbance.group.cluster;
+        let edits = self.session.edits(cluster);
+        locked(&edits).note(disturbance, None);
+        let census = self.lookups.census(cluster, FRESH).await.map_err(|why| why.fault)?;
+        match judge(self.lookups, &edits, (cluster, &census), FRESH).await {
+            (_, Some(fault)) if fault.is_passing => Err(fault),
+            (judgement, _) => Ok(Forecast::of(disturbance, &census, &judgement)),
+        }
+    }
+
+    pub fn withdraw_the_disturbance(self, group: &GroupId) {
+        locked(&self.session.edits(&group.cluster)).withdraw(&group.name);
     }
 
     /// Delete's first message, unless the group has no node or cannot be drained.
-    pub async fn forecast_of_removal(self, old: &LiveGroup) -> Option<String> {
-        let nodes = old.observed.auto_scaling_group.as_ref()?.instances.len();
-        if nodes == 0 || !self.may_call_kubernetes() {
-            return None;
+    pub async fn announce_a_removal(self, old: &LiveGroup) {
+        let nodes = old.observed.auto_scaling_group.as_ref().map_or(0, |live| live.instances.len());
+        if nodes > 0
+            && self.may_call_kubernetes()
+            && self.lookups.right_to_drain(&old.id.cluster).await.is_ok()
+            && let Ok(forecast) = self.forecast(&Disturbance::removal(old.id.clone())).await
+        {
+            self.give(preview::removal(nodes, forecast)).await;
         }
-        self.lookups.right_to_drain(&old.id.cluster).await.ok()?;
-        let census = self.census_if_any(&old.id.cluster, AGE_FOR_A_REMOVAL).await?;
-        let forecast = Forecast::of(&Disturbance::removal(old.id.clone()), &census, &Default::default());
-        Some(preview::removal(nodes, &forecast))
     }
 
     /// For what is worth saying, but not worth a warning if it cannot be said.

@@ -1,5 +1,6 @@
 //! What one run of the engine shares between its resources.
 
+mod calls;
 mod clock;
 mod compute;
 pub mod config;
@@ -11,10 +12,11 @@ mod rollout;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use eksnodes_aws::Aws;
-use eksnodes_model::change::forecast::Prospects;
+use eksnodes_model::change::forecast::Edits;
+use eksnodes_model::change::supplies::Supplies;
 use eksnodes_model::config::{AwsSettings, Config, Disagreements};
 use eksnodes_model::eks::ownership::Owner;
 use eksnodes_model::inputs::Drain;
@@ -25,8 +27,10 @@ use eksnodes_rpc::{Error, Instance, Log, Urn, Value, wire};
 use futures::FutureExt;
 use tokio::sync::OnceCell;
 
+use self::calls::Calls;
 use self::clock::{Cancellation, Clock};
 pub use self::compute::compute;
+pub use self::forecast::judge;
 pub use self::operation::{DEFAULT_TIMEOUT, LONG_TIMEOUT, Operation};
 pub use self::rollout::RolloutPermit;
 use self::rollout::Rollouts;
@@ -38,6 +42,7 @@ pub struct Session {
     pub config: Config,
     pub default_tags: Option<Value>,
     pub cancellation: Cancellation,
+    pub calls: Calls,
     pub rollouts: Rollouts,
     drain_variable: Drain,
     instance: Instance,
@@ -48,7 +53,8 @@ pub struct Session {
     former_lookups: OnceCell<Lookups>,
     resources: Mutex<Resources>,
     /// By cluster.
-    prospects: Mutex<BTreeMap<String, Prospects>>,
+    edits: Mutex<BTreeMap<String, Arc<Mutex<Edits>>>>,
+    supplies: Mutex<Supplies>,
     /// Hashes of what the user need hear only once.
     said: Mutex<BTreeSet<u64>>,
 }
@@ -70,6 +76,10 @@ impl Session {
 
     pub fn resources(&self) -> MutexGuard<'_, Resources> {
         locked(&self.resources)
+    }
+
+    pub fn supplies(&self) -> MutexGuard<'_, Supplies> {
+        locked(&self.supplies)
     }
 
     pub fn progress(&self, urn: &Urn) -> Progress {
@@ -147,8 +157,8 @@ impl Session {
         &self,
         call: impl Future<Output = Result<T, Error>>,
     ) -> impl Future<Output = Result<T, Error>> {
-        let clock = Clock::start(&self.cancellation, DEFAULT_TIMEOUT);
-        clock.race(CONSULTING, call.map(Ok)).map(|outcome| outcome?)
+        let (clock, counted) = (Clock::start(&self.cancellation, DEFAULT_TIMEOUT), self.calls.begin());
+        clock.race(CONSULTING, call.map(Ok)).inspect(|_| drop(counted)).map(|outcome| outcome?)
     }
 
     /// A group's `own` settings over the provider's.

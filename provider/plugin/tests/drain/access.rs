@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use eksnodes_sim::{ApiServer, Effect, Fault, Workload, seed};
 use serde_json::json;
 
-use crate::bed::{Bed, best_effort, on_spot, sized, wait_until, web, while_running};
+use crate::bed::{Bed, best_effort, on_spot, role_in, sized, wait_until, web, while_running};
 use crate::grpc::{Plugin, Stack, assert_mentions, with};
 
 /// What the manual of 0.1.0 had users grant.
@@ -18,13 +18,6 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
-"#;
-const LISTING_ROLE: &str = r#"
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata: {name: listing}
-rules:
-  - {apiGroups: ["", policy], resources: [nodes, pods, poddisruptionbudgets], verbs: [list]}
 "#;
 /// Kubernetes answers 429 to every request of the group `throttled`.
 const JAIL: &str = r#"
@@ -50,6 +43,11 @@ spec:
 fn sign_in(bed: &Bed, stack: &mut Stack, key: &str, groups: &[&str]) {
     stack.config = with(&stack.config, json!({"accessKey": key, "secretKey": seed::SECRET_KEY}));
     bed.set_access_entry(seed::CALLER, groups);
+}
+
+pub fn take_the_released_role(bed: &Bed, stack: &mut Stack) {
+    bed.apply_yaml(RELEASED_ROLE).and_then(|()| bed.bind("released", "released")).unwrap();
+    sign_in(bed, stack, "released", &["released"]);
 }
 
 #[track_caller]
@@ -130,12 +128,15 @@ fn a_spell_of_401_or_429_as_a_replacement_begins_is_only_a_pause() {
 }
 
 #[test]
-fn the_released_cluster_role_still_drains() {
+fn the_released_cluster_role_still_drains_and_is_told_what_it_hides_from_the_forecast() {
     let (bed, mut stack) = Bed::running(&sized(2), &[web(), Workload::new("shop/cart", 3)]);
-    bed.apply_yaml(RELEASED_ROLE).and_then(|()| bed.bind("released", "released")).unwrap();
-    sign_in(&bed, &mut stack, "released", &["released"]);
+    take_the_released_role(&bed, &mut stack);
+    let gap = "The forecast for cluster demo is incomplete. Its daemonsets and persistentvolumes were not checked, since \
+               Kubernetes does not let eksnodes list them. Add that to the ClusterRole.\n";
 
-    assert_eq!(stack.up(&on_spot(&sized(2))).succeeded().warnings, "");
+    let gated = with(&on_spot(&sized(2)), json!({"drain": {"failPreviewOn": ["Unavailable"]}}));
+    assert_eq!(stack.preview(&gated).failed_with(&["failPreviewOn has Unavailable"]).warnings, gap);
+    assert_eq!(stack.up(&on_spot(&sized(2))).succeeded().warnings, gap);
     assert_eq!((bed.harmed(), bed.lowest_ready("shop/web"), bed.lowest_ready("shop/cart")), (vec![], 2, 2));
     bed.assert_unmarked(&stack.aws);
 }
@@ -143,11 +144,16 @@ fn the_released_cluster_role_still_drains() {
 #[test]
 fn a_preview_needs_only_the_right_to_list() {
     let (bed, mut stack) = Bed::running(&sized(2), &[web()]);
-    bed.apply_yaml(LISTING_ROLE).and_then(|()| bed.bind("listing", "listing")).unwrap();
+    bed.apply_yaml(&role_in("docs/how-to/ci.md"))
+        .and_then(|()| bed.bind("eksnodes-preview", "listing"))
+        .unwrap();
     sign_in(&bed, &mut stack, "reader", &["listing"]);
 
-    assert_mentions(&stack.preview(&on_spot(&sized(2))).succeeded().warnings, &["drains 3 pods"]);
-    assert_mentions(&stack.preview(&sized(1)).succeeded().warnings, &["drains up to 3 pods"]);
+    for (edit, told) in [(on_spot(&sized(2)), "drains 3 pods"), (sized(1), "drains about ")] {
+        let preview = stack.preview(&edit).succeeded();
+        assert_eq!(preview.warnings, "");
+        assert_mentions(&preview.notices, &[told]);
+    }
 }
 
 #[test]
@@ -183,7 +189,7 @@ fn the_provider_signs_in_as_the_role_that_it_is_given() {
     bed.set_access_entry(&role, &["eksnodes"]);
     stack.config = with(&stack.config, json!({"kubernetes": {"roleArn": role}}));
 
-    assert_mentions(&stack.preview(&on_spot(&sized(2))).succeeded().warnings, &["drains 3 pods"]);
+    assert_mentions(&stack.preview(&on_spot(&sized(2))).succeeded().notices, &["drains 3 pods"]);
     let calls = bed.journal().unwrap();
     assert!(calls.iter().all(|call| call.user.contains(":assumed-role/drainer/")), "{calls:#?}");
 }

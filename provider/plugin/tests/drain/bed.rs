@@ -23,11 +23,16 @@ static SHARED: [Mutex<LazyLock<ControlPlane>>; 2] = [const { Mutex::new(LazyLock
 
 fn start() -> ControlPlane {
     let kubernetes = ControlPlane::start(&toolchain::built("kubernetes/bin")).unwrap();
-    let page = fs::read_to_string(toolchain::source("docs/draining.md")).unwrap();
-    let mut blocks = page.split("```yaml").skip(1).map(|rest| rest.split("```").next().unwrap());
-    kubernetes.apply_yaml(blocks.find(|block| block.contains("kind: ClusterRole\n")).unwrap()).unwrap();
+    kubernetes.apply_yaml(&role_in("docs/draining.md")).unwrap();
     kubernetes.bind("eksnodes", "eksnodes").unwrap();
     kubernetes
+}
+
+/// The ClusterRole on a `page` of the manual.
+pub fn role_in(page: &str) -> String {
+    let page = fs::read_to_string(toolchain::source(page)).unwrap();
+    let mut blocks = page.split("```yaml").skip(1).map(|rest| rest.split("```").next().unwrap());
+    blocks.find(|block| block.contains("kind: ClusterRole\n")).unwrap().into()
 }
 
 /// A test's turn on a control plane, which starts empty.

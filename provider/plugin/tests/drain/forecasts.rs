@@ -26,14 +26,16 @@ fn a_preview_counts_the_pods_and_names_blocking_budgets_and_stranded_workloads()
     assert_mentions(
         &preview.warnings,
         &[
+            "Stranded: shop/legacy (2 pods) will have no room, since it selects kubernetes.io/arch=amd64.",
+            "Blocked: budget shop/ledger allows no eviction.",
+            "Downtime: shop/ledger has no other Ready pod while it moves.",
             "replaces the group (2 nodes)",
-            "drains 6 pods of 3 workloads; budget shop/ledger allows no eviction",
-            "shop/legacy (2 pods) will fit no node, since it selects kubernetes.io/arch=amd64",
+            "drains 6 pods of 3 workloads",
         ],
     );
     let mut lists = bed.journal().unwrap();
     lists.retain(|call| call.verb == "list");
-    assert_eq!((lists.len(), bed.writes().unwrap()), (3, vec![]), "{lists:#?}");
+    assert_eq!((lists.len(), bed.writes().unwrap()), (5, vec![]), "{lists:#?}");
 }
 
 #[test]
@@ -50,8 +52,7 @@ fn the_function_forecasts_a_removal() {
     });
     let forecast = forecast.succeeded().outputs;
     let pod = bed.pods().into_iter().find(|pod| pod.workload == "shop/ledger").unwrap().name;
-    let workload =
-        |name, pods| json!({"namespace": "shop", "name": name, "kind": "Deployment", "pods": pods});
+    let workload = |name, pods| json!({"namespace": "shop", "name": name, "kind": "Deployment", "pods": pods, "verdict": "Stranded"});
     assert_eq!(forecast["nodes"], json!([group.nodes[0].name, group.nodes[1].name]));
     assert_eq!(forecast["workloads"], json!([workload("ledger", 1), workload("web", 3)]));
     assert_eq!(
@@ -59,6 +60,8 @@ fn the_function_forecasts_a_removal() {
         json!([{"namespace": "shop", "name": "ledger", "reason": "Never", "pods": [format!("shop/{pod}")]}])
     );
     assert_eq!(forecast["strandedWorkloads"].as_array().unwrap().len(), 2, "no other node is left");
+    let kinds = Json::from_iter(forecast["findings"].as_array().unwrap().iter().map(|it| it["kind"].clone()));
+    assert_eq!(kinds, json!(["Stranded", "Stranded", "Blocked", "Downtime"]));
     assert_eq!(bed.writes().unwrap(), []);
 }
 
@@ -67,7 +70,7 @@ fn a_run_that_disturbs_nothing_never_calls_kubernetes() {
     let (bed, aws) = Bed::with_simulator();
     let mut stack = crate::bed::stack_on(&aws, "workers");
     stack.deploy(&with_disk(50));
-    let edits = json!({"labels": {"team": "red"}, "tags": {"cost": "low"}, "scalingConfig": sized(3)["scalingConfig"]});
+    let edits = json!({"taints": [{"key": "k", "effect": "PREFER_NO_SCHEDULE"}], "tags": {"cost": "low"}, "scalingConfig": sized(3)["scalingConfig"]});
     let edited = with(&with_disk(50), edits);
 
     assert_eq!(stack.deploy(&edited).op, Op::Update);

@@ -3,6 +3,7 @@
 use eksnodes_sim::{Effect, Fault, KubeFault, Kubelets, Status, Workload, seed};
 use serde_json::json;
 
+use crate::access::take_the_released_role;
 use crate::bed::{
     Bed, DISCOVERY_TAGS, best_effort, impatient, kubelets, ledger, on_spot, set_mode_variable, sized,
     wait_until, web, while_running,
@@ -219,12 +220,13 @@ fn an_outage_of_the_api_fails_the_run_with_both_groups_alive_and_a_hiccup_does_n
     bed.assert_unmarked(&stack.aws);
 }
 
-/// <https://github.com/freelawproject/courtlistener/issues/3245>
+/// A volume is hidden from the released ClusterRole, and so from the forecast.
 #[test]
-fn a_pod_whose_volume_is_in_a_lost_zone_keeps_its_node_and_returns_to_it() {
+fn a_pod_that_finds_no_node_after_all_keeps_its_node_and_returns_to_it() {
     let in_zone = |zone: usize| with(&impatient(&sized(1)), json!({"subnetIds": [seed::SUBNETS[zone]]}));
     let database = Workload::stateful_set("shop/db", 1).with_volume_in(seed::ZONES[0]);
     let (bed, mut stack) = Bed::running(&in_zone(0), &[database]);
+    take_the_released_role(&bed, &mut stack);
     let home = stack.node().name;
 
     stack.up(&in_zone(1)).failed_with(&[
@@ -271,6 +273,8 @@ fn pods_that_tolerate_every_taint_are_named_in_the_preview_and_stall_the_drain_w
         .with("tolerations", &json!([{"operator": "Exists"}]))
         .with("nodeSelector", &json!({"eks.amazonaws.com/capacityType": "ON_DEMAND"}));
     let (bed, mut stack) = Bed::running(&sized(1), &[clinging]);
+    // Such nodes could come, as far as the forecast can tell.
+    stack.aws.add_self_managed_group(&[("k8s.io/cluster-autoscaler/demo", "owned")]);
     assert_mentions(
         &stack.preview(&on_spot(&sized(1))).succeeded().warnings,
         &["shop/probe tolerates cordons"],

@@ -42,7 +42,7 @@ fn choices(template: &str) -> Json {
         "forceUpdateVersion": [true, false],
         "rollStrategy": ["Rolling", "BlueGreen"],
         "maxDisruption": ["Outage", "Replace"],
-        "drain": [{"mode": "Off"}, {"stallTimeoutSeconds": 60}],
+        "drain": [{"mode": "Off"}, {"stallTimeoutSeconds": 60, "failPreviewOn": ["Stranded"]}],
         "rollTrigger": ["one", "two"],
         "kubelet": [{"kubeReserved": {"cpu": "100m"}}, {"evictionHard": {"memory.available": "5%"}}],
         "instanceStore": ["RAID0", null],

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Redactor, Secrets};
 use crate::urn::Urn;
+use crate::value::{Properties, Value};
 
 #[derive(Default)]
 pub(crate) struct RunSecrets {
@@ -39,6 +40,17 @@ impl RunSecrets {
     /// What the calls since Configure have shown of one resource.
     pub fn of(&self, urn: &Urn) -> Secrets {
         self.known().resources.get(urn).cloned().unwrap_or_default()
+    }
+
+    /// Marks those of a function's results as secret that quote one.
+    pub fn concealed_in(&self, results: Properties) -> Properties {
+        let redactor = self.redactor();
+        let quotes = |value: &Value| matches!(value, Value::String(text) if redactor.finds_secret_in(text));
+        let conceal = |(name, value): (String, Value)| {
+            let is_secret = value.any(&quotes);
+            (name, value.concealed_if(is_secret))
+        };
+        results.into_iter().map(conceal).collect()
     }
 
     pub fn redactor(&self) -> Arc<Redactor> {

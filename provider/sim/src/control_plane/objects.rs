@@ -79,7 +79,7 @@ impl Workload {
     }
 
     /// A volume and its claim. No controller runs that would bind them, so they come bound.
-    fn storage(&self) -> Vec<Value> {
+    pub fn storage(&self) -> Vec<Value> {
         let Some(zone) = &self.volume_zone else { return vec![] };
         let (name, size) = (format!("{}-{zone}", self.name), json!({ "storage": "1Gi" }));
         let in_zone = json!({ "key": "topology.kubernetes.io/zone", "operator": "In", "values": [zone] });
@@ -90,6 +90,7 @@ impl Workload {
             "spec": {
                 "accessModes": ["ReadWriteOnce"],
                 "capacity": size,
+                "claimRef": { "namespace": self.namespace, "name": name },
                 "csi": { "driver": "ebs.csi.aws.com", "volumeHandle": name },
                 "nodeAffinity": { "required": { "nodeSelectorTerms": [{ "matchExpressions": [in_zone] }] } },
             },

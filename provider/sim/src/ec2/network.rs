@@ -17,6 +17,8 @@ pub(crate) struct Network {
     pub security_groups: Vec<&'static str>,
     /// For the subnets that do not use the main route table, which leads to a NAT gateway.
     pub default_routes: BTreeMap<&'static str, Option<&'static str>>,
+    /// For the subnets that are not empty.
+    pub free_addresses: BTreeMap<&'static str, u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +41,7 @@ impl Network {
         Self {
             vpcs: vec![seed::VPC],
             default_routes: BTreeMap::new(),
+            free_addresses: BTreeMap::new(),
             subnets: (0..seed::SUBNETS.len()).map(subnet).collect(),
             security_groups: [seed::CLUSTER_SECURITY_GROUP]
                 .into_iter()
@@ -84,7 +87,7 @@ pub(super) fn describe_subnets(region: &mut Region, request: Describe) -> Result
             "availabilityZone": subnet.zone,
             "availabilityZoneId": subnet.zone_id,
             "cidrBlock": format!("10.0.{}.0/19", subnet.third_octet),
-            "availableIpAddressCount": 8187,
+            "availableIpAddressCount": region.network.free_addresses.get(subnet.id).unwrap_or(&8187),
             "mapPublicIpOnLaunch": false,
         });
         let attributes = [

@@ -68,6 +68,7 @@ impl History {
         Self {
             setting: setting(random),
             settings: Drain {
+                fail_preview_on: None,
                 mode: None,
                 stall_timeout_seconds: Some(STALL_SECONDS),
                 soak_seconds: pick(random, &[None, Some(0), Some(5)]),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use eksnodes_model::cloud::kubernetes::{
-    Budget, BudgetStatus, Eviction, Pod, Requirement, Selector, Toleration,
+    Budget, BudgetStatus, Eviction, Needs, Pod, Requirement, Selector, Toleration,
 };
 
 use super::{EPOCH, Machine, State, seconds};
@@ -200,7 +200,10 @@ impl App {
             creation_time: pod.created_at.as_secs() as i64,
             deletion_time: pod.gone_at.map(|time| time.as_secs() as i64 + 1),
             why_unscheduled: pod.node.is_none().then(|| "0/3 nodes are available.".into()),
-            tolerations: Vec::from_iter(self.tolerates_everything.then(Toleration::default)),
+            needs: Needs {
+                tolerations: Vec::from_iter(self.tolerates_everything.then(Toleration::default)),
+                ..Needs::default()
+            },
             ..Pod::default()
         }
     }

@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use eksnodes_drain::{Backend, Level};
+use eksnodes_model::change::forecast::{
+    Census, Disturbance, Forecast, Growth, Judgement, Objects, Surroundings,
+};
 use eksnodes_model::cloud::kubernetes::{
     Budget, BudgetScope, Eviction, Node, NodePatch, NodeScope, Pod, PodRef, PodScope, Replicas, Workload,
 };
-use eksnodes_model::cloud::{AutoScalingGroup, Instance, MapChange, Size};
+use eksnodes_model::cloud::{AutoScalingGroup, Cluster, Facts, Instance, MapChange, Size};
 use eksnodes_model::plan::drain::hold::Write;
 use eksnodes_model::plan::drain::{Fault, Neighbours};
 use eksnodes_model::value::TextMap;
@@ -247,6 +250,28 @@ impl Backend for Client {
     async fn evict(&self, pod: &PodRef) -> Result<Eviction, Fault> {
         let uid = pod.uid.clone();
         self.call(Service::Kubernetes, move |state, _| Ok(state.evict(&uid))).await
+    }
+
+    /// The workloads here ask for nothing, so it finds no room only where no node is open and none can come.
+    async fn forecast(&self, disturbance: &Disturbance) -> Result<Forecast, Fault> {
+        let (nodes, pods) = (self.nodes(NodeScope::Cluster).await?, self.pods(PodScope::Cluster).await?);
+        let census = Census::new(Objects {
+            nodes,
+            pods,
+            daemon_sets: Some(vec![]),
+            volumes: Some(vec![]),
+            budgets: vec![],
+        });
+        let state = self.world.state();
+        let may_grow = state.groups.iter().any(|(name, group)| *name != self.group && !group.is_deleting);
+        let may_grow = may_grow || state.setting.has_auto_mode || state.setting.has_karpenter_on_fargate;
+        let cluster = Some(Cluster { has_auto_mode: may_grow, ..Cluster::default() });
+        let growth = Growth::of(
+            &Surroundings { facts: Facts { cluster, ..Facts::default() }, ..<_>::default() },
+            &census,
+        );
+        let disturbances = [(self.group.clone(), disturbance.clone())].into();
+        Ok(Forecast::of(disturbance, &census, &Judgement::of(&disturbances, &census, &growth)))
     }
 
     async fn neighbours(&self) -> Result<Neighbours, Fault> {

@@ -1,31 +1,47 @@
-//! What will become of the pods when nodes go: which move, which budgets block, and which fit nowhere.
+//! What will become of the pods when a group changes: which move, what blocks them, and whether they will fit.
+//!
+//! A [`Census`] has the cluster as it is, and a [`Disturbance`] what is done to one group. A [`Judgement`] schedules
+//! the pods of all a run's [`Edits`] at once, and a [`Forecast`] is one group's share of that.
 
+mod blockers;
 mod census;
 mod disturbance;
-mod fit;
+mod edits;
+mod growth;
+mod offer;
 mod prospect;
+mod scheduling;
 mod wording;
 
-use std::collections::{BTreeMap, BTreeSet};
-
-pub use self::census::Census;
-pub use self::disturbance::{Disturbance, Extent, NodeLoss};
-use self::fit::Hosts;
-pub use self::prospect::{Prospect, Prospects};
-use crate::cloud::kubernetes::{Allowance, Budget, Node, Pod, Tally, Workload};
+pub use self::blockers::{Block, Blocker, Blockers};
+pub use self::census::{Census, Objects};
+use self::disturbance::Fate;
+pub use self::disturbance::{Disturbance, Extent, NodeEdit, NodeLoss};
+pub use self::edits::{Edits, Gate, Review};
+pub use self::growth::{Growth, Surroundings};
+pub use self::prospect::Prospect;
+pub use self::scheduling::{Fit, Fits, Judgement};
+pub use self::wording::Risk;
+use crate::cloud::kubernetes::{Pod, Tally};
 use crate::inputs::Taint;
 
 #[derive(Debug, Default)]
 pub struct Forecast {
-    pub extent: Extent,
     pub nodes: Vec<String>,
     pub moving: Tally,
     pub blockers: Blockers,
-    /// With the reason.
-    pub stranded: BTreeMap<Workload, (usize, String)>,
+    pub fits: Fits,
+    /// What could not be read, each in a whole sentence with the fix.
+    pub gaps: Vec<String>,
+    extent: Extent,
+    /// The pods that go on running on nodes which would not take them again.
+    unsuited: Tally,
     new_taints: Vec<Taint>,
-    /// What `new_taints` evict.
+    /// What `new_taints` evict, and those of that which have a budget.
     tainted: Tally,
+    tainted_under_budgets: Tally,
+    /// The workloads that will be left with no Ready pod for a while.
+    going_down: Tally,
     without_controller: Tally,
     with_empty_dir: usize,
     asking_to_stay: Tally,
@@ -33,130 +49,69 @@ pub struct Forecast {
     tolerating_cordons: Tally,
 }
 
-/// The budgets that refuse to let some pods go, by namespace and name.
-#[derive(Debug, Default)]
-pub struct Blockers(pub BTreeMap<(String, String), Blocker>);
-
-#[derive(Debug)]
-pub struct Blocker {
-    pub block: Block,
-    /// As `namespace/name`.
-    pub pods: BTreeSet<String>,
-    /// The pod that the budget is waiting for, in words.
-    awaited: Option<String>,
-}
-
-/// The most lasting first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Block {
-    /// Kubernetes evicts no pod that is under two budgets, however generous they are.
-    Overlap,
-    Never,
-    ForNow,
-}
-
 impl Forecast {
-    /// `others` has what the same run is known to do to the cluster's other groups.
-    pub fn of(disturbance: &Disturbance, census: &Census, others: &Prospects) -> Self {
-        let (extent, new_taints) = (disturbance.extent, disturbance.new_taints.clone());
-        let mut forecast = Self { extent, new_taints, ..Self::default() };
-        let mut hosts = Hosts::after(disturbance, census, others);
-        for (node, pods) in census.of_group(&disturbance.group.name) {
-            forecast.nodes.push(node.name.clone());
-            for pod in pods {
-                let is_tainted = !disturbance.new_taints.iter().all(|taint| fit::tolerates(pod, taint));
-                if is_tainted {
-                    add(&mut forecast.tainted, pod);
-                } else if extent == Extent::NoNode {
-                    continue;
-                } else {
-                    forecast.blockers.consider(pod, census);
-                    if pod.controller.is_some() && pod.tolerates_cordons() {
-                        add(&mut forecast.tolerating_cordons, pod);
-                    }
-                }
-                forecast.count(pod);
-                // A pod with no controller does not look for another node.
-                if let Some(reason) = pod.controller.as_ref().and_then(|_| hosts.why_none_fits(pod)) {
-                    forecast.stranded.entry(pod.workload()).or_insert((0, reason)).0 += 1;
+    pub fn of(disturbance: &Disturbance, census: &Census, judgement: &Judgement) -> Self {
+        let mut forecast = Self {
+            fits: judgement.of_group(&disturbance.group.name),
+            gaps: judgement.gaps.clone(),
+            extent: disturbance.extent.clone(),
+            new_taints: disturbance.edit.evicting_taints().cloned().collect(),
+            ..Self::default()
+        };
+        let mut evicted_at_once = Tally::new();
+        for site in disturbance.sites(census) {
+            forecast.nodes.push(site.home.node.name.clone());
+            for (resident, fate) in site.fates(census).filter(|(it, _)| it.must_move()) {
+                forecast.count(&resident.pod, fate, census);
+                if fate == Fate::Tainted && resident.pod.is_ready {
+                    add(&mut evicted_at_once, &resident.pod);
                 }
             }
         }
+        evicted_at_once.retain(|workload, pods| census.ready.get(workload) == Some(pods));
+        forecast.going_down.extend(evicted_at_once);
         forecast.nodes.sort();
         forecast
     }
 
-    fn count(&mut self, pod: &Pod) {
+    fn count(&mut self, pod: &Pod, fate: Fate, census: &Census) {
+        match fate {
+            Fate::Unsuited if pod.keeps_running() => return add(&mut self.unsuited, pod),
+            Fate::Stays | Fate::Unsuited => return,
+            Fate::Tainted => self.count_tainted(pod, census),
+            Fate::Drained => self.count_drained(pod, census),
+        }
         add(&mut self.moving, pod);
         self.with_empty_dir += usize::from(pod.has_empty_dir);
-        if pod.controller.is_none() && !pod.asks_to_finish() {
-            add(&mut self.without_controller, pod);
-        }
-        if pod.asks_to_finish() {
+        let is_waited_for = fate == Fate::Drained && pod.asks_to_finish();
+        if is_waited_for {
             add(&mut self.asking_to_finish, pod);
         } else if pod.asks_to_stay {
             add(&mut self.asking_to_stay, pod);
+        }
+        if pod.controller.is_none() && !is_waited_for {
+            add(&mut self.without_controller, pod);
+        }
+    }
+
+    fn count_tainted(&mut self, pod: &Pod, census: &Census) {
+        add(&mut self.tainted, pod);
+        if !census.budgets.covering(pod).is_empty() {
+            add(&mut self.tainted_under_budgets, pod);
+        }
+    }
+
+    fn count_drained(&mut self, pod: &Pod, census: &Census) {
+        self.blockers.consider(pod, census);
+        if pod.controller.is_some() && pod.needs.tolerates_cordons() {
+            add(&mut self.tolerating_cordons, pod);
+        }
+        if pod.is_ready && census.ready.get(&pod.workload()) == Some(&1) {
+            add(&mut self.going_down, pod);
         }
     }
 }
 
 fn add(tally: &mut Tally, pod: &Pod) {
     *tally.entry(pod.workload()).or_default() += 1;
-}
-
-impl Blockers {
-    /// What holds up a roll of `group`. EKS cordons the nodes that it is about to drain.
-    pub fn of_roll(group: &str, census: &Census) -> Self {
-        Self::on(group, census, |node| node.is_cordoned)
-    }
-
-    /// What made a roll fail. EKS has `named` nodes or instances, which it may have removed since.
-    pub fn of_failed_roll(group: &str, named: &[String], census: &Census) -> Self {
-        let is_named =
-            |node: &Node| named.iter().any(|it| *it == node.name || Some(it) == node.instance_id.as_ref());
-        let is_any_left = census.of_group(group).any(|(node, _)| is_named(node));
-        Self::on(group, census, |node| !is_any_left || is_named(node))
-    }
-
-    fn on(group: &str, census: &Census, is_meant: impl Fn(&Node) -> bool) -> Self {
-        let mut blockers = Self::default();
-        let pods = census.of_group(group).filter(|(node, _)| is_meant(node)).flat_map(|(_, pods)| pods);
-        pods.for_each(|pod| blockers.consider(pod, census));
-        blockers
-    }
-
-    /// Whether each of them is only waiting for a pod, so that forcing the roll would be the wrong way out.
-    pub fn await_pods(&self) -> bool {
-        self.0.values().all(|blocker| blocker.awaited.is_some())
-    }
-
-    fn consider(&mut self, pod: &Pod, census: &Census) {
-        let covering = census.budgets.covering(pod);
-        for budget in &covering {
-            let block = if covering.len() > 1 { Some(Block::Overlap) } else { block(budget, pod) };
-            let Some(block) = block else { continue };
-            let key = (budget.namespace.clone(), budget.name.clone());
-            let awaited =
-                census.awaited.get(&key).filter(|_| block == Block::ForNow && pod.is_ready).cloned();
-            let new = || Blocker { block, pods: BTreeSet::new(), awaited: awaited.clone() };
-            let blocker = self.0.entry(key).or_insert_with(new);
-            if block < blocker.block {
-                *blocker = new();
-            }
-            if block == blocker.block {
-                blocker.pods.insert(pod.to_string());
-            }
-        }
-    }
-}
-
-fn block(budget: &Budget, pod: &Pod) -> Option<Block> {
-    let is_met =
-        budget.status.is_some_and(|it| it.desired_healthy > 0 && it.current_healthy >= it.desired_healthy);
-    match budget.allowance() {
-        Allowance::Now(_) => None,
-        _ if !pod.is_ready && (budget.lets_unready_pods_go || is_met) => None,
-        Allowance::Later => Some(Block::ForNow),
-        Allowance::Never => Some(Block::Never),
-    }
 }

@@ -1,67 +1,142 @@
-//! What can be foreseen of nodes that a change will make or alter.
+//! What can be foreseen of the nodes that a group will start.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cloud::Group;
+use super::NodeEdit;
+use super::offer::Offer;
+use crate::change::Comparison;
+use crate::cloud::kubernetes::{GROUP_LABEL, HOSTNAME_LABEL, TYPE_LABEL};
+use crate::cloud::{Facts, Group, Size, TemplateVersion, Zone};
+use crate::eks::ami::{AmiType, OperatingSystem};
 use crate::inputs::Taint;
 use crate::resolve::Resolver;
 use crate::resolve::hints::NodeProfile;
-use crate::state::State;
+use crate::state::{LiveGroup, State};
+use crate::value::TextMap;
 
-/// By the name that a group has now, or is to get. `None` is a group that is left with no node.
-pub type Prospects = BTreeMap<String, Option<Prospect>>;
-
-/// Inputs that may set labels in ways that we do not read.
+/// Inputs that may set the kubelet up in ways that we do not read.
 const OPAQUE_INPUTS: [&str; 3] = ["userData", "launchTemplate", "baseLaunchTemplate"];
 
-/// The default foresees nothing, and so suits every pod.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Prospect {
+    pub(super) size: Size,
     /// Each with the values that it can have.
     pub(super) labels: BTreeMap<String, Vec<String>>,
-    /// Whether those are all that the group asks for. Controllers may still add others.
-    pub(super) has_all_own_labels: bool,
-    pub(super) taints: BTreeSet<Taint>,
+    pub(super) taints: Vec<Taint>,
     /// The identities of the taints that the group has been asking for.
     pub(super) former_taints: BTreeSet<String>,
+    /// Empty if they are not known.
+    pub(super) zones: BTreeSet<Zone>,
+    pub(super) offer: Offer,
+    pub(super) likeness: Likeness,
+    /// Whether user data that we do not read may give the nodes other labels.
+    pub(super) is_opaque: bool,
+}
+
+/// How far the group's present nodes tell what its next ones will be like.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Likeness {
+    Unknown,
+    /// They are launched otherwise, but on the same machines and with the same settings for the kubelet.
+    SameRoom,
+    Same,
 }
 
 impl Prospect {
     /// The nodes of a new group, which may succeed an `old` one.
     pub fn of(resolver: &Resolver, old: Option<&State>) -> Self {
-        let Ok(profile) = NodeProfile::of(resolver) else { return Self::default() };
-        let certain = profile.derived_labels().into_iter().chain(profile.own_labels);
-        let mut labels: BTreeMap<_, _> = certain.map(|(key, value)| (key, vec![value])).collect();
-
-        let zone = |subnet: &String| Some(resolver.facts.subnets.get(subnet)?.as_ref()?.name.clone());
-        let zones = resolver.subnets().ok().and_then(|subnets| subnets.iter().map(zone).collect());
-        let choices = [
-            ("topology.kubernetes.io/zone", zones),
-            ("node.kubernetes.io/instance-type", resolver.instance_types().ok()),
-            // Whatever it will be, no pod names it yet.
-            ("kubernetes.io/hostname", Some(vec![String::new()])),
-        ];
-        for (key, values) in choices {
-            labels.extend(values.filter(|it: &Vec<_>| !it.is_empty()).map(|values| (key.into(), values)));
-        }
+        let profile = NodeProfile::of(resolver).ok();
+        let is_opaque = profile.is_none() || OPAQUE_INPUTS.into_iter().any(|it| !resolver.draft.is_unset(it));
+        let offer =
+            profile.as_ref().and_then(|it| Offer::of(resolver, it, is_opaque).ok()).unwrap_or_default();
+        let profile = profile.unwrap_or_default();
+        let unlimited = Size { max: i32::MAX, ..old.map(|old| old.retained.size).unwrap_or_default() };
         Self {
-            labels,
-            has_all_own_labels: OPAQUE_INPUTS.into_iter().all(|input| resolver.draft.is_unset(input)),
-            taints: profile.taints,
+            size: resolver.size().unwrap_or(unlimited),
+            labels: choices(
+                profile.derived_labels().into_iter().chain(profile.own_labels).collect(),
+                resolver.instance_types().unwrap_or_default(),
+            ),
+            taints: Vec::from_iter(profile.taints),
             former_taints: old.map(|old| old.owned.taints.clone()).unwrap_or_default(),
+            zones: resolver.zones().unwrap_or_default(),
+            offer,
+            likeness: Likeness::Unknown,
+            is_opaque,
         }
     }
 
-    /// The nodes of the `live` group after an update, which leaves the labels that others gave it.
-    pub(crate) fn of_update(resolver: &Resolver, old: &State, live: Option<&Group>, rolls: bool) -> Self {
-        let mut prospect = Self::of(resolver, Some(old));
-        let labels = live.into_iter().flat_map(|group| &group.labels);
-        for (key, value) in labels.filter(|(key, _)| !old.owned.labels.contains(*key)) {
-            prospect.labels.entry(key.clone()).or_insert_with(|| vec![value.clone()]);
+    /// The nodes of the `live` group after an `update`, whose inputs by now are `resolver`'s.
+    pub(crate) fn of_update(
+        update: &Comparison,
+        resolver: &Resolver,
+        live: &LiveGroup,
+        edit: &NodeEdit,
+    ) -> Self {
+        let mut prospect = Self::of(resolver, Some(&live.state));
+        if !update.sets_the_size() {
+            prospect.size = live.state.retained.size;
         }
-        if !rolls {
-            prospect.labels.remove("kubernetes.io/hostname");
+        prospect.likeness = match update.rolls() {
+            false => Likeness::Same,
+            true if Self::of(&Resolver { draft: &update.old, ..*resolver }, None)
+                .offer
+                .is_known_to_be(&prospect.offer) =>
+            {
+                Likeness::SameRoom
+            }
+            true => Likeness::Unknown,
+        };
+        // An update leaves the labels and taints that others gave the group.
+        if let Some(group) = live.group().filter(|_| !prospect.is_unforeseen()) {
+            let (mut labels, mut taints) = (group.labels.clone(), group.taints.clone());
+            edit.apply(&mut labels, &mut taints);
+            prospect.labels.extend(labels.into_iter().map(|(key, value)| (key, vec![value])));
+            taints.retain(|taint| !prospect.taints.contains(taint));
+            prospect.taints.extend(taints);
+            prospect.former_taints.extend(group.taints.iter().map(Taint::identity));
         }
         prospect
     }
+
+    /// The next nodes of a group that the run leaves alone. `version` is that of its template, if it could be read.
+    pub(super) fn of_group(group: &Group, version: Option<&TemplateVersion>, facts: &Facts) -> Self {
+        let types = group.instance_types_with(version);
+        let machines =
+            types.iter().map(|name| facts.instance_types.get(name)?.as_ref()).collect::<Option<Vec<_>>>();
+        let (machines, ami_type) = (machines.unwrap_or_default(), AmiType::from_word(&group.ami_type));
+        let architecture = machines.first().and_then(|machine| machine.architecture);
+        let built_in = [
+            (GROUP_LABEL, Some(&*group.name)),
+            ("eks.amazonaws.com/capacityType", Some(group.capacity_type.as_str())),
+            ("kubernetes.io/os", ami_type.map(AmiType::os).map(OperatingSystem::in_kubernetes)),
+            ("kubernetes.io/arch", architecture.map(|it| it.in_kubernetes())),
+        ];
+        let built_in = built_in.into_iter().filter_map(|(key, value)| Some((key.into(), value?.into())));
+        let zone = |id: &String| Some(facts.subnets.get(id)?.as_ref()?.zone.clone());
+        Self {
+            size: group.size,
+            labels: choices(built_in.chain(group.labels.clone()).collect(), types.clone()),
+            taints: group.taints.clone(),
+            former_taints: group.taints.iter().map(Taint::identity).collect(),
+            zones: group.subnets.iter().map(zone).collect::<Option<_>>().unwrap_or_default(),
+            offer: Offer::of_machines(&machines),
+            likeness: Likeness::Same,
+            is_opaque: group.template.is_some() && version.is_none_or(|it| it.data.user_data.is_some()),
+        }
+    }
+
+    /// Whether an unknown input keeps us from telling anything of the nodes.
+    pub(super) fn is_unforeseen(&self) -> bool {
+        !self.labels.contains_key(GROUP_LABEL)
+    }
+}
+
+fn choices(certain: TextMap, types: Vec<String>) -> BTreeMap<String, Vec<String>> {
+    let of_types = [TYPE_LABEL, "beta.kubernetes.io/instance-type"].map(|key| (key.into(), types.clone()));
+    let mut labels = BTreeMap::from_iter(certain.into_iter().map(|(key, value)| (key, vec![value])));
+    labels.extend(of_types.into_iter().filter(|_| !types.is_empty()));
+    // Whatever it will be, no pod names it yet.
+    labels.insert(HOSTNAME_LABEL.into(), vec![String::new()]);
+    labels
 }

@@ -117,7 +117,17 @@ impl Image {
     }
 }
 
+impl Architecture {
+    pub(crate) fn in_kubernetes(self) -> &'static str {
+        if self == Self::Arm { "arm64" } else { "amd64" }
+    }
+}
+
 impl OperatingSystem {
+    pub(crate) fn in_kubernetes(self) -> &'static str {
+        if self == Self::Windows { "windows" } else { "linux" }
+    }
+
     pub fn root_device(self) -> &'static str {
         if self == Self::Windows { "/dev/sda1" } else { "/dev/xvda" }
     }

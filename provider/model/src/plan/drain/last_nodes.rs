@@ -40,7 +40,7 @@ impl Exodus {
         let is_live = |pulse| began < pulse && pulse < now + TIME_BETWEEN_PULSES;
         let mut removed_groups = BTreeSet::new();
         for node in &rest {
-            let group = node.labels.get(GROUP_LABEL).filter(|_| marks::is_draining(node))?;
+            let group = node.labels.get(GROUP_LABEL).filter(|_| node.is_draining())?;
             removed_groups.extend(marks::last_pulse(node).is_some_and(is_live).then(|| group.clone()));
         }
         Some(Self {
@@ -53,7 +53,7 @@ impl Exodus {
     /// For one of our `own` nodes, if it is time and there is anybody to tell.
     pub fn pulse(&self, own: &Node, now: Duration) -> Option<NodePatch> {
         let is_recent = marks::last_pulse(own).is_some_and(|it| it <= now && now < it + TIME_BETWEEN_PULSES);
-        (self.has_other_groups && marks::is_draining(own) && !is_recent).then(|| marks::pulse(own, now))
+        (self.has_other_groups && own.is_draining() && !is_recent).then(|| marks::pulse(own, now))
     }
 
     pub fn is_final(&self, neighbours: &Neighbours, karpenter: &[Pod]) -> bool {

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::cloud::MapChange;
-use crate::cloud::kubernetes::{GROUP_LABEL, Node, NodePatch, Tally, Workload};
+use crate::cloud::kubernetes::{DRAINING, GROUP_LABEL, Node, NodePatch, Tally, Workload};
 
-/// Lists what we have changed on a node that is to end. What was so already is somebody else's.
-const DRAINING: &str = "eksnodes/draining";
+/// The words of [`DRAINING`].
 const CORDON: &str = "cordon";
 const EXCLUSION: &str = "exclusion";
 const EXCLUSION_LABEL: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
@@ -22,10 +21,6 @@ pub(super) const HEADCOUNTS: &str = "eksnodes/headcounts";
 const LOCK: &str = "eksnodes/evicting-until";
 /// When the removal of this node's group last showed that it is under way, in seconds since the epoch.
 const PULSE: &str = "eksnodes/removing-at";
-
-pub(super) fn is_draining(node: &Node) -> bool {
-    node.is_cordoned && node.annotations.contains_key(DRAINING)
-}
 
 pub(super) fn is_our_cordon(node: &Node) -> bool {
     has(node, CORDON)
@@ -46,7 +41,7 @@ fn annotating(node: &Node, annotations: MapChange) -> NodePatch {
 }
 
 pub(super) fn cordon(node: &Node) -> Option<NodePatch> {
-    (!is_draining(node)).then(|| NodePatch {
+    (!node.is_draining()).then(|| NodePatch {
         is_cordoned: (!node.is_cordoned).then_some(true),
         ..annotating(node, listing(node, (!node.is_cordoned).then_some(CORDON)))
     })
@@ -94,7 +89,7 @@ pub fn shield(node: &Node, predecessor: &str) -> Option<NodePatch> {
 
 /// The new groups whose predecessors are not being drained. Such a drain begins by opening their nodes.
 pub fn groups_in_waiting(nodes: &[Node]) -> BTreeSet<&String> {
-    let is_leaving = |node: &&Node| is_draining(node) && !is_avoided(node);
+    let is_leaving = |node: &&Node| node.is_draining() && !is_avoided(node);
     let draining =
         BTreeSet::from_iter(nodes.iter().filter(is_leaving).filter_map(|it| it.labels.get(GROUP_LABEL)));
     let waits = |node: &&Node| node.annotations.get(SHIELDED).is_some_and(|old| !draining.contains(old));

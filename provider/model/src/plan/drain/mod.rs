@@ -27,6 +27,7 @@ pub use self::last_nodes::Neighbours;
 pub use self::rounds::{Action, Goal, Outcome, Rounds};
 use self::setback::Retreat;
 use self::shrink::Shrink;
+use crate::change::forecast::Disturbance;
 use crate::cloud::kubernetes::{Node, Pod, Tally};
 use crate::cloud::{AutoScalingGroup, Group, Status};
 use crate::eks::ownership;
@@ -37,13 +38,15 @@ use crate::state::LiveGroup;
 pub enum DrainStep {
     /// Make sure that Kubernetes can be used, ahead of writes that would be of no use otherwise.
     Connect,
+    /// Wait until nothing proves that the update would leave a workload with no room.
+    AwaitRoom(Box<Disturbance>),
     /// Wait until the successor's nodes are usable, and shield them for the pods of the predecessor, if any.
     AwaitNodes { successor: String, predecessor: Option<String> },
     /// Hold the drain that follows to these headcounts too, which a roll has failed to meet.
     Owe(Tally),
     /// The same for a roll whose run was killed, and has left only this tag.
     OweInHindsight(String),
-    /// Cordon all the group's `nodes` and evict their pods, from `batch` nodes at a time.
+    /// Once their pods have room, cordon all the group's `nodes` and evict those, from `batch` nodes at a time.
     Empty { nodes: usize, batch: usize, successor: Option<String> },
     /// Wait until the workloads that have moved are back, and have stayed so for the soak.
     CheckWorkloads,

@@ -9,7 +9,7 @@ use super::{Fault, marks};
 use crate::cloud::kubernetes::{Budget, Pod, Replicas, Workload};
 use crate::inputs::Drain;
 use crate::value::Elapsed;
-use crate::value::words::{counted, listed};
+use crate::value::words::{abridged, counted, listed};
 
 const MOST_LINES: usize = 10;
 const MOST_PODS: usize = 5;
@@ -201,8 +201,7 @@ pub(super) fn finishing(jobs: &[&Pod], left: Duration) -> String {
 
 /// The first few, and how many more there are.
 pub(super) fn named(all: &[impl ToString]) -> String {
-    let more = (all.len() > MOST_PODS).then(|| format!("{} more", all.len() - MOST_PODS));
-    listed(all.iter().take(MOST_PODS).map(ToString::to_string).chain(more), "and")
+    abridged(all.iter().map(ToString::to_string), MOST_PODS)
 }
 
 pub(super) fn draining<'a>(nodes: impl Iterator<Item = &'a Leaving>, now: Duration) -> String {

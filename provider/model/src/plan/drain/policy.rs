@@ -1,14 +1,17 @@
 //! What each drain mode does about each trouble. No other code compares modes.
 
-use crate::inputs::{DRAIN_VARIABLE, DrainMode};
+use crate::change::forecast::Gate;
+use crate::inputs::{DRAIN_VARIABLE, Drain, DrainMode};
 
 /// What stands between a change and the promise that every workload still runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Trouble {
     /// Nodes are to end, and Kubernetes cannot be reached or used.
     NoAccess,
-    /// The same in a roll or under a new taint, where others do the evicting and we would only look.
+    /// The same in a roll or an edit in place, where we would only look. Or the cluster is too large for a forecast.
     Unchecked,
+    /// The forecast proves that a workload has no room, or that a taint would break a budget.
+    Stranded,
     UnusableNodes,
     /// No pod has moved for the stall timeout.
     Stalled,
@@ -31,11 +34,12 @@ pub enum Verdict {
 }
 
 pub fn on(mode: DrainMode, trouble: Trouble) -> Verdict {
-    use Trouble::{Jobs, NoAccess, NotBack, NotBackAfterRoll, Stalled, Unchecked, UnusableNodes};
+    use Trouble::{Jobs, NoAccess, NotBack, NotBackAfterRoll, Stalled, Stranded, Unchecked, UnusableNodes};
     match (mode, trouble) {
-        (DrainMode::Required, NoAccess | UnusableNodes | Stalled | NotBack | Jobs | NotBackAfterRoll) => {
-            Verdict::Stop
-        }
+        (
+            DrainMode::Required,
+            NoAccess | Stranded | UnusableNodes | Stalled | NotBack | Jobs | NotBackAfterRoll,
+        ) => Verdict::Stop,
         (DrainMode::Required, Unchecked) | (DrainMode::BestEffort, _) => Verdict::Warn,
         (DrainMode::Off, _) => Verdict::Ignore,
     }
@@ -43,6 +47,14 @@ pub fn on(mode: DrainMode, trouble: Trouble) -> Verdict {
 
 pub fn calls_kubernetes(mode: DrainMode) -> bool {
     on(mode, Trouble::NoAccess) != Verdict::Ignore
+}
+
+/// What a preview makes of the forecast's findings. There is no forecast where Kubernetes is not called.
+pub fn gate(drain: Drain) -> Option<Gate> {
+    calls_kubernetes(drain.mode()).then(|| Gate {
+        stops_the_deployment: on(drain.mode(), Trouble::Stranded) == Verdict::Stop,
+        fails_the_preview: drain.fail_preview_on.unwrap_or_default(),
+    })
 }
 
 /// The one of two modes that does more to keep the pods running.
@@ -64,6 +76,11 @@ impl Trouble {
                  pods and poddisruptionbudgets, patch nodes and create pods/eviction.\nTo end the nodes with their \
                  pods instead, {last_resort}."
             ),
+            Self::Stranded => format!(
+                "{report}\nThis run has disturbed none of the group's pods. Undo the edit, or make room and run again. If \
+                 another group of this run is to take the pods, put it in this one's dependsOn. To go ahead all the \
+                 same, {last_resort}."
+            ),
             Self::UnusableNodes | Self::Stalled | Self::NotBack => format!(
                 "{report}\nNo node was ended. Fix that and run again, undo the edit, or raise \
                  drain.stallTimeoutSeconds. To end the nodes with their pods instead, {last_resort}."
@@ -84,6 +101,7 @@ impl Trouble {
         let consequence = match self {
             Self::Unchecked => return report.into(),
             Self::NoAccess => "the nodes end whatever the disruption budgets say",
+            Self::Stranded => "the change goes ahead all the same",
             Self::UnusableNodes => "the old nodes are drained all the same",
             Self::Stalled => "the nodes end with the pods that are left",
             Self::NotBack => "the old nodes end all the same",
@@ -102,4 +120,9 @@ pub fn no_access(cluster: &str, reason: &str) -> String {
 /// The report of [`Trouble::Unchecked`].
 pub fn unchecked(cluster: &str, reason: &str) -> String {
     format!("The pods of cluster {cluster} were not checked. {reason}")
+}
+
+/// For a forecast that had to do without something. `gap` says what, and the fix.
+pub fn checked_in_part(cluster: &str, gap: &str) -> String {
+    format!("The forecast for cluster {cluster} is incomplete. {gap}")
 }

@@ -1,11 +1,10 @@
-//! Choosing the nodes that a lower size ends. Told only the size, the Auto Scaling group would choose
+//! Ending the nodes that a lower size leaves over. Told only the size, the Auto Scaling group would choose
 //! for itself, and not the ones that were drained.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::marks;
-use crate::cloud::kubernetes::{Allowance, Budgets, Node, Pod};
+use crate::change::surplus;
+use crate::cloud::kubernetes::{Budgets, Node, Pod};
 use crate::cloud::{AutoScalingGroup, Instance, Observed, Size};
 use crate::inputs::ScalingConfig;
 use crate::value::words::counted;
@@ -17,17 +16,6 @@ pub struct Shrink {
     pub size: Size,
     pub target: Size,
     pub batch: usize,
-}
-
-/// How gladly a node is given up. The greatest goes first.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Expendability {
-    pods_can_move: bool,
-    pods_are_willing: bool,
-    /// An earlier run began to drain it.
-    is_draining: bool,
-    is_dead: bool,
-    pods: Reverse<usize>,
 }
 
 impl Shrink {
@@ -58,7 +46,6 @@ impl Shrink {
         })
     }
 
-    /// Always from a fullest zone: once the zones differ by two, `AZRebalance` ends a node with no drain.
     pub fn choose(
         &self,
         instances: &[Instance],
@@ -66,38 +53,12 @@ impl Shrink {
         pods: &[Pod],
         budgets: &Budgets,
     ) -> BTreeSet<String> {
-        let mut pods_by_node = BTreeMap::<_, Vec<_>>::new();
+        let mut by_node = BTreeMap::<_, Vec<_>>::new();
         for pod in pods.iter().filter(|pod| pod.must_move()) {
-            pods_by_node.entry(pod.node.as_deref()).or_default().push(pod);
+            by_node.entry(pod.node.as_deref()).or_default().push(pod);
         }
-        let nodes = BTreeMap::from_iter(nodes.iter().map(|node| (node.instance_id.as_deref(), node)));
-
-        // Each zone's size, and the instances that it can spare, the first to go last.
-        let mut zones = BTreeMap::<&str, (usize, Vec<_>)>::new();
-        for instance in instances {
-            let node = nodes.get(&Some(instance.id.as_str())).copied();
-            let pods = node.and_then(|node| pods_by_node.get(&Some(node.name.as_str())));
-            let rank = Expendability::of(node, pods.map_or(&[], Vec::as_slice), budgets);
-            let has_volumes = node.is_some_and(|node| node.has_volumes_in_use);
-            let (size, spare) = zones.entry(&instance.zone).or_default();
-            *size += 1;
-            spare.extend((!instance.is_protected).then_some((rank, has_volumes, &instance.id)));
-        }
-        zones
-            .values_mut()
-            .for_each(|(_, spare)| spare.sort_by_key(|&(rank, volumes, id)| (rank, !volumes, id)));
-        let next = || {
-            let rank = |(size, spare): &&mut (usize, Vec<(Expendability, bool, _)>)| {
-                let (mut rank, has_volumes, _) = *spare.last()?;
-                // A volume cannot leave its zone.
-                rank.pods_can_move &= !(has_volumes && *size == 1);
-                Some((*size, rank))
-            };
-            let (size, spare) = zones.values_mut().max_by_key(rank)?;
-            *size -= 1;
-            spare.pop().map(|(_, _, id)| id.clone())
-        };
-        std::iter::from_fn(next).take(self.surplus(instances)).collect()
+        let nodes = nodes.iter().map(|node| (node, by_node.remove(&Some(&*node.name)).unwrap_or_default()));
+        surplus::choose(self.surplus(instances), instances, nodes, budgets)
     }
 
     /// An instance cannot end at the minimum, so EKS may have to be told these sizes first. Any lower maximum
@@ -125,24 +86,5 @@ impl Shrink {
             (may_end && is_drained).then(|| left.swap_remove(position).id.clone())
         };
         std::iter::from_fn(next).take(self.surplus(instances)).collect()
-    }
-}
-
-impl Expendability {
-    fn of(node: Option<&Node>, pods: &[&Pod], budgets: &Budgets) -> Self {
-        let is_blocked = |pod: &&Pod| match budgets.covering(pod)[..] {
-            [] => false,
-            [budget] => budget.allowance() == Allowance::Never,
-            _ => true,
-        };
-        let would_rather_stay =
-            |pod: &&Pod| pod.asks_to_stay || pod.controller.is_none() || pod.tolerates_cordons();
-        Self {
-            pods_can_move: !pods.iter().any(is_blocked),
-            pods_are_willing: !pods.iter().any(would_rather_stay),
-            is_draining: node.is_some_and(marks::is_draining),
-            is_dead: !node.is_some_and(|node| node.is_ready),
-            pods: Reverse(pods.len()),
-        }
     }
 }

@@ -265,7 +265,7 @@ impl View {
     }
 
     fn see_to_cordon(&mut self, name: &str, now: Duration) {
-        if let Some(leaving) = self.leaving.get_mut(name).filter(|it| marks::is_draining(&it.node)) {
+        if let Some(leaving) = self.leaving.get_mut(name).filter(|it| it.node.is_draining()) {
             leaving.cordoned_at.get_or_insert(now);
         }
     }
@@ -284,7 +284,7 @@ impl View {
         for (workload, count) in others.iter().flat_map(|node| marks::headcounts(node)) {
             self.workloads.raise(workload, count);
         }
-        let draining = || others.iter().filter(|node| marks::is_draining(node));
+        let draining = || others.iter().filter(|node| node.is_draining());
         self.rivals = draining().map(|node| node.name.clone()).collect();
         self.rival_locks =
             draining().filter_map(|node| Some((node.name.clone(), marks::locked_until(node)?))).collect();

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::resources;
 use crate::cloud::kubernetes::GROUP_LABEL;
-use crate::eks::ami::{AmiType, Architecture, OperatingSystem};
+use crate::eks::ami::AmiType;
 use crate::inputs::Taint;
 use crate::resolve::Resolver;
-use crate::value::{Known, TextMap, Unknown};
+use crate::value::{Known, TextMap};
 
 /// Only what is true of every node of the group, whichever type and zone it gets.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,21 +60,16 @@ impl NodeProfile {
 }
 
 fn built_in_labels(resolver: &Resolver) -> Known<Vec<(&'static str, String)>> {
-    let os = resolver
-        .evident_os()?
-        .map(|os| if os == OperatingSystem::Windows { "windows" } else { "linux" }.to_owned());
+    let os = resolver.evident_os()?.map(|os| os.in_kubernetes().to_owned());
     let architecture = match resolver.machines()?.first() {
         Some((_, machine)) => machine.architecture,
         None => resolver.stock_type()?.map(AmiType::architecture),
     };
-    let architecture =
-        architecture.map(|it| if it == Architecture::Arm { "arm64" } else { "amd64" }.to_owned());
+    let architecture = architecture.map(|it| it.in_kubernetes().to_owned());
     let windows_build =
         resolver.stock_type()?.and_then(|ami_type| ami_type.windows_build()).map(String::from);
     let instance_type = the_only(resolver.instance_types()?);
-    // No node is in a subnet that has been deleted.
-    let located = |id: &String| resolver.facts.subnets.get(id).cloned().ok_or(Unknown).transpose();
-    let zone = the_only(resolver.subnets()?.iter().filter_map(located).collect::<Known<_>>()?);
+    let zone = the_only(Vec::from_iter(resolver.zones()?));
     let (zone, zone_id) = zone.map(|zone| (zone.name, zone.id)).unzip();
     let region = Some(resolver.facts.region.clone());
 

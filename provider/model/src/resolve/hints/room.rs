@@ -21,6 +21,10 @@ pub(crate) struct Room {
     pub millicores: i64,
     /// `None` for an image that we know nothing of.
     pub storage_mib: Option<i64>,
+    /// The figures above err low. No node of a stock image has more than these three.
+    pub most_pods: i64,
+    pub most_memory_mib: i64,
+    pub most_storage_mib: Option<i64>,
 }
 
 impl Room {
@@ -28,13 +32,7 @@ impl Room {
     pub fn of_each(resolver: &Resolver, kubelet: &KubeletSettings) -> Known<Vec<(String, Self)>> {
         let (machines, os) = (resolver.machines()?, resolver.evident_os()?);
         // EKS writes one limit for the whole group, where it writes the bootstrap.
-        let capped = |machine: &InstanceType| {
-            addressable_pods(machine).min(if machine.vcpus > 30 {
-                MAX_PODS_OF_LARGE_MACHINES
-            } else {
-                USUAL_MAX_PODS
-            })
-        };
+        let capped = |machine: &InstanceType| addressable_pods(machine).min(cap_on_pods(machine));
         let of_eks = machines
             .iter()
             .map(|(_, machine)| capped(machine))
@@ -56,18 +54,25 @@ impl Room {
             let reserved_for =
                 if os == Some(OperatingSystem::Bottlerocket) { pods } else { addressable_pods };
             let memory_mib = visible_memory_mib(machine);
-            let reserved_mib =
-                kept_mib(kubelet, MEMORY, memory_mib, reserved_for.saturating_mul(11).saturating_add(255));
+            let reserved = |pods: i64| {
+                kept_mib(kubelet, MEMORY, memory_mib, pods.saturating_mul(11).saturating_add(255))
+            };
+            let reserved_mib = reserved(reserved_for);
             let disk_mib = striped_mib(machine, kubelet).or(disk_gib.map(|gib| i64::from(gib) * 1024));
             // The file system takes up to 2%.
             let storage_mib = disk_mib.map(|mib| mib.saturating_mul(98) / 100);
+            let left_of_disk = |mib: i64| mib.saturating_sub(kept_mib(kubelet, STORAGE, mib, 1024));
             Self {
                 pods: kubelet.pods_per_core.map_or(pods, |each| pods.min(each.saturating_mul(vcpus))),
                 addressable_pods,
                 memory_mib: memory_mib.saturating_sub(reserved_mib),
                 reserved_mib,
                 millicores: (vcpus * 1000).saturating_sub(reserved_millicores(kubelet, vcpus)),
-                storage_mib: storage_mib.map(|mib| mib.saturating_sub(kept_mib(kubelet, STORAGE, mib, 1024))),
+                storage_mib: storage_mib.map(left_of_disk),
+                // EKS raises its limit where the network plugin hands out prefixes.
+                most_pods: kubelet.max_pods.unwrap_or(addressable_pods.max(cap_on_pods(machine))),
+                most_memory_mib: machine.memory_mib.saturating_sub(reserved(pods.min(addressable_pods))),
+                most_storage_mib: disk_mib.map(left_of_disk),
             }
         };
         Ok(machines.into_iter().map(|(name, machine)| (name, room(machine))).collect())
@@ -105,6 +110,10 @@ fn reserved_millicores(kubelet: &KubeletSettings, vcpus: i64) -> i64 {
     let cores = kubelet.kube_reserved.of("cpu", usual as f64 / 1000.0, 0.0)
         + kubelet.system_reserved.of("cpu", 0.0, 0.0);
     kubelet.reserved_cores.map_or((cores * 1000.0).round() as i64, |cores| cores.saturating_mul(1000))
+}
+
+fn cap_on_pods(machine: &InstanceType) -> i64 {
+    if machine.vcpus > 30 { MAX_PODS_OF_LARGE_MACHINES } else { USUAL_MAX_PODS }
 }
 
 fn addressable_pods(machine: &InstanceType) -> i64 {

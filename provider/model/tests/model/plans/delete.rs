@@ -204,6 +204,7 @@ fn the_longest_succession_fits_a_tag() {
     let place = Place { max_concurrent: Some(u32::MAX as usize), ..Place::default() };
     let most = Some(86400);
     let drain = Drain {
+        fail_preview_on: None,
         mode: Some(DrainMode::BestEffort),
         stall_timeout_seconds: most,
         soak_seconds: most,

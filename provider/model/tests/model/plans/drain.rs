@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use eksnodes_model::change::preview::Damage;
+use eksnodes_model::change::damage::Damage;
 use eksnodes_model::cloud::kubernetes::{Budget, BudgetStatus, GROUP_LABEL, Node, Pod, Selector};
 use eksnodes_model::cloud::{AutoScalingGroup, Instance, Size};
 use eksnodes_model::inputs::{Drain, DrainMode, Taint, TaintEffect};
@@ -37,13 +37,15 @@ fn sized(nodes: i32, mut inputs: Json) -> Json {
 
 #[test]
 fn each_mode_has_a_verdict_on_each_trouble() {
-    use Trouble::{Jobs, NoAccess, NotBack, NotBackAfterRoll, Stalled, Unchecked, UnusableNodes};
+    use Trouble::{Jobs, NoAccess, NotBack, NotBackAfterRoll, Stalled, Stranded, Unchecked, UnusableNodes};
     let row = |trouble| {
         let verdicts = DrainMode::ALL.iter().map(|mode| format!(" {mode}: {:?}", policy::on(*mode, trouble)));
         format!("{trouble:?} -{}\n", String::from_iter(verdicts))
     };
     assert_snapshot!(
-        [NoAccess, Unchecked, UnusableNodes, Stalled, NotBack, Jobs, NotBackAfterRoll].map(row).concat()
+        [NoAccess, Unchecked, Stranded, UnusableNodes, Stalled, NotBack, Jobs, NotBackAfterRoll]
+            .map(row)
+            .concat()
     );
 }
 

@@ -1,131 +1,66 @@
 //! What a preview says of the pods.
 
-use eksnodes_model::change::forecast::{Blockers, Census, Disturbance, Forecast, Prospect, Prospects};
-use eksnodes_model::change::preview::{self, Damage, Outlook, Promise};
-use eksnodes_model::cloud::kubernetes::{
-    Budget, BudgetStatus, GROUP_LABEL, Node, Pod, Requirement, Selector, Toleration,
-};
-use eksnodes_model::eks::naming::GroupId;
+use eksnodes_model::change::damage::Damage;
+use eksnodes_model::change::forecast::{Blockers, Census, Forecast, Growth, Objects};
+use eksnodes_model::change::outlook::{Notice, Outlook, Promise};
+use eksnodes_model::change::preview;
+use eksnodes_model::cloud::kubernetes::{Budget, GROUP_LABEL, Node, Pod, Selector};
 use eksnodes_model::functions::DrainForecast;
-use eksnodes_model::inputs::{Taint, TaintEffect};
-use eksnodes_model::resolve::{Prior, Resolver};
-use eksnodes_model::value::TextMap;
+use eksnodes_model::inputs::TaintEffect;
 use serde_json::{Value as Json, json};
 
+use super::cluster::*;
 use super::world::{changed, compare, deployed};
-use crate::fixtures::{facts, parse};
-
-const GROUP: &str = "workers-1";
-const ARCH: &str = "kubernetes.io/arch";
-const ZONE: &str = "topology.kubernetes.io/zone";
-
-fn map(pairs: &[(&str, &str)]) -> TextMap {
-    pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect()
-}
-
-fn node(name: &str, group: &str, labels: &[(&str, &str)]) -> Node {
-    let labels = map(&[&[(GROUP_LABEL, group), (ARCH, "amd64")], labels].concat());
-    Node { name: name.into(), labels, is_ready: true, ..Node::default() }
-}
-
-fn tainted(node: Node, key: &str, effect: TaintEffect) -> Node {
-    Node { taints: vec![Taint { key: key.into(), value: None, effect }], ..node }
-}
-
-/// Of the Deployment `app`, on the node `old`.
-fn pod(app: &str, number: usize) -> Pod {
-    Pod {
-        namespace: "shop".into(),
-        name: format!("{app}-{number}"),
-        node: Some("old".into()),
-        labels: map(&[("app", app), ("pod-template-hash", "5d9")]),
-        controller: Some(("ReplicaSet".into(), format!("{app}-5d9"))),
-        is_ready: true,
-        ..Pod::default()
-    }
-}
-
-fn selecting(key: &str, value: &str) -> Pod {
-    Pod { node_selector: map(&[(key, value)]), ..pod("web", 1) }
-}
-
-fn term(key: &str, operator: &str, values: &[&str]) -> Selector {
-    let values = values.iter().map(|&value| value.into()).collect();
-    Selector(vec![Requirement { key: key.into(), operator: operator.into(), values }])
-}
-
-fn requiring(terms: &[Selector]) -> Pod {
-    Pod { node_affinity: terms.to_vec(), ..pod("web", 1) }
-}
-
-/// With the expected, the desired and the healthy pods.
-fn budget(app: &str, [expected_pods, desired_healthy, current_healthy]: [i32; 3]) -> Budget {
-    let disruptions_allowed = (current_healthy - desired_healthy).max(0);
-    Budget {
-        namespace: "shop".into(),
-        name: app.into(),
-        revision: String::new(),
-        selector: Some(term("app", "In", &[app])),
-        status: Some(BudgetStatus { expected_pods, desired_healthy, current_healthy, disruptions_allowed }),
-        lets_unready_pods_go: false,
-    }
-}
-
-/// A cluster that has the node `old` besides the `others`.
-fn cluster(others: &[Node], pods: &[Pod], budgets: &[Budget]) -> Census {
-    let nodes = [&[node("old", GROUP, &[])], others].concat();
-    Census::new(nodes, pods.to_vec(), budgets.iter().cloned().collect())
-}
 
 fn removal(census: &Census) -> Forecast {
-    Forecast::of(&Disturbance::removal(GroupId::new("demo", GROUP)), census, &Prospects::new())
-}
-
-fn of_replacement(old: &Json, new: &Json, census: &Census, others: &Prospects) -> Forecast {
-    let (state, mut new) = (deployed(old).state, new.clone());
-    new["__generatedName"] = "workers-2".into();
-    let successor =
-        Resolver { draft: &parse(&new).0, facts: &facts(), prior: Prior::Replacing(&state.retained) };
-    Forecast::of(&Disturbance::of(&state, Some(Prospect::of(&successor, Some(&state)))), census, others)
-}
-
-fn reason(forecast: Forecast) -> Option<String> {
-    forecast.stranded.into_values().next().map(|(_, reason)| reason)
+    forecast(removing(GROUP), census)
 }
 
 /// The message, and whether it took a forecast.
-fn update(old: &Json, new: &Json, census: &Census) -> (String, bool) {
+fn update(old: &Json, new: &Json, census: &Census) -> (Option<Notice>, bool) {
     let live = changed(deployed(old), |group| drop(group.labels.insert("theirs".into(), "stays".into())));
     let comparison = compare(&live, old, new);
     let damage = Damage::of(&comparison, &live, None).unwrap();
-    let forecast = damage.disturbance().map(|it| Forecast::of(&it, census, &Prospects::new()));
-    let outlook = Outlook { promise: Promise::Drain, forecast };
-    (damage.message(&outlook).unwrap_or_default(), outlook.forecast.is_some())
+    let outlook = match damage.disturbance() {
+        disturbance if disturbance.concerns_pods() => Outlook::of_a_deletion(forecast(disturbance, census)),
+        _ => Outlook::without_forecast(Promise::Drain),
+    };
+    (damage.notice(&outlook), outlook.forecast.is_some())
+}
+
+fn info(text: &str) -> Option<Notice> {
+    Some(Notice::Info(text.into()))
+}
+
+fn warning(text: &str) -> Option<Notice> {
+    Some(Notice::Warning(text.into()))
 }
 
 #[test]
-fn a_replacement_tells_what_moves_what_blocks_and_what_is_stranded() {
-    let ledger = |number| Pod { node_selector: map(&[(ARCH, "amd64")]), ..pod("ledger", number) };
+fn a_replacement_tells_its_risks_first_and_the_worst_of_those_first() {
+    let ledger = |number| Pod { needs: selecting(ARCH, "amd64").needs, ..pod("ledger", number) };
     let census = cluster(&[], &[pod("web", 1), ledger(1), ledger(2)], &[budget("web", [1, 1, 1])]);
     let (old, new) = (json!({}), json!({"instanceTypes": ["m7g.large"]}));
     let live = deployed(&old);
     let comparison = compare(&live, &old, &new);
-    let said = |promise, has_forecast: bool| {
-        let forecast = has_forecast.then(|| of_replacement(&old, &new, &census, &Prospects::new()));
-        let outlook = Outlook { promise, forecast };
+    let said = |outlook: Outlook| {
         let message =
             preview::replacement(&comparison.changes, &live.state.retained, &comparison.resolver(), &outlook);
-        message.split_once("; ").map(|(_, rest)| rest.to_owned()).unwrap_or_default()
+        outlook.notice(message.split_once("; ").map(|(_, rest)| rest.to_owned()), true)
     };
     assert_eq!(
-        said(Promise::Drain, true),
-        "drains 3 pods of 2 workloads; budget shop/web allows no eviction; \
-         shop/ledger (2 pods) will fit no node, since it selects kubernetes.io/arch=amd64"
+        said(Outlook::of_a_deletion(forecast(replacing(&old, &new), &census))),
+        warning(
+            "Stranded: shop/ledger (2 pods) will have no room, since it selects kubernetes.io/arch=amd64.\n\
+             Blocked: budget shop/web allows no eviction.\n\
+             Downtime: shop/web has no other Ready pod while it moves.\n\
+             drains 3 pods of 2 workloads"
+        )
     );
-    assert_eq!(said(Promise::Drain, false), "");
+    assert_eq!(said(Outlook::without_forecast(Promise::Drain)), None);
     assert_eq!(
-        said(Promise::NoDrain, false),
-        "EKS ends 2 nodes undrained, without honouring disruption budgets"
+        said(Outlook::default()),
+        info("EKS ends 2 nodes undrained, without honouring disruption budgets")
     );
 }
 
@@ -141,19 +76,19 @@ fn only_pods_that_a_drain_evicts_are_counted() {
     ];
     let other = [node("other", "system", &[])];
     assert_eq!(
-        removal(&cluster(&other, &staying, &[budget("web", [1, 1, 1])])).told("drains"),
+        removal(&cluster(&other, &staying, &[budget("web", [1, 1, 1])])).summary(),
         "no pod has to move"
     );
 
     let moving = [
-        Pod { controller: None, node_selector: map(&[("no", "where")]), ..pod("debug", 1) },
+        Pod { controller: None, needs: selecting("no", "where").needs, ..pod("debug", 1) },
         Pod { has_empty_dir: true, ..pod("cache", 1) },
         Pod { has_empty_dir: true, asks_to_stay: true, ..pod("cache", 2) },
     ];
     assert_eq!(
-        removal(&cluster(&other, &moving, &[])).told("drains"),
-        "drains 3 pods of 2 workloads; shop/debug-1 has no controller, and will not come back; \
-         2 pods lose the data in an emptyDir; shop/cache asks not to be evicted, but is"
+        removal(&cluster(&other, &moving, &[])).summary(),
+        "drains 3 pods of 2 workloads; 2 pods lose the data in an emptyDir; shop/cache asks not to be evicted, but is; \
+         shop/debug-1 has no controller, and will not come back"
     );
 }
 
@@ -188,9 +123,9 @@ fn a_budget_blocks_for_good_for_now_or_not_at_all() {
 fn the_first_few_are_named_and_the_rest_counted() {
     let apps = ["a", "b", "c", "d", "e"];
     let told = removal(&cluster(&[], &apps.map(|app| pod(app, 1)), &apps.map(|app| budget(app, [1, 1, 1]))))
-        .told("drains");
+        .summary();
     assert!(told.contains("budgets shop/a, shop/b, shop/c and 2 more allow no eviction;"), "{told}");
-    assert!(told.ends_with("since no other node takes pods; 2 more workloads will fit no node"), "{told}");
+    assert!(told.contains("since no other node takes pods; 2 more workloads will have no room"), "{told}");
     assert!(!told.contains("shop/d"), "{told}");
 }
 
@@ -198,10 +133,6 @@ fn the_first_few_are_named_and_the_rest_counted() {
 fn a_pod_is_stranded_only_by_what_is_sure_of_the_new_nodes() {
     let old = json!({"labels": {"team": "web"}, "subnetIds": ["subnet-a", "subnet-b"]});
     let taint = |key, effect| json!({"taints": [{"key": key, "value": "db", "effect": effect}]});
-    let tolerant = |key: Option<&str>| Pod {
-        tolerations: vec![Toleration { key: key.map(String::from), ..Toleration::default() }],
-        ..pod("web", 1)
-    };
     let arm = || json!({"instanceTypes": ["m7g.large"]});
     let mixed = || json!({"instanceTypes": ["m5.large", "t3.medium"]});
     let amd64 = || term(ARCH, "In", &["amd64"]);
@@ -233,10 +164,11 @@ fn a_pod_is_stranded_only_by_what_is_sure_of_the_new_nodes() {
         (taint("only", "NO_SCHEDULE"), tolerant(Some("only")), ""),
         (taint("only", "NO_EXECUTE"), tolerant(None), ""),
         (taint("only", "PREFER_NO_SCHEDULE"), pod("web", 1), ""),
+        (taint("node.kubernetes.io/os", "NO_SCHEDULE"), pod("web", 1), "node.kubernetes.io/os:NoSchedule"),
         (taint("node.cilium.io/agent-not-ready", "NO_EXECUTE"), pod("web", 1), ""),
     ] {
         let census = cluster(&[], std::slice::from_ref(&pod), &[]);
-        let said = reason(of_replacement(&old, &new, &census, &Prospects::new())).unwrap_or_default();
+        let said = reason(forecast(replacing(&old, &new), &census)).unwrap_or_default();
         assert!(said.ends_with(expected) && said.is_empty() == expected.is_empty(), "{new} {pod:?}: {said}");
     }
 }
@@ -245,8 +177,8 @@ fn a_pod_is_stranded_only_by_what_is_sure_of_the_new_nodes() {
 fn a_taint_that_an_agent_lifts_strands_nothing() {
     let program = json!({"taints": [{"key": "starting", "effect": "NO_SCHEDULE"}]});
     let verdict = |old: Node| {
-        let census = Census::new(vec![old], vec![pod("web", 1)], Default::default());
-        reason(of_replacement(&program, &program, &census, &Prospects::new()))
+        let census = Census::new(Objects { nodes: vec![old], ..objects(&[], &[pod("web", 1)]) });
+        reason(forecast(replacing(&program, &program), &census))
     };
     assert_eq!(verdict(node("old", GROUP, &[])), None);
     assert!(verdict(tainted(node("old", GROUP, &[]), "starting", TaintEffect::NoSchedule)).is_some());
@@ -278,59 +210,90 @@ fn other_nodes_take_a_pod_if_they_suit_it() {
 #[test]
 fn groups_that_change_in_the_same_run_count_as_they_will_be() {
     let arm = json!({"instanceTypes": ["m7g.large"]});
-    let prospect = |inputs| {
-        Some(Prospect::of(&Resolver { draft: &parse(inputs).0, facts: &facts(), prior: Prior::New }, None))
-    };
     let census = cluster(&[node("other", "twin", &[])], &[selecting(ARCH, "amd64")], &[]);
     let amd = json!({});
+    let twin_on_arm = || replacing(&json!({"__generatedName": "twin"}), &arm);
     for (others, is_stranded) in [
         (vec![], false),
-        (vec![("twin", prospect(&arm))], true),
-        (vec![("twin", None)], true),
-        (vec![("twin", prospect(&arm)), ("fresh", prospect(&amd))], false),
+        (vec![twin_on_arm()], true),
+        (vec![removing("twin")], true),
+        (vec![twin_on_arm(), creating("fresh", &amd)], false),
     ] {
-        let others = others.into_iter().map(|(name, prospect)| (name.into(), prospect)).collect();
-        assert_eq!(reason(of_replacement(&amd, &arm, &census, &others)).is_some(), is_stranded, "{others:?}");
+        let run = [vec![replacing(&amd, &arm)], others].concat();
+        assert_eq!(
+            reason(forecast_with(&run, &census, &Growth::default())).is_some(),
+            is_stranded,
+            "{run:?}"
+        );
     }
 }
 
 #[test]
-fn an_update_is_forecast_only_if_it_disturbs_pods() {
+fn an_update_is_forecast_only_if_it_disturbs_pods_and_warns_only_of_a_risk() {
     let sized = |nodes: i32, disk: i32| json!({"enableIMDSv2": true, "diskSize": disk, "scalingConfig": {"minSize": 0, "maxSize": 9, "desiredSize": nodes}});
-    let census = cluster(&[], &[selecting("theirs", "stays"), pod("web", 2)], &[]);
-    let roll = "rolls 1 node because diskSize changes from 50 to 60; drains 2 pods of 1 workload";
-    let to_zero = "shrinks the group from 3 nodes to 0; drains 2 pods of 1 workload; \
-                   shop/web (2 pods) will fit no node, since no other node takes pods";
+    let on = |node: &str, pod: Pod| Pod { node: Some(node.into()), ..pod };
+    let pods = [on("i-0", selecting("theirs", "stays")), on("i-1", pod("web", 2)), on("i-2", pod("web", 3))];
+    let nodes = ["i-0", "i-1", "i-2"].map(|name| node(name, GROUP, &[("theirs", "stays")]));
+    let census = Census::new(Objects { nodes: nodes.into(), ..objects(&[], &pods) });
+    let roll = "rolls 1 node because diskSize changes from 50 to 60; drains 3 pods of 1 workload";
+    let to_zero = "Stranded: shop/web (3 pods) will have no room, since no other node takes pods.\n\
+                   shrinks the group from 3 nodes to 0; drains 3 pods of 1 workload";
     for (old, new, message, is_forecast) in [
-        (sized(1, 50), sized(1, 60), roll, true),
-        (sized(3, 50), sized(1, 60), &format!("shrinks the group from 3 nodes to 1; then {roll}"), true),
+        (sized(1, 50), sized(1, 60), info(roll), true),
+        (
+            sized(3, 50),
+            sized(1, 60),
+            info(&format!("shrinks the group from 3 nodes to 1; then {roll}")),
+            true,
+        ),
         (
             sized(3, 50),
             sized(2, 50),
-            "shrinks the group from 3 nodes to 2; drains up to 2 pods of 1 workload",
+            info("shrinks the group from 3 nodes to 2; drains about 1 pod of 1 workload"),
             true,
         ),
-        (sized(3, 50), sized(0, 50), to_zero, true),
-        (sized(3, 50), sized(4, 50), "", false),
-        (sized(0, 50), sized(0, 60), "rolls 0 nodes because diskSize changes from 50 to 60", false),
+        (sized(3, 50), sized(0, 50), warning(to_zero), true),
+        (sized(3, 50), sized(4, 50), None, false),
+        (sized(0, 50), sized(0, 60), info("rolls 0 nodes because diskSize changes from 50 to 60"), false),
+        (
+            json!({}),
+            json!({"labels": null}),
+            info("may change where pods can run, because labels is not known yet"),
+            false,
+        ),
     ] {
-        assert_eq!(update(&old, &new, &census), (message.into(), is_forecast));
+        assert_eq!(update(&old, &new, &census), (message, is_forecast));
     }
 }
 
 #[test]
 fn a_new_no_execute_taint_evicts_whatever_the_budgets_say() {
     let taint = |effect| json!({"taints": [{"key": "db", "effect": effect}]});
-    let tolerant = Pod { tolerations: vec![Toleration::default()], ..pod("db", 1) };
-    let census = cluster(&[], &[pod("web", 1), tolerant.clone()], &[budget("web", [1, 1, 1])]);
+    let database = Pod { needs: tolerant(None).needs, ..pod("db", 1) };
+    let census = cluster(&[], &[pod("web", 1), database.clone()], &[budget("web", [1, 1, 1])]);
     assert_eq!(
         update(&json!({}), &taint("NO_EXECUTE"), &census).0,
-        "the new taint db:NoExecute evicts 1 pod of 1 workload without honouring disruption budgets; \
-         shop/web (1 pod) will fit no node, since it does not tolerate db:NoExecute"
+        warning(
+            "Stranded: shop/web (1 pod) will have no room, since it does not tolerate db:NoExecute.\n\
+             Blocked: the new taint db:NoExecute evicts pods of shop/web without honouring their disruption budgets. Use \
+             NO_SCHEDULE, or move those pods first.\n\
+             Downtime: shop/web has no other Ready pod while it moves.\n\
+             the new taint db:NoExecute evicts 1 pod of 1 workload at once"
+        )
     );
-    assert_eq!(update(&json!({}), &taint("NO_EXECUTE"), &cluster(&[], &[tolerant], &[])).0, "");
-    assert!(!update(&json!({}), &taint("NO_SCHEDULE"), &census).1);
+    assert_eq!(
+        update(&json!({}), &taint("NO_EXECUTE"), &cluster(&[], std::slice::from_ref(&database), &[])).0,
+        None
+    );
+    assert!(!update(&json!({}), &taint("PREFER_NO_SCHEDULE"), &census).1);
     assert!(!update(&taint("NO_EXECUTE"), &taint("NoExecute"), &census).1);
+
+    let mut for_a_while = database;
+    for_a_while.needs.tolerations[0].expires = true;
+    assert_eq!(
+        forecast(updating(&json!({}), &taint("NO_EXECUTE")), &cluster(&[], &[for_a_while], &[])).moving.len(),
+        1
+    );
 }
 
 #[test]
@@ -365,13 +328,10 @@ fn a_budget_that_waits_for_a_pending_pod_names_it() {
 
 #[test]
 fn pods_that_tolerate_cordons_are_named() {
-    let tolerant = Pod { tolerations: vec![Toleration::default()], ..pod("probe", 1) };
-    let told =
-        removal(&cluster(&[node("other", "system", &[])], &[tolerant, pod("web", 1)], &[])).told("drains");
+    let tolerant = Pod { needs: tolerant(None).needs, ..pod("probe", 1) };
+    let told = removal(&cluster(&[node("other", "system", &[])], &[tolerant, pod("web", 1)], &[])).summary();
     assert!(
-        told.ends_with(
-            "; shop/probe tolerates cordons, and may block this by landing on the old nodes again"
-        ),
+        told.contains("; shop/probe tolerates cordons, and may block this by landing on the old nodes again"),
         "{told}"
     );
 }
@@ -380,9 +340,15 @@ fn pods_that_tolerate_cordons_are_named() {
 fn the_function_gives_every_name() {
     let forecast = removal(&cluster(&[], &[pod("web", 1)], &[budget("web", [1, 1, 1])]));
     let expected = json!({
-        "summary": forecast.told("drains"),
+        "summary": forecast.summary(),
+        "findings": [
+            {"kind": "Stranded", "message": "shop/web (1 pod) will have no room, since no other node takes pods"},
+            {"kind": "Blocked", "message": "budget shop/web allows no eviction"},
+            {"kind": "Downtime", "message": "shop/web has no other Ready pod while it moves"},
+        ],
+        "addedNodes": 0,
         "nodes": ["old"],
-        "workloads": [{"namespace": "shop", "name": "web", "kind": "Deployment", "pods": 1}],
+        "workloads": [{"namespace": "shop", "name": "web", "kind": "Deployment", "pods": 1, "verdict": "Stranded"}],
         "blockingBudgets": [{"namespace": "shop", "name": "web", "reason": "Never", "pods": ["shop/web-1"]}],
         "strandedWorkloads": [
             {"namespace": "shop", "name": "web", "kind": "Deployment", "pods": 1, "reason": "no other node takes pods"},

@@ -1,5 +1,6 @@
 //! What AWS no longer has, and what a preview does not know yet, each get a verdict of their own.
 
+use eksnodes_model::change::damage::Damage;
 use eksnodes_model::change::{Comparison, preview};
 use eksnodes_model::check;
 use eksnodes_model::cloud::Facts;
@@ -141,7 +142,7 @@ fn an_unknown_that_may_take_nodes_away_says_so() {
     let old = json!({"scalingConfig": {"minSize": 1, "maxSize": 20, "desiredSize": 10}});
     let live = deployed(&old);
     let said = |new: Json, limit| {
-        preview::Damage::of(&compare(&live, &old, &new), &live, limit).unwrap().message(&Default::default())
+        Damage::of(&compare(&live, &old, &new), &live, limit).unwrap().message(&Default::default())
     };
     let sizes = |min: Json, max: Json, desired: Json| json!({"scalingConfig": {"minSize": min, "maxSize": max, "desiredSize": desired}});
     let autoscaled = |flag: Json, sizes: Json| with(&sizes, json!({"ignoreScalingChanges": flag}));

@@ -1,15 +1,18 @@
 //! The diff and the plans, called directly. Each snapshot reads as a list of what will happen.
 
+mod cluster;
 mod create;
 mod delete;
 mod drain;
 mod forecast;
 mod missing;
 mod progress;
+mod room;
 mod rounds;
 mod world;
 
 use eksnodes_model::adoption::{ImportFacts, ImportReader};
+use eksnodes_model::change::damage::Damage;
 use eksnodes_model::change::{Changes, preview};
 use eksnodes_model::cloud::{Observed, OtherUsers, Status, Template};
 use eksnodes_model::eks::naming::GroupId;
@@ -39,10 +42,11 @@ fn diff(changes: &Changes) -> String {
 fn update(live: &LiveGroup, old: &Json, new: &Json) -> String {
     let comparison = compare(live, old, new);
     let live = LiveGroup { state: comparison.state.clone(), ..live.clone() };
-    let message = preview::Damage::of(&comparison, &live, None).unwrap().message(&Default::default());
-    let message = message.unwrap_or("nothing to say".into());
+    let damage = Damage::of(&comparison, &live, None).unwrap();
+    let message = damage.message(&Default::default()).unwrap_or("nothing to say".into());
     let desired = Desired::of_update(&comparison, &comparison.resolver(), &live.state, owner("provider-1"));
-    let steps = converge(desired.unwrap(), live);
+    let disturbance = Some(Box::new(damage.disturbance())).filter(|it| it.concerns_pods());
+    let steps = converge(Desired { disturbance, ..desired.unwrap() }, live);
     format!("{}preview: {message}\n{}", diff(&comparison.changes), told(&steps))
 }
 

@@ -178,6 +178,7 @@ fn in_words(step: &Step) -> String {
 fn of_drain(step: &DrainStep) -> String {
     match step {
         DrainStep::Connect => "make sure of Kubernetes".into(),
+        DrainStep::AwaitRoom(_) => "make sure that the pods have room".into(),
         DrainStep::AwaitNodes { successor, predecessor: None } => {
             format!("wait until the nodes of {successor} are usable")
         }

@@ -23,6 +23,7 @@ use crate::lookups::CONSULTING;
 use crate::session::{DEFAULT_TIMEOUT, Operation, Session, compute};
 
 pub async fn create(session: &Session, request: CreateRequest, log: &Log) -> Result<Resource, Error> {
+    let _counted = session.calls.begin();
     let CreateRequest { urn, inputs, timeout, preview } = &request;
     let (draft, problems) = Draft::parse(&Value::reveal_all(inputs));
     let rollout = Place::of(&draft).and_then(|place| Rollout::of(urn.as_str(), &place));

@@ -1,8 +1,7 @@
 //! The preview of a Create, which is also where a replacement tells its damage.
 
-use eksnodes_model::change::forecast::Prospect;
 use eksnodes_model::change::notices;
-use eksnodes_model::change::preview::Outlook;
+use eksnodes_model::change::outlook::Outlook;
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership::{OwnerTags, Relation};
 use eksnodes_model::inputs::Origins;
@@ -10,6 +9,7 @@ use eksnodes_model::resolve::Resolver;
 use eksnodes_model::state::{LiveGroup, TemplateOwner};
 use eksnodes_model::{change, check, set};
 use eksnodes_rpc::{Properties, Resource, Urn};
+use futures::future::OptionFuture;
 
 use super::Creating;
 use crate::discover::{self, SEARCHING};
@@ -26,16 +26,12 @@ impl Creating<'_> {
         session.warn_once(self.urn, problems.into_result().map_err(Failure::Refused)?, log).await;
 
         if let Ok(id) = self.id() {
+            self.count_supplies(&resolver, &id).await?;
             self.foresee_the_neighbours(&resolver, id).await?;
         }
         let outlook = self.outlook(&resolver).await;
-        // Before a refusal too, which does not say what the drain is for.
-        if let Some(news) =
-            self.known.news(&resolver, outlook.as_ref().unwrap_or(&self.operation.blind_outlook()))
-        {
-            log.warn(&news).await;
-        }
-        self.warn_of_other_groups(&resolver, &outlook?).await?;
+        let outlook = self.operation.tell(outlook, |outlook| self.known.notice(&resolver, outlook)).await?;
+        self.warn_of_other_groups(&resolver, &outlook).await?;
         session.warn_once(self.urn, notices::of_default_size(&resolver).warnings, log).await;
         if let Some(notice) = notices::of_default_subnets(&resolver) {
             log.info(&notice).await;
@@ -63,19 +59,27 @@ impl Creating<'_> {
         Ok(())
     }
 
-    /// What becomes of the predecessor's pods.
+    /// A group that takes another's name takes its place in the quota too.
+    async fn count_supplies(&self, resolver: &Resolver<'_>, id: &GroupId) -> Result<(), Failure> {
+        let Operation { session, lookups, log, .. } = self.operation;
+        let existing = lookups.groups(&id.cluster).await.trying(SEARCHING)?;
+        if existing.get(&id.name).is_none() {
+            let warning = session.supplies().add_group(id, existing.all().len());
+            OptionFuture::from(warning.as_ref().map(|warning| log.warn(warning))).await;
+            self.operation
+                .count_addresses(id, resolver.size().map_or(0, |size| size.desired), resolver)
+                .await;
+        }
+        Ok(())
+    }
+
+    /// What becomes of the predecessor's pods, and of those that other groups of the run leave to this one.
     async fn outlook(&self, successor: &Resolver<'_>) -> Result<Outlook, Failure> {
-        if !self.operation.may_call_kubernetes() {
-            return Ok(Outlook::default());
+        let mut outlook = self.operation.blind_outlook();
+        for disturbance in self.known.disturbances(successor, self.id().ok()).iter().rev().flatten() {
+            outlook = self.operation.outlook(disturbance).await?;
         }
-        let prospect = Prospect::of(successor, self.known.predecessor.as_ref().map(|old| &old.group.state));
-        if let Ok(id) = self.id() {
-            self.operation.note_prospect(id, Some(prospect.clone()));
-        }
-        match self.known.disturbance(successor, prospect) {
-            Some(disturbance) => self.operation.outlook(&disturbance).await,
-            None => Ok(self.operation.blind_outlook()),
-        }
+        Ok(outlook)
     }
 
     /// Of those that go for this one's sake, and that the engine asks us nothing about: a predecessor that only its tags

@@ -19,9 +19,10 @@ def conceal(value: dict[str, Any]) -> object:
 config = pulumi.Config()
 required = {key: config.require(key) for key in ("clusterName", "nodeRoleArn")}
 
+groups: dict[str, pulumi.Resource] = {}
 for name, inputs in json.loads(Path("groups.json").read_text(), object_hook=conceal).items():
     options = inputs.pop("options", {})
-    pulumi.CustomResource(
+    groups[name] = pulumi.CustomResource(
         "eksnodes:index:ManagedNodeGroup",
         name,
         required | inputs,
@@ -29,6 +30,7 @@ for name, inputs in json.loads(Path("groups.json").read_text(), object_hook=conc
             aliases=[pulumi.Alias(name=old) for old in options.get("aliases", [])],
             custom_timeouts=pulumi.CustomTimeouts(**options.get("customTimeouts", {})),
             delete_before_replace=options.get("deleteBeforeReplace"),
+            depends_on=[groups[earlier] for earlier in options.get("dependsOn", [])],
             ignore_changes=options.get("ignoreChanges"),
             import_=options.get("import"),
             replace_on_changes=options.get("replaceOnChanges"),

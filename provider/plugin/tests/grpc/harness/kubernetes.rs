@@ -200,6 +200,7 @@ impl Cluster {
             ["nodes", ..] => Vec::from_iter(nodes().map(|node| self.node(node))),
             ["pods", ..] => Vec::from_iter(self.pods.iter().flat_map(pods)),
             ["poddisruptionbudgets", ..] => Vec::from_iter(self.blocked.as_deref().map(budget)),
+            ["daemonsets" | "persistentvolumes", ..] => vec![],
             _ => vec![json!({"metadata": {}, "spec": {"replicas": 1}})],
         };
         let is_controller = path.contains("/apps/");
@@ -211,7 +212,7 @@ impl Cluster {
         let mut object = json!({
             "metadata": {"name": node.instance_id, "labels": node.labels},
             "spec": {"providerID": format!("aws:///{}/{}", node.zone, node.instance_id)},
-            "status": {"conditions": [{"type": "Ready", "status": "True"}]},
+            "status": {"allocatable": {"pods": "110"}, "conditions": [{"type": "Ready", "status": "True"}]},
         });
         self.patches.get(&node.instance_id).into_iter().for_each(|patch| merge(&mut object, patch));
         object

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use self::evicting::Lock;
-use super::agenda::{Beat, Due, Interest};
+use super::agenda::{Beat, Due, Interest, Interests};
 use super::evictions::{Attempts, Candidate, Moment, Refusal, Walk, await_workload};
 use super::policy::Trouble;
 use super::setback::Setback;
@@ -23,6 +23,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// How far to go.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Goal {
+    /// Only cordon, and watch until this time whether these are the cluster's last nodes.
+    Idle(Duration),
     /// Until no pod is left on the nodes.
     Empty,
     /// And the workloads have been back for the soak.
@@ -95,6 +97,11 @@ impl Rounds {
         self
     }
 
+    /// The time that was spent waiting for room is no stall.
+    pub fn restart_the_clock(&mut self, now: Duration) {
+        self.view.last_progress = now;
+    }
+
     pub fn next(&mut self, goal: Goal, now: Duration) -> Action {
         self.beat = self.view.agenda.tick();
         self.view.let_time_pass(now);
@@ -113,7 +120,9 @@ impl Rounds {
     }
 
     fn decide(&mut self, goal: Goal, now: Duration) -> Action {
-        if self.fault.is_some() && self.is_overdue(now) {
+        if matches!(goal, Goal::Idle(until) if now >= until) {
+            return Action::Finish(Outcome::Reached);
+        } else if self.fault.is_some() && self.is_overdue(now) {
             return self.give_up(now);
         } else if now < self.paused_until {
             return Action::Pause((self.paused_until - now).min(LONGEST_PAUSE));
@@ -121,9 +130,12 @@ impl Rounds {
             // One small request finds out whether the outage is over.
             return Action::Read(vec![Topic::Rivals]);
         }
-        if let Some(action) = self.mark(now).or_else(|| self.list(now)).or_else(|| self.judge_last_nodes(now))
+        if let Some(action) =
+            self.mark(goal, now).or_else(|| self.list(now)).or_else(|| self.judge_last_nodes(now))
         {
             return action;
+        } else if let Goal::Idle(_) = goal {
+            return self.poll(Interests::default(), now);
         }
 
         let Walk { candidates, mut interests, held, .. } = self.walk(now);
@@ -135,7 +147,6 @@ impl Rounds {
             return action;
         }
 
-        interests.add(Topic::Nodes, Interest::Awaited);
         interests.add(Topic::Budgets, Interest::Background);
         if self.are_nodes_empty(now) || self.are_only_jobs_left(now) {
             self.view.not_back().for_each(|workload| await_workload(&self.view, workload, &mut interests));
@@ -145,6 +156,11 @@ impl Rounds {
             let moved = self.view.workloads.moved.iter();
             moved.for_each(|it| interests.add(Topic::Namespace(it.namespace.clone()), interest));
         }
+        self.poll(interests, now)
+    }
+
+    fn poll(&mut self, mut interests: Interests, now: Duration) -> Action {
+        interests.add(Topic::Nodes, Interest::Awaited);
         match self.view.agenda.due(&interests, now) {
             Due::Now(topics) => {
                 self.round = self.beat;
@@ -184,11 +200,14 @@ impl Rounds {
         marks::cordon(&leaving.node).or_else(|| marks::exclude(&leaving.node).filter(|_| may_leave()))
     }
 
-    fn mark(&self, now: Duration) -> Option<Action> {
+    fn mark(&self, goal: Goal, now: Duration) -> Option<Action> {
         if !self.view.agenda.knows(&Topic::Nodes) {
             return Some(Action::Read(vec![Topic::Nodes]));
         }
-        let own = self.view.leaving.values().filter_map(|node| self.due_patch(node, now));
+        let own = self.view.leaving.values().filter_map(|leaving| match goal {
+            Goal::Idle(_) => marks::cordon(&leaving.node),
+            Goal::Empty | Goal::Back => self.due_patch(leaving, now),
+        });
         let may_patch = |patch: &NodePatch| self.attempts.may_patch(&patch.node, self.moment(now));
         let mut patches = Vec::from_iter(own.chain(self.view.chores.values().cloned()).filter(may_patch));
         if let (Some(exodus), Some(first), []) =

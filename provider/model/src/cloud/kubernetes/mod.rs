@@ -1,15 +1,27 @@
 //! What Kubernetes says of nodes, pods and disruption budgets, and what it takes.
 
+mod budget;
+mod needs;
+mod resources;
+mod selector;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::{budget::*, needs::*, resources::*, selector::*};
 use super::MapChange;
 use crate::inputs::Taint;
 use crate::value::TextMap;
 
 pub const GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";
+pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
+pub const TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
+/// What the pods of Karpenter's controller are known by.
+pub const KARPENTER_LABEL: (&str, &str) = ("app.kubernetes.io/name", "karpenter");
+/// The annotation that lists what a drain has changed on a node. What was so already is somebody else's.
+pub(crate) const DRAINING: &str = "eksnodes/draining";
 
 #[derive(Clone, Debug, Default)]
 pub struct Node {
@@ -19,6 +31,7 @@ pub struct Node {
     pub labels: TextMap,
     pub annotations: TextMap,
     pub taints: Vec<Taint>,
+    pub allocatable: Resources,
     pub is_ready: bool,
     pub is_cordoned: bool,
     pub has_volumes_in_use: bool,
@@ -33,6 +46,11 @@ impl Node {
 
     pub fn is_among(&self, instances: &BTreeSet<String>) -> bool {
         self.instance_id.as_ref().is_some_and(|id| instances.contains(id))
+    }
+
+    /// Whether a drain of ours is emptying it, or was until its run stopped.
+    pub fn is_draining(&self) -> bool {
+        self.is_cordoned && self.annotations.contains_key(DRAINING)
     }
 
     /// Such a node is made for one pod, and takes no other.
@@ -73,10 +91,18 @@ pub struct Pod {
     pub deletion_time: Option<i64>,
     /// The scheduler's message, while it has found no node for the pod.
     pub why_unscheduled: Option<String>,
-    pub node_selector: TextMap,
-    /// Required node affinity: a node must meet one of these, if there are any.
+    pub needs: Needs,
+    /// The names of its PersistentVolumeClaims.
+    pub claims: Vec<String>,
+}
+
+/// A PersistentVolume.
+#[derive(Clone, Debug, Default)]
+pub struct Volume {
+    /// The namespace and the name of the claim that it serves.
+    pub claim: Option<(String, String)>,
+    /// A node must meet one of these to mount it, if there are any.
     pub node_affinity: Vec<Selector>,
-    pub tolerations: Vec<Toleration>,
 }
 
 /// The pods that stand in for one another.
@@ -111,9 +137,11 @@ impl TryFrom<String> for Workload {
 impl Pod {
     /// Whether a drain has to move it. A DaemonSet's would come straight back, and a mirror is the kubelet's.
     pub fn must_move(&self) -> bool {
-        !(self.is_mirror
-            || self.is_finished
-            || self.controller.as_ref().is_some_and(|(kind, _)| kind == "DaemonSet"))
+        !(self.is_mirror || self.is_finished || self.is_of_a_daemon_set())
+    }
+
+    pub fn is_of_a_daemon_set(&self) -> bool {
+        self.controller.as_ref().is_some_and(|(kind, _)| kind == "DaemonSet")
     }
 
     /// Whether it is meant to keep running, and so must come back elsewhere once it is evicted.
@@ -124,11 +152,6 @@ impl Pod {
     /// A marked pod of a workload would never finish, and is moved like any other.
     pub fn asks_to_finish(&self) -> bool {
         self.asks_to_stay && self.must_move() && !self.keeps_running() && self.deletion_time.is_none()
-    }
-
-    /// Such a pod can be scheduled on a node that is being drained.
-    pub fn tolerates_cordons(&self) -> bool {
-        self.tolerates("node.kubernetes.io/unschedulable", "", "NoSchedule")
     }
 
     /// Of some pods that are not Ready, the one that best explains a wait.
@@ -158,15 +181,6 @@ impl Pod {
         let (kind, name) = deployment.map_or((kind, name), |name| ("Deployment", name));
         Workload { namespace: self.namespace.clone(), name: name.into(), kind: kind.into() }
     }
-
-    /// `effect` is spelt as Kubernetes does.
-    pub fn tolerates(&self, key: &str, value: &str, effect: &str) -> bool {
-        self.tolerations.iter().any(|toleration| {
-            toleration.key.as_ref().is_none_or(|own| own == key)
-                && toleration.value.as_ref().is_none_or(|own| own == value)
-                && toleration.effect.as_ref().is_none_or(|own| own == effect)
-        })
-    }
 }
 
 /// How many pods a workload's controller wants.
@@ -176,143 +190,6 @@ pub enum Replicas {
     Deleted,
     /// We may not read it, or do not know its kind.
     Unknown,
-}
-
-/// `None` matches anything.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Toleration {
-    pub key: Option<String>,
-    pub value: Option<String>,
-    pub effect: Option<String>,
-}
-
-/// Labels meet it if they meet every requirement. A pair of `matchLabels` is an `In` of one value.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Selector(pub Vec<Requirement>);
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Requirement {
-    pub key: String,
-    pub operator: String,
-    pub values: Vec<String>,
-}
-
-impl Selector {
-    pub fn matches(&self, labels: &TextMap) -> bool {
-        self.0.iter().all(|requirement| requirement.is_met_by(labels.get(&requirement.key)))
-    }
-}
-
-impl Requirement {
-    /// An operator that we do not know is taken to be met.
-    pub fn is_met_by(&self, value: Option<&String>) -> bool {
-        let numbers = || value?.parse::<i64>().ok().zip(self.values.first()?.parse::<i64>().ok());
-        match &*self.operator {
-            "In" => value.is_some_and(|value| self.values.contains(value)),
-            "NotIn" => value.is_none_or(|value| !self.values.contains(value)),
-            "Exists" => value.is_some(),
-            "DoesNotExist" => value.is_none(),
-            "Gt" => numbers().is_some_and(|(own, bound)| own > bound),
-            "Lt" => numbers().is_some_and(|(own, bound)| own < bound),
-            _ => true,
-        }
-    }
-}
-
-/// A PodDisruptionBudget.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Budget {
-    pub namespace: String,
-    pub name: String,
-    /// Its `resourceVersion`, which changes with every eviction that it allows.
-    pub revision: String,
-    /// An absent selector matches no pod, and an empty one every pod of the namespace.
-    pub selector: Option<Selector>,
-    /// `None` until it has been worked out for the present spec.
-    pub status: Option<BudgetStatus>,
-    /// `unhealthyPodEvictionPolicy` is `AlwaysAllow`.
-    pub lets_unready_pods_go: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct BudgetStatus {
-    pub expected_pods: i32,
-    pub desired_healthy: i32,
-    pub current_healthy: i32,
-    pub disruptions_allowed: i32,
-}
-
-/// What a budget says to the eviction of a Ready pod.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Allowance {
-    Now(i32),
-    /// Once other pods are Ready, or its status has been worked out.
-    Later,
-    /// Not until the budget or the number of replicas changes.
-    Never,
-}
-
-impl Budget {
-    pub fn allowance(&self) -> Allowance {
-        match self.status {
-            Some(status) if status.disruptions_allowed > 0 => Allowance::Now(status.disruptions_allowed),
-            Some(status) if status.desired_healthy >= status.expected_pods => Allowance::Never,
-            _ => Allowance::Later,
-        }
-    }
-}
-
-/// A cluster's budgets, by a label that their pods must have. Trying each on each pod would be quadratic.
-#[derive(Debug, Default)]
-pub struct Budgets {
-    /// In order of namespace and name.
-    all: Vec<Budget>,
-    /// By namespace, and then by `key=value`, or by the empty text if the selector demands no such pair.
-    index: BTreeMap<String, BTreeMap<String, Vec<usize>>>,
-}
-
-impl FromIterator<Budget> for Budgets {
-    fn from_iter<I: IntoIterator<Item = Budget>>(budgets: I) -> Self {
-        let (mut all, mut index) = (Vec::from_iter(budgets), BTreeMap::<_, BTreeMap<_, Vec<_>>>::new());
-        all.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
-        for (position, budget) in all.iter().enumerate() {
-            let Some(Selector(requirements)) = &budget.selector else { continue };
-            let in_namespace = index.entry(budget.namespace.clone()).or_default();
-            let pairs = requirements.iter().filter(|it| it.operator == "In" && it.values.len() == 1);
-            let pairs = pairs.map(|it| format!("{}={}", it.key, it.values.concat()));
-            let rarest = pairs.min_by_key(|pair| in_namespace.get(pair).map_or(0, Vec::len));
-            in_namespace.entry(rarest.unwrap_or_default()).or_default().push(position);
-        }
-        Self { all, index }
-    }
-}
-
-impl Budgets {
-    /// Takes in one budget as it is `now`, and says whether it has changed.
-    pub fn replace(&mut self, namespace: &str, name: &str, now: Option<Budget>) -> bool {
-        let found = self.all.binary_search_by(|it| (&*it.namespace, &*it.name).cmp(&(namespace, name))).ok();
-        match (found.and_then(|position| self.all.get_mut(position)), now) {
-            (Some(known), Some(now)) if known.selector == now.selector => {
-                std::mem::replace(known, now.clone()) != now
-            }
-            (None, None) => false,
-            (_, now) => {
-                found.map(|position| self.all.remove(position));
-                *self = self.all.drain(..).chain(now).collect();
-                true
-            }
-        }
-    }
-
-    pub fn covering(&self, pod: &Pod) -> Vec<&Budget> {
-        let Some(in_namespace) = self.index.get(&pod.namespace) else { return vec![] };
-        let keys = pod.labels.iter().map(|(key, value)| format!("{key}={value}")).chain([String::new()]);
-        let candidates =
-            keys.filter_map(|key| in_namespace.get(&key)).flatten().map(|&position| &self.all[position]);
-        candidates
-            .filter(|budget| budget.selector.as_ref().is_some_and(|it| it.matches(&pod.labels)))
-            .collect()
-    }
 }
 
 /// Which nodes to list.
@@ -387,12 +264,6 @@ impl fmt::Display for Pod {
 }
 
 impl fmt::Display for Workload {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.namespace, self.name)
-    }
-}
-
-impl fmt::Display for Budget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.namespace, self.name)
     }

@@ -1,13 +1,14 @@
 //! The arguments and results of the functions, and what they choose.
 
+mod drain_forecast;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::change::forecast::{Block, Blocker, Forecast};
-use crate::cloud::kubernetes::Workload;
+pub use self::drain_forecast::{DrainForecast, DrainForecastQuery};
 use crate::cloud::{InstanceType, StockImage};
 use crate::eks::Minor;
 use crate::eks::ami::{AmiType, Architecture, OperatingSystem};
@@ -197,112 +198,4 @@ fn belongs_to(name: &str, family_or_series: &str) -> bool {
     let family = name.split('.').next().unwrap_or_default();
     let series = family.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
     [family, series].iter().any(|own| own.eq_ignore_ascii_case(family_or_series))
-}
-
-/// Tells you what would happen to the pods if a node group were removed: the pods that move, the disruption
-/// budgets that block, and the workloads that fit no other node. Pulumi's preview of a removal does not show
-/// this.
-///
-/// It only reads. It fails if the group does not exist, or if it has nodes and the cluster's Kubernetes API
-/// cannot be used. The result changes with the cluster, so do not use it as an input.
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct DrainForecastQuery {
-    /// The name of the EKS cluster.
-    pub cluster_name: String,
-    /// The group's name in EKS, as its output `nodeGroupName` gives it.
-    pub node_group_name: String,
-}
-
-/// What removing a node group would meet.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct DrainForecast {
-    /// The whole forecast in one line, as a preview would show it.
-    summary: String,
-    /// The names of the group's nodes in Kubernetes.
-    nodes: Vec<String>,
-    /// The workloads with pods to evict. DaemonSets are not among them.
-    workloads: Vec<MovingWorkload>,
-    /// The disruption budgets that refuse to let some of those pods go.
-    blocking_budgets: Vec<BlockingBudget>,
-    /// The workloads whose node selector, required node affinity or tolerations fit no other node.
-    stranded_workloads: Vec<StrandedWorkload>,
-}
-
-/// A workload with pods on the group.
-#[derive(Serialize, JsonSchema)]
-struct MovingWorkload {
-    /// Its namespace.
-    namespace: String,
-    /// Its name.
-    name: String,
-    /// Such as `Deployment`, or `Pod` for one with no controller.
-    kind: String,
-    /// How many of its pods are on the group.
-    pods: i32,
-}
-
-/// A workload with pods that will fit no node.
-#[derive(Serialize, JsonSchema)]
-struct StrandedWorkload {
-    /// Its namespace.
-    namespace: String,
-    /// Its name.
-    name: String,
-    /// Such as `Deployment`.
-    kind: String,
-    /// How many of its pods will fit no node.
-    pods: i32,
-    /// Such as `it selects kubernetes.io/arch=amd64`.
-    reason: String,
-}
-
-/// A PodDisruptionBudget that blocks a drain.
-#[derive(Serialize, JsonSchema)]
-struct BlockingBudget {
-    /// Its namespace.
-    namespace: String,
-    /// Its name.
-    name: String,
-    /// Why it blocks. `Never` means that it allows no eviction until the budget or the number of replicas
-    /// changes. `ForNow` means that it waits for other pods to be Ready. `Overlap` means that it shares a pod
-    /// with another budget.
-    reason: String,
-    /// The pods that it holds back, as `NAMESPACE/NAME`.
-    pods: Vec<String>,
-}
-
-impl DrainForecast {
-    pub fn result(forecast: Forecast) -> Object {
-        let number = |pods: usize| i32::try_from(pods).unwrap_or(i32::MAX);
-        let moving = |(Workload { namespace, name, kind }, pods)| MovingWorkload {
-            namespace,
-            name,
-            kind,
-            pods: number(pods),
-        };
-        let stranded = |(Workload { namespace, name, kind }, (pods, reason))| StrandedWorkload {
-            namespace,
-            name,
-            kind,
-            pods: number(pods),
-            reason,
-        };
-        let blocking = |((namespace, name), Blocker { block, pods, .. })| {
-            let reason = match block {
-                Block::Overlap => "Overlap",
-                Block::Never => "Never",
-                Block::ForNow => "ForNow",
-            };
-            BlockingBudget { namespace, name, reason: reason.into(), pods: Vec::from_iter(pods) }
-        };
-        json::to_object(&Self {
-            summary: forecast.told("drains"),
-            nodes: forecast.nodes,
-            workloads: forecast.moving.into_iter().map(moving).collect(),
-            blocking_budgets: forecast.blockers.0.into_iter().map(blocking).collect(),
-            stranded_workloads: forecast.stranded.into_iter().map(stranded).collect(),
-        })
-    }
 }
