@@ -5,6 +5,7 @@ mod kubectl;
 mod opentofu;
 mod plugin;
 mod pulumi;
+mod replay;
 mod running;
 mod sandbox;
 
@@ -13,3 +14,4 @@ pub use kubectl::Kubectl;
 pub use opentofu::OpenTofu;
 pub use plugin::Plugin;
 pub use pulumi::Pulumi;
+pub use replay::replay;

@@ -37,10 +37,36 @@ pub fn deployment(number: usize) -> String {
 
 /// Waits until their pods are Ready.
 pub fn deploy(kubernetes: &ControlPlane, numbers: Range<usize>) -> Result<()> {
-    let workload = |number| {
-        Workload::new(&deployment(number), REPLICAS).max_unavailable(1).with("containers", &containers())
+    deploy_all(kubernetes, numbers.map(plain))
+}
+
+/// The same, where every fifth keeps its pods on different nodes, and every tenth has a volume in some zone.
+pub fn deploy_with_constraints(kubernetes: &ControlPlane, numbers: Range<usize>) -> Result<()> {
+    let constrained = |number: usize| {
+        let own = json!({"matchLabels": {"app": format!("service-{number}")}});
+        let term = json!({"labelSelector": own, "topologyKey": "kubernetes.io/hostname"});
+        let apart = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
+        match number % 10 {
+            0 | 5 => plain(number).with("affinity", &apart),
+            1 => plain(number).with_volume_in(seed::ZONES[number % 2]),
+            _ => plain(number),
+        }
     };
-    for batch in Vec::from_iter(numbers.map(workload)).chunks(DEPLOYMENTS_AT_ONCE) {
+    deploy_all(kubernetes, numbers.map(constrained))
+}
+
+pub fn deploy_daemon_sets(kubernetes: &ControlPlane, nodes: usize) -> Result<()> {
+    let agent =
+        |name| Workload::daemon_set(&format!("kube-system/{name}"), nodes).with("containers", &containers());
+    deploy_all(kubernetes, ["network", "proxy", "logs"].map(agent).into_iter())
+}
+
+fn plain(number: usize) -> Workload {
+    Workload::new(&deployment(number), REPLICAS).max_unavailable(1).with("containers", &containers())
+}
+
+fn deploy_all(kubernetes: &ControlPlane, workloads: impl Iterator<Item = Workload>) -> Result<()> {
+    for batch in Vec::from_iter(workloads).chunks(DEPLOYMENTS_AT_ONCE) {
         batch.iter().try_for_each(|workload| kubernetes.submit(workload))?;
         batch.iter().try_for_each(|workload| kubernetes.deploy(workload))?;
     }

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use eksnodes_rpc::pb;
 use eksnodes_sim::{Kubelets, Workload, seed};
 use serde_json::{Value as Json, json};
 
 use crate::bed::{Bed, kubelets, ledger, sized, web, while_running};
-use crate::grpc::{Op, assert_mentions, decode, encode, with};
+use crate::grpc::{Op, assert_mentions, secret, with};
 
 fn on_x86_only() -> Workload {
     Workload::new("shop/legacy", 2).with("nodeSelector", &json!({"kubernetes.io/arch": "amd64"}))
@@ -43,14 +42,8 @@ fn the_function_forecasts_a_removal() {
     let (bed, mut stack) = Bed::running(&sized(2), &[web(), ledger()]);
     let group = stack.group();
 
-    let forecast = stack.run(|stack, outcome| {
-        let args = encode(&json!({"clusterName": seed::CLUSTER, "nodeGroupName": group.name}));
-        let request = pb::InvokeRequest { tok: "eksnodes:index:getDrainForecast".into(), args };
-        let answer = stack.plugin.call(async |client| client.invoke(request).await);
-        outcome.outputs = decode(answer.map_err(|status| status.message().to_owned())?.r#return);
-        Ok(())
-    });
-    let forecast = forecast.succeeded().outputs;
+    let query = json!({"clusterName": seed::CLUSTER, "nodeGroupName": group.name});
+    let forecast = stack.invoke("getDrainForecast", &query).succeeded().outputs;
     let pod = bed.pods().into_iter().find(|pod| pod.workload == "shop/ledger").unwrap().name;
     let workload = |name, pods| json!({"namespace": "shop", "name": name, "kind": "Deployment", "pods": pods, "verdict": "Stranded"});
     assert_eq!(forecast["nodes"], json!([group.nodes[0].name, group.nodes[1].name]));
@@ -63,6 +56,22 @@ fn the_function_forecasts_a_removal() {
     let kinds = Json::from_iter(forecast["findings"].as_array().unwrap().iter().map(|it| it["kind"].clone()));
     assert_eq!(kinds, json!(["Stranded", "Stranded", "Blocked", "Downtime"]));
     assert_eq!(bed.writes().unwrap(), []);
+}
+
+#[test]
+fn a_secret_label_that_pods_select_is_masked_in_messages_and_findings() {
+    let labelled = |team| with(&sized(1), json!({"labels": {"team": secret(team)}}));
+    let picky = web().with("nodeSelector", &json!({"team": "hunter-red"}));
+    let (_bed, mut stack) = Bed::running(&labelled("hunter-red"), &[picky]);
+    crate::bed::stack_on(&stack.aws, "others").up(&sized(1)).succeeded();
+
+    let warnings = stack.preview(&labelled("hunter-blue")).succeeded().warnings;
+    assert!(warnings.contains("it selects team=[secret]") && !warnings.contains("hunter"), "{warnings}");
+
+    let query = json!({"clusterName": seed::CLUSTER, "nodeGroupName": stack.group().name});
+    let findings = stack.invoke("getDrainForecast", &query).succeeded().outputs["findings"].take();
+    assert_eq!(findings, secret(findings["value"].clone()));
+    assert_mentions(&findings.to_string(), &["it selects team=hunter-red"]);
 }
 
 #[test]

@@ -12,6 +12,8 @@ fn the_cordons_of_a_killed_removal_do_not_make_another_groups_nodes_the_last() {
     let (mut second, labels) = (stack_on(&first.aws, "others"), json!({"pool": "others"}));
     second.up(&with(&sized(1), json!({"labels": labels}))).succeeded();
     bed.fill(&[ledger().with("nodeSelector", &labels)]);
+    // So that the ledger is blocked, and not stranded.
+    first.up(&with(&impatient(&sized(1)), json!({"labels": labels}))).succeeded();
     while_running(
         &mut second,
         |stack| stack.remove(),

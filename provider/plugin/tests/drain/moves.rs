@@ -20,7 +20,7 @@ fn a_removal_cordons_every_node_first_so_that_no_pod_moves_twice() {
     stack_on(&stack.aws, "others").up(&sized(2)).succeeded();
 
     let removal = stack.remove().succeeded();
-    assert_mentions(&removal.warnings, &["removes the group (3 nodes); drains 6 pods of 1 workload"]);
+    assert_mentions(&removal.notices, &["removes the group (3 nodes); drains 6 pods of 1 workload"]);
     assert_mentions(&removal.statuses.join("\n"), &["draining: 3 nodes and 6 pods left"]);
     bed.assert_unharmed(&[("shop/web", 4)]);
     bed.assert_unmarked(&stack.aws);
@@ -38,7 +38,7 @@ fn a_shrink_ends_the_nodes_that_it_has_drained_and_spares_one_that_is_blocked() 
         Bed::running(&sized(3), &[Workload::new("shop/web", 6).min_available(5), ledger()]);
     let blocked = bed.pods().into_iter().find(|pod| pod.workload == "shop/ledger").unwrap().node.unwrap();
 
-    assert_mentions(&stack.deploy(&sized(1)).warnings, &["drains up to"]);
+    assert_mentions(&stack.deploy(&sized(1)).notices, &["drains about"]);
     assert_eq!(Vec::from_iter(stack.group().nodes.into_iter().map(|node| node.name)), [blocked]);
     let endings = stack.aws.calls("TerminateInstanceInAutoScalingGroup");
     assert_eq!(
@@ -233,7 +233,7 @@ fn fewer_and_larger_nodes_are_rolled_before_they_are_shrunk() {
     );
 
     assert_mentions(
-        &stack.deploy(&of(1, "m5.2xlarge")).warnings,
+        &stack.deploy(&of(1, "m5.2xlarge")).notices,
         &["rolls 2 nodes", "; then shrinks the group"],
     );
     assert_eq!((stack.group().nodes.len(), bed.ready("shop/web")), (1, 2));

@@ -138,13 +138,10 @@ fn in_whichever_order_two_groups_come_one_may_take_a_label_over_and_they_may_not
     scenario.declare_all(&json!({"a": of_team("red"), "b": of_team("red")})).up().succeeded();
     bed.fill(&[for_red(Workload::new("shop/web", 1))]);
 
-    let after = |first: &str, inputs: Json| with(&inputs, json!({"options": {"dependsOn": [first]}}));
-    for groups in [
-        json!({"a": gated("blue"), "b": after("a", gated("blue"))}),
-        json!({"b": gated("blue"), "a": after("b", gated("blue"))}),
-    ] {
+    for (first, second) in [("a", "b"), ("b", "a")] {
+        let later = with(&gated("blue"), json!({"options": {"dependsOn": [first]}}));
         scenario
-            .declare_all(&groups)
+            .declare_all(&json!({first: gated("blue"), second: later}))
             .preview()
             .failed()
             .printed("shop/web (1 pod) will have no room")

@@ -1,20 +1,9 @@
 //! The functions, as far as they need no Kubernetes.
 
-use eksnodes_rpc::pb;
 use eksnodes_sim::seed;
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Outcome, Stack, decode, encode, secret, with};
-
-fn invoke(stack: &mut Stack, function: &str, arguments: &Json) -> Outcome {
-    stack.run(|stack, outcome| {
-        let request =
-            pb::InvokeRequest { tok: format!("eksnodes:index:{function}"), args: encode(arguments) };
-        let answer = stack.plugin.call(async |client| client.invoke(request).await);
-        outcome.outputs = decode(answer.map_err(|status| status.message().to_owned())?.r#return);
-        Ok(())
-    })
-}
+use crate::harness::{Stack, secret, with};
 
 #[test]
 fn an_image_is_the_newest_or_that_of_the_release() {
@@ -24,7 +13,7 @@ fn an_image_is_the_newest_or_that_of_the_release() {
         let query = json!({"amiType": ami_type, "version": "1.33"});
         let pinned = with(&query, json!({"releaseVersion": releases[0].version}));
         for (query, release) in [(query, releases.last().unwrap()), (pinned, &releases[0])] {
-            let outcome = invoke(&mut stack, "getNodeImage", &query);
+            let outcome = stack.invoke("getNodeImage", &query);
             if ami_type.starts_with("WINDOWS") && query["releaseVersion"].is_string() {
                 outcome.failed_with(&["releaseVersion: ", "only the newest Windows image"]);
             } else {
@@ -57,7 +46,7 @@ fn instance_types_are_of_one_shape_and_in_a_stable_order() {
             "c7g.large",
         ),
     ] {
-        let found = invoke(&mut stack, "getInstanceTypes", &query).succeeded().outputs;
+        let found = stack.invoke("getInstanceTypes", &query).succeeded().outputs;
         assert_eq!(found["instanceTypes"], json!(Vec::from_iter(expected.split(' '))), "{query}");
         let inputs = crate::harness::with(&found, json!({"operatingSystem": "Bottlerocket"}));
         assert_eq!(stack.preview(&inputs).succeeded().warnings, "");
@@ -87,7 +76,7 @@ fn bad_arguments_and_empty_results_are_errors() {
         ),
         ("getNothing", json!({}), "has no function"),
     ] {
-        invoke(&mut stack, function, &arguments).failed_with(&[message]);
+        stack.invoke(function, &arguments).failed_with(&[message]);
     }
 }
 
@@ -101,16 +90,16 @@ fn a_secret_argument_makes_the_result_secret() {
 fn a_forecast_takes_a_group_and_for_its_nodes_kubernetes() {
     let mut stack = Stack::new();
     let query = json!({"clusterName": seed::CLUSTER, "nodeGroupName": "workers"});
-    invoke(&mut stack, "getDrainForecast", &query)
-        .failed_with(&["demo:workers", "EKS has no group of that name"]);
+    stack.invoke("getDrainForecast", &query).failed_with(&["demo:workers", "EKS has no group of that name"]);
 
     let sized =
         |nodes| json!({"nodeGroupName": "workers", "scalingConfig": {"minSize": 0, "desiredSize": nodes}});
     stack.deploy(&sized(0));
     assert_eq!(
-        invoke(&mut stack, "getDrainForecast", &query).succeeded().outputs,
-        json!({"summary": "no pod has to move", "nodes": [], "workloads": [], "blockingBudgets": [], "strandedWorkloads": []})
+        stack.invoke("getDrainForecast", &query).succeeded().outputs,
+        json!({"summary": "no pod has to move", "nodes": [], "workloads": [], "blockingBudgets": [], "strandedWorkloads": [],
+               "findings": [], "addedNodes": 0})
     );
     stack.deploy(&sized(1));
-    invoke(&mut stack, "getDrainForecast", &query).failed_with(&["The drain mode is Off", "EKSNODES_DRAIN"]);
+    stack.invoke("getDrainForecast", &query).failed_with(&["The drain mode is Off", "EKSNODES_DRAIN"]);
 }

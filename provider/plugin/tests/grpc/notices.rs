@@ -1,9 +1,9 @@
 //! Nothing happens, and nothing fails to happen, without a word.
 
-use eksnodes_sim::{Effect, Fault, Service};
+use eksnodes_sim::{Effect, Fault, Options, Service, seed};
 use serde_json::json;
 
-use crate::harness::{Op, Stack, assert_mentions, secret, with};
+use crate::harness::{Fleet, Op, Stack, assert_mentions, secret, with};
 
 #[test]
 fn a_group_that_may_be_empty_says_that_it_does_not_start_so() {
@@ -126,4 +126,25 @@ fn a_canary_with_no_nodes_is_said_to_test_nothing() {
     };
     let mut stack = Stack::deployed(&canary("a"));
     assert_mentions(&stack.preview(&canary("b")).succeeded().warnings, &["no nodes tests nothing"]);
+}
+
+#[test]
+fn a_preview_says_once_that_the_run_would_pass_the_quota_of_groups() {
+    for (groups, times) in [(15, 0), (17, 1)] {
+        let mut fleet = Fleet::of(groups, Options::default());
+        fleet.up(&json!({}));
+        let warnings = fleet.preview(&json!({"capacityType": "SPOT"})).warnings;
+        assert_eq!(warnings.matches("past 30 node groups").count(), times, "{warnings}");
+    }
+}
+
+#[test]
+fn a_preview_says_that_a_subnet_has_too_few_addresses_for_the_new_nodes() {
+    let inputs = json!({"subnetIds": [seed::SUBNETS[0]], "instanceTypes": ["m5.large"]});
+    let spot = with(&inputs, json!({"capacityType": "SPOT"}));
+    let mut stack = Stack::deployed(&inputs);
+    assert!(!stack.preview(&spot).succeeded().warnings.contains("addresses"));
+
+    stack.aws.set_free_addresses(seed::SUBNETS[0], 15);
+    assert_mentions(&stack.preview(&spot).succeeded().warnings, &["about 20 addresses", "which has 15 free"]);
 }

@@ -75,7 +75,7 @@ fn ignore_changes_leaves_the_size_to_the_autoscaler() {
 #[test]
 fn raising_the_minimum_lifts_the_live_size_and_the_preview_says_so() {
     let mut stack = Stack::deployed(&ignoring(sized(1, 1, 2)));
-    assert_mentions(&stack.deploy(&ignoring(sized(2, 2, 3))).warnings, &["grows the group from 1 node to 2"]);
+    assert_mentions(&stack.deploy(&ignoring(sized(2, 2, 3))).notices, &["grows the group from 1 node to 2"]);
     assert_eq!(stack.request("UpdateNodegroupConfig")["scalingConfig"], sized(2, 2, 3)["scalingConfig"]);
 }
 

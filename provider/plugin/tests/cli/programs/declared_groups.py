@@ -20,7 +20,8 @@ config = pulumi.Config()
 required = {key: config.require(key) for key in ("clusterName", "nodeRoleArn")}
 
 groups: dict[str, pulumi.Resource] = {}
-for name, inputs in json.loads(Path("groups.json").read_text(), object_hook=conceal).items():
+declared = json.loads(Path("groups.json").read_text(), object_hook=conceal)
+for name, inputs in sorted(declared.items(), key=lambda it: "dependsOn" in it[1].get("options", {})):
     options = inputs.pop("options", {})
     groups[name] = pulumi.CustomResource(
         "eksnodes:index:ManagedNodeGroup",

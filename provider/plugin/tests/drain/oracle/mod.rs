@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::thread;
 
 use self::case::Case;
-use self::trial::Trial;
+use self::trial::{Stage, Trial};
 use crate::bed::Bed;
 
 /// With their replacements, their groups stay under the cluster's quota.
@@ -60,6 +60,13 @@ impl Score {
     }
 }
 
+fn at_once<T: Send, U: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) -> U + Sync) -> Vec<U> {
+    thread::scope(|scope| {
+        let threads = Vec::from_iter(items.into_iter().map(|item| scope.spawn(|| work(item))));
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
 fn play(seeds: Range<u64>) -> Score {
     let mut score = Score::default();
     for seeds in Vec::from_iter(seeds).chunks(CASES_AT_ONCE) {
@@ -68,14 +75,10 @@ fn play(seeds: Range<u64>) -> Score {
         bed.apply_yaml(CLASSES).unwrap();
         let cases =
             Vec::from_iter(seeds.iter().enumerate().map(|(slot, &seed)| (seed, Case::draw(seed, slot))));
-        thread::scope(|scope| {
-            let trials =
-                Vec::from_iter(cases.iter().map(|(_, case)| scope.spawn(|| trial::play(&bed, &aws, case))));
-            cases
-                .iter()
-                .zip(trials)
-                .for_each(|((seed, case), trial)| score.add(*seed, case, &trial.join().unwrap()));
-        });
+        let stages = at_once(&cases, |(_, case)| Stage::set(&bed, &aws, case));
+        let previewed = at_once(stages, |mut stage| (stage.preview(), stage));
+        let trials = at_once(previewed, |(preview, stage)| stage.edit(preview));
+        cases.iter().zip(trials).for_each(|((seed, case), trial)| score.add(*seed, case, &trial));
     }
     println!("{score:?}");
     assert_eq!(score.false_alarms, [0; 0], "workloads that the scheduler placed were called stranded");

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::case::{Case, Edit};
 use crate::bed::{Bed, stack_on, wait_until};
-use crate::grpc::{Stack, with};
+use crate::grpc::{Outcome, Stack, with};
 
 #[derive(Debug)]
 pub struct Trial {
@@ -23,64 +23,66 @@ pub struct Trial {
     pub warnings: String,
 }
 
-struct Stage<'a> {
+pub struct Stage<'a> {
     bed: &'a Bed,
     case: &'a Case,
+    /// The first is the one that is edited.
+    stacks: Vec<Stack>,
     /// How many pods each workload wants.
     replicas: BTreeMap<String, usize>,
 }
 
-pub fn play(bed: &Bed, aws: &Arc<Simulator>, case: &Case) -> Trial {
-    let deploy = |(number, inputs): (usize, &Json)| {
-        let mut stack = stack_on(aws, &format!("{}-{number}", case.name));
-        stack.up(inputs).succeeded();
-        stack
-    };
-    let mut stacks = Vec::from_iter(case.groups.iter().enumerate().map(deploy));
-    let stage = Stage::set(bed, case);
-    let on_the_group = stage.pods_on(&stacks[0]);
+impl<'a> Stage<'a> {
+    pub fn preview(&mut self) -> Outcome {
+        self.stacks[0].preview(&self.case.edit).succeeded()
+    }
 
-    let preview = stacks[0].preview(&case.edit).succeeded();
-    let prefix = format!("{}/", case.name);
-    let listed = preview
-        .statuses
-        .iter()
-        .filter_map(|it| it.strip_prefix("the forecast's verdicts:"))
-        .flat_map(str::lines);
-    let said = listed.filter_map(|line| line.strip_prefix(&prefix)?.split_once(": "));
-    let said = BTreeMap::from_iter(said.map(|(workload, verdict)| (workload.to_owned(), verdict.to_owned())));
+    pub fn edit(mut self, preview: Outcome) -> Trial {
+        let (case, on_the_group) = (self.case, self.pods_on(&self.stacks[0]));
+        let prefix = format!("{}/", case.name);
+        let listed = preview.statuses.iter().filter_map(|it| it.strip_prefix("the forecast's verdicts:"));
+        let said =
+            listed.flat_map(str::lines).filter_map(|line| line.strip_prefix(&prefix)?.split_once(": "));
+        let said =
+            BTreeMap::from_iter(said.map(|(workload, verdict)| (workload.to_owned(), verdict.to_owned())));
 
-    // Only a shrink needs its drain, which chooses the nodes.
-    let mode = if case.kind == Edit::Shrink { "BestEffort" } else { "Off" };
-    let drain = json!({"drain": {"mode": mode, "stallTimeoutSeconds": 1, "soakSeconds": 0}});
-    stacks[0].up(&with(&case.edit, drain)).succeeded();
-    if case.kind == Edit::InPlace {
-        // A pod shows where it may run only when it starts again.
-        let (named, passed_over): (Vec<_>, Vec<_>) =
-            on_the_group.iter().partition(|(_, it)| said.contains_key(it));
-        for pods in [named, passed_over] {
-            stage.settle();
-            pods.iter().for_each(|(pod, _)| stage.delete(pod));
+        // Only a shrink needs its drain, which chooses the nodes.
+        let mode = if case.kind == Edit::Shrink { "BestEffort" } else { "Off" };
+        let drain = json!({"drain": {"mode": mode, "stallTimeoutSeconds": 1, "soakSeconds": 0}});
+        self.stacks[0].up(&with(&case.edit, drain)).succeeded();
+        if case.kind == Edit::InPlace {
+            // A pod shows where it may run only when it starts again.
+            let (named, passed_over): (Vec<_>, Vec<_>) =
+                on_the_group.iter().partition(|(_, it)| said.contains_key(it));
+            for pods in [named, passed_over] {
+                self.settle();
+                pods.iter().for_each(|(pod, _)| self.delete(pod));
+            }
+        }
+        let pending = self.settle().into_keys().collect();
+        for stack in self.stacks.iter().skip(usize::from(case.kind == Edit::Shrink)) {
+            let group = stack.group();
+            stack.aws.autoscale(seed::CLUSTER, &group.name, group.asg.size.max_size).unwrap();
+        }
+        let passed_over = on_the_group.into_iter().map(|(_, workload)| (workload, "Fits".into()));
+        Trial {
+            verdicts: passed_over.chain(said).collect(),
+            has_shortfall: preview.warnings.contains("some of the pods will have no room"),
+            pending,
+            pending_for_good: self.settle().into_keys().collect(),
+            warnings: preview.warnings,
         }
     }
-    let pending = stage.settle().into_keys().collect();
-    for group in stacks.iter().skip(usize::from(case.kind == Edit::Shrink)).map(Stack::group) {
-        aws.autoscale(seed::CLUSTER, &group.name, group.asg.size.max_size).unwrap();
-    }
-    let passed_over = on_the_group.into_iter().map(|(_, workload)| (workload, "Fits".into()));
-    Trial {
-        verdicts: passed_over.chain(said).collect(),
-        has_shortfall: preview.warnings.contains("some of the pods will have no room"),
-        pending,
-        pending_for_good: stage.settle().into_keys().collect(),
-        warnings: preview.warnings,
-    }
-}
 
-impl<'a> Stage<'a> {
     /// Each workload keeps as many of its pods as find a node.
-    fn set(bed: &'a Bed, case: &'a Case) -> Self {
-        let mut stage = Self { bed, case, replicas: BTreeMap::new() };
+    pub fn set(bed: &'a Bed, aws: &Arc<Simulator>, case: &'a Case) -> Self {
+        let deploy = |(number, inputs): (usize, &Json)| {
+            let mut stack = stack_on(aws, &format!("{}-{number}", case.name));
+            stack.up(inputs).succeeded();
+            stack
+        };
+        let stacks = case.groups.iter().enumerate().map(deploy).collect();
+        let mut stage = Self { bed, case, stacks, replicas: BTreeMap::new() };
         for zone in seed::ZONES {
             let storage = Workload::new(&format!("{0}/{0}", case.name), 0).with_volume_in(zone).storage();
             storage.iter().for_each(|object| bed.apply(object).unwrap());

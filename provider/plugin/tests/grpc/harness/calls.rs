@@ -130,6 +130,16 @@ impl Stack {
         }))
     }
 
+    pub fn invoke(&mut self, function: &str, arguments: &Json) -> Outcome {
+        self.run(|stack, outcome| {
+            let request =
+                pb::InvokeRequest { tok: format!("eksnodes:index:{function}"), args: encode(arguments) };
+            let answer = stack.plugin.call(async |client| client.invoke(request).await);
+            outcome.outputs = decode(answer.map_err(|status| status.message().to_owned())?.r#return);
+            Ok(())
+        })
+    }
+
     pub fn delete(&self, old: &Stored) -> Result<(), String> {
         let request = pb::DeleteRequest {
             id: old.id.clone(),

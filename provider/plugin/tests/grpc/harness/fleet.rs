@@ -33,8 +33,8 @@ impl Fleet {
         self.engine.config = config;
     }
 
-    pub fn preview(&mut self, inputs: &Json) {
-        self.run(|member| member.clone().register(inputs, true, false, &mut Outcome::default()));
+    pub fn preview(&mut self, inputs: &Json) -> Outcome {
+        self.run(|member| member.clone().register(inputs, true, false, &mut Outcome::default()))
     }
 
     pub fn up(&mut self, inputs: &Json) {
@@ -50,7 +50,7 @@ impl Fleet {
         self.engine.run(|_, _| self.members.iter_mut().try_for_each(delete)).succeeded();
     }
 
-    fn run(&mut self, work: impl Fn(&mut Stack) -> Result<(), String> + Sync) {
+    fn run(&mut self, work: impl Fn(&mut Stack) -> Result<(), String> + Sync) -> Outcome {
         let at_once = |_: &mut _, _: &mut _| {
             thread::scope(|scope| {
                 let threads =
@@ -58,6 +58,6 @@ impl Fleet {
                 threads.into_iter().try_for_each(|thread| thread.join().unwrap())
             })
         };
-        self.engine.run(at_once).succeeded();
+        self.engine.run(at_once).succeeded()
     }
 }

@@ -120,7 +120,7 @@ impl Rounds {
     }
 
     fn decide(&mut self, goal: Goal, now: Duration) -> Action {
-        if matches!(goal, Goal::Idle(until) if now >= until) {
+        if self.fault.is_some() && matches!(goal, Goal::Idle(until) if now >= until) {
             return Action::Finish(Outcome::Reached);
         } else if self.fault.is_some() && self.is_overdue(now) {
             return self.give_up(now);
@@ -134,8 +134,8 @@ impl Rounds {
             self.mark(goal, now).or_else(|| self.list(now)).or_else(|| self.judge_last_nodes(now))
         {
             return action;
-        } else if let Goal::Idle(_) = goal {
-            return self.poll(Interests::default(), now);
+        } else if let Goal::Idle(until) = goal {
+            return if now < until { self.poll(Interests::default(), now) } else { self.stop_idling() };
         }
 
         let Walk { candidates, mut interests, held, .. } = self.walk(now);
@@ -157,6 +157,15 @@ impl Rounds {
             moved.for_each(|it| interests.add(Topic::Namespace(it.namespace.clone()), interest));
         }
         self.poll(interests, now)
+    }
+
+    /// Only after a fresh look, since the groups that go with this one may just have shown themselves.
+    fn stop_idling(&mut self) -> Action {
+        let since = *self.survey.get_or_insert(self.beat);
+        self.unread([Topic::Nodes], since).map(Action::Read).unwrap_or_else(|| {
+            self.survey = None;
+            Action::Finish(Outcome::Reached)
+        })
     }
 
     fn poll(&mut self, mut interests: Interests, now: Duration) -> Action {
