@@ -69,7 +69,12 @@ fn a_secret_label_that_pods_select_is_masked_in_messages_and_findings() {
     assert!(warnings.contains("it selects team=[secret]") && !warnings.contains("hunter"), "{warnings}");
 
     let query = json!({"clusterName": seed::CLUSTER, "nodeGroupName": stack.group().name});
-    let findings = stack.invoke("getDrainForecast", &query).succeeded().outputs["findings"].take();
+    let run = stack.run(|stack, outcome| {
+        let inputs = stack.resource.clone().unwrap().inputs;
+        stack.check(&inputs, &inputs)?;
+        stack.call_function("getDrainForecast", &query).map(|it| outcome.outputs = it)
+    });
+    let findings = run.succeeded().outputs["findings"].take();
     assert_eq!(findings, secret(findings["value"].clone()));
     assert_mentions(&findings.to_string(), &["it selects team=hunter-red"]);
 }

@@ -130,14 +130,16 @@ impl Stack {
         }))
     }
 
+    pub fn call_function(&self, function: &str, arguments: &Json) -> Result<Json, String> {
+        let request =
+            pb::InvokeRequest { tok: format!("eksnodes:index:{function}"), args: encode(arguments) };
+        let answer = self.plugin.call(async |client| client.invoke(request).await);
+        Ok(decode(answer.map_err(text)?.r#return))
+    }
+
+    /// The same, in a run of its own.
     pub fn invoke(&mut self, function: &str, arguments: &Json) -> Outcome {
-        self.run(|stack, outcome| {
-            let request =
-                pb::InvokeRequest { tok: format!("eksnodes:index:{function}"), args: encode(arguments) };
-            let answer = stack.plugin.call(async |client| client.invoke(request).await);
-            outcome.outputs = decode(answer.map_err(|status| status.message().to_owned())?.r#return);
-            Ok(())
-        })
+        self.run(|stack, outcome| stack.call_function(function, arguments).map(|it| outcome.outputs = it))
     }
 
     pub fn delete(&self, old: &Stored) -> Result<(), String> {
