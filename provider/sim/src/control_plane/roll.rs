@@ -49,7 +49,7 @@ impl Roll {
 
     fn run(&self) -> Option<()> {
         for old in &self.old_nodes {
-            let new = self.group(NodeGroup::surge)??;
+            let new = self.group(|group| group.surge(old))??;
             if !self.wait(|| lock(&self.plane.registry).is_ready(&new))? {
                 let failure = Failure::new("NodeCreationFailure").message("A new node did not become Ready");
                 return self.give_up(&new, failure);

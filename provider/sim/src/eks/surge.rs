@@ -47,11 +47,11 @@ impl NodeGroup {
         self.transition.as_ref().is_some_and(|it| it.evictions == Evictions::UnderWay)
     }
 
-    /// Starts one node of the kind that the roll leads to, and returns its name.
-    pub(crate) fn surge(&mut self) -> Option<String> {
+    /// Starts one node of the kind that the roll leads to, and returns its name. The zones are level once `old` has ended.
+    pub(crate) fn surge(&mut self, old: &str) -> Option<String> {
         let target = self.target()?.clone();
         let current = mem::replace(&mut self.blueprint, target);
-        let name = self.add_node();
+        let name = self.add_node(Some(old));
         self.blueprint = current;
         name
     }

@@ -40,7 +40,7 @@ impl NodeGroup {
         if let Some(failure) = self.obstacle(&self.blueprint) {
             return self.degrade(failure);
         }
-        while self.nodes.len() < desired && self.add_node().is_some() {}
+        while self.nodes.len() < desired && self.add_node(None).is_some() {}
     }
 
     /// Once two zones differ by two nodes, one starts in the emptier and one ends in the fuller.
@@ -56,7 +56,7 @@ impl NodeGroup {
             if most <= fewest + 1 || !self.end_newest(|node| node.zone == fullest) {
                 return;
             }
-            self.add_node();
+            self.add_node(None);
         }
     }
 
@@ -67,9 +67,9 @@ impl NodeGroup {
         position.map(|position| self.nodes.remove(position)).is_some()
     }
 
-    /// Returns its name.
-    pub(crate) fn add_node(&mut self) -> Option<String> {
-        let (subnet, instance_type) = self.next_placement()?;
+    /// Returns its name. A node that is `leaving` does not count towards its zone.
+    pub(crate) fn add_node(&mut self, leaving: Option<&str>) -> Option<String> {
+        let (subnet, instance_type) = self.next_placement(leaving)?;
         self.launches += 1;
         self.nodes.push(self.launch(&subnet, instance_type));
         self.nodes.last().map(|node| node.name.clone())
@@ -82,8 +82,9 @@ impl NodeGroup {
     }
 
     /// Zones are kept level. On-demand takes the first type on offer, and Spot spreads over them all.
-    fn next_placement(&self) -> Option<(Subnet, &'static InstanceType)> {
-        let population = |subnet: &&Subnet| self.nodes.iter().filter(|node| node.zone == subnet.zone).count();
+    fn next_placement(&self, leaving: Option<&str>) -> Option<(Subnet, &'static InstanceType)> {
+        let staying = || self.nodes.iter().filter(|node| Some(node.name.as_str()) != leaving);
+        let population = |subnet: &&Subnet| staying().filter(|node| node.zone == subnet.zone).count();
         let subnet = *self.usable_subnets(&self.blueprint).min_by_key(population)?;
         let offered = self.blueprint.instance_types.iter().filter(|it| it.is_offered_in(subnet.zone));
         let turn = if self.capacity_type == "SPOT" { self.nodes.len() } else { 0 };
