@@ -10,6 +10,8 @@ SHELL := bash
 EXAMPLE ?= typescript
 LANGUAGES = nodejs python go
 PROFILE = release
+DOWNLOAD_URL =
+REPOSITORY =
 SEARCH = drain lifecycle
 
 # Most tests wait on other processes or on timers for much of their time.
@@ -113,10 +115,11 @@ build-dev: build
 build-release:
 	cargo build --release -p eksnodes
 
-schema: build ## Write sdk-gen/schema.json, docs/reference.md and the table in docs/updates.md, after a change to the inputs or outputs
+schema: build ## Write sdk-gen/schema.json, docs/reference.md, the table in docs/updates.md and the registry's pages
 	"$(CARGO_BIN)/eksnodes-sdk-gen" > sdk-gen/schema.json
 	"$(CARGO_BIN)/eksnodes-sdk-gen" reference > docs/reference.md
 	"$(CARGO_BIN)/eksnodes-sdk-gen" effects docs/updates.md
+	"$(CARGO_BIN)/eksnodes-sdk-gen" registry docs
 
 pin-release: export EKSNODES_PIN_RELEASE = $(or $(RELEASE),$(VERSION))
 pin-release: $(KUBERNETES) ## Record the states and the schema of this build, for later ones to be tested against [RELEASE=its version]
@@ -128,18 +131,19 @@ sdks: $(call sdk,$(LANGUAGES)) ## Generate SDKs in build/sdks [LANGUAGES="nodejs
 PROFILE_BIN = $(CARGO_TARGET)/$(PROFILE:dev=debug)
 DIST := build/dist$(if $(filter dev,$(PROFILE)),-dev)
 
-dist: build-$(PROFILE) $(PACKED_SDKS) ## Pack the plugin, the schema and three SDKs in build/dist [PROFILE=release]
-	@[[ $$($(call from_schema,["version"])) == $(VERSION) ]] \
-		|| { echo "The schema is not at Cargo's version: run make schema." >&2; exit 1; }
+dist: build-$(PROFILE) $(PACKED_SDKS) ## Pack the plugin, the schema and four SDKs in build/dist [DOWNLOAD_URL= REPOSITORY=] [PROFILE=release]
+	@[[ $(schema_version) == $(VERSION) ]] || { echo "The schema is not at Cargo's version: run make schema." >&2; exit 1; }
 	rm -rf $(DIST)
-	python3 scripts/pack_plugin.py "$(PROFILE_BIN)" $(VERSION) $(DIST) \
-		$(if $(filter dev,$(PROFILE)),--fast)
-	cp build/schema.json $(PACKED_SDKS:.done=*) $(DIST)
+	python3 scripts/pack_plugin.py "$(PROFILE_BIN)" $(SCHEMA) $(DIST) $(if $(filter dev,$(PROFILE)),--fast)
+	cp $(SCHEMA) $(PACKED_SDKS:.done=*) $(DIST)
 	scripts/write-checksums $(DIST) $(VERSION)
 
-# The prerequisites keep the second make from building what this one is building.
+# The prerequisites keep the other makes from building what this one is building.
+# The tests reach that host through a proxy of their own.
 dist-dev: build $(PACKED_SDKS)
 	$(MAKE) --no-print-directory --assume-old=build dist PROFILE=dev
+	$(MAKE) --no-print-directory --assume-old=build dist PROFILE=dev DIST=build/hosted/dist-dev \
+		DOWNLOAD_URL=http://downloads.invalid/eksnodes/ REPOSITORY=https://git.invalid/acme/eksnodes.git
 
 # Built apart from the plugin, whose dependencies would otherwise gain features and be compiled again.
 bench: build-$(PROFILE) $(call pulumi_for,yaml) $(KUBERNETES) ## Measure the plugin [PARTS="startup commands scale throttling drain size"]

@@ -64,6 +64,8 @@ def name_the_plugin(schema: dict[str, Any], sdk: Path) -> None:
     """Java's host reads this file to learn which plugin a program needs. Only a Gradle build writes it."""
     [version] = sdk.glob("src/main/resources/**/version.txt")
     plugin = {"resource": True, "name": schema["name"], "version": schema["version"]}
+    if "pluginDownloadURL" in schema:
+        plugin["server"] = schema["pluginDownloadURL"]
     version.with_name("plugin.json").write_text(json.dumps(plugin))
 
 

@@ -1,12 +1,14 @@
 # The programs that the Makefile's commands need, built on demand.
 
+quoted = '$(subst ','\'',$(1))'
+
 # --- The cache
 
 # What does not depend on our source is kept in the user's cache folder, and build/NAME links to it.
 # `$(call cached,COMMAND)` is the recipe for build/NAME.done: COMMAND fills $$out, and runs again only
 # when it or the content of a prerequisite changes. FORCE has the link checked on every run.
 # nice gives the cores first to the AWS SDK, which takes longest and cannot use more than one for most of that time.
-cached = @nice -n 19 python3 tools/cached.py $(@:.done=) '$(subst ','\'',$(strip $(1)))' $(filter-out FORCE,$^)
+cached = @nice -n 19 python3 tools/cached.py $(@:.done=) $(call quoted,$(strip $(1))) $(filter-out FORCE,$^)
 
 .PHONY: FORCE
 

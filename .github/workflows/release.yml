@@ -11,6 +11,10 @@ defaults:
   run:
     shell: bash
 
+env:
+  DOWNLOAD_URL: github://api.github.com/${{ github.repository }}
+  REPOSITORY: github.com/${{ github.repository }}
+
 jobs:
   # The plugin for Linux on x86, with the schema and the SDKs.
   dist:
@@ -30,9 +34,13 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - uses: actions/setup-java@v5
+        with:
+          distribution: temurin
+          java-version: 17
       - name: Install Rust
         run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: make --jobs=2 dist
+      - run: make --jobs=2 dist DOWNLOAD_URL="$DOWNLOAD_URL" REPOSITORY="$REPOSITORY"
       - uses: actions/upload-artifact@v4
         with:
           name: dist
@@ -54,7 +62,8 @@ jobs:
       - name: Install Rust
         run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - run: cargo build --release --locked -p eksnodes
-      - run: python scripts/pack_plugin.py target/release "${GITHUB_REF_NAME#v}" build/dist
+      - run: python scripts/host_schema.py build/schema.json --download-url "$DOWNLOAD_URL" --repository "$REPOSITORY"
+      - run: python scripts/pack_plugin.py target/release build/schema.json build/dist
       - uses: actions/upload-artifact@v4
         with:
           name: plugin-${{ matrix.runner }}

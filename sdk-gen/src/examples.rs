@@ -8,6 +8,19 @@ use serde_json::Value as Json;
 /// Where a description's examples start. Each generator keeps only its own language of what follows.
 pub const START: &str = "\n\n{{% examples %}}";
 
+/// The registry and the SDKs expect it last.
+const IMPORT: &str = "
+
+## Import
+
+A running group is imported by its id, `CLUSTER:GROUP`. That writes nothing to AWS, and disturbs no node. First make the tool \
+that created the group let go of it, or that tool will delete the nodes when you remove the group there.
+
+```sh
+$ pulumi import eksnodes:index:ManagedNodeGroup workers my-cluster:workers-4f2a
+```
+";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
     TypeScript,
@@ -98,13 +111,14 @@ impl Example {
     }
 }
 
-/// Appends each example to the description of its subject, if the package has that.
+/// Appends each example to the description of its subject, and says how a group is imported.
 pub fn add_to(package: &mut Json) {
     for example in ALL {
         for kind in ["resources", "functions"] {
             let path = format!("/{kind}/{PACKAGE}:index:{}/description", example.subject);
             if let Some(Json::String(description)) = package.pointer_mut(&path) {
                 description.push_str(&example.section());
+                description.extend((example.subject == MANAGED_NODE_GROUP.subject).then_some(IMPORT));
             }
         }
     }

@@ -8,6 +8,7 @@ use tonic::Status;
 use tonic::transport::Channel;
 
 use crate::engine::{MAX_MESSAGE_BYTES, channel_to};
+use crate::package::Origin;
 use crate::pb::alias::Alias;
 use crate::pb::construct_response::PropertyDependencies as StateDependencies;
 use crate::pb::register_resource_request::{CustomTimeouts, PropertyDependencies, ResourceHooksBinding};
@@ -48,16 +49,16 @@ pub(crate) struct Registration {
     pub urn: String,
     request: pb::ConstructRequest,
     monitor: ResourceMonitorClient<Channel>,
-    version: &'static str,
+    origin: Origin,
 }
 
 impl Registration {
-    pub(crate) async fn begin(request: pb::ConstructRequest, version: &'static str) -> Result<Self, Status> {
+    pub(crate) async fn begin(request: pb::ConstructRequest, origin: Origin) -> Result<Self, Status> {
         let channel = channel_to(&request.monitor_endpoint)
             .map_err(|_| Status::invalid_argument("the resource monitor's address is not host:port"))?;
         let mut monitor = ResourceMonitorClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
         let urn = monitor.register_resource(component(&request)).await?.into_inner().urn;
-        Ok(Self { urn, request, monitor, version })
+        Ok(Self { urn, request, monitor, origin })
     }
 
     /// Each registration calls back into this process, and ends when its child is deployed.
@@ -112,7 +113,8 @@ impl Registration {
             property_dependencies: by_property.collect(),
             dependencies: Vec::from_iter(dependencies),
             provider: request.providers.get(package).cloned().unwrap_or_default(),
-            version: self.version.into(),
+            version: self.origin.version.into(),
+            plugin_download_url: self.origin.download_url.clone(),
             aliases: child
                 .aliases
                 .into_iter()

@@ -20,6 +20,8 @@ mod provider;
 
 mod reply;
 
+mod package;
+
 mod construct;
 
 mod service;

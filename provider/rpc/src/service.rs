@@ -8,6 +8,7 @@ use tonic::{Request, Response, Status};
 
 use crate::construct::{self, Registration};
 use crate::engine::{Engine, Log};
+use crate::package::{self, Origin};
 use crate::pb::check_request::AutonamingOptions;
 use crate::pb::check_request::autonaming_options::Mode;
 use crate::pb::resource_provider_server::ResourceProvider;
@@ -174,7 +175,7 @@ impl<P: Provider> ResourceProvider for Service<P> {
     }
 
     async fn get_schema(&self, _: Request<pb::GetSchemaRequest>) -> Answer<pb::GetSchemaResponse> {
-        Ok(Response::new(pb::GetSchemaResponse { schema: P::SCHEMA.into() }))
+        Ok(Response::new(pb::GetSchemaResponse { schema: package::schema(P::SCHEMA) }))
     }
 
     async fn check_config(&self, request: Request<pb::CheckRequest>) -> Answer<pb::CheckResponse> {
@@ -298,7 +299,7 @@ impl<P: Provider> ResourceProvider for Service<P> {
         let component =
             self.provider.construct(&decoded).map_err(|error| reply::status(error, &call.redactor()))?;
 
-        let registration = Registration::begin(request, P::VERSION).await?;
+        let registration = Registration::begin(request, Origin::of(P::VERSION)).await?;
         let log = Log { urn: Urn::new(&registration.urn), ..call.log() };
         for warning in &component.warnings {
             log.warn(warning).await;

@@ -13,7 +13,7 @@ use crate::harness::{Scenario, Stack, toolchain};
 
 const TSC: &str = "node_modules/typescript/bin/tsc";
 
-/// The examples of the page on migrating need pulumi-eks, and the reference has none.
+/// The examples of the page on migrating need pulumi-eks.
 fn guides() -> Vec<Page> {
     let pages = Page::all_in("docs").into_iter().filter(|page| page.path != "docs/migrating.md");
     pages.chain([Page::read("README.md")]).collect()
