@@ -10,6 +10,7 @@ mod bootstrap;
 mod capacity;
 mod disks;
 mod hardware;
+mod held;
 mod identity;
 mod image;
 mod kubernetes;
@@ -41,27 +42,39 @@ const RULES: &[&[Rule]] = &[
     placement::RULES,
     template::RULES,
     base::RULES,
+    held::RULES,
     bootstrap::RULES,
-    bootstrap::flags::RULES,
     bootstrap::hooks::RULES,
     bootstrap::order::RULES,
     bootstrap::files::RULES,
+];
+
+/// These hold for user data wherever it comes from.
+const RULES_FOR_DOCUMENTS: &[&[Rule]] = &[
+    bootstrap::pasted::RULES,
+    bootstrap::flags::RULES,
     bootstrap::documents::RULES,
+    bootstrap::joining::RULES,
     bootstrap::node_config::RULES,
     bootstrap::bottlerocket::RULES,
     bootstrap::kubelet::RULES,
     bootstrap::kubelet_values::RULES,
-    tags::RULES,
-    autoscaler::RULES,
 ];
+const RULES_FOR_TAGS: &[&[Rule]] = &[tags::RULES, autoscaler::RULES];
 
 /// All that is wrong with `resolver`, as far as it is known.
 pub fn check(resolver: &Resolver) -> Problems {
     let mut problems = resolver.draft.misfits();
-    for rule in RULES.iter().copied().flatten() {
-        let _skipped_if_unknown = rule(resolver, &mut problems);
+    for rules in [RULES, RULES_FOR_DOCUMENTS, RULES_FOR_TAGS] {
+        apply(rules, resolver, &mut problems);
     }
     problems.located_in(resolver.draft)
+}
+
+fn apply(rules: &[&[Rule]], resolver: &Resolver, problems: &mut Problems) {
+    for rule in rules.iter().copied().flatten() {
+        let _skipped_if_unknown = rule(resolver, problems);
+    }
 }
 
 /// Makes warnings of the failures that the `old` inputs had too. An earlier release let those pass.

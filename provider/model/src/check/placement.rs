@@ -16,6 +16,7 @@ pub(super) const RULES: &[Rule] = &[
     zones_agree,
     zone_has_subnets,
     default_subnets_lead_out,
+    several_cards_are_not_public,
     one_zone,
     types_are_offered,
     placement_group,
@@ -76,6 +77,20 @@ fn default_subnets_lead_out(resolver: &Resolver, problems: &mut Problems) -> Kno
             );
             problems.warn("subnetIds", what, "Set it to the subnets that are meant for nodes");
         }
+    }
+    Ok(())
+}
+
+/// EC2 gives no public address to an instance that starts with more than one interface.
+fn several_cards_are_not_public(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let mut subnets = resolver.subnets()?;
+    subnets.retain(|id| resolver.facts.routes.of(id) == Some(Egress::Public));
+    if !subnets.is_empty() && resolver.efa_interfaces()? > 1 {
+        let what = format!(
+            "nodes with EFA on several network cards get no public address, so they have no way out of the public {}",
+            listed(subnets, "and")
+        );
+        problems.warn("subnetIds", what, "Use a private subnet with a NAT gateway");
     }
     Ok(())
 }

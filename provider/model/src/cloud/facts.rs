@@ -20,7 +20,7 @@ pub struct Facts {
     pub image_is_missing: bool,
     /// `None` for a subnet that EC2 does not know.
     pub subnets: BTreeMap<String, Option<Subnet>>,
-    /// The VPC's routes. Only a new group on the cluster's subnets needs them, and IAM may deny them.
+    /// The VPC's routes. Few groups need them, and IAM may deny them.
     pub routes: Routes,
     /// AWS no longer has the image that `Resolver::image_to_confirm` asked for.
     pub release_is_withdrawn: bool,

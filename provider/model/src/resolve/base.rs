@@ -48,7 +48,11 @@ impl Resolver<'_> {
     }
 
     pub(super) fn inheritance_from_the_base(&self) -> Known<Option<Inheritance>> {
-        let Some(as_found) = self.base_data()? else { return Ok(None) };
+        let Some(mut as_found) = self.base_data()? else { return Ok(None) };
+        // The base's are on instances alone, so an input's tag is a change even if it has the same value.
+        for (key, _) in self.draft.entries("instanceTags") {
+            as_found.instance_tags.remove(key);
+        }
         let source = self.base_version().ok_or(Unknown)?;
         Ok(Some(Inheritance { source, as_found, keeps_user_data: self.keeps_user_data()? }))
     }

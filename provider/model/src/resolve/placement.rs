@@ -74,8 +74,14 @@ impl Resolver<'_> {
         }
     }
 
+    /// Whether a rule depends on where the subnets lead.
+    pub fn needs_routes(&self) -> bool {
+        let has_adapters = self.has_efa() == Ok(true) || self.efa_interfaces().is_ok_and(|cards| cards > 1);
+        self.takes_the_clusters_subnets() || has_adapters
+    }
+
     /// Whether it is a new group that nothing but the cluster gives subnets.
-    pub fn takes_the_clusters_subnets(&self) -> bool {
+    pub(crate) fn takes_the_clusters_subnets(&self) -> bool {
         self.draft.is_unset("subnetIds") && matches!(self.retained_in_cluster(), Ok(None))
     }
 

@@ -54,6 +54,11 @@ pub(crate) fn has_another_authority(user_data: &UserData, cluster: &Cluster) -> 
         && !text.contains(&cluster.certificate_authority)
 }
 
+pub(crate) fn is_multipart(user_data: &str) -> bool {
+    mailparse::parse_mail(user_data.as_bytes())
+        .is_ok_and(|mail| mail.ctype.mimetype.starts_with("multipart/"))
+}
+
 /// The parts of an Amazon Linux node's whole user data, which is MIME or else one bare document.
 pub(crate) fn parts(user_data: &str) -> Vec<NodeadmOptions> {
     let part = |part: &mailparse::ParsedMail| {

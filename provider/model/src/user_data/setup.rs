@@ -1,6 +1,6 @@
 //! The script that puts hooks, files and the proxy in place on Amazon Linux.
 //!
-//! It runs inside cloud-init, so it never waits for a unit: most of them wait for cloud-init.
+//! It runs inside cloud-init, so it waits only for units that AL2's kubelet would: most others wait for cloud-init.
 
 use std::fmt::Write;
 
@@ -55,6 +55,7 @@ pub(super) fn script(node: &Bootstrap) -> Option<String> {
         script.line("setup-local-disks raid0");
     }
     script.start_and_stop(node, &units);
+    script.await_hooks(&units.due_before_bootstrap());
     (!script.0.is_empty()).then(|| {
         format!("#!/bin/bash\n# shellcheck disable=SC2016\nset -euo pipefail\nput() {{ install -D -m \"$1\" /dev/stdin \"$2\"; }}\n{}", script.0)
     })
@@ -128,6 +129,18 @@ impl Script {
         if is_al2 {
             // EKS calls bootstrap.sh from a process that inherits nothing from this one.
             self.line(&format!("sed -i '1a set -a; . {PROXY_VARIABLES}; set +a' /etc/eks/bootstrap.sh"));
+        }
+    }
+
+    /// One that fails is made to fail at once from then on, or the kubelet's start would run it a second time.
+    fn await_hooks(&mut self, hooks: &[&Hook]) {
+        const AWAIT: &str = r#"systemctl start "${early[@]}" || for unit in "${early[@]}"; do
+  systemctl is-failed --quiet "$unit" || continue
+  put 0644 "/run/systemd/system/$unit.d/50-eksnodes-failed.conf" <<<$'[Unit]\nAssertPathExists=!/'
+  systemctl daemon-reload
+done"#;
+        if !hooks.is_empty() {
+            self.line(&format!("early=({})\n{AWAIT}", shell_words(hooks.iter().map(|hook| hook.unit()))));
         }
     }
 

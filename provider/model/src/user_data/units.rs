@@ -83,6 +83,13 @@ impl<'a> Units<'a> {
         self.hooks().filter(|hook| !self.follows_containerd(hook)).filter(is_due).collect()
     }
 
+    /// On AL2, `bootstrap.sh` reads its settings before it starts the kubelet, and a hook may be there to change them.
+    pub fn due_before_bootstrap(&self) -> Vec<&'a Hook> {
+        let is_due =
+            |hook: &&Hook| self.order.precedes(hook.unit(), KUBELET) && !self.follows_containerd(hook);
+        self.hooks().filter(|_| self.node.os == OperatingSystem::AL2).filter(is_due).collect()
+    }
+
     /// The daemons that may be running already, and that a hook is to come before.
     pub fn to_restart(&self) -> BTreeSet<&'a str> {
         let mut units =

@@ -14,6 +14,14 @@ fn bottlerocket(kubernetes: Json) -> Json {
     on("Bottlerocket", json!({"bottlerocketSettings": {"settings": {"kubernetes": kubernetes}}}))
 }
 
+fn scripted(line: &str) -> Json {
+    on("AL2", json!({"userData": format!("{SCRIPT}{line}\n")}))
+}
+
+fn whole_node_config(cluster: &str) -> Json {
+    json!({"userData": format!("apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec: {{cluster: {{{cluster}}}}}\n")})
+}
+
 fn hinted(inputs: Json) -> Json {
     merged(json!({"scalingConfig": {"minSize": 0}}), inputs)
 }
@@ -41,6 +49,14 @@ fn what_works_is_taken_without_a_word() {
             json!({"name": "shard@.service", "manifest": "[Service]\nExecStart=/x %i", "useRawManifest": true}),
         ),
         on("AL2", json!({"bootstrapExtraArgs": "--kubelet-extra-args '--node-labels=a=b --v=2'"})),
+        scripted(r#"ARGS=$(printf -- '--node-labels=%s' "$LABELS")"#),
+        scripted(r#"ARGS="--register-with-taints=team=""$TEAM"":NoSchedule --node-labels=`cat /labels`""#),
+        scripted("echo 'adding --node-labels to the kubelet'; sed -i 's/ --node-labels=.* / /' /etc/args"),
+        whole_node_config(
+            "name: demo, apiServerEndpoint: 'https://api.eks.example/', certificateAuthority: x, cidr: z",
+        ),
+        hook(json!({"script": "# Merci\u{a0}!\necho done \u{2013} at last"})),
+        on("Windows", hook(json!({"script": "Get-Item\u{a0}\u{2013}Path x"}))),
         on("Bottlerocket", json!({"diskSize": 10, "volume": {"snapshotId": "snap-1"}})),
         on("Bottlerocket", hook(json!({"execContainer": {"image": "x", "command": ["y"]}}))),
         merged(custom_image("AL2023"), json!({"amiType": "CUSTOM", "releaseVersion": "ami-custom"})),
@@ -85,6 +101,10 @@ fn what_is_only_suspect_earns_a_warning() {
         on("AL2", hook(json!({"script": "x", "before": ["nodeadm-run"]}))),
         json!({"hooks": [{"name": "a", "script": "dnf install -y docker"}, {"script": "x", "requires": ["a", "docker"]}]}),
         bottlerocket(json!({"a-later-setting": true})),
+        scripted("ARGS='--node-labels=node-role.kubernetes.io/worker=true'"),
+        whole_node_config("name: '${cluster}', apiServerEndpoint: x, certificateAuthority: x, cidr: z"),
+        merged(custom_image("AL2023"), whole_node_config("name: demo")),
+        hook(json!({"script": "true\necho 'Merci\u{a0}!'"})),
     ];
     let report = |case: &Json| {
         let warnings = problems(case).into_result().unwrap();
@@ -164,4 +184,25 @@ fn nested_aliases_and_a_script_that_can_never_fit_are_refused_unexpanded() {
     let noise = (0..100_000u64).map(|n| format!("{:x}", n.pow(3).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32));
     let [refusal] = &failures(&hook(json!({"script": String::from_iter(noise)})))[..] else { panic!() };
     assert!(refusal.starts_with("hooks[0]: is too large for user data"), "{refusal}");
+}
+
+#[test]
+fn what_would_not_boot_is_refused_by_name() {
+    let in_utf16 =
+        String::from_iter("\u{fffd}\u{fffd}".chars().chain(SCRIPT.chars().flat_map(|c| [c, '\0'])));
+    let toml = "[settings.kubernetes]\napi-server = 'https://API.eks.example'\ncluster-certificate = 'x'\n";
+    let signals = json!({"containerfs.available": "5%", "allocatableMemory.available": "1Gi", "nodefs.available": "100%"});
+    insta::assert_snapshot!(refusals(&[
+        on("Bottlerocket", json!({"userData": toml})),
+        whole_node_config("name: demo, apiServerEndpoint: 'https://API.eks.example'"),
+        on("Bottlerocket", json!({"kubelet": {"evictionHard": signals, "kubeReserved": {"pid": "100"}}})),
+        on("AL2", json!({"instanceStore": "RAID0", "warmPoolConfig": {"enabled": true}})),
+        node_config("spec:\n  kubelet:\u{a0}{}"),
+        hook(json!({"script": "true\nsysctl\u{a0}-w a=1"})),
+        hook(json!({"manifest": "ExecStart=/usr/bin/agent run\u{a0}--now"})),
+        hook(json!({"execContainer": {"image": "x", "command": ["\u{200b}sh"]}})),
+        json!({"kubeletExtraArgs": "\u{2013}-max-pods=20"}),
+        on("AL2", json!({"userData": in_utf16})),
+        json!({"fileAssets": [{"path": "/etc/motd", "content": in_utf16}]}),
+    ]));
 }

@@ -27,7 +27,7 @@ fn named_in(code: &str) -> impl Iterator<Item = &str> {
 fn each_layer_names_only_those_before_it() {
     let model = "value eks inputs cloud state user_data resolve check adoption change plan lifecycle set config functions";
     let plugin = "failure lookups session execute discover handlers provider";
-    let rpc = "urn value traced wire redact engine provider reply construct service launch";
+    let rpc = "urn value traced wire redact engine provider reply package construct service launch";
     for (root, order) in
         [("model/src/lib.rs", model), ("plugin/src/main.rs", plugin), ("rpc/src/lib.rs", rpc)]
     {

@@ -4,8 +4,9 @@ use serde_json::{Value as Json, json};
 
 use crate::cases::Group;
 use crate::fixtures::custom_image;
-use crate::harness::node::Node;
+use crate::harness::node::{BOOTSTRAP, Node};
 use crate::harness::systemd::start_transaction;
+use crate::harness::tools::stdout;
 use crate::linux::boot;
 
 const HOOK: &str = "hook.service";
@@ -40,6 +41,25 @@ fn every_unit_that_a_hook_comes_before_waits_for_it() {
             );
         }
     }
+}
+
+#[test]
+fn on_al2_a_hook_before_the_kubelet_has_ended_before_the_bootstrap_unless_it_needs_containerd() {
+    let hooks = json!([
+        {"name": "edit", "before": ["kubelet"], "script": "record"},
+        {"name": "image", "before": ["kubelet"], "execContainer": {"image": "busybox"}},
+        {"name": "late", "before": ["kubelet"], "requires": ["containerd"], "script": "record"},
+    ]);
+    let node = boot(Group::on("AL2").pinned(), &json!({"hooks": hooks}));
+    let [.., start, bootstrap] = &node.calls[..] else { panic!("{:?}", node.calls) };
+    assert_eq!(start.words, ["systemctl", "start", "edit.service"]);
+    assert!(BOOTSTRAP.ends_with(&bootstrap.words[0]), "{bootstrap:?}");
+
+    // The hook fails, and is not run again when the kubelet starts.
+    node.root.write_program("/usr/bin/systemctl", "#!/bin/bash\n[[ $1 != start ]]\n");
+    stdout(&mut node.root.command(&format!("/var/lib/cloud/instance/scripts/{}", node.parts[0].name)));
+    let drop_in = node.root.read("/run/systemd/system/edit.service.d/50-eksnodes-failed.conf");
+    assert_eq!(drop_in, "[Unit]\nAssertPathExists=!/\n");
 }
 
 /// <https://github.com/awslabs/amazon-eks-ami/issues/2414>

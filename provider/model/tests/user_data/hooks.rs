@@ -17,7 +17,14 @@ fn on_each_system(hooks: &Json) -> [Node; 2] {
         // cloud-init is running, and most units wait for it.
         for call in node.calls_to("systemctl") {
             let starts_or_stops = call.words.iter().any(|word| word.ends_with("start") || word == "stop");
-            assert!(call.has("--no-block") || !(starts_or_stops || call.has("--now")), "{call:?}");
+            let kubelet = node.unit("kubelet.service");
+            let awaited = kubelet.related("After");
+            let is_awaited_anyway =
+                os == "AL2" && call.words.iter().skip(2).all(|unit| awaited.contains(unit.as_str()));
+            assert!(
+                call.has("--no-block") || is_awaited_anyway || !(starts_or_stops || call.has("--now")),
+                "{call:?}"
+            );
         }
         node
     })

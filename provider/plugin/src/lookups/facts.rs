@@ -23,7 +23,7 @@ impl Lookups {
             facts.cluster_is_missing = facts.cluster.is_none();
         }
         if let Some(vpc) = facts.cluster.as_ref().and_then(|cluster| cluster.vpc.clone())
-            && resolver.takes_the_clusters_subnets()
+            && resolver.needs_routes()
         {
             let routes = self.memos.routes.get(vpc.clone(), self.aws.routes(&vpc));
             facts.routes = self.memos.denials.unless_denied("routes", routes).await?;

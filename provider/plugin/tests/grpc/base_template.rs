@@ -149,3 +149,63 @@ fn the_hardware_of_the_base_is_checked_and_hinted() {
     let (mut stack, inputs) = on_base(json!({"CapacityReservationSpecification": target}));
     assert_mentions(&stack.preview(&inputs).succeeded().warnings, &["Set capacityReservationId too"]);
 }
+
+#[test]
+fn what_a_template_holds_is_held_to_the_rules_for_inputs() {
+    let with_user_data = |text: &str| json!({"UserData": BASE64_STANDARD.encode(text)});
+    let bad_config = MIME.replace("text/x-shellscript", "application/node.eks.aws");
+    let tiny_disk = json!({"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 4, "VolumeType": "gp3"}});
+    for (data, os, problem) in [
+        (with_user_data("#!/bin/bash\necho bare\n"), "AL2023", ".userData: is not a MIME multipart document"),
+        (with_user_data(&bad_config), "AL2023", ".userData: is not a NodeConfig"),
+        (with_user_data(MIME), "Bottlerocket", ".userData: is not TOML"),
+        (
+            with_user_data("[settings.kubernetes]\nmax-pods = '5'"),
+            "Bottlerocket",
+            "whole number for max-pods",
+        ),
+        (with_user_data("Write-Host bare"), "Windows", "has no <powershell> block"),
+        (json!({"MetadataOptions": {"HttpEndpoint": "disabled"}}), "AL2023", "turns instance metadata off"),
+        (json!({"BlockDeviceMapping": [tiny_disk]}), "AL2023", "baseLaunchTemplate.diskSize: "),
+    ] {
+        let (mut stack, inputs) = on_base(data);
+        stack
+            .assert_refused(&with(&inputs, json!({"operatingSystem": os})), &["baseLaunchTemplate", problem]);
+    }
+
+    let (mut stack, inputs) = on_base(with_user_data("#!/bin/bash\necho bare\n"));
+    stack.assert_refused(
+        &json!({"launchTemplate": {"name": "base"}}),
+        &["launchTemplate.userData: is not a MIME"],
+    );
+    // This takes the place of the base's user data.
+    stack.deploy(&with(&inputs, json!({"maxPods": 20})));
+}
+
+#[test]
+fn a_base_that_is_made_again_under_its_name_is_found_by_the_next_roll() {
+    let (mut stack, _) = on_base(json!({"EbsOptimized": true, "InstanceType": "m5.large"}));
+    let inputs = json!({"baseLaunchTemplate": {"name": "base", "version": 1}});
+    stack.deploy(&inputs);
+    stack.aws.call(Service::Ec2, "DeleteLaunchTemplate", json!({"LaunchTemplateName": "base"})).unwrap();
+    make_template(&stack.aws, "base", json!({"EbsOptimized": false, "InstanceType": "m5.large"}));
+
+    let inputs = with(&inputs, json!({"labels": {"a": "b"}}));
+    stack.deploy(&inputs);
+    assert_eq!(stack.group().rolls, 0);
+    let inputs = with(&inputs, json!({"diskSize": 50}));
+    stack.deploy(&inputs);
+    assert_eq!((stack.group().rolls, &data_in_use(&stack)["EbsOptimized"]), (1, &json!(false)));
+    stack.assert_settled(&inputs);
+}
+
+#[test]
+fn an_instance_tag_that_the_base_has_too_reaches_volumes_and_interfaces() {
+    let tags = json!([{"Key": "team", "Value": "shop"}]);
+    let (mut stack, inputs) =
+        on_base(json!({"TagSpecification": [{"ResourceType": "instance", "Tag": tags}]}));
+    stack.deploy(&with(&inputs, json!({"instanceTags": {"team": "shop"}})));
+    let data = data_in_use(&stack);
+    let tagged = data["TagSpecification"].as_array().unwrap().iter().filter(|kind| kind["Tag"] == tags);
+    assert_eq!(tagged.count(), 3, "{data}");
+}

@@ -182,3 +182,12 @@ fn what_the_same_deployment_may_make_passes_the_preview() {
         stack.preview(&efa(json!({input: UNKNOWN}))).succeeded();
     }
 }
+
+/// <https://github.com/terraform-aws-modules/terraform-aws-eks/issues/3533>
+#[test]
+fn several_cards_in_a_public_subnet_earn_a_warning() {
+    let (mut stack, inputs) = (Stack::new(), efa(json!({"subnetIds": [seed::SUBNETS[0]]})));
+    assert!(!stack.preview(&inputs).succeeded().warnings.contains("public"));
+    stack.aws.set_default_route(seed::SUBNETS[0], Some("igw-0a1b2c3d4e5f60001"));
+    assert_mentions(&stack.preview(&inputs).succeeded().warnings, &["subnetIds: ", "get no public address"]);
+}

@@ -1,14 +1,14 @@
 //! Rules for whole documents: `userData`, and the parts in `nodeadmExtraOptions`.
 
 use crate::check::Rule;
-use crate::eks::ami::OperatingSystem::{AL2, AL2023, Bottlerocket, Windows};
+use crate::eks::ami::OperatingSystem::AL2023;
 use crate::inputs::NodeadmOptions;
 use crate::resolve::Resolver;
 use crate::user_data::mime;
 use crate::value::words::slip_for;
 use crate::value::{Known, Problems};
 
-pub(in crate::check) const RULES: &[Rule] = &[content_types, own_mime, own_user_data];
+pub(in crate::check) const RULES: &[Rule] = &[content_types, own_mime];
 
 const CONTENT_TYPES: [&str; 15] = [
     mime::NODE_CONFIG,
@@ -87,47 +87,6 @@ fn own_mime(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
             "has a Content-Type with a parameter that nodeadm cannot parse",
             PARAMETER_FIX,
         );
-    }
-    Ok(())
-}
-
-fn own_user_data(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    let Some(text) = resolver.own_user_data()? else { return Ok(()) };
-    if text.split_whitespace().flat_map(str::chars).all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c)) {
-        problems.fail(
-            "userData",
-            "is blank, or looks like base64 that is cut short",
-            "Pass the text itself, or all of its base64",
-        );
-        return Ok(());
-    }
-    // An image of the user's own may join in any way.
-    let (os, is_stock) = (resolver.os()?, resolver.draft.is_unset("amiId"));
-    let signs: &[&str] = match os {
-        AL2023 => &["NodeConfig", "nodeadm", mime::NODE_CONFIG],
-        AL2 => &["bootstrap.sh"],
-        Bottlerocket => &["api-server"],
-        Windows => &["Start-EKSBootstrap"],
-    };
-    let joins = signs.iter().any(|sign| text.contains(sign));
-    if os == AL2023 && !joins && text.contains("/etc/eks/bootstrap.sh") {
-        let report = if is_stock { Problems::fail } else { Problems::warn };
-        report(
-            problems,
-            "userData",
-            "calls bootstrap.sh, which only fails on AL2023",
-            "Write a NodeConfig, or remove userData and use hooks",
-        );
-    } else if os == Windows && !["<powershell>", "<script>", "tasks:"].iter().any(|mark| text.contains(mark))
-    {
-        problems.fail(
-            "userData",
-            "has no <powershell> block",
-            "Put the script between <powershell> and </powershell>",
-        );
-    } else if !joins && is_stock {
-        let what = "does not seem to join the cluster, and EKS adds nothing to it";
-        problems.warn("userData", what, "For a script that runs beside EKS's bootstrap, use hooks");
     }
     Ok(())
 }

@@ -8,8 +8,7 @@ use crate::user_data::flags::{self, Flag, LISTED_VERSION, TAINTS};
 use crate::value::words::slip_for;
 use crate::value::{Known, Problems};
 
-pub(in crate::check) const RULES: &[Rule] =
-    &[quotes_are_closed, kubelet_words, kubelet_flags, bootstrap_words];
+pub(in crate::check) const RULES: &[Rule] = &[quotes_are_closed, kubelet_words, kubelet_flags];
 
 const KUBELET: &str = "kubeletExtraArgs";
 const BOOTSTRAP: &str = "bootstrapExtraArgs";
@@ -134,16 +133,4 @@ fn values(source: &Source, problems: &mut Problems) {
     {
         problems.fail(path, "--max-pods is not given a number", "Give it one, or use the input maxPods");
     }
-}
-
-fn bootstrap_words(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    let words = resolver.arguments(BOOTSTRAP)?;
-    if words.iter().any(|word| word.contains('\0')) {
-        problems.fail(
-            BOOTSTRAP,
-            "contains a NUL character, which a command's arguments cannot hold",
-            "Remove it",
-        );
-    }
-    Ok(())
 }

@@ -76,15 +76,6 @@ fn one_thing_to_run(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
                 "Make a hook for each",
             ),
         }
-        for (field, text) in [("script", &hook.script), ("manifest", &hook.manifest)] {
-            if text.as_ref().is_some_and(|text| text.contains('\0')) {
-                problems.fail(
-                    path.key(field),
-                    "contains a NUL character, so it may have been saved as UTF-16",
-                    "Save it as UTF-8",
-                );
-            }
-        }
         manifest(&path, &hook, problems);
         hook.exec_container.iter().for_each(|run| container(&path.key("execContainer"), run, problems));
     }

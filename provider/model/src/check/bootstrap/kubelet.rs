@@ -5,6 +5,7 @@ use serde_json::Value as Json;
 use crate::check::Rule;
 use crate::check::hardware::types_failing;
 use crate::eks::ami::OperatingSystem;
+use crate::inputs::{WarmPoolConfig, WarmPoolState};
 use crate::resolve::Resolver;
 use crate::resolve::hints::Room;
 use crate::resolve::kubelet::{Kind, MAPS, Source, pairs};
@@ -15,6 +16,8 @@ use crate::value::{Known, Path, Problems, quantity};
 pub(in crate::check) const RULES: &[Rule] =
     &[amounts, no_input_is_overridden, reserved_cores, taints_are_kept, instance_store, room_for_pods];
 
+/// Bottlerocket's settings take only the first so many of each.
+const ON_BOTTLEROCKET: (usize, usize) = (3, 6);
 const RESOURCES: &[&str] = &["cpu", "memory", "ephemeral-storage", "pid"];
 const SIGNALS: &[&str] = &[
     "memory.available",
@@ -22,9 +25,9 @@ const SIGNALS: &[&str] = &[
     "nodefs.inodesFree",
     "imagefs.available",
     "imagefs.inodesFree",
+    "pid.available",
     "containerfs.available",
     "containerfs.inodesFree",
-    "pid.available",
     "allocatableMemory.available",
 ];
 /// Hardly a pod fits beside the usual daemons in less.
@@ -39,11 +42,16 @@ fn entries(source: &Source, (name, flag): (&str, &str)) -> Vec<(String, String)>
 }
 
 fn amounts(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let is_bottlerocket = resolver.os() == Ok(OperatingSystem::Bottlerocket);
+    let (reader, resources, signals) = match is_bottlerocket {
+        true => ("Bottlerocket", &RESOURCES[..ON_BOTTLEROCKET.0], &SIGNALS[..ON_BOTTLEROCKET.1]),
+        false => ("the kubelet", RESOURCES, SIGNALS),
+    };
     for source in resolver.kubelet_sources().iter().filter(|source| source.kind != Kind::Script) {
         for map @ (name, _) in MAPS {
             let is_threshold = name == "evictionHard";
             let (keys, example) =
-                if is_threshold { (SIGNALS, "500Mi or 10%") } else { (RESOURCES, "250m, 1Gi or 1000") };
+                if is_threshold { (signals, "500Mi or 10%") } else { (resources, "250m, 1Gi or 1000") };
             for (key, value) in entries(source, map) {
                 let path = if source.path.property() == "kubelet" {
                     source.path.key(name).key(&key)
@@ -59,7 +67,7 @@ fn amounts(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
                     );
                     problems.fail(
                         path,
-                        format!("{name} has a key that the kubelet does not accept, so it would not start"),
+                        format!("{name} has a key that {reader} does not accept, so it would not start"),
                         fix,
                     );
                 } else if amount.is_none() {
@@ -68,6 +76,9 @@ fn amounts(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
                         format!("the amount of {key} in {name} is not a Kubernetes quantity"),
                         format!("Write it like {example}"),
                     );
+                } else if is_bottlerocket && value.ends_with('%') && amount >= Some(1.0) {
+                    let what = format!("Bottlerocket takes only a share below 100% for {key} in {name}");
+                    problems.fail(path, what, "To turn the threshold off, use 0%");
                 }
             }
         }
@@ -173,6 +184,14 @@ fn instance_store(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
             "needs a program that Canonical's Ubuntu image lacks",
             "Set the disks up in a hook",
         );
+    }
+    if let Some(pool) = resolver.draft.known_part::<WarmPoolConfig>("warmPoolConfig")
+        && pool.enabled == Some(true)
+        && pool.pool_state != Some(WarmPoolState::Running)
+        && resolver.os()? == OperatingSystem::AL2
+    {
+        let what = "is set up only at the first boot on AL2, and an instance loses those disks when the warm pool stops it";
+        problems.fail(INPUT, what, "Set warmPoolConfig.poolState to RUNNING, or use AL2023");
     }
     if let Ok(Some(types)) = types_failing(resolver, |machine| machine.instance_store_gb > 0) {
         let what = format!("has no effect on {types}: without NVMe disks, pods use the EBS volume");

@@ -7,10 +7,12 @@ pub(super) mod documents;
 pub(super) mod files;
 pub(super) mod flags;
 pub(super) mod hooks;
+pub(super) mod joining;
 pub(super) mod kubelet;
 pub(super) mod kubelet_values;
 pub(super) mod node_config;
 pub(super) mod order;
+pub(super) mod pasted;
 
 use super::Rule;
 use crate::cloud::{Cluster, MAX_USER_DATA};

@@ -10,6 +10,7 @@ mod values;
 use serde_json::{Value as Json, json};
 
 use self::traits::Trait::*;
+pub use self::traits::stays_in_place;
 pub(crate) use self::traits::{Trait, inputs_held_in};
 use self::values::*;
 use crate::eks::ami::OperatingSystem::{self, AL2, AL2023, Bottlerocket, Windows};

@@ -1,6 +1,7 @@
 //! The kinds of input that other code treats alike. Only the table says which inputs those are.
 
-use super::{HeldIn, SETTINGS, Setting};
+use super::{HeldIn, Mode, SETTINGS, Setting};
+use crate::inputs::{Disruption, Draft};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Trait {
@@ -46,4 +47,11 @@ pub(crate) fn inputs_held_in(place: HeldIn) -> impl Iterator<Item = &'static str
         .filter(move |setting| setting.held_in == place)
         .flat_map(|setting| setting.inputs)
         .copied()
+}
+
+/// Whether two programs differ at most in inputs that no launch template has a part in.
+pub fn stays_in_place(old: &Draft, new: &Draft) -> bool {
+    let may_start_nodes = |setting: &&Setting| setting.held_in.effect(Mode::default()) != Disruption::InPlace;
+    let mut inputs = SETTINGS.iter().filter(may_start_nodes).flat_map(|setting| setting.inputs);
+    inputs.all(|input| old.canonical(input) == new.canonical(input))
 }

@@ -103,8 +103,10 @@ impl Source {
         }
     }
 
-    /// Only the flags that we follow, and only where no variable stands for the value.
+    /// Only the flags that we follow, and only their entries that are written out. What a script works out is unknown.
     fn of_script(path: Path, script: &str) -> Self {
+        // A quote that opens an expansion does not end the word that it is in.
+        let script = script.replace("\"$", "$").replace("\"`", "`").replace("'$", "$");
         let lines = script.lines().filter(|line| !line.trim_start().starts_with('#'));
         let words = lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || "\"'\\".contains(c)));
         let mut words = words.filter(|word| !word.is_empty());
@@ -120,7 +122,7 @@ impl Source {
             match if attached.is_empty() { words.next() } else { Some(attached) } {
                 Some(value) if is_of_disks => source.instance_store = Some(value.to_lowercase()),
                 Some(value) => {
-                    let known = flags::entries(value).filter(|entry| !entry.contains('$'));
+                    let known = flags::entries(value).filter(|entry| is_written_out(name, entry));
                     source.flags.push(format!("{name}={}", Vec::from_iter(known).join(",")));
                 }
                 None => {}
@@ -128,6 +130,17 @@ impl Source {
         }
         source
     }
+}
+
+/// Whether an `entry` in the value of the `flag` is whole, and has no variable, pattern or placeholder in it.
+fn is_written_out(flag: &str, entry: &str) -> bool {
+    let is_literal = |c: char| c.is_ascii_alphanumeric() || "-_./:=<".contains(c);
+    let is_whole = match flag.trim_start_matches('-') {
+        "node-labels" => entry.contains('='),
+        flags::TAINTS => entry.rsplit_once(':').is_some_and(|(_, effect)| !effect.is_empty()),
+        _ => true,
+    };
+    is_whole && entry.trim_end_matches('%').chars().all(is_literal)
 }
 
 impl Resolver<'_> {
@@ -190,7 +203,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn parts_of_own_user_data(&self) -> Vec<NodeadmOptions> {
+    pub(crate) fn parts_of_own_user_data(&self) -> Vec<NodeadmOptions> {
         let whole =
             self.own_user_data().ok().flatten().filter(|_| self.os() != Ok(OperatingSystem::Bottlerocket));
         whole.as_deref().map(reading::parts).unwrap_or_default()

@@ -5,7 +5,7 @@ use eksnodes_model::check;
 use eksnodes_model::cloud::TemplateVersion;
 use eksnodes_model::eks::naming;
 use eksnodes_model::inputs::{LaunchTemplate, hidden};
-use eksnodes_model::resolve::{CustomImage, LatestRelease, Prior, Resolver};
+use eksnodes_model::resolve::{CustomImage, LatestRelease, Prior, Resolver, effects};
 use eksnodes_model::state::{LiveGroup, State, TemplateOwner};
 use eksnodes_model::value::Path;
 use eksnodes_rpc::{Autonaming, CheckRequest};
@@ -76,9 +76,14 @@ impl Checking<'_> {
             }
             return Ok(None);
         }
-        if let Some(resolved) =
-            resolved_earlier.filter(|_| earlier.as_ref() == Some(&given) && !given.floats())
-        {
+        let pinned = resolved_earlier.filter(|_| earlier.as_ref() == Some(&given) && !given.floats());
+        // A name may have passed to another template since. Only an edit that starts nodes anyway follows it there.
+        let is_in_place = |resolved: &Json| {
+            let mut as_before = self.draft.clone();
+            as_before.set_hidden(key, resolved.clone());
+            effects::stays_in_place(&self.old, &as_before)
+        };
+        if let Some(resolved) = pinned.clone().filter(|it| by_id.is_some() || is_in_place(it)) {
             self.hide(key, resolved, input);
             return Ok(None);
         }
@@ -100,8 +105,8 @@ impl Checking<'_> {
             );
         }
         let what = format!("there is no such template with a version {}", given.version());
-        match &found {
-            Some(found) => self.hide(key, summarise(found), input),
+        match found.as_ref().map(summarise).or(pinned) {
+            Some(resolved) => self.hide(key, resolved, input),
             // A name, unlike an id, can be known before its template exists.
             None if by_id.is_none() && self.is_for_creation() => {
                 self.problems.warn(input, what, "The deployment will fail unless it makes one first");

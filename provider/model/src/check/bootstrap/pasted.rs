@@ -1,0 +1,107 @@
+//! Rules for characters that come with text from a web page or in the wrong encoding, and that nobody can see.
+
+use super::hooks::active;
+use crate::check::Rule;
+use crate::eks::ami::OperatingSystem;
+use crate::inputs::NodeadmOptions;
+use crate::resolve::Resolver;
+use crate::user_data::text::without_bom;
+use crate::value::{Known, Path, Problems};
+
+pub(in crate::check) const RULES: &[Rule] = &[no_nuls, no_lookalikes];
+
+/// All that a node runs or parses.
+fn programs(resolver: &Resolver) -> Vec<(Path, String)> {
+    let mut all = Vec::new();
+    for (path, hook) in active(resolver) {
+        let command = hook.exec_container.and_then(|run| run.command).into_iter().flatten().enumerate();
+        all.extend(
+            command.map(|(index, word)| (path.key("execContainer").key("command").index(index), word)),
+        );
+        all.extend(hook.script.map(|script| (path.key("script"), script)));
+        all.extend(hook.manifest.map(|manifest| (path.key("manifest"), manifest)));
+    }
+    let parts = resolver.draft.items::<NodeadmOptions>("nodeadmExtraOptions");
+    all.extend(parts.into_iter().map(|(path, part)| (path.key("content"), part.content)));
+    for input in ["kubeletExtraArgs", "bootstrapExtraArgs"] {
+        all.extend(resolver.draft.known_part(input).map(|line| (input.into(), line)));
+    }
+    all.extend(resolver.own_user_data().ok().flatten().map(|whole| ("userData".into(), whole)));
+    all
+}
+
+fn no_nuls(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let files = resolver.each_file().into_iter().flatten();
+    let files = files.filter_map(|(path, file)| Some((path.key("content"), file.content?)));
+    // A file may have use for a few. UTF-16 gives one to each letter.
+    let garbled = files.filter(|(_, content)| content.matches('\0').count() > content.len() / 3);
+    for (path, text) in programs(resolver).into_iter().chain(garbled) {
+        if let Some(at) = text.find('\0') {
+            let what = format!(
+                "has a NUL character on line {}, so it may have been saved as UTF-16",
+                line_at(&text, at)
+            );
+            problems.fail(path, what, "Save it as UTF-8");
+        }
+    }
+    Ok(())
+}
+
+fn no_lookalikes(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    // PowerShell takes them for what they look like.
+    if resolver.os()? == OperatingSystem::Windows {
+        return Ok(());
+    }
+    for (path, text) in programs(resolver) {
+        let text = without_bom(&text);
+        let found = Vec::from_iter(
+            text.lines().zip(1..).filter_map(|(line, number)| Lookalike::first_in(line, number)),
+        );
+        // A here-document may hold any text.
+        let sure = found.iter().find(|it| it.breaks_its_line).filter(|_| !text.contains("<<"));
+        if let Some(Lookalike { character, name, line, .. }) = sure.or(found.first()) {
+            let report = if sure.is_some() { Problems::fail } else { Problems::warn };
+            let what = format!(
+                "has {name} (U+{:04X}) on line {line}, which the node does not take for the plain one",
+                u32::from(*character)
+            );
+            report(problems, path, what, "It may have come with pasted text. Type that line again");
+        }
+    }
+    Ok(())
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    text[..offset].split('\n').count()
+}
+
+struct Lookalike {
+    character: char,
+    name: &'static str,
+    line: usize,
+    /// Whether it stands where only syntax can: in a command's name or a key, or at the start of a flag.
+    breaks_its_line: bool,
+}
+
+impl Lookalike {
+    fn first_in(text: &str, line: usize) -> Option<Self> {
+        let code = text.split(" #").next().filter(|code| !code.trim_start().starts_with('#'))?;
+        code.char_indices().find_map(|(at, character)| {
+            let (before, after) =
+                (code[..at].trim_start_matches([' ', '\t']), &code[at + character.len_utf8()..]);
+            let starts_a_flag = || {
+                (before.is_empty() || before.ends_with(' '))
+                    && after.starts_with(|c: char| c == '-' || c.is_ascii_lowercase())
+            };
+            let name = match character {
+                '\u{a0}' | '\u{2007}' | '\u{202f}' => "a no-break space",
+                '\u{2000}'..='\u{200a}' => "a typographic space",
+                '\u{200b}' | '\u{2060}' | '\u{feff}' => "a zero-width space",
+                '\u{2010}'..='\u{2014}' | '\u{2212}' if starts_a_flag() => "a typographic dash",
+                _ => return None,
+            };
+            let is_syntax = !before.contains(' ') || after.starts_with('-');
+            Some(Self { character, name, line, breaks_its_line: is_syntax && !before.contains(['"', '\'']) })
+        })
+    }
+}

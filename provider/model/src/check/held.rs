@@ -1,0 +1,111 @@
+//! Rules for what the nodes get from a template of the user's, be it a base or used as it is.
+//!
+//! What it holds is restated as the inputs that would say the same, so that the rules for those judge it too.
+
+use serde_json::{Value as Json, json};
+
+use super::{RULES_FOR_DOCUMENTS, Rule, apply, disks};
+use crate::cloud::TemplateData;
+use crate::eks::ami::OperatingSystem::{self, AL2, AL2023, Bottlerocket, Windows};
+use crate::inputs::{Draft, HttpEndpoint};
+use crate::resolve::Resolver;
+use crate::user_data::reading;
+use crate::value::{Known, Path, Problems, json};
+
+pub(super) const RULES: &[Rule] = &[metadata_is_reachable, disk, user_data];
+
+const BASE: &str = "baseLaunchTemplate";
+const OWN: &str = "launchTemplate";
+
+/// With the input that names it. A base counts only when a new version is to be made from it.
+fn held<'a>(resolver: &Resolver<'a>) -> Option<(&'static str, &'a TemplateData)> {
+    let base =
+        resolver.facts.base_template.as_ref().and_then(Option::as_ref).filter(|_| resolver.launches_afresh());
+    let own = resolver.facts.user_template.as_ref();
+    base.map(|it| (BASE, &it.data)).or(own.map(|it| (OWN, &it.data)))
+}
+
+fn metadata_is_reachable(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if let Some((input, data)) = held(resolver)
+        && data.metadata.as_ref().is_some_and(|it| it.http_endpoint == Some(HttpEndpoint::Disabled))
+        && resolver.draft.is_unset("metadataOptions.httpEndpoint")
+    {
+        let what = "turns instance metadata off, but a node gets its user data and credentials there, and would never join";
+        problems.fail(input, what, "Make a version that has it on");
+    }
+    Ok(())
+}
+
+fn disk(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let is_silent = ["diskSize", "volume"].into_iter().all(|input| resolver.draft.is_unset(input));
+    let Some((BASE, data)) = held(resolver).filter(|_| is_silent) else { return Ok(()) };
+    let for_pods = resolver.image_disks()?.for_pods;
+    if let Some((size, disk)) =
+        data.disks.iter().filter(|it| it.device == for_pods).find_map(|it| Some((it.size?, it)))
+    {
+        let inputs = [("diskSize", size.into()), ("volume", json::to_json(&disk.volume))];
+        let found = restated(resolver, &inputs, &[disks::RULES]);
+        problems.failures.extend(found.relocated(|path| Path::from(BASE).join(path.segments())).failures);
+    }
+    Ok(())
+}
+
+fn user_data(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some((input, TemplateData { user_data: Some(user_data), image_id, .. })) = held(resolver) else {
+        return Ok(());
+    };
+    let Some(os) = resolver.evident_os()? else { return Ok(()) };
+    if input == BASE && !resolver.keeps_user_data()? {
+        return Ok(());
+    }
+    let path = Path::from(input).key("userData");
+    let as_input = match image_id {
+        Some(_) => reading::decoded(&user_data.to_base64()).map(|text| ("userData", text.into())),
+        None => merged(os, &String::from_utf8_lossy(user_data.as_bytes()))
+            .map_err(|what| problems.fail(&path, what, "Make a version with that mended"))
+            .unwrap_or_default(),
+    };
+    let mut found = restated(resolver, as_input.as_slice(), RULES_FOR_DOCUMENTS).relocated(|_| path.clone());
+    // Nodes may be running from it already.
+    if input == OWN {
+        found.warnings.append(&mut found.failures);
+    }
+    problems.append(found);
+    Ok(())
+}
+
+/// The input that says the same as user data which EKS is to merge with its own, or why EKS cannot.
+fn merged(os: OperatingSystem, text: &str) -> Result<Option<(&'static str, Json)>, String> {
+    match os {
+        Bottlerocket => match reading::toml(text) {
+            Ok(document) => Ok(Some(("bottlerocketSettings", document))),
+            Err(reason) => Err(format!("is not TOML, so EKS cannot merge it with its own: {reason}")),
+        },
+        Windows if !text.contains("<powershell>") => {
+            Err("has no <powershell> block, so EKS cannot merge it with its own".into())
+        }
+        Windows => Ok(None),
+        AL2 | AL2023 if !reading::is_multipart(text) => {
+            Err("is not a MIME multipart document, so EKS cannot merge it with its own".into())
+        }
+        AL2 if text.lines().any(|line| line.starts_with("/etc/eks/bootstrap.sh")) => {
+            Err("runs bootstrap.sh, which EKS does by itself unless the template names an image".into())
+        }
+        AL2 => Ok(None),
+        AL2023 => {
+            let configs = reading::parts(text).into_iter().filter(|part| part.is_node_config());
+            Ok(Some(("nodeadmExtraOptions", json!(Vec::from_iter(configs)))))
+        }
+    }
+}
+
+/// What the `rules` would find wrong with these `inputs`, if the program had them too.
+fn restated(resolver: &Resolver, inputs: &[(&str, Json)], rules: &[&[Rule]]) -> Problems {
+    let (mut all, mut problems) = (resolver.draft.as_object().clone(), Problems::default());
+    all.extend(inputs.iter().map(|(name, value)| ((*name).into(), value.clone())));
+    apply(rules, &Resolver { draft: &Draft::checked(&all), ..*resolver }, &mut problems);
+    for found in [&mut problems.failures, &mut problems.warnings] {
+        found.retain(|problem| inputs.iter().any(|(name, _)| problem.path.property() == *name));
+    }
+    problems
+}
