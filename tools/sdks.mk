@@ -22,9 +22,11 @@ cp LICENSE $(@D)
 touch $@
 endef
 
+# Go's host learns which plugin a module needs from a file at its root.
 $(call sdk,python go): $(OUT)/sdks/%/.done: $(SCHEMA) $(GEN_SDKS)
 	rm -rf $(@D)
 	$(GEN_SDKS:.done=)/gen-sdks $< $* $(@D)
+	$(if $(filter go,$*),cp $(@D)/eksnodes/pulumi-plugin.json $(@D))
 	$(finish_sdk)
 
 NODE_SOURCE := build/node/$(notdir $(OUT))-sdk

@@ -58,6 +58,7 @@ impl Creation {
         let stays_in_the_cluster =
             successor.cluster_name().ok().is_none_or(|name| name == state.retained.cluster);
         let mut disturbance = Disturbance::of(state, stays_in_the_cluster.then(|| prospect.clone()));
+        disturbance.goes_first = successor.name().is_ok_and(|name| name == state.retained.name);
         let is_uncertain =
             self.former.request().is_some_and(|request| preview::is_uncertain(&request.changes));
         // A group that is beyond repair may have no node at all.

@@ -47,14 +47,15 @@ fn the_kubelet_pulls_in_the_hooks_before_it_and_waits_for_them() {
         {"name": "first", "script": "record first"},
         {"name": "disk", "before": ["containerd.service"], "script": "record disk"},
     ]);
-    for node in on_each_system(&hooks) {
+    for (node, is_al2) in on_each_system(&hooks).into_iter().zip([false, true]) {
         let kubelet = node.unit("kubelet.service");
         for name in ["script", "manifest", "vital", "first", "disk"].map(|name| format!("{name}.service")) {
             let pulled_in_by = if name == "vital.service" { "Requires" } else { "Wants" };
             assert!(kubelet.related(pulled_in_by).contains(&*name), "{name}");
             assert_eq!(kubelet.related("Requires").contains(&*name), name == "vital.service");
             assert!(kubelet.related("After").contains(&*name), "{name}");
-            assert!(having(&node.calls, &name).is_empty(), "{name} was started by hand");
+            let is_started_by_hand = is_al2 && name != "vital.service";
+            assert_eq!(having(&node.calls, &name).len(), usize::from(is_started_by_hand), "{name}");
             let hook = node.unit(&name);
             let settings = ["Type", "RemainAfterExit", "TimeoutStartSec"].map(|setting| hook.all(setting)[0]);
             assert_eq!(settings, ["oneshot", "yes", "10min"], "{name}");

@@ -112,7 +112,8 @@ impl<'a> Executor<'a> {
                 _ => "waiting for an answer",
             };
             let sequel = clock.race(phase, self.take(step)).await;
-            let sequel = sequel.inspect_err(|_| self.operation.withdraw_the_disturbance(&self.live.id))?;
+            let sequel =
+                sequel.inspect_err(|_| self.operation.session.withdraw_the_edit_of(&self.live.id))?;
             steps = sequel.into_iter().chain(steps).collect();
         }
         Ok(())

@@ -27,7 +27,7 @@ impl Executor<'_> {
             Step::DeleteGroup => {
                 let sequel = self.delete_group().await;
                 // The next group may have the same name.
-                self.operation.withdraw_the_disturbance(&self.live.id);
+                self.operation.session.withdraw_the_edit_of(&self.live.id);
                 return sequel;
             }
             Step::RetireTemplate(retirement) => return self.plan_retirement(retirement).await,

@@ -1,6 +1,7 @@
 //! Delete: by the stored id, since a group and its replacement share a URN. It starts from the
 //! top every time, and what is already gone is no error.
 
+use eksnodes_model::change::forecast::Disturbance;
 use eksnodes_model::inputs::Draft;
 use eksnodes_model::lifecycle::delete::{DeleteReason, Deletion};
 use eksnodes_model::lifecycle::{Event, Former, Progress};
@@ -18,6 +19,7 @@ use crate::lookups::CONSULTING;
 use crate::session::{LONG_TIMEOUT, Operation, RolloutPermit, Session};
 
 pub async fn delete(session: &Session, mut request: DeleteRequest, log: &Log) -> Result<(), Error> {
+    let counted = session.calls.begin();
     let deletion = async {
         let state = take_last_deployed(&mut request.old)?.ok_or(StateError::Damaged)?;
         let urn = Urn::new(session.resources().urn_of(&state, request.old.urn.as_str()));
@@ -37,9 +39,12 @@ pub async fn delete(session: &Session, mut request: DeleteRequest, log: &Log) ->
         let outcome = async {
             let program = Operation::allowed(request.timeout.unwrap_or(LONG_TIMEOUT), session, log).await?;
             let operation = program.beside(&known.old.state).await?;
-            Deleting { program, operation, urn: &urn, known: &mut known }.carry_out(&mut permit).await
+            Deleting { program, operation, urn: &urn, known: &mut known }
+                .carry_out(&mut permit, counted)
+                .await
         };
         let outcome = outcome.await;
+        session.withdraw_the_edit_of(&known.old.id);
         permit.finish(outcome)
     };
     deletion.await.map_err(|failure| Error::Plain(failure.about(&request.old.id)))
@@ -55,13 +60,17 @@ struct Deleting<'a, 'b> {
 }
 
 impl Deleting<'_, '_> {
-    async fn carry_out(mut self, permit: &mut RolloutPermit<'_>) -> Result<(), Failure> {
+    /// The call is `counted` until the run's other groups can know what it takes away.
+    async fn carry_out(mut self, permit: &mut RolloutPermit<'_>, counted: impl Drop) -> Result<(), Failure> {
         let Operation { session, clock, .. } = self.operation;
         let mut tasks = clock.race(CONSULTING, self.look_and_plan()).await?;
         permit.join(self.known.rollout(&session.resources()));
-        if tasks.iter().any(Task::deletes_a_group)
-            && permit.await_turn(&mut self.operation, &self.known.old.id.cluster).await?
-        {
+        let deletes_a_group = tasks.iter().any(Task::deletes_a_group);
+        if deletes_a_group {
+            session.enqueue(&Disturbance::removal(self.known.old.id.clone()));
+        }
+        drop(counted);
+        if deletes_a_group && permit.await_turn(&mut self.operation, &self.known.old.id.cluster).await? {
             self.program = self.program.restarted();
             tasks = self.operation.clock.race(CONSULTING, self.look_and_plan()).await?;
         }

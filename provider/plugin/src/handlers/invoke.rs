@@ -74,8 +74,8 @@ async fn drain_forecast(session: &Session, query: DrainForecastQuery) -> Result<
     }
     let census =
         lookups.census(&id.cluster, AGE_OF_A_CENSUS).await.map_err(|why| refusal(&why.fault.message))?;
-    let (removal, mut edits) = (Disturbance::removal(id.clone()), Edits::default());
-    edits.note(&removal, None);
+    let removal = Disturbance::removal(id.clone());
+    let edits = Edits::default().with(&removal);
     let (judgement, _) = judge(lookups, &edits.into(), (&id.cluster, &census), AGE_OF_A_CENSUS).await;
     Ok(DrainForecast::result(Forecast::of(&removal, &census, &judgement)))
 }

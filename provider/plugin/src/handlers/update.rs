@@ -31,7 +31,7 @@ const AFTER_A_COLLISION: Pace =
 const MOST_STALE_READS: u32 = 2;
 
 pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Result<Properties, Error> {
-    let _counted = session.calls.begin();
+    let counted = session.calls.begin();
     let (urn, inputs) = (&request.diff.old.urn, &request.diff.inputs);
     let comparison = stored::comparison(&request.diff)?;
     let owner = secrecy::owner(session, log, urn, &comparison.new, inputs, Some(&comparison.state));
@@ -53,9 +53,14 @@ pub async fn update(session: &Session, request: UpdateRequest, log: &Log) -> Res
             let live = operation.clock.race(CONSULTING, update.preview()).await?;
             return Ok(outputs::foreseen(inputs, live, &update.comparison.resolver(), log));
         }
+        update.await_turn(&mut permit, counted).await?;
         Ok(outputs::complete(inputs, &update.deploy(&mut permit, &mut left).await?, log))
     };
     let outcome: Result<_, Failure> = outcome.await;
+    match outcome {
+        Err(_) if !request.preview => session.withdraw_the_edit_of(&id),
+        _ => session.dequeue(&id),
+    }
     permit.finish(outcome).map_err(|failure| match left {
         Some(state) => outputs::partial(failure.about(&id), inputs, &state, log),
         None => Error::Plain(failure.about(&id)),
@@ -109,23 +114,40 @@ impl Update<'_> {
             .map_or(Ok(()), |why| Err(Failure::Refused(why)))
     }
 
+    /// The call is `counted` until the run's other groups can know of its edit.
+    async fn await_turn(
+        &mut self,
+        permit: &mut RolloutPermit<'_>,
+        counted: impl Drop,
+    ) -> Result<(), Failure> {
+        self.check_limit()?;
+        let (state, mut edit) = (self.state(), None);
+        if state.unchecked_roll.is_none() && self.rollout.is_some() && self.comparison.may_move_pods() {
+            let live = self.operation.observe(LiveGroup::of(state.clone())).await?;
+            let damage = Damage::of(&self.comparison, &live, self.limit().ok()).map_err(Failure::Refused)?;
+            edit = damage.moves_pods().then(|| damage.disturbance());
+        }
+        edit.iter().for_each(|edit| self.operation.session.enqueue(edit));
+        drop(counted);
+        if let Some(edit) = edit.as_ref().filter(|edit| edit.concerns_pods()) {
+            self.operation.give_way_if_need_be(edit).await?;
+        }
+        if edit.is_some() || state.unchecked_roll.is_some() {
+            permit.await_turn(&mut self.operation, &state.retained.cluster).await?;
+        }
+        Ok(())
+    }
+
+    fn state(&self) -> State {
+        State { resizing: self.comparison.sets_the_size(), ..self.comparison.state.clone() }
+    }
+
     async fn deploy(
         mut self,
         permit: &mut RolloutPermit<'_>,
         left: &mut Option<State>,
     ) -> Result<State, Failure> {
-        self.check_limit()?;
-        let state = State { resizing: self.comparison.sets_the_size(), ..self.comparison.state.clone() };
-        if state.unchecked_roll.is_some() {
-            permit.await_turn(&mut self.operation, &state.retained.cluster).await?;
-        } else if self.rollout.is_some() && self.comparison.may_move_pods() {
-            let live = self.operation.observe(LiveGroup::of(state.clone())).await?;
-            if Damage::of(&self.comparison, &live, self.limit().ok()).map_err(Failure::Refused)?.moves_pods()
-            {
-                permit.await_turn(&mut self.operation, &live.id.cluster).await?;
-            }
-        }
-        let mut executor = Executor::new(self.operation, LiveGroup::of(state));
+        let mut executor = Executor::new(self.operation, LiveGroup::of(self.state()));
         let outcome = self.operation.clock.race(CONSULTING, self.carry_out(&mut executor)).await;
         let state = &executor.live().state;
         if outcome.is_err() && (executor.has_written() || state.unfinished || state.rolling) {

@@ -30,15 +30,20 @@ impl Calls {
         Shift(self, by)
     }
 
-    /// Counts a call for as long as the result lives.
+    /// Counts a call for as long as the result lives, which in a deployment is until the call's edit is known.
     pub fn begin(&self) -> impl Drop {
         self.0.send_modify(|count| count.begun += 1);
         self.shift(1)
     }
 
-    /// From within a call: waits until the others have ended, and none has begun for this `length` of time.
+    /// Within a call that is counted: stops counting it for as long as the result lives.
+    pub fn rest(&self) -> impl Drop {
+        self.shift(-1)
+    }
+
+    /// Waits until the calls have ended or rest, and none has begun for this `length` of time.
     pub async fn lull(&self, length: Duration) {
-        let (_resting, mut count) = (self.shift(-1), self.0.subscribe());
+        let mut count = self.0.subscribe();
         while let Ok(begun) = count.wait_for(|count| count.busy <= 0).await.map(|count| count.begun)
             && timeout(length, count.wait_for(|count| count.begun > begun)).await.is_ok()
         {}
@@ -55,7 +60,7 @@ mod tests {
     async fn a_lull_comes_after_the_last_call_and_for_all_who_wait_at_once() {
         let (calls, start, seconds) = (Calls::default(), Instant::now(), Duration::from_secs);
         let waiting = async || {
-            let _call = calls.begin();
+            let (_call, _resting) = (calls.begin(), calls.rest());
             calls.lull(seconds(2)).await;
             start.elapsed()
         };

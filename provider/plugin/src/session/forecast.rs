@@ -14,7 +14,9 @@ use eksnodes_model::plan::drain::Fault;
 use eksnodes_model::plan::drain::policy::{self, Trouble, Verdict};
 use eksnodes_model::resolve::Resolver;
 use eksnodes_model::state::LiveGroup;
+use eksnodes_wait::retry;
 
+use super::rollout::FOR_A_TURN;
 use super::{Operation, Session, locked};
 use crate::failure::Failure;
 use crate::lookups::{Lookups, NoCensus};
@@ -26,10 +28,25 @@ const ONCE: Duration = Duration::MAX;
 /// How long a preview waits for a group that would make room, before it warns or fails. A warning can be taken back.
 const LULL_BEFORE_A_WARNING: Duration = Duration::from_secs(1);
 const LULL_BEFORE_A_FAILURE: Duration = Duration::from_secs(5);
+const GIVING_WAY: &str = "letting the rollout's other groups go first, since its pods have no room yet";
 
 impl Session {
     pub fn edits(&self, cluster: &str) -> Arc<Mutex<Edits>> {
         locked(&self.edits).entry(cluster.into()).or_default().clone()
+    }
+
+    /// For a deployment's edit that is yet to have its turn.
+    pub fn enqueue(&self, disturbance: &Disturbance) {
+        locked(&self.edits(&disturbance.group.cluster)).enqueue(disturbance.clone(), false);
+    }
+
+    /// For one that has been made. It is still counted on, since a census may be from before it.
+    pub fn dequeue(&self, group: &GroupId) {
+        locked(&self.edits(&group.cluster)).dequeue(&group.name);
+    }
+
+    pub fn withdraw_the_edit_of(&self, group: &GroupId) {
+        locked(&self.edits(&group.cluster)).withdraw(&group.name);
     }
 }
 
@@ -82,6 +99,7 @@ impl Operation<'_> {
         let gates = locked(&edits).gates_of_new_strandings(name, &judgement);
         if !gates.is_empty() {
             let would_fail = gates.iter().any(|gate| gate.fails_the_preview.has(Finding::Stranded));
+            let _resting = self.session.calls.rest();
             self.session
                 .calls
                 .lull(if would_fail { LULL_BEFORE_A_FAILURE } else { LULL_BEFORE_A_WARNING })
@@ -147,20 +165,56 @@ impl Operation<'_> {
         }
     }
 
-    /// For a deployment. The other groups' forecasts count on the `disturbance` from now on, until it is withdrawn.
+    /// For a deployment, whose edit is under way from now on, until it is withdrawn. The pods must have room both now and
+    /// once the edits that wait for their turn have been made.
     pub async fn forecast(self, disturbance: &Disturbance) -> Result<Forecast, Fault> {
+        let edits = self.session.edits(&disturbance.group.cluster);
+        let is_the_first_look = locked(&edits).note(disturbance, None);
+        let mut now = self.forecast_under(&edits, disturbance).await?;
+        // The pods count on groups to grow, whose own edits may be about to come.
+        if is_the_first_look && now.fits.added_nodes > 0 {
+            self.session.calls.lull(LULL_BEFORE_A_WARNING).await;
+            now = self.forecast_under(&edits, disturbance).await?;
+        }
+        let Some(eventually) = locked(&edits).eventually().filter(|_| now.objection().is_none()) else {
+            return Ok(now);
+        };
+        self.forecast_under(&eventually.into(), disturbance).await
+    }
+
+    async fn forecast_under(
+        self,
+        edits: &Mutex<Edits>,
+        disturbance: &Disturbance,
+    ) -> Result<Forecast, Fault> {
         let cluster = &disturbance.group.cluster;
-        let edits = self.session.edits(cluster);
-        locked(&edits).note(disturbance, None);
         let census = self.lookups.census(cluster, FRESH).await.map_err(|why| why.fault)?;
-        match judge(self.lookups, &edits, (cluster, &census), FRESH).await {
+        match judge(self.lookups, edits, (cluster, &census), FRESH).await {
             (_, Some(fault)) if fault.is_passing => Err(fault),
             (judgement, _) => Ok(Forecast::of(disturbance, &census, &judgement)),
         }
     }
 
-    pub fn withdraw_the_disturbance(self, group: &GroupId) {
-        locked(&self.session.edits(&group.cluster)).withdraw(&group.name);
+    /// Before a queued edit asks for its turn. If its pods have no room yet, it would keep the turn from a group that may
+    /// make some, so it waits until the others have had theirs.
+    pub async fn give_way_if_need_be(self, disturbance: &Disturbance) -> Result<(), Failure> {
+        let edits = self.session.edits(&disturbance.group.cluster);
+        let has_no_room = async {
+            let at_once = locked(&edits).with(disturbance).into();
+            Ok(self.forecast_under(&at_once, disturbance).await.is_ok_and(|it| it.fits.has_strandings()))
+        };
+        if self.verdict(Trouble::Stranded) != Verdict::Stop
+            || !self.clock.race(GIVING_WAY, has_no_room).await?
+        {
+            return Ok(());
+        }
+        locked(&edits).enqueue(disturbance.clone(), true);
+        let others = async {
+            self.session.calls.lull(LULL_BEFORE_A_WARNING).await;
+            retry(FOR_A_TURN, || async { locked(&edits).has_one_in_line() }, |is_so| *is_so).await;
+            Ok(())
+        };
+        self.untimed().wait(GIVING_WAY, || async { None }, others).await
     }
 
     /// Delete's first message, unless the group has no node or cannot be drained.

@@ -16,7 +16,7 @@ use crate::failure::{Failure, Trying};
 use crate::lookups::LOOKING_UP;
 
 const WAITING: &str = "waiting for its turn in the rollout";
-const FOR_A_TURN: Pace = Pace::growing(Duration::from_millis(20), 0.1, Duration::from_millis(500));
+pub(super) const FOR_A_TURN: Pace = Pace::growing(Duration::from_millis(20), 0.1, Duration::from_millis(500));
 /// The engine goes straight from a Delete to its Create. If another resource fails in between, it drops the Create
 /// and tells nobody.
 const TIME_FOR_A_CREATE: Duration = Duration::from_secs(30);

@@ -33,3 +33,4 @@ mod schema;
 mod sets;
 mod snippets;
 mod tool_cache;
+mod upgrade;

@@ -9,13 +9,15 @@ use eksnodes_sim::{Options, Simulator};
 use serde_json::{Value, json};
 
 use crate::harness::toolchain::{self, PLUGIN, VERSION};
-use crate::harness::{Run, Sandbox, Stack, disk_sizes};
+use crate::harness::{Host, Run, Sandbox, Stack, disk_sizes};
 
 const ARCHIVE: &str = "pulumi-resource-eksnodes-vVERSION-linux-ARCH.tar.gz";
 const CHECKSUMS: &str = "pulumi-eksnodes_VERSION_checksums.txt";
 const NPM_TARBALL: &str = "eksnodes-pulumi-VERSION.tgz";
 const WHEEL: &str = "pulumi_eksnodes-VERSION-py3-none-any.whl";
 const GO_MODULE: &str = "eksnodes-go-vVERSION.tar.gz";
+const JAR: &str = "eksnodes-VERSION.jar";
+const POM: &str = "eksnodes-VERSION.pom";
 
 fn file_name(pattern: &str) -> String {
     pattern.replace("VERSION", VERSION).replace("ARCH", if ARCH == "aarch64" { "arm64" } else { "amd64" })
@@ -23,6 +25,10 @@ fn file_name(pattern: &str) -> String {
 
 fn packed(pattern: &str) -> String {
     toolchain::built(&format!("dist-dev/{}", file_name(pattern))).display().to_string()
+}
+
+fn hosted(pattern: &str) -> String {
+    toolchain::built(Host::FOLDER).join(file_name(pattern)).display().to_string()
 }
 
 /// Some of an example's files, with no plugin and no SDK.
@@ -64,9 +70,11 @@ impl Project {
     }
 
     #[track_caller]
-    fn deploy_from_the_archive(&self) {
-        self.stack.install_plugin(packed(ARCHIVE).as_ref());
-        self.deploy(&mut self.stack.command());
+    fn deploy_by_download(&self) -> Host {
+        let host = Host::start();
+        self.deploy(&mut host.serving(self.stack.command()));
+        assert_eq!(host.requests(), [format!("{}/{}", Host::URL, file_name(ARCHIVE))]);
+        host
     }
 }
 
@@ -82,7 +90,8 @@ fn assert_example_in(language: &str, text: &str) {
 fn every_file_has_cargos_version_and_a_checksum() {
     let dist = toolchain::built("dist-dev");
     let files = fs::read_dir(&dist).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let mut expected = BTreeSet::from([ARCHIVE, NPM_TARBALL, WHEEL, GO_MODULE, "schema.json"].map(file_name));
+    let mut expected =
+        BTreeSet::from([ARCHIVE, NPM_TARBALL, WHEEL, GO_MODULE, JAR, POM, "schema.json"].map(file_name));
 
     let sandbox = Sandbox::new();
     let mut check = sandbox.command("sha256sum");
@@ -95,14 +104,76 @@ fn every_file_has_cargos_version_and_a_checksum() {
     expected.insert(file_name(CHECKSUMS));
     assert_eq!(BTreeSet::from_iter(files), expected);
     let schema: Value = serde_json::from_slice(&fs::read(packed("schema.json")).unwrap()).unwrap();
+    assert_eq!(
+        schema,
+        fs::read_to_string(toolchain::source("sdk-gen/schema.json")).unwrap().parse::<Value>().unwrap()
+    );
     assert_eq!(schema["version"], VERSION);
+}
+
+#[test]
+fn an_address_is_taken_as_people_write_it_or_refused_with_the_form_that_it_needs() {
+    let stack = Stack::empty(Sandbox::new(), "http://127.0.0.1:1");
+    let script = toolchain::source("scripts/host_schema.py");
+    let for_host = |url, repository| {
+        [script.to_str().unwrap(), "out", "--download-url", url, "--repository", repository]
+    };
+    for repository in
+        ["github.com/acme/nodes", "https://github.com/acme/nodes/", "git@github.com:acme/nodes.git"]
+    {
+        stack.run_tool("python3", &for_host("github://api.github.com/acme/nodes", repository));
+        let schema: Value = stack.read_file("out").parse().unwrap();
+        assert_eq!(schema["pluginDownloadURL"], "github://api.github.com/acme/nodes");
+        assert_eq!(schema["language"]["go"]["importBasePath"], "github.com/acme/nodes/sdk/go/eksnodes");
+        assert!(
+            !schema.to_string().contains("example.com/eksnodes")
+                && !schema.to_string().contains("cannot download")
+        );
+    }
+    for (url, repository, form) in [
+        ("downloads.acme.com", "", "such as https://"),
+        ("github://acme/nodes", "", "github://api.github.com/"),
+        ("", "acme/nodes", "such as github.com/"),
+    ] {
+        Run::start(Sandbox::new().command("python3").args(for_host(url, repository)))
+            .finish()
+            .failed()
+            .printed(form);
+    }
+}
+
+#[test]
+fn the_archive_of_a_release_that_has_no_host() {
+    let project = Project::of("yaml", &[]);
+    let options = format!("    options: {{version: {VERSION}}}\n    properties:");
+    project.stack.write_file(
+        "Pulumi.yaml",
+        &project.stack.read_file("Pulumi.yaml").replace("    properties:", &options),
+    );
+    project.stack.install_plugin(packed(ARCHIVE).as_ref());
+    project.deploy(&mut project.stack.command());
+}
+
+#[test]
+fn the_jar_has_the_classes_and_names_the_plugin() {
+    let stack = Stack::empty(Sandbox::new(), "http://127.0.0.1:1");
+    stack.run_tool("jar", &["--extract", "--file", &hosted(JAR)]);
+    stack.run_tool("test", &["-s", "com/pulumi/eksnodes/ManagedNodeGroup.class"]);
+    assert_eq!(
+        stack.read_file("com/pulumi/eksnodes/plugin.json").parse::<Value>().unwrap(),
+        json!({"resource": true, "name": "eksnodes", "version": VERSION, "server": Host::URL})
+    );
+    assert_eq!(
+        stack.read_file("META-INF/maven/eksnodes/eksnodes/pom.xml"),
+        fs::read_to_string(hosted(POM)).unwrap()
+    );
 }
 
 #[test]
 fn the_npm_tarball() {
     let files = ["index.ts", "tsconfig.json", "package.json", "package-lock.json"];
     let project = Project::of("typescript", &files);
-    let tarball = format!("@eksnodes/pulumi@file:{}", packed(NPM_TARBALL));
+    let tarball = format!("@eksnodes/pulumi@file:{}", hosted(NPM_TARBALL));
     let quietly = ["--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"];
     project.stack.run_tool("npm", &[&["install", &tarball], &quietly[..]].concat());
 
@@ -112,7 +183,22 @@ fn the_npm_tarball() {
     assert_eq!([&manifest["peerDependencies"], &manifest["scripts"]], [&Value::Null; 2]);
     assert_example_in("typescript", &project.read(&format!("{sdk}/README.md")));
     assert_example_in("typescript", &project.read(&format!("{sdk}/managedNodeGroup.d.ts")));
-    project.deploy_from_the_archive();
+    let host = project.deploy_by_download();
+
+    // A set's groups get the same provider, whose state tells a machine that has only that where the plugin is.
+    project.stack.write_file("index.ts", include_str!("../../../../sdk-gen/snippets/node_group_set.ts"));
+    project.stack.up_without_preview();
+    let providers =
+        Vec::from_iter(project.stack.node_groups().into_iter().map(|it| it["provider"].to_string()));
+    assert!(
+        providers.len() == 3 && providers.iter().all(|it| it.contains("downloads.invalid")),
+        "{providers:?}"
+    );
+    project.stack.run(&["plugin", "rm", "--all", "--yes"]);
+    Run::start(host.serving(project.stack.command()).args(["destroy", "--yes", "--skip-preview"]))
+        .finish()
+        .succeeded();
+    assert_eq!((host.requests().len(), project.aws.node_groups().len()), (2, 0));
 }
 
 #[test]
@@ -124,7 +210,7 @@ fn the_wheel() {
     let site_packages = ["-c", "import site; print(site.getsitepackages()[0], end='')"];
     let lender = project.stack.run_tool(toolchain::built("python-runtime/bin/python"), &site_packages);
     project.stack.write_file(&format!("{}/runtime.pth", python(&site_packages).stdout), &lender.stdout);
-    python(&["-m", "pip", "install", "--no-index", &packed(WHEEL)]);
+    python(&["-m", "pip", "install", "--no-index", &hosted(WHEEL)]);
 
     let inspect = |expression: &str| {
         let imports =
@@ -143,14 +229,22 @@ fn the_wheel() {
         "python",
         inspect("inspect.getsource(pulumi_eksnodes.ManagedNodeGroup)").as_str().unwrap(),
     );
-    project.deploy_from_the_archive();
+    project.deploy_by_download();
 }
 
 #[test]
 fn the_go_module() {
     let project = Project::of("go", &["main.go", "go.mod", "go.sum"]);
+    for file in ["main.go", "go.mod"] {
+        let renamed =
+            project.stack.read_file(file).replace("example.com/eksnodes", "git.invalid/acme/eksnodes");
+        project.stack.write_file(file, &renamed);
+    }
+    // The pinned host takes one of the Pulumi SDK's own modules for a provider, which it would try to download.
+    let no_provider = "plugins: {providers: [{name: cloud-sdk, path: .}]}\n";
+    project.stack.write_file("Pulumi.yaml", &(project.stack.read_file("Pulumi.yaml") + no_provider));
     project.stack.run_tool("mkdir", &["-p", "sdks/eksnodes"]);
-    project.stack.run_tool("tar", &["-xzf", &packed(GO_MODULE), "-C", "sdks/eksnodes"]);
+    project.stack.run_tool("tar", &["-xzf", &hosted(GO_MODULE), "-C", "sdks/eksnodes"]);
 
     let manifest = project.stack.run_tool("go", &["mod", "edit", "-json", "sdks/eksnodes/go.mod"]).json();
     let required: Value =
@@ -158,7 +252,7 @@ fn the_go_module() {
     assert_eq!(required, json!(["github.com/pulumi/pulumi/sdk/v3"]));
     assert_example_in("go", &project.read("sdks/eksnodes/README.md"));
     assert_example_in("go", &project.read("sdks/eksnodes/eksnodes/managedNodeGroup.go"));
-    project.deploy_from_the_archive();
+    project.deploy_by_download();
 }
 
 /// With the binary on `PATH`, where `cargo install` puts it.

@@ -39,7 +39,7 @@ fn database() -> Workload {
 fn assert_stopped(bed: &Bed, stack: &mut Stack, edit: &Json, reason: &str) {
     assert_mentions(&stack.preview(edit).succeeded().warnings, &[reason, WILL_STOP]);
     stack.aws.clear_journal();
-    stack.up(edit).failed_with(&[reason, "Undo the edit", "EKSNODES_DRAIN=Off"]);
+    stack.up(edit).failed_with(&[reason, "Undo the edit", "EKSNODES_DRAIN=BestEffort"]);
     assert_eq!((stack.written(), bed.writes().unwrap()), (vec![], vec![]));
 }
 
@@ -94,6 +94,11 @@ fn a_label_that_pods_select_and_a_taint_that_breaks_a_budget_are_not_edited() {
         "shop/web (3 pods) will have no room, since it selects team=red",
     );
 
+    // Our own user data gives an empty group no label that it does not ask for.
+    let mut spare = stack_on(&stack.aws, "spare");
+    spare.up(&with(&sized(0), json!({"maxPods": 20}))).succeeded();
+    assert_mentions(&stack.preview(&of_team("blue")).succeeded().warnings, &[WILL_STOP]);
+
     let tainted = with(&of_team("red"), json!({"taints": [{"key": "k", "effect": "NO_EXECUTE"}]}));
     assert_stopped(
         &bed,
@@ -147,14 +152,59 @@ fn in_whichever_order_two_groups_come_one_may_take_a_label_over_and_they_may_not
             .printed("shop/web (1 pod) will have no room")
             .printed("failPreviewOn has Stranded");
     }
-    scenario
-        .declare_all(&json!({"a": of_team("blue"), "b": of_team("blue")}))
-        .up()
-        .failed()
-        .printed("it selects team=red");
-    assert!(scenario.aws.node_groups().iter().any(|group| group.labels["team"] == "red"));
+    // Whichever has the pod, the second to come takes its last node.
+    for (first, second) in [("a", "b"), ("b", "a")] {
+        scenario.declare_all(&json!({"a": of_team("red"), "b": of_team("red")})).up().succeeded();
+        let later = with(&of_team("blue"), json!({"options": {"dependsOn": [first]}}));
+        scenario
+            .declare_all(&json!({first: of_team("blue"), second: later}))
+            .up()
+            .failed()
+            .printed("it selects team=red");
+        assert!(scenario.aws.node_groups().iter().any(|group| group.labels["team"] == "red"));
+    }
 
     scenario.declare_all(&json!({"a": gated("blue"), "b": gated("blue"), "c": of_team("red")}));
     scenario.stack.up().never_printed("Stranded");
     assert_eq!(bed.writes().unwrap(), []);
+}
+
+#[test]
+fn no_zone_of_a_set_rolls_on_the_strength_of_the_zones_that_are_yet_to_have_their_turn() {
+    let (bed, scenario) = Bed::with_cli();
+    let set = |machine| json!({"defaults": of_type(machine), "groups": {"db": {"zones": seed::ZONES}}});
+    scenario.declare_set(&set("r5.large")).up().succeeded();
+    bed.fill(&[asking(Workload::stateful_set("shop/db", 3), "10Gi")]);
+
+    scenario.declare_set(&set("m6i.large")).up().failed().printed("shop/db (1 pod) will have no room");
+    assert_eq!((scenario.aws.calls("UpdateNodegroupVersion").len(), bed.ready("shop/db")), (0, 3));
+}
+
+#[test]
+fn in_a_rollout_the_group_that_makes_room_has_its_turn_first() {
+    let (bed, scenario) = Bed::with_cli();
+    let set = |a, b| {
+        let patient = |machine| with(&of_type(machine), json!({"drain": sized(1)["drain"]}));
+        json!({"groups": {"a": patient(a), "b": patient(b)}, "rollout": {"maxConcurrent": 1}})
+    };
+    scenario.declare_set(&set("r5.large", "m6i.large")).up().succeeded();
+    bed.fill(&[database()]);
+
+    scenario.declare_set(&set("m6i.large", "r5.large")).up().succeeded();
+    scenario.declare_set(&set("r5.large", "m6i.large")).up().succeeded();
+    assert_eq!(scenario.members_in("UpdateNodegroupVersion"), ["b", "a", "a", "b"]);
+}
+
+#[test]
+fn a_group_that_is_deleted_first_cannot_count_on_its_successor() {
+    let fixed = with(&of_team("red"), json!({"nodeGroupName": "workers", "maxDisruption": "Outage"}));
+    let (_bed, mut stack) = Bed::running(&fixed, &[for_red(web())]);
+    let spot = with(&fixed, json!({"capacityType": "SPOT"}));
+    assert!(
+        !stack.preview(&spot).succeeded().warnings.contains(WILL_STOP),
+        "they are the cluster's last nodes"
+    );
+
+    stack_on(&stack.aws, "others").up(&sized(1)).succeeded();
+    assert_mentions(&stack.preview(&spot).succeeded().warnings, &["it selects team=red", WILL_STOP]);
 }

@@ -1,7 +1,7 @@
 //! The functions, as far as they need no Kubernetes.
 
 use eksnodes_sim::seed;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use crate::harness::{Stack, secret, with};
 
@@ -82,7 +82,7 @@ fn bad_arguments_and_empty_results_are_errors() {
 
 #[test]
 fn a_secret_argument_makes_the_result_secret() {
-    let found = invoke(&mut Stack::new(), "getInstanceTypes", &json!({"vcpus": secret(16), "memoryGib": 64}));
+    let found = Stack::new().invoke("getInstanceTypes", &json!({"vcpus": secret(16), "memoryGib": 64}));
     assert_eq!(found.outputs["instanceTypes"], secret(json!(["m5.4xlarge"])));
 }
 

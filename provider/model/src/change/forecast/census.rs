@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::scheduling::{Rules, Ties};
+use super::scheduling::{Rules, Shape, Ties};
 use crate::cloud::kubernetes::{
     Budget, Budgets, GROUP_LABEL, KARPENTER_LABEL, Needs, Node, Pod, Selector, TYPE_LABEL, Tally, Volume,
     Workload,
@@ -28,6 +28,8 @@ pub struct Census {
     pub(super) cohorts: Vec<Cohort>,
     /// The position of each DaemonSet's cohort.
     pub(super) daemon_sets: BTreeMap<Workload, usize>,
+    /// The cohorts that have a [stray](Resident::is_stray).
+    pub(super) with_strays: BTreeSet<usize>,
     pub(super) rules: Rules,
     /// The keys of the node labels, and the names of the resources, that some pod cares about.
     pub(super) keys: BTreeSet<String>,
@@ -53,6 +55,8 @@ pub(super) struct Home {
 pub(super) struct Resident {
     pub pod: Pod,
     pub cohort: usize,
+    /// Its node would not take it again, as after an earlier edit. So it depends on other nodes.
+    pub is_stray: bool,
 }
 
 /// The pods of one workload that the scheduler cannot tell apart.
@@ -94,7 +98,11 @@ impl Census {
         let mut residents = BTreeMap::<String, Vec<Resident>>::new();
         for pod in pods {
             if let Some(node) = pod.node.clone() {
-                residents.entry(node).or_default().push(Resident { cohort: cohort_of(&pod), pod });
+                residents.entry(node).or_default().push(Resident {
+                    cohort: cohort_of(&pod),
+                    pod,
+                    is_stray: false,
+                });
             }
         }
         let by_position =
@@ -132,7 +140,12 @@ impl Census {
         self.cohorts.push(cohort);
     }
 
-    fn add_home(&mut self, home: Home) {
+    fn add_home(&mut self, mut home: Home) {
+        let shape = Shape::of(&home.node, &self.keys).uncordoned();
+        for resident in home.residents.iter_mut().filter(|it| it.pod.keeps_running() && it.must_move()) {
+            resident.is_stray = !home.node.is_fargate() && !shape.may_suit(&self.cohorts[resident.cohort]);
+            self.with_strays.extend(resident.is_stray.then_some(resident.cohort));
+        }
         if let Some(group) = home.node.labels.get(GROUP_LABEL) {
             self.groups.entry(group.clone()).or_default().push(self.homes.len());
         }

@@ -22,6 +22,8 @@ pub struct Disturbance {
     pub node_loss: NodeLoss,
     /// Whether the group itself is to have fewer nodes.
     pub shrinks: bool,
+    /// Whether it is deleted before its successor is made.
+    pub goes_first: bool,
     pub edit: NodeEdit,
     /// The nodes that the group or its successor can start afterwards.
     pub prospect: Option<Prospect>,
@@ -79,13 +81,14 @@ pub(super) enum Fate {
 impl Disturbance {
     /// All the nodes go, and none comes.
     pub fn removal(group: GroupId) -> Self {
-        let (extent, shrinks, edit, prospect, own_labels) = Default::default();
+        let (extent, shrinks, goes_first, edit, prospect, own_labels) = Default::default();
         Self {
             group,
             has_nodes: true,
             extent,
             node_loss: NodeLoss::Surely,
             shrinks,
+            goes_first,
             edit,
             prospect,
             own_labels,
@@ -124,6 +127,17 @@ impl Disturbance {
             let ends = self.extent == Extent::EveryNode || home.node.is_among(&chosen);
             Site { home, afterwards: (!ends).then(|| self.edit.applied_to(&home.node)), edit: &self.edit }
         })
+    }
+
+    /// Those of the `cohorts` whose pods could have started on a node that stays, and no longer can.
+    pub(super) fn turns_away(&self, cohorts: impl Iterator<Item = usize>, census: &Census) -> Vec<usize> {
+        if self.edit == NodeEdit::default() {
+            return vec![];
+        }
+        let edited = BTreeSet::from_iter(self.sites(census).filter_map(|site| site.shapes(census)));
+        let is_turned_away =
+            |cohort| edited.iter().any(|[old, new]| old.may_suit(cohort) && !new.may_suit(cohort));
+        cohorts.filter(|&it| is_turned_away(&census.cohorts[it])).collect()
     }
 
     /// Only instances with a node count, so that the choice still holds while the shrink is ending them.
@@ -171,9 +185,14 @@ impl NodeEdit {
 }
 
 impl<'a> Site<'a> {
-    pub fn fates(&self, census: &'a Census) -> impl Iterator<Item = (&'a Resident, Fate)> {
+    /// Before and after, if it stays.
+    fn shapes(&self, census: &Census) -> Option<[Shape; 2]> {
         let open = |node: &Node| Shape::of(node, &census.keys).uncordoned();
-        let shapes = self.afterwards.as_ref().map(|node| [open(&self.home.node), open(node)]);
+        self.afterwards.as_ref().map(|node| [open(&self.home.node), open(node)])
+    }
+
+    pub fn fates(&self, census: &'a Census) -> impl Iterator<Item = (&'a Resident, Fate)> {
+        let shapes = self.shapes(census);
         self.home.residents.iter().map(move |resident| {
             // The pod of a DaemonSet has lost its template's node affinity, and names its node instead.
             let of_template =

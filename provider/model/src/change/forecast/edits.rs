@@ -15,12 +15,20 @@ use crate::value::words::listed;
 #[derive(Default)]
 pub struct Edits {
     disturbances: BTreeMap<String, Disturbance>,
+    /// In a deployment, those that wait for their turn in a rollout.
+    queue: BTreeMap<String, Queued>,
     /// Of the groups whose pods are being watched.
     gates: BTreeMap<String, Gate>,
     /// The judgement that the user has last been given of each of those.
     told: BTreeMap<String, Arc<Judgement>>,
     /// It holds until there is another disturbance, census or growth.
     last: Option<(Weak<Census>, Weak<Growth>, Arc<Judgement>)>,
+}
+
+struct Queued {
+    disturbance: Disturbance,
+    /// Whether it lets the others go first, since its pods have no room yet.
+    gives_way: bool,
 }
 
 /// What a group's settings make of a finding.
@@ -41,17 +49,49 @@ pub struct Review {
 }
 
 impl Edits {
-    /// There is a `gate` where a preview is to tell of the group's pods.
-    pub fn note(&mut self, disturbance: &Disturbance, gate: Option<Gate>) {
+    /// There is a `gate` where a preview is to tell of the group's pods. Says whether the group is new to them.
+    pub fn note(&mut self, disturbance: &Disturbance, gate: Option<Gate>) -> bool {
         let name = &disturbance.group.name;
+        self.queue.remove(name);
         self.gates.extend(gate.map(|gate| (name.clone(), gate)));
-        if self.disturbances.insert(name.clone(), disturbance.clone()).as_ref() != Some(disturbance) {
+        let earlier = self.disturbances.insert(name.clone(), disturbance.clone());
+        if earlier.as_ref() != Some(disturbance) {
             self.last = None;
         }
+        earlier.is_none()
+    }
+
+    /// For an edit that is yet to have its turn. No pod can count on the nodes that it brings, nor on those that it takes.
+    pub fn enqueue(&mut self, disturbance: Disturbance, gives_way: bool) {
+        self.queue.insert(disturbance.group.name.clone(), Queued { disturbance, gives_way });
+    }
+
+    pub fn dequeue(&mut self, group: &str) {
+        self.queue.remove(group);
+    }
+
+    /// Whether some edit is in line for its turn, and gives way to none.
+    pub fn has_one_in_line(&self) -> bool {
+        self.queue.values().any(|queued| !queued.gives_way)
+    }
+
+    /// Those that are under way, if this `disturbance` joined them now.
+    pub fn with(&self, disturbance: &Disturbance) -> Self {
+        let mut edits = Self { disturbances: self.disturbances.clone(), ..Self::default() };
+        edits.note(disturbance, None);
+        edits
+    }
+
+    /// All of them once each has had its turn, unless they all have.
+    pub fn eventually(&self) -> Option<Self> {
+        let mut edits = Self { disturbances: self.disturbances.clone(), ..Self::default() };
+        edits.disturbances.extend(self.queue.iter().map(|(name, it)| (name.clone(), it.disturbance.clone())));
+        (!self.queue.is_empty()).then_some(edits)
     }
 
     /// For an edit that has failed. The cluster itself then shows how far it got.
     pub fn withdraw(&mut self, group: &str) {
+        self.queue.remove(group);
         if self.disturbances.remove(group).is_some() {
             self.last = None;
         }
@@ -101,7 +141,9 @@ impl Edits {
         for (group, told) in self.told.iter_mut().filter(|(_, told)| !Arc::ptr_eq(told, judgement)) {
             let (before, now) = (told.of_group(group), judgement.of_group(group));
             let gate = self.gates.get(group).copied().unwrap_or_default();
-            review.add(now.since(&before).risks().into_iter().map(|risk| risk.about(group)), gate);
+            // What its own forecast has is not said twice.
+            let news = forecast.iter().fold(now.since(&before), |news, own| news.since(&own.fits));
+            review.add(news.risks().into_iter().map(|risk| risk.about(group)), gate);
             review.relieved.extend(before.since(&now).stranded().map(|(workload, ..)| workload.clone()));
             *told = judgement.clone();
         }

@@ -6,12 +6,13 @@ use super::NodeEdit;
 use super::offer::Offer;
 use crate::change::Comparison;
 use crate::cloud::kubernetes::{GROUP_LABEL, HOSTNAME_LABEL, TYPE_LABEL};
-use crate::cloud::{Facts, Group, Size, TemplateVersion, Zone};
+use crate::cloud::{Facts, Group, Size, Stamp, TemplateVersion, UserData, Zone};
 use crate::eks::ami::{AmiType, OperatingSystem};
 use crate::inputs::Taint;
 use crate::resolve::Resolver;
 use crate::resolve::hints::NodeProfile;
 use crate::state::{LiveGroup, State};
+use crate::user_data::reading;
 use crate::value::TextMap;
 
 /// Inputs that may set the kubelet up in ways that we do not read.
@@ -122,7 +123,7 @@ impl Prospect {
             zones: group.subnets.iter().map(zone).collect::<Option<_>>().unwrap_or_default(),
             offer: Offer::of_machines(&machines),
             likeness: Likeness::Same,
-            is_opaque: group.template.is_some() && version.is_none_or(|it| it.data.user_data.is_some()),
+            is_opaque: group.template.is_some() && version.is_none_or(may_set_labels),
         }
     }
 
@@ -130,6 +131,15 @@ impl Prospect {
     pub(super) fn is_unforeseen(&self) -> bool {
         !self.labels.contains_key(GROUP_LABEL)
     }
+}
+
+/// What we write ourselves sets none unless it says so. Anybody else's user data may fetch them.
+fn may_set_labels(version: &TemplateVersion) -> bool {
+    let is_ours = Stamp::parse(&version.description).is_some_and(|stamp| stamp.bootstrap.is_none());
+    let speaks_of_them = |data: &UserData| {
+        reading::decoded(&data.to_base64()).is_none_or(|text| text.to_lowercase().contains("label"))
+    };
+    version.data.user_data.as_ref().is_some_and(|data| !is_ours || speaks_of_them(data))
 }
 
 fn choices(certain: TextMap, types: Vec<String>) -> BTreeMap<String, Vec<String>> {

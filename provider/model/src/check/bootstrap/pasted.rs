@@ -14,10 +14,8 @@ pub(in crate::check) const RULES: &[Rule] = &[no_nuls, no_lookalikes];
 fn programs(resolver: &Resolver) -> Vec<(Path, String)> {
     let mut all = Vec::new();
     for (path, hook) in active(resolver) {
-        let command = hook.exec_container.and_then(|run| run.command).into_iter().flatten().enumerate();
-        all.extend(
-            command.map(|(index, word)| (path.key("execContainer").key("command").index(index), word)),
-        );
+        let command = hook.exec_container.and_then(|run| run.command);
+        all.extend(command.map(|words| (path.key("execContainer").key("command"), words.join(" "))));
         all.extend(hook.script.map(|script| (path.key("script"), script)));
         all.extend(hook.manifest.map(|manifest| (path.key("manifest"), manifest)));
     }
@@ -100,7 +98,8 @@ impl Lookalike {
                 '\u{2010}'..='\u{2014}' | '\u{2212}' if starts_a_flag() => "a typographic dash",
                 _ => return None,
             };
-            let is_syntax = !before.contains(' ') || after.starts_with('-');
+            // A byte order mark may start the text of a file that a script writes.
+            let is_syntax = (!before.contains(' ') || after.starts_with('-')) && character != '\u{feff}';
             Some(Self { character, name, line, breaks_its_line: is_syntax && !before.contains(['"', '\'']) })
         })
     }

@@ -78,8 +78,8 @@ impl Trouble {
             ),
             Self::Stranded => format!(
                 "{report}\nThis run has disturbed none of the group's pods. Undo the edit, or make room and run again. If \
-                 another group of this run is to take the pods, put it in this one's dependsOn. To go ahead all the \
-                 same, {last_resort}."
+                 another group of this run is to take the pods, put it in this one's dependsOn, or ahead of it in \
+                 rollout.first. To go ahead all the same, run again with {DRAIN_VARIABLE}=BestEffort in the environment."
             ),
             Self::UnusableNodes | Self::Stalled | Self::NotBack => format!(
                 "{report}\nNo node was ended. Fix that and run again, undo the edit, or raise \

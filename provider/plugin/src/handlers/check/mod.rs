@@ -22,6 +22,7 @@ use crate::failure::Failure;
 use crate::session::{Operation, Session, compute};
 
 pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Result<Checked, Error> {
+    let _counted = session.calls.begin();
     let mut inputs = request.inputs.clone();
     inputs.retain(|name, _| !name.starts_with("__") || GIVEN.contains(&name.as_str()));
     let (draft, problems) = Draft::parse(&Value::reveal_all(&inputs));

@@ -23,8 +23,8 @@ use crate::lookups::CONSULTING;
 use crate::session::{DEFAULT_TIMEOUT, Operation, Session, compute};
 
 pub async fn create(session: &Session, request: CreateRequest, log: &Log) -> Result<Resource, Error> {
-    let _counted = session.calls.begin();
     let CreateRequest { urn, inputs, timeout, preview } = &request;
+    let _counted = preview.then(|| session.calls.begin());
     let (draft, problems) = Draft::parse(&Value::reveal_all(inputs));
     let rollout = Place::of(&draft).and_then(|place| Rollout::of(urn.as_str(), &place));
     let mut permit = session.rollouts.resume(urn, rollout.filter(|_| !preview));

@@ -1,6 +1,7 @@
 //! Runs the Pulumi CLI, and other programs, apart from the user's own set-up.
 
 mod descendants;
+mod host;
 mod opentofu;
 mod process;
 mod sandbox;
@@ -9,6 +10,7 @@ mod stack;
 pub mod toolchain;
 
 pub use descendants::Descendant;
+pub use host::Host;
 pub use opentofu::OpenTofu;
 pub use process::{Outcome, Run};
 pub use sandbox::Sandbox;

@@ -68,11 +68,15 @@ impl Stack {
 
     fn with_example(self, name: &str) -> Self {
         self.copy_example(name);
-        // Where `pulumi plugin install` would copy its 100 MB.
-        let plugins = self.sandbox.folder(&format!("pulumi-home/plugins/resource-eksnodes-v{VERSION}"));
-        symlink(PLUGIN, plugins.join("pulumi-resource-eksnodes")).unwrap();
+        self.link_plugin(VERSION, PLUGIN.as_ref());
         self.init();
         self
+    }
+
+    /// Puts a link where `pulumi plugin install` would copy its 100 MB.
+    pub fn link_plugin(&self, version: &str, binary: &Path) {
+        let folder = self.sandbox.folder(&format!("pulumi-home/plugins/resource-eksnodes-v{version}"));
+        symlink(binary, folder.join("pulumi-resource-eksnodes")).unwrap();
     }
 
     /// Installs the plugin from its binary or its archive.

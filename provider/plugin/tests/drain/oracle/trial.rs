@@ -21,6 +21,8 @@ pub struct Trial {
     pub pending_for_good: BTreeSet<String>,
     #[allow(dead_code, reason = "a failure shows it")]
     pub warnings: String,
+    #[allow(dead_code, reason = "a failure shows it")]
+    pub zones: Vec<String>,
 }
 
 pub struct Stage<'a> {
@@ -60,6 +62,7 @@ impl<'a> Stage<'a> {
             }
         }
         let pending = self.settle().into_keys().collect();
+        let zones = self.stacks[0].group().nodes.iter().map(|node| node.zone.to_string()).collect();
         for stack in self.stacks.iter().skip(usize::from(case.kind == Edit::Shrink)) {
             let group = stack.group();
             stack.aws.autoscale(seed::CLUSTER, &group.name, group.asg.size.max_size).unwrap();
@@ -71,6 +74,7 @@ impl<'a> Stage<'a> {
             pending,
             pending_for_good: self.settle().into_keys().collect(),
             warnings: preview.warnings,
+            zones,
         }
     }
 

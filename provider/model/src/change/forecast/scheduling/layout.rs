@@ -34,6 +34,8 @@ pub(super) struct Layout<'a> {
     positions: BTreeMap<Shape, usize>,
     /// The keys of the labels that some group asks for. A node has those only if its own group does.
     declared: BTreeSet<&'a String>,
+    /// By cohort, a group whose edit takes from its strays a node that they could have started on.
+    turned_away: BTreeMap<usize, &'a str>,
 }
 
 /// A node that stays, with the pods that stay on it.
@@ -62,9 +64,16 @@ pub(super) struct Pool<'a> {
 #[derive(Default)]
 pub(super) struct Movers<'a> {
     pub by_group: BTreeMap<&'a str, usize>,
+    /// The groups whose edit takes away a node that they could have gone to.
+    turned_away_by: Vec<&'a str>,
 }
 
-impl Movers<'_> {
+impl<'a> Movers<'a> {
+    /// The groups that have to answer for them, each for so many.
+    pub fn concerned(&self) -> BTreeMap<&'a str, usize> {
+        self.turned_away_by.iter().map(|group| (*group, self.count())).chain(self.by_group.clone()).collect()
+    }
+
     pub fn count(&self) -> usize {
         self.by_group.values().sum()
     }
@@ -89,8 +98,22 @@ impl<'a> Layout<'a> {
         let declared =
             prospects.flat_map(|it| it.labels.keys()).chain(former).filter(|key| !is_built_in(key)).collect();
         let (shapes, stayers, pools, movers, lost_daemon_sets, positions) = Default::default();
-        let mut layout =
-            Self { census, shapes, stayers, pools, movers, lost_daemon_sets, positions, declared };
+        let mut turned_away = BTreeMap::new();
+        for (name, disturbance) in disturbances {
+            let cohorts = disturbance.turns_away(census.with_strays.iter().copied(), census);
+            turned_away.extend(cohorts.into_iter().map(|cohort| (cohort, name.as_str())));
+        }
+        let mut layout = Self {
+            census,
+            shapes,
+            stayers,
+            pools,
+            movers,
+            lost_daemon_sets,
+            positions,
+            declared,
+            turned_away,
+        };
 
         for home in &census.homes {
             if home.node.labels.get(GROUP_LABEL).is_none_or(|group| !disturbances.contains_key(group)) {
@@ -104,12 +127,21 @@ impl<'a> Layout<'a> {
             layout.pools.push(Pool { spare: number(prospect.size.max).saturating_sub(open), ..pool });
         }
         disturbances.values().for_each(|disturbance| layout.add_disturbance(disturbance, growth));
+        for (name, disturbance) in disturbances {
+            for cohort in disturbance.turns_away(layout.movers.keys().copied(), census) {
+                layout.movers.entry(cohort).or_default().turned_away_by.push(name);
+            }
+        }
         layout
     }
 
     fn add_disturbance(&mut self, disturbance: &'a Disturbance, growth: &Growth) {
         let (group, sites) = (&*disturbance.group.name, Vec::from_iter(disturbance.sites(self.census)));
-        let pool = disturbance.prospect.as_ref().map(|prospect| {
+        // Its pods must find room before it is deleted, unless its nodes are the cluster's last.
+        let mut others =
+            self.census.homes.iter().filter(|home| !home.node.is_fargate() && !home.node.is_in(group));
+        let comes_too_late = disturbance.goes_first && others.next().is_some();
+        let pool = disturbance.prospect.as_ref().filter(|_| !comes_too_late).map(|prospect| {
             let nodes =
                 Vec::from_iter(sites.iter().map(|it| it.afterwards.as_deref().unwrap_or(&it.home.node)));
             let kept = Vec::from_iter(sites.iter().filter_map(|site| site.afterwards.as_ref()));
@@ -136,9 +168,7 @@ impl<'a> Layout<'a> {
                 resident.pod.is_of_a_daemon_set() && self.note_loss(group, resident, fate, site, next);
             match fate {
                 Fate::Stays => staying.push(resident),
-                _ if resident.pod.keeps_running() => {
-                    *self.movers.entry(resident.cohort).or_default().by_group.entry(group).or_default() += 1;
-                }
+                _ if resident.pod.keeps_running() => self.add_mover(group, resident),
                 Fate::Unsuited if !is_lost => staying.push(resident),
                 Fate::Unsuited | Fate::Drained | Fate::Tainted => {}
             }
@@ -178,7 +208,15 @@ impl<'a> Layout<'a> {
         true
     }
 
-    fn add_stayer(&mut self, node: &'a Node, afterwards: &Node, residents: Vec<&'a Resident>) {
+    fn add_mover(&mut self, group: &'a str, resident: &Resident) {
+        *self.movers.entry(resident.cohort).or_default().by_group.entry(group).or_default() += 1;
+    }
+
+    fn add_stayer(&mut self, node: &'a Node, afterwards: &Node, mut residents: Vec<&'a Resident>) {
+        residents.retain(|resident| {
+            let culprit = self.turned_away.get(&resident.cohort).copied().filter(|_| resident.is_stray);
+            culprit.inspect(|group| self.add_mover(group, resident)).is_none()
+        });
         if !node.is_fargate() {
             let shape = self.position(Shape::of(afterwards, &self.census.keys));
             self.stayers.push(Stayer { node, shape, residents });

@@ -71,9 +71,9 @@ impl Judgement {
                 (None, Some(_)) => Fit::NeedsNodes(None),
                 (None, None) => Fit::NeedsNodes(packing.doubt(&orders).map(String::from)),
             };
-            for (group, pods) in &movers.by_group {
+            for (group, pods) in movers.concerned() {
                 let (fits, all_orders) = groups.entry(group).or_default();
-                fits.record(&census.cohorts[cohort].workload, *pods, &fit);
+                fits.record(&census.cohorts[cohort].workload, pods, &fit);
                 all_orders.extend(orders.iter().copied().filter(|_| matches!(fit, Fit::NeedsNodes(_))));
             }
         }
