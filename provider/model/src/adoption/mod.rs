@@ -4,6 +4,10 @@
 //! out of those stays as it was found, and whatever cannot be read back, that program is taken to
 //! describe ([`reconcile`]). Each later template version is the imported one, changed only where
 //! the inputs have changed since.
+//!
+//! Where Diff finds no change, the engine stores the first program's inputs but keeps the import's outputs. So the baseline
+//! comes from the stored inputs until an update or a refresh writes it down. In the run of an `import` option, newer engines
+//! do not even store those, and Diff asks for an update if they hold what an import cannot read back.
 
 mod baseline;
 mod cautions;

@@ -1,4 +1,11 @@
 //! The tags by which a later run recognises what an earlier one made.
+//!
+//! Delete leaves alone an object with another [`CLAIM`]. The next Create resumes a group that is [`PENDING`], and deletes
+//! its resource's templates that have lost their [`GROUP`]. If the state does not know the value of [`ADDED`], that run was
+//! killed, and what it added counts as ours. An imported template gets no tag that would have it swept away.
+//!
+//! A tag of ours does not prove that nobody else uses a thing. Before a template, a version or a placement group is
+//! deleted, the other groups are searched for one that does.
 
 use std::collections::BTreeSet;
 

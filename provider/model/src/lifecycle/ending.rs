@@ -1,5 +1,8 @@
 //! How a Create ends. Whatever it made is in the state that it returns, or removed, or still tagged
 //! as pending for the next run to find.
+//!
+//! Given any state, the engine deletes the group that is being replaced. So a Create with a live predecessor returns none
+//! when it fails. It removes the new group only if that is beyond repair or has no node in service.
 
 use crate::cloud::MapChange;
 use crate::eks::naming::GroupId;

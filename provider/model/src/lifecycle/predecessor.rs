@@ -1,4 +1,8 @@
 //! Which group a Create replaces. The engine does not say.
+//!
+//! It is the state that Diff or a refresh has shown in this run, or else the group that Check's old inputs name. Only under
+//! `--replace` is it found by its owner tag. After a failed Delete, the engine takes an undone edit for one more
+//! replacement. That Create finds the original and rewrites its claim, so the Delete that is still due leaves it alone.
 
 use crate::cloud::Group;
 use crate::eks::ownership::{self, Owner, OwnerTags, Relation};

@@ -1,4 +1,8 @@
 //! Diff: says what a change does, and stops one that would do more than `maxDisruption` allows.
+//!
+//! Diff is not told who is calling, so it goes by the progress. After a Check it is a deployment, and enforces
+//! `maxDisruption` even if a policy pack has changed the inputs since. With unknowns and no Check, the engine is asking whether
+//! the group must go before something that it depends on. After a Read it is a refresh, which never fails.
 
 use eksnodes_model::change::{Change, Changes, Comparison, limit};
 use eksnodes_model::inputs::{Disruption, Draft, Place};

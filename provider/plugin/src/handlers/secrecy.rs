@@ -2,6 +2,8 @@
 //!
 //! Today's inputs do not tell: a failed update leaves the old ones in the stack, and a group keeps
 //! its subnets, say, when that input is removed. So the state is stored with a list of its secrets.
+//!
+//! An output that follows from one or contains one is marked, and so is an input that Read takes from AWS.
 
 use std::collections::BTreeSet;
 

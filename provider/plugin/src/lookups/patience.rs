@@ -1,4 +1,7 @@
 //! When to ask AWS again. Its reads lag behind its writes, and now and then leave out what exists.
+//!
+//! What seems to be missing is read three times over a second before that is believed. What was just made gets ten seconds
+//! or more to show.
 
 use std::time::Duration;
 

@@ -1,4 +1,7 @@
 //! Deadlines and cancellation.
+//!
+//! Both cut off every read and write at once, and leave two seconds for taking the pending tag off. A write that is cut
+//! off is treated as one whose reply was lost.
 
 use std::pin::Pin;
 use std::sync::OnceLock;

@@ -1,5 +1,8 @@
 //! Takes secrets out of text. The engine masks only those that came from stack configuration,
 //! and errors from AWS quote whatever they were sent.
+//!
+//! They are found escaped and encoded too. A secret of under six characters is masked where it stands alone, and one that
+//! is a common word only where it is given as a value. Each is masked in the messages of all a run's resources.
 
 mod run;
 mod secrets;
