@@ -13,21 +13,30 @@ INSTALLING_BY_HAND = re.compile(r"Pulumi cannot download the plugin.*?```\n\nThe
 
 def download_url(text: str) -> str:
     url = text.strip().rstrip("/")
-    if url and not re.fullmatch(r"https?://[^\s/\"'\\?#@]+(/[^\s\"'\\?#]*)?|github://[\w.:-]+(/[\w.-]+){1,2}", url):
+    if url and not re.fullmatch(
+        r"https?://[^\s/\"'\\?#@]+(/[^\s\"'\\?#]*)?|github://[\w.:-]+(/[\w.-]+){1,2}", url
+    ):
         raise argparse.ArgumentTypeError(
             "DOWNLOAD_URL must be a web folder with no query or password, such as https://downloads.acme.com/eksnodes, "
             "or github://api.github.com/OWNER/REPOSITORY."
         )
     if url.startswith("github://") and "." not in url.split("/")[2]:
-        raise argparse.ArgumentTypeError("DOWNLOAD_URL lacks a host. Write github://api.github.com/OWNER/REPOSITORY.")
+        raise argparse.ArgumentTypeError(
+            "DOWNLOAD_URL lacks a host. Write github://api.github.com/OWNER/REPOSITORY."
+        )
     return url
 
 
 def repository(text: str) -> str:
     """Takes what `git clone` takes, and gives the form that starts a Go module's name."""
-    found = re.fullmatch(r"(?:\w+://)?(?:[\w.-]+@)?([\w-]+(?:\.[\w-]+)+)[/:]([\w.~/-]+?)(?:\.git)?/*", text.strip())
+    address = re.sub(r"^(ssh://[^/]+):\d+/", r"\1/", text.strip())
+    found = re.fullmatch(
+        r"(?:\w+://)?(?:[\w.-]+@)?([\w-]+(?:\.[\w-]+)+)(?:/|:(?!\d+/))([\w.~/-]+?)(?:\.git)?/*", address
+    )
     if text.strip() and not found:
-        raise argparse.ArgumentTypeError("REPOSITORY must name a host and a path, such as github.com/acme/eksnodes.")
+        raise argparse.ArgumentTypeError(
+            "REPOSITORY must be a host and a path with no port, such as github.com/acme/eksnodes."
+        )
     return f"{found[1].lower()}/{found[2]}" if found else ""
 
 

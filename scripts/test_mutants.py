@@ -126,7 +126,7 @@ def main() -> None:
     for folder in ["bench", "docs", "proto", "provider", "sdk-gen"]:
         shutil.rmtree(copy / folder, ignore_errors=True)
         shutil.copytree(ROOT / folder, copy / folder, copy_function=shutil.copy)
-    for file in ["Cargo.toml", "Cargo.lock"]:
+    for file in ["Cargo.toml", "Cargo.lock", "README.md"]:
         shutil.copy(ROOT / file, copy)
 
     survivors = 0

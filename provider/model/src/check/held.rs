@@ -37,16 +37,16 @@ fn metadata_is_reachable(resolver: &Resolver, problems: &mut Problems) -> Known<
 }
 
 fn disk(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    let is_silent = ["diskSize", "volume"].into_iter().all(|input| resolver.draft.is_unset(input));
-    let Some((BASE, data)) = held(resolver).filter(|_| is_silent) else { return Ok(()) };
+    let Some((BASE, data)) = held(resolver).filter(|_| resolver.draft.is_unset("volume")) else {
+        return Ok(());
+    };
     let for_pods = resolver.image_disks()?.for_pods;
-    if let Some((size, disk)) =
-        data.disks.iter().filter(|it| it.device == for_pods).find_map(|it| Some((it.size?, it)))
-    {
-        let inputs = [("diskSize", size.into()), ("volume", json::to_json(&disk.volume))];
-        let found = restated(resolver, &inputs, &[disks::RULES]);
-        problems.failures.extend(found.relocated(|path| Path::from(BASE).join(path.segments())).failures);
-    }
+    let Some(disk) = data.disks.iter().find(|it| it.device == for_pods) else { return Ok(()) };
+    let Some(size) = resolver.pod_disk_size()? else { return Ok(()) };
+    let mut inputs = vec![("volume", json::to_json(&disk.volume))];
+    inputs.extend(resolver.draft.is_unset("diskSize").then(|| ("diskSize", size.into())));
+    let found = restated(resolver, &inputs, &[disks::RULES]);
+    problems.failures.extend(found.relocated(|_| Path::from(BASE).key("blockDeviceMappings")).failures);
     Ok(())
 }
 
@@ -59,9 +59,15 @@ fn user_data(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         return Ok(());
     }
     let path = Path::from(input).key("userData");
+    let text = String::from_utf8_lossy(user_data.as_bytes());
+    if image_id.is_none() && runs_the_bootstrap(&text) {
+        let what =
+            "seems to run bootstrap.sh, but EKS joins the nodes itself unless the template names an image";
+        problems.warn(&path, what, "Make a version without that line");
+    }
     let as_input = match image_id {
         Some(_) => reading::decoded(&user_data.to_base64()).map(|text| ("userData", text.into())),
-        None => merged(os, &String::from_utf8_lossy(user_data.as_bytes()))
+        None => merged(os, &text)
             .map_err(|what| problems.fail(&path, what, "Make a version with that mended"))
             .unwrap_or_default(),
     };
@@ -72,6 +78,11 @@ fn user_data(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     }
     problems.append(found);
     Ok(())
+}
+
+fn runs_the_bootstrap(script: &str) -> bool {
+    let program = |line: &str| line.split_whitespace().find(|word| *word != "sudo").map(String::from);
+    reading::code(&script.replace("\\\n", " ")).filter_map(program).any(|it| it == "/etc/eks/bootstrap.sh")
 }
 
 /// The input that says the same as user data which EKS is to merge with its own, or why EKS cannot.
@@ -88,13 +99,10 @@ fn merged(os: OperatingSystem, text: &str) -> Result<Option<(&'static str, Json)
         AL2 | AL2023 if !reading::is_multipart(text) => {
             Err("is not a MIME multipart document, so EKS cannot merge it with its own".into())
         }
-        AL2 if text.lines().any(|line| line.starts_with("/etc/eks/bootstrap.sh")) => {
-            Err("runs bootstrap.sh, which EKS does by itself unless the template names an image".into())
-        }
-        AL2 => Ok(None),
-        AL2023 => {
-            let configs = reading::parts(text).into_iter().filter(|part| part.is_node_config());
-            Ok(Some(("nodeadmExtraOptions", json!(Vec::from_iter(configs)))))
+        AL2 | AL2023 => {
+            let parts =
+                reading::parts(text).into_iter().filter(|part| os == AL2023 || !part.is_node_config());
+            Ok(Some(("nodeadmExtraOptions", json!(Vec::from_iter(parts)))))
         }
     }
 }

@@ -55,8 +55,20 @@ pub(crate) fn has_another_authority(user_data: &UserData, cluster: &Cluster) -> 
 }
 
 pub(crate) fn is_multipart(user_data: &str) -> bool {
-    mailparse::parse_mail(user_data.as_bytes())
-        .is_ok_and(|mail| mail.ctype.mimetype.starts_with("multipart/"))
+    mailparse::parse_mail(user_data.as_bytes()).is_ok_and(|mail| !mail.subparts.is_empty())
+}
+
+/// By its looks. A script may well write one.
+pub(crate) fn is_node_config(text: &str) -> bool {
+    let starts_as_yaml = ["apiVersion:", "---"].iter().any(|start| text.trim_start().starts_with(start));
+    let is_marked =
+        ["#!", "#cloud-", "MIME-Version:", "Content-Type:"].iter().any(|mark| text.starts_with(mark));
+    starts_as_yaml || (!is_marked && text.lines().any(|line| line.trim_end() == "kind: NodeConfig"))
+}
+
+/// The lines of a script that are not comments.
+pub(crate) fn code(script: &str) -> impl Iterator<Item = &str> {
+    script.lines().filter(|line| !line.trim_start().starts_with('#'))
 }
 
 /// The parts of an Amazon Linux node's whole user data, which is MIME or else one bare document.
@@ -67,10 +79,8 @@ pub(crate) fn parts(user_data: &str) -> Vec<NodeadmOptions> {
     match mailparse::parse_mail(user_data.as_bytes()) {
         Ok(mail) if !mail.subparts.is_empty() => mail.subparts.iter().filter_map(part).collect(),
         _ => {
-            let is_config =
-                ["apiVersion:", "---"].iter().any(|start| user_data.trim_start().starts_with(start));
             vec![NodeadmOptions {
-                content_type: if is_config { NODE_CONFIG } else { SHELL_SCRIPT }.into(),
+                content_type: if is_node_config(user_data) { NODE_CONFIG } else { SHELL_SCRIPT }.into(),
                 content: user_data.into(),
             }]
         }

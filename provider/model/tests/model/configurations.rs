@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use crate::bootstrap::{hook, merged, node_config, on};
 use crate::checks::refusals;
 use crate::effects::stamp;
-use crate::fixtures::{custom_image, failures, problems};
+use crate::fixtures::{custom_image, facts, failures, problems};
 
 const SCRIPT: &str = "#!/bin/bash\n/etc/eks/bootstrap.sh demo\n";
 
@@ -52,10 +52,11 @@ fn what_works_is_taken_without_a_word() {
         scripted(r#"ARGS=$(printf -- '--node-labels=%s' "$LABELS")"#),
         scripted(r#"ARGS="--register-with-taints=team=""$TEAM"":NoSchedule --node-labels=`cat /labels`""#),
         scripted("echo 'adding --node-labels to the kubelet'; sed -i 's/ --node-labels=.* / /' /etc/args"),
-        whole_node_config(
-            "name: demo, apiServerEndpoint: 'https://api.eks.example/', certificateAuthority: x, cidr: z",
-        ),
-        hook(json!({"script": "# Merci\u{a0}!\necho done \u{2013} at last"})),
+        whole_node_config(&format!(
+            "name: demo, apiServerEndpoint: 'https://api.eks.example/', cidr: 172.20.0.0/16, certificateAuthority: {}",
+            facts().cluster.unwrap().certificate_authority
+        )),
+        hook(json!({"script": "# Merci\u{a0}!\necho done \u{2013} at last \"\u{2014}see the log\""})),
         on("Windows", hook(json!({"script": "Get-Item\u{a0}\u{2013}Path x"}))),
         on("Bottlerocket", json!({"diskSize": 10, "volume": {"snapshotId": "snap-1"}})),
         on("Bottlerocket", hook(json!({"execContainer": {"image": "x", "command": ["y"]}}))),
@@ -102,8 +103,13 @@ fn what_is_only_suspect_earns_a_warning() {
         json!({"hooks": [{"name": "a", "script": "dnf install -y docker"}, {"script": "x", "requires": ["a", "docker"]}]}),
         bottlerocket(json!({"a-later-setting": true})),
         scripted("ARGS='--node-labels=node-role.kubernetes.io/worker=true'"),
-        whole_node_config("name: '${cluster}', apiServerEndpoint: x, certificateAuthority: x, cidr: z"),
+        whole_node_config(
+            "name: other, apiServerEndpoint: 'https://x', certificateAuthority: AAAA, cidr: 10.0.0.0/16",
+        ),
         merged(custom_image("AL2023"), whole_node_config("name: demo")),
+        on("AL2", json!({"userData": SCRIPT.replace("demo", "other")})),
+        hook(json!({"script": "echo \u{201c}a=1\u{201d} >> /etc/sysctl.conf"})),
+        hook(json!({"script": "#!/usr/bin/python3\nprint('''\nAttention\u{a0}: production''')"})),
         hook(json!({"script": "true\necho 'Merci\u{a0}!'"})),
     ];
     let report = |case: &Json| {
@@ -190,7 +196,7 @@ fn nested_aliases_and_a_script_that_can_never_fit_are_refused_unexpanded() {
 fn what_would_not_boot_is_refused_by_name() {
     let in_utf16 =
         String::from_iter("\u{fffd}\u{fffd}".chars().chain(SCRIPT.chars().flat_map(|c| [c, '\0'])));
-    let toml = "[settings.kubernetes]\napi-server = 'https://API.eks.example'\ncluster-certificate = 'x'\n";
+    let toml = "[settings.kubernetes]\napi-server = 'https://API.eks.example'\ncluster-certificate = 'AAAA'\n[settings.bootstrap-commands.disks]\ncommands = [['apiclient', 'ephemeral-storage', 'init']]\n";
     let signals = json!({"containerfs.available": "5%", "allocatableMemory.available": "1Gi", "nodefs.available": "100%"});
     insta::assert_snapshot!(refusals(&[
         on("Bottlerocket", json!({"userData": toml})),
@@ -203,6 +209,15 @@ fn what_would_not_boot_is_refused_by_name() {
         hook(json!({"execContainer": {"image": "x", "command": ["\u{200b}sh"]}})),
         json!({"kubeletExtraArgs": "\u{2013}-max-pods=20"}),
         on("AL2", json!({"userData": in_utf16})),
+        on("AL2", json!({"userData": BASE64_STANDARD.encode(b"\xff\xfe#\0!\0")})),
+        json!({"fileAssets": [{"path": "/opt/tune", "content": "#!/bin/sh\nsysctl\u{3000}-w a=1"}]}),
+        whole_node_config(
+            "name: demo, apiServerEndpoint: 'https://x', certificateAuthority: '${ca}', cidr: undefined"
+        ),
+        json!({"userData": "# For nodeadm\nkind: NodeConfig\napiVersion: node.eks.aws/v1alpha1\nspec: {}\n"}),
+        json!({"userData": "Content-Type: multipart/mixed; boundary=B\n\n--B\nContent-Type: text/x-shellscript\n\napiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\n--B--\n"}),
+        on("AL2", json!({"userData": "/etc/eks/bootstrap.sh demo"})),
+        bottlerocket(json!({"eviction-soft": {"containerfs.available": "5%"}})),
         json!({"fileAssets": [{"path": "/etc/motd", "content": in_utf16}]}),
     ]));
 }

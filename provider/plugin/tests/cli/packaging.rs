@@ -118,9 +118,12 @@ fn an_address_is_taken_as_people_write_it_or_refused_with_the_form_that_it_needs
     let for_host = |url, repository| {
         [script.to_str().unwrap(), "out", "--download-url", url, "--repository", repository]
     };
-    for repository in
-        ["github.com/acme/nodes", "https://github.com/acme/nodes/", "git@github.com:acme/nodes.git"]
-    {
+    for repository in [
+        "github.com/acme/nodes",
+        "https://github.com/acme/nodes/",
+        "git@github.com:acme/nodes.git",
+        "ssh://git@github.com:22/acme/nodes",
+    ] {
         stack.run_tool("python3", &for_host("github://api.github.com/acme/nodes", repository));
         let schema: Value = stack.read_file("out").parse().unwrap();
         assert_eq!(schema["pluginDownloadURL"], "github://api.github.com/acme/nodes");
@@ -133,6 +136,7 @@ fn an_address_is_taken_as_people_write_it_or_refused_with_the_form_that_it_needs
     for (url, repository, form) in [
         ("downloads.acme.com", "", "such as https://"),
         ("github://acme/nodes", "", "github://api.github.com/"),
+        ("", "https://git.acme.com:8443/acme/nodes", "with no port"),
         ("", "acme/nodes", "such as github.com/"),
     ] {
         Run::start(Sandbox::new().command("python3").args(for_host(url, repository)))

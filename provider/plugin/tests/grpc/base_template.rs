@@ -157,6 +157,11 @@ fn what_a_template_holds_is_held_to_the_rules_for_inputs() {
     let tiny_disk = json!({"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 4, "VolumeType": "gp3"}});
     for (data, os, problem) in [
         (with_user_data("#!/bin/bash\necho bare\n"), "AL2023", ".userData: is not a MIME multipart document"),
+        (
+            with_user_data(&MIME.replace("boundary=B", "boundary=C")),
+            "AL2023",
+            "is not a MIME multipart document",
+        ),
         (with_user_data(&bad_config), "AL2023", ".userData: is not a NodeConfig"),
         (with_user_data(MIME), "Bottlerocket", ".userData: is not TOML"),
         (
@@ -166,11 +171,26 @@ fn what_a_template_holds_is_held_to_the_rules_for_inputs() {
         ),
         (with_user_data("Write-Host bare"), "Windows", "has no <powershell> block"),
         (json!({"MetadataOptions": {"HttpEndpoint": "disabled"}}), "AL2023", "turns instance metadata off"),
-        (json!({"BlockDeviceMapping": [tiny_disk]}), "AL2023", "baseLaunchTemplate.diskSize: "),
+        (json!({"BlockDeviceMapping": [tiny_disk]}), "AL2023", "baseLaunchTemplate.blockDeviceMappings: "),
     ] {
         let (mut stack, inputs) = on_base(data);
         stack
             .assert_refused(&with(&inputs, json!({"operatingSystem": os})), &["baseLaunchTemplate", problem]);
+    }
+
+    let fast_disk =
+        json!({"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 400, "VolumeType": "io1", "Iops": 16000}});
+    let (mut stack, inputs) = on_base(json!({"BlockDeviceMapping": [fast_disk]}));
+    stack.assert_refused(
+        &with(&inputs, json!({"diskSize": 20})),
+        &["baseLaunchTemplate.blockDeviceMappings: "],
+    );
+
+    for (line, is_run) in
+        [("sudo /etc/eks/bootstrap.sh demo", true), ("sed -i s/a/b/ \\\n/etc/eks/bootstrap.sh", false)]
+    {
+        let (mut stack, inputs) = on_base(with_user_data(&MIME.replace("echo base", line)));
+        assert_eq!(stack.preview(&inputs).succeeded().warnings.contains("seems to run bootstrap.sh"), is_run);
     }
 
     let (mut stack, inputs) = on_base(with_user_data("#!/bin/bash\necho bare\n"));

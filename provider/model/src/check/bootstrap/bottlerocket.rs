@@ -2,11 +2,13 @@
 
 use serde_json::Value as Json;
 
+use super::kubelet::BOTTLEROCKET_SIGNALS;
 use super::unlisted;
 use crate::check::{Rule, kubernetes};
 use crate::cloud::Cluster;
 use crate::resolve::Resolver;
 use crate::user_data;
+use crate::value::words::listed;
 use crate::value::{Known, Object, Path, Problems};
 
 pub(in crate::check) const RULES: &[Rule] = &[settings, settings_merge];
@@ -108,6 +110,18 @@ fn settings(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
             problems.fail(
                 at(&["settings", section, table, key]),
                 format!("Bottlerocket takes only strings under {table}"),
+                fix,
+            );
+        }
+    }
+    for table in ["eviction-soft", "eviction-soft-grace-period"] {
+        for (key, _) in
+            entries(&settings["kubernetes"][table]).filter(|(key, _)| !BOTTLEROCKET_SIGNALS.contains(key))
+        {
+            let fix = format!("Use {}", listed(BOTTLEROCKET_SIGNALS, "or"));
+            problems.fail(
+                at(&["settings", "kubernetes", table, key]),
+                format!("{table} has a key that Bottlerocket does not accept"),
                 fix,
             );
         }

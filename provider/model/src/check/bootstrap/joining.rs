@@ -2,17 +2,21 @@
 //!
 //! A document can be checked key by key. A script may do anything, so it earns a warning at most.
 
+use std::net::IpAddr;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value as Json;
 
 use crate::check::Rule;
 use crate::eks::ami::OperatingSystem::{AL2, AL2023, Bottlerocket, Windows};
+use crate::eks::naming;
 use crate::resolve::Resolver;
-use crate::user_data::mime;
+use crate::user_data::{mime, reading};
 use crate::value::words::listed;
 use crate::value::{Known, Problems};
 
 pub(in crate::check) const RULES: &[Rule] =
-    &[seems_to_join, node_configs_name_the_cluster, settings_name_the_cluster];
+    &[seems_to_join, is_read_as_meant, node_configs_name_the_cluster, settings_name_the_cluster];
 
 const INPUT: &str = "userData";
 
@@ -45,6 +49,30 @@ fn seems_to_join(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     } else if !joins && is_stock {
         let what = "does not seem to join the cluster, and EKS adds nothing to it";
         problems.warn(INPUT, what, "For a script that runs beside EKS's bootstrap, use hooks");
+    } else if joins && os != AL2023 && !text.contains(['$', '`']) && !text.contains(&resolver.cluster_name()?)
+    {
+        problems.warn(INPUT, "does not name this group's cluster", "Pass its name to the bootstrap script");
+    }
+    Ok(())
+}
+
+/// cloud-init tells a document's kind by its first line, and nodeadm a part's by its header.
+fn is_read_as_meant(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let Some(text) = resolver.own_user_data()? else { return Ok(()) };
+    let (os, parts) = (resolver.os()?, resolver.parts_of_own_user_data());
+    let has_no_kind = !["#", "MIME-Version:", "Content-Type:"].iter().any(|mark| text.starts_with(mark));
+    if os == AL2 && has_no_kind && text.contains("bootstrap.sh") && !reading::is_multipart(&text) {
+        problems.fail(
+            INPUT,
+            "is a script with no #! line, which the node would not run",
+            "Start it with #!/bin/bash",
+        );
+    }
+    if os == AL2023
+        && parts.iter().any(|it| !it.is_node_config() && it.content.starts_with("apiVersion: node.eks.aws"))
+    {
+        let fix = format!("Give that part the Content-Type {}", mime::NODE_CONFIG);
+        problems.fail(INPUT, "has a NodeConfig in a part that nodeadm does not read", fix);
     }
     Ok(())
 }
@@ -53,7 +81,9 @@ fn node_configs_name_the_cluster(resolver: &Resolver, problems: &mut Problems) -
     let of_input = resolver.node_configs().into_iter().filter(|(path, _)| path.property() == INPUT);
     let Ok(configs) = of_input.map(|(_, read)| read).collect::<Result<Vec<_>, _>>() else { return Ok(()) };
     let mut parts = resolver.parts_of_own_user_data().into_iter();
-    let is_scripted = parts.any(|part| !part.is_node_config() && part.content.contains("nodeadm"));
+    let is_scripted = parts.any(|part| {
+        !part.is_node_config() && reading::code(&part.content).any(|line| line.contains("nodeadm"))
+    });
     if configs.is_empty() || is_scripted || resolver.os()? != AL2023 {
         return Ok(());
     }
@@ -66,7 +96,10 @@ fn settings_name_the_cluster(resolver: &Resolver, problems: &mut Problems) -> Kn
     let of_input = resolver.bottlerocket_document().filter(|(path, _)| path.property() == INPUT);
     let Some((_, Ok(document))) = of_input else { return Ok(()) };
     let settings = &document["settings"];
-    if ["bootstrap-containers", "bootstrap-commands"].iter().any(|scripts| !settings[scripts].is_null()) {
+    let commands = settings["bootstrap-commands"].to_string();
+    if !settings["bootstrap-containers"].is_null()
+        || ["\"set\"", "\"apply\""].iter().any(|it| commands.contains(it))
+    {
         return Ok(());
     }
     let (kubernetes, keys) = (&settings["kubernetes"], ["cluster-name", "api-server", "cluster-certificate"]);
@@ -78,7 +111,7 @@ fn settings_name_the_cluster(resolver: &Resolver, problems: &mut Problems) -> Kn
     Ok(())
 }
 
-/// The `keys` begin with those for the cluster's name and its endpoint. Among `tables`, the later one wins.
+/// The `keys` are those for the cluster's name, endpoint, certificate and range. Among `tables`, the later one wins.
 fn names_the_cluster(
     resolver: &Resolver,
     place: &str,
@@ -99,14 +132,35 @@ fn names_the_cluster(
             "EKS adds nothing to this user data, so give the cluster's details in it",
         );
     }
-    for (key, right) in keys.iter().zip([resolver.cluster_name()?, resolver.cluster()?.endpoint.clone()]) {
-        let is_other = |given: &str| !given.trim_end_matches('/').eq_ignore_ascii_case(&right);
-        if value(key).and_then(Json::as_str).is_some_and(is_other) {
-            problems.warn(
+    let given = |position: usize| Some((keys.get(position)?, value(keys.get(position)?)?.as_str()?));
+    let is_well_formed: [fn(&str) -> bool; 4] = [
+        naming::is_cluster,
+        |url| url::Url::parse(url).is_ok(),
+        |text| BASE64_STANDARD.decode(String::from_iter(text.split_whitespace())).is_ok(),
+        |range| range.split_once('/').is_some_and(|(address, _)| address.parse::<IpAddr>().is_ok()),
+    ];
+    let (name, cluster) = (resolver.cluster_name(), resolver.cluster().ok());
+    let right = [
+        name.as_ref().ok(),
+        cluster.map(|it| &it.endpoint),
+        cluster.map(|it| &it.certificate_authority),
+        cluster.map(|it| &it.service_cidr),
+    ];
+    for (position, (is_well_formed, right)) in is_well_formed.into_iter().zip(right).enumerate() {
+        let Some((key, text)) = given(position) else { continue };
+        let bare = String::from_iter(text.trim_end_matches('/').split_whitespace());
+        if right.is_some_and(|right| bare.eq_ignore_ascii_case(right)) {
+            continue;
+        }
+        let fix = "Take it from the cluster's own outputs";
+        if !is_well_formed(text) {
+            problems.fail(
                 INPUT,
-                format!("has a {place}.{key} that is not this cluster's"),
-                format!("Use {right}"),
+                format!("has a {place}.{key} that the node cannot read, such as a placeholder"),
+                fix,
             );
+        } else if right.is_some() {
+            problems.warn(INPUT, format!("has a {place}.{key} that is not this cluster's"), fix);
         }
     }
     Ok(())

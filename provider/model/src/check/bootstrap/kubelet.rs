@@ -16,8 +16,6 @@ use crate::value::{Known, Path, Problems, quantity};
 pub(in crate::check) const RULES: &[Rule] =
     &[amounts, no_input_is_overridden, reserved_cores, taints_are_kept, instance_store, room_for_pods];
 
-/// Bottlerocket's settings take only the first so many of each.
-const ON_BOTTLEROCKET: (usize, usize) = (3, 6);
 const RESOURCES: &[&str] = &["cpu", "memory", "ephemeral-storage", "pid"];
 const SIGNALS: &[&str] = &[
     "memory.available",
@@ -30,6 +28,9 @@ const SIGNALS: &[&str] = &[
     "containerfs.inodesFree",
     "allocatableMemory.available",
 ];
+/// Bottlerocket's settings take only the first few of each.
+const BOTTLEROCKET_RESOURCES: &[&str] = RESOURCES.split_at(3).0;
+pub(super) const BOTTLEROCKET_SIGNALS: &[&str] = SIGNALS.split_at(6).0;
 /// Hardly a pod fits beside the usual daemons in less.
 const SCANT_MIB: i64 = 256;
 const FIRST_BOTTLEROCKET_WITH_INSTANCE_STORE: [u32; 3] = [1, 22, 0];
@@ -44,7 +45,7 @@ fn entries(source: &Source, (name, flag): (&str, &str)) -> Vec<(String, String)>
 fn amounts(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let is_bottlerocket = resolver.os() == Ok(OperatingSystem::Bottlerocket);
     let (reader, resources, signals) = match is_bottlerocket {
-        true => ("Bottlerocket", &RESOURCES[..ON_BOTTLEROCKET.0], &SIGNALS[..ON_BOTTLEROCKET.1]),
+        true => ("Bottlerocket", BOTTLEROCKET_RESOURCES, BOTTLEROCKET_SIGNALS),
         false => ("the kubelet", RESOURCES, SIGNALS),
     };
     for source in resolver.kubelet_sources().iter().filter(|source| source.kind != Kind::Script) {

@@ -21,6 +21,7 @@ fn programs(resolver: &Resolver) -> Vec<(Path, String)> {
     }
     let parts = resolver.draft.items::<NodeadmOptions>("nodeadmExtraOptions");
     all.extend(parts.into_iter().map(|(path, part)| (path.key("content"), part.content)));
+    all.extend(files(resolver).filter(|(_, content)| without_bom(content).starts_with("#!")));
     for input in ["kubeletExtraArgs", "bootstrapExtraArgs"] {
         all.extend(resolver.draft.known_part(input).map(|line| (input.into(), line)));
     }
@@ -28,11 +29,22 @@ fn programs(resolver: &Resolver) -> Vec<(Path, String)> {
     all
 }
 
+fn files(resolver: &Resolver) -> impl Iterator<Item = (Path, String)> {
+    let all = resolver.each_file().into_iter().flatten();
+    all.filter_map(|(path, file)| Some((path.key("content"), file.content?)))
+}
+
 fn no_nuls(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    let files = resolver.each_file().into_iter().flatten();
-    let files = files.filter_map(|(path, file)| Some((path.key("content"), file.content?)));
+    // Its byte order mark starts so.
+    if resolver
+        .draft
+        .known_part::<String>("userData")
+        .is_some_and(|it| ["//4", "//5", "//6", "//7"].iter().any(|mark| it.starts_with(mark)))
+    {
+        problems.fail("userData", "is the base64 of text that was saved as UTF-16", "Save it as UTF-8");
+    }
     // A file may have use for a few. UTF-16 gives one to each letter.
-    let garbled = files.filter(|(_, content)| content.matches('\0').count() > content.len() / 3);
+    let garbled = files(resolver).filter(|(_, content)| content.matches('\0').count() > content.len() / 3);
     for (path, text) in programs(resolver).into_iter().chain(garbled) {
         if let Some(at) = text.find('\0') {
             let what = format!(
@@ -55,8 +67,8 @@ fn no_lookalikes(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         let found = Vec::from_iter(
             text.lines().zip(1..).filter_map(|(line, number)| Lookalike::first_in(line, number)),
         );
-        // A here-document may hold any text.
-        let sure = found.iter().find(|it| it.breaks_its_line).filter(|_| !text.contains("<<"));
+        let first_block = text.lines().position(opens_a_block).map_or(usize::MAX, |index| index + 1);
+        let sure = found.iter().find(|it| it.breaks_its_line && it.line <= first_block);
         if let Some(Lookalike { character, name, line, .. }) = sure.or(found.first()) {
             let report = if sure.is_some() { Problems::fail } else { Problems::warn };
             let what = format!(
@@ -67,6 +79,11 @@ fn no_lookalikes(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         }
     }
     Ok(())
+}
+
+/// What follows may be any text: a here-document, a long string or a block of YAML.
+fn opens_a_block(line: &str) -> bool {
+    ["<<", "\"\"\"", "'''", ": |", ": >"].iter().any(|mark| line.contains(mark))
 }
 
 fn line_at(text: &str, offset: usize) -> usize {
@@ -84,23 +101,26 @@ struct Lookalike {
 impl Lookalike {
     fn first_in(text: &str, line: usize) -> Option<Self> {
         let code = text.split(" #").next().filter(|code| !code.trim_start().starts_with('#'))?;
+        let code = code.trim_start_matches([' ', '\t']);
+        let first_quote = code.find(['"', '\'']).unwrap_or(code.len());
         code.char_indices().find_map(|(at, character)| {
-            let (before, after) =
-                (code[..at].trim_start_matches([' ', '\t']), &code[at + character.len_utf8()..]);
+            let (before, after, is_quoted) =
+                (&code[..at], &code[at + character.len_utf8()..], at > first_quote);
             let starts_a_flag = || {
                 (before.is_empty() || before.ends_with(' '))
                     && after.starts_with(|c: char| c == '-' || c.is_ascii_lowercase())
             };
             let name = match character {
                 '\u{a0}' | '\u{2007}' | '\u{202f}' => "a no-break space",
-                '\u{2000}'..='\u{200a}' => "a typographic space",
+                '\u{2000}'..='\u{200a}' | '\u{3000}' => "a typographic space",
                 '\u{200b}' | '\u{2060}' | '\u{feff}' => "a zero-width space",
-                '\u{2010}'..='\u{2014}' | '\u{2212}' if starts_a_flag() => "a typographic dash",
+                '\u{2010}'..='\u{2014}' | '\u{2212}' if starts_a_flag() && !is_quoted => "a typographic dash",
+                '\u{2018}' | '\u{201c}' if !is_quoted => "a typographic quote",
                 _ => return None,
             };
             // A byte order mark may start the text of a file that a script writes.
             let is_syntax = (!before.contains(' ') || after.starts_with('-')) && character != '\u{feff}';
-            Some(Self { character, name, line, breaks_its_line: is_syntax && !before.contains(['"', '\'']) })
+            Some(Self { character, name, line, breaks_its_line: is_syntax && !is_quoted })
         })
     }
 }

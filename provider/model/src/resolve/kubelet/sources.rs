@@ -107,8 +107,8 @@ impl Source {
     fn of_script(path: Path, script: &str) -> Self {
         // A quote that opens an expansion does not end the word that it is in.
         let script = script.replace("\"$", "$").replace("\"`", "`").replace("'$", "$");
-        let lines = script.lines().filter(|line| !line.trim_start().starts_with('#'));
-        let words = lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || "\"'\\".contains(c)));
+        let words = reading::code(&script)
+            .flat_map(|line| line.split(|c: char| c.is_whitespace() || "\"'\\".contains(c)));
         let mut words = words.filter(|word| !word.is_empty());
         let mut source = Self { path, kind: Kind::Script, ..Self::default() };
         while let Some(word) = words.next() {

@@ -154,10 +154,12 @@ impl<'a> Stage<'a> {
         let wanted =
             self.replicas.values().sum::<usize>() + self.case.daemon_sets.iter().map(selected).sum::<usize>();
         let pods = self.pods();
+        let exists = |name: &Json| nodes.iter().any(|node| node["metadata"]["name"] == *name);
         let is_decided = |pod: &Json| {
+            // One that is nominated for a node is waiting for its victims to go.
             let is_turned_down = pod["status"]["conditions"][0]["reason"] == "Unschedulable"
-                && pod["status"]["nominatedNodeName"].is_null();
-            let has_a_node = nodes.iter().any(|node| node["metadata"]["name"] == pod["spec"]["nodeName"]);
+                && !exists(&pod["status"]["nominatedNodeName"]);
+            let has_a_node = exists(&pod["spec"]["nodeName"]);
             pod["metadata"]["deletionTimestamp"].is_null() && (has_a_node || is_turned_down)
         };
         let unscheduled = pods.iter().filter(|pod| pod["spec"]["nodeName"].is_null()).map(named);
@@ -167,7 +169,7 @@ impl<'a> Stage<'a> {
 
     fn await_the_scheduler(&self) -> Vec<(String, String)> {
         let mut found = None;
-        wait_until(&format!("the scheduler has tried each pod of {:#?}", self.case), || {
+        wait_until(&format!("the scheduler has tried each pod of {:?}", self.case), || {
             std::thread::sleep(Duration::from_millis(150));
             found = self.unscheduled();
             found.is_some()
