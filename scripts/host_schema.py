@@ -17,8 +17,8 @@ def download_url(text: str) -> str:
         r"https?://[^\s/\"'\\?#@]+(/[^\s\"'\\?#]*)?|github://[\w.:-]+(/[\w.-]+){1,2}", url
     ):
         raise argparse.ArgumentTypeError(
-            "DOWNLOAD_URL must be a web folder with no query or password, such as https://downloads.acme.com/eksnodes, "
-            "or github://api.github.com/OWNER/REPOSITORY."
+            "DOWNLOAD_URL must be a web folder with no query or password, "
+            "such as https://downloads.acme.com/eksnodes, or github://api.github.com/OWNER/REPOSITORY."
         )
     if url.startswith("github://") and "." not in url.split("/")[2]:
         raise argparse.ArgumentTypeError(
