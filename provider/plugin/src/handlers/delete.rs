@@ -66,7 +66,8 @@ impl Deleting<'_, '_> {
         let mut tasks = clock.race(CONSULTING, self.look_and_plan()).await?;
         permit.join(self.known.rollout(&session.resources()));
         let deletes_a_group = tasks.iter().any(Task::deletes_a_group);
-        if deletes_a_group {
+        // One that goes first is back before the next has its turn.
+        if deletes_a_group && self.known.reason() != DeleteReason::GoesFirst {
             session.enqueue(&Disturbance::removal(self.known.old.id.clone()));
         }
         drop(counted);

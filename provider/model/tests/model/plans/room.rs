@@ -329,6 +329,20 @@ fn a_label_that_a_group_asks_for_is_on_no_other_groups_new_nodes() {
     assert_eq!(verdict(of_team("fresh", "red")), Fit::Fits);
 }
 
+#[test]
+fn a_group_that_is_deleted_first_comes_back_for_the_pods_of_others_but_not_for_its_own() {
+    let first = |group: &str| {
+        let mut disturbance = replacing(&of_team(group, "red"), &of_team(group, "red"));
+        (disturbance.group.name, disturbance.goes_first) = (group.into(), true);
+        disturbance
+    };
+    let is_stranded = |run: &[Disturbance], census: Objects| {
+        forecast_with(run, &Census::new(census), &Growth::default()).fits.has_strandings()
+    };
+    assert!(is_stranded(&[first(GROUP), removing("twin")], red_cluster(&["twin"])));
+    assert!(!is_stranded(&[first(GROUP), first("twin")], red_cluster(&["twin"])));
+}
+
 /// The workloads that stand as stranded after the previews of a `run`, and whether one of those failed.
 fn previewed(run: &[Disturbance], census: &Arc<Census>) -> (usize, bool) {
     let gate =

@@ -56,7 +56,7 @@ pub(super) struct Pool<'a> {
     /// How many it will start, and how many more it could.
     pub coming: usize,
     spare: usize,
-    /// A shrink keeps the autoscaler from growing the group for the very pods that it moves.
+    /// Whether none can come for the group's own pods, as in a shrink.
     is_held: bool,
 }
 
@@ -141,17 +141,18 @@ impl<'a> Layout<'a> {
         let mut others =
             self.census.homes.iter().filter(|home| !home.node.is_fargate() && !home.node.is_in(group));
         let comes_too_late = disturbance.goes_first && others.next().is_some();
-        let pool = disturbance.prospect.as_ref().filter(|_| !comes_too_late).map(|prospect| {
+        let pool = disturbance.prospect.as_ref().map(|prospect| {
             let nodes =
                 Vec::from_iter(sites.iter().map(|it| it.afterwards.as_deref().unwrap_or(&it.home.node)));
             let kept = Vec::from_iter(sites.iter().filter_map(|site| site.afterwards.as_ref()));
-            let coming = number(prospect.size.desired).saturating_sub(kept.len());
+            let coming =
+                if comes_too_late { 0 } else { number(prospect.size.desired).saturating_sub(kept.len()) };
             let open = coming + kept.iter().filter(|node| !node.is_cordoned).count();
             let pool = self.pool(group, prospect, &nodes, &disturbance.own_labels, growth);
             Pool {
                 coming,
                 spare: number(prospect.size.max).saturating_sub(open),
-                is_held: disturbance.shrinks,
+                is_held: disturbance.shrinks || comes_too_late,
                 ..pool
             }
         });
