@@ -92,7 +92,7 @@ fn no_workload_that_the_scheduler_places_is_called_stranded() {
 }
 
 #[test]
-#[ignore = "it takes a quarter of an hour"]
+#[ignore = "it takes half an hour"]
 fn few_workloads_that_it_leaves_pending_are_said_to_fit() {
     let number = |name| std::env::var(name).ok().and_then(|text| text.parse::<u64>().ok());
     let first = number("EKSNODES_SEED").unwrap_or_default();

@@ -94,7 +94,7 @@ impl<'a> Stage<'a> {
         for (number, spec) in case.daemon_sets.iter().enumerate() {
             stage.apply("DaemonSet", &format!("agent-{number}"), None, spec);
         }
-        wait_until("the nodes have their DaemonSets", || stage.unscheduled().is_some());
+        wait_until("the nodes have their DaemonSets", || stage.unscheduled(true).is_some());
         let mut wanted =
             BTreeMap::from_iter(case.workloads.iter().map(|(name, pods, _)| (name.clone(), *pods)));
         while wanted != stage.replicas {
@@ -143,7 +143,7 @@ impl<'a> Stage<'a> {
     }
 
     /// The pods that the scheduler has turned down, once the controllers have made all and it has tried each.
-    fn unscheduled(&self) -> Option<Vec<(String, String)>> {
+    fn unscheduled(&self, awaits_preemption: bool) -> Option<Vec<(String, String)>> {
         self.bed.sync().unwrap();
         let nodes = self.list(&format!("/api/v1/nodes?labelSelector=case%3D{}", self.case.name));
         let is_starting = |node: &Json| node["spec"]["taints"].to_string().contains("node.kubernetes.io/");
@@ -158,7 +158,7 @@ impl<'a> Stage<'a> {
         let is_decided = |pod: &Json| {
             // One that is nominated for a node is waiting for its victims to go.
             let is_turned_down = pod["status"]["conditions"][0]["reason"] == "Unschedulable"
-                && !exists(&pod["status"]["nominatedNodeName"]);
+                && !(awaits_preemption && exists(&pod["status"]["nominatedNodeName"]));
             let has_a_node = exists(&pod["spec"]["nodeName"]);
             pod["metadata"]["deletionTimestamp"].is_null() && (has_a_node || is_turned_down)
         };
@@ -168,10 +168,13 @@ impl<'a> Stage<'a> {
     }
 
     fn await_the_scheduler(&self) -> Vec<(String, String)> {
-        let mut found = None;
+        // A pod can stay nominated for a node that it never gets.
+        const LOOKS_AT_A_PREEMPTION: usize = 60;
+        let (mut found, mut looks) = (None, 0);
         wait_until(&format!("the scheduler has tried each pod of {:?}", self.case), || {
             std::thread::sleep(Duration::from_millis(150));
-            found = self.unscheduled();
+            looks += 1;
+            found = self.unscheduled(looks < LOOKS_AT_A_PREEMPTION);
             found.is_some()
         });
         found.unwrap()
