@@ -2,6 +2,7 @@
 //! top every time, and what is already gone is no error.
 
 use eksnodes_model::change::forecast::Disturbance;
+use eksnodes_model::cloud::Observed;
 use eksnodes_model::inputs::Draft;
 use eksnodes_model::lifecycle::delete::{DeleteReason, Deletion};
 use eksnodes_model::lifecycle::{Event, Former, Progress};
@@ -84,6 +85,9 @@ impl Deleting<'_, '_> {
         if reason == DeleteReason::Removed {
             operation.clock.race(CONSULTING, operation.announce_a_removal(old).map(Ok)).await?;
         }
+        // The tasks have their own copies, and what follows needs only the group.
+        let observed = &mut self.known.old.observed;
+        *observed = Observed { group: observed.group.take(), ..Observed::default() };
         execute::all(operation, tasks).await?;
 
         if let Progress::Creating { .. } = self.known.progress
@@ -123,7 +127,7 @@ impl Deleting<'_, '_> {
             .known
             .plan(&resources, self.operation.drain.mode(), &replaced, &unfinished)
             .map_err(Failure::Refused)?;
-        Ok(tasks.into_iter().chain([Task::on(old, orphans)]).collect())
+        Ok(tasks.into_iter().chain(Task::if_any(old, orphans)).collect())
     }
 
     /// A group that has only just come up may still read as it was before.

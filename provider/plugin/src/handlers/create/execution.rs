@@ -81,7 +81,7 @@ impl Creating<'_> {
         }
         self.warn_of_other_groups(&resolver, &operation.blind_outlook()).await?;
         let orphans = discover::leftovers::orphans(operation, &plan.group, &self.known.owner_tags).await?;
-        plan.preparation.push(Task::on(&plan.group, orphans));
+        plan.preparation.extend(Task::if_any(&plan.group, orphans));
         discover::leftovers::name_strays(operation, &plan.group, &self.known.owner_tags).await;
         Ok(plan)
     }
