@@ -67,8 +67,8 @@ impl Deleting<'_, '_> {
         let mut tasks = clock.race(CONSULTING, self.look_and_plan()).await?;
         permit.join(self.known.rollout(&session.resources()));
         let deletes_a_group = tasks.iter().any(Task::deletes_a_group);
-        // One that goes first is back before the next has its turn.
-        if deletes_a_group && self.known.reason() != DeleteReason::GoesFirst {
+        // One that goes first comes back, and one that is removed may have to take pods until its nodes are the last.
+        if deletes_a_group && self.known.reason() == DeleteReason::Replaced {
             session.enqueue(&Disturbance::removal(self.known.old.id.clone()));
         }
         drop(counted);

@@ -75,6 +75,12 @@ fn a_few_dozen_histories_hold() {
     search(0..48, 6);
 }
 
+/// Its destroy takes turns, after an upgrade that was killed. The groups that wait must still take pods.
+#[test]
+fn a_destroy_in_turns_reaches_the_last_nodes() {
+    search(95..96, 6);
+}
+
 #[test]
 #[ignore = "takes many minutes: make test-search"]
 fn thousands_of_histories_hold() {
