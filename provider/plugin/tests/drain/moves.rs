@@ -103,6 +103,7 @@ fn a_replacement_touches_no_old_node_until_the_new_ones_are_ready() {
         |stack| stack.up(&on_spot(&sized(2))),
         |plugin| {
             plugin.await_message("waiting for 2 of 2 new nodes to be Ready");
+            wait_until("both new nodes are patched", || bed.writes().unwrap().len() >= 2);
             let looks = || bed.journal().unwrap().iter().filter(|call| call.resource == "nodes").count();
             let so_far = looks();
             wait_until("it has looked again and again", || looks() >= so_far + 2);
