@@ -7,7 +7,7 @@ use prost_types::Struct;
 use tonic::Status;
 use tonic::transport::Channel;
 
-use crate::engine::{MAX_MESSAGE_BYTES, channel_to};
+use crate::engine::{MAX_MESSAGE_BYTES, endpoint};
 use crate::package::Origin;
 use crate::pb::alias::Alias;
 use crate::pb::construct_response::PropertyDependencies as StateDependencies;
@@ -54,7 +54,8 @@ pub(crate) struct Registration {
 
 impl Registration {
     pub(crate) async fn begin(request: pb::ConstructRequest, origin: Origin) -> Result<Self, Status> {
-        let channel = channel_to(&request.monitor_endpoint)
+        let channel = endpoint(&request.monitor_endpoint)
+            .map(|monitor| monitor.connect_lazy())
             .map_err(|_| Status::invalid_argument("the resource monitor's address is not host:port"))?;
         let mut monitor = ResourceMonitorClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
         let urn = monitor.register_resource(component(&request)).await?.into_inner().urn;

@@ -19,18 +19,23 @@ use crate::value::Properties;
 /// What the engine itself accepts. tonic's default is 4 MiB.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 400 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
+/// Each call under way holds a buffer of 8 KiB, and a thousand groups may speak at once.
+const CALLS_AT_ONCE: usize = 32;
 
-/// `address` is `host:port`. Nothing is dialled before the first call.
-pub(crate) fn channel_to(address: &str) -> Result<Channel, tonic::transport::Error> {
-    Ok(Endpoint::from_shared(format!("http://{address}"))?.connect_lazy())
+/// `address` is `host:port`.
+pub(crate) fn endpoint(address: &str) -> Result<Endpoint, tonic::transport::Error> {
+    Endpoint::from_shared(format!("http://{address}"))
 }
 
 #[derive(Clone)]
 pub(crate) struct Engine(Channel);
 
 impl Engine {
+    /// Nothing is dialled before the first call.
     pub(crate) fn at(address: &str) -> Result<Self, tonic::transport::Error> {
-        channel_to(address).map(Self)
+        Ok(Self(
+            endpoint(address)?.concurrency_limit(CALLS_AT_ONCE).buffer_size(CALLS_AT_ONCE).connect_lazy(),
+        ))
     }
 
     /// A slow engine counts as alive, and so does one without a health service.

@@ -5,13 +5,13 @@ use crate::cloud::Facts;
 use crate::eks::ownership::Owner;
 use crate::inputs::{Disruption, Draft, Ignored, Taint, TaintEffect};
 use crate::resolve::{Prior, Resolver};
-use crate::state::{LiveGroup, State};
+use crate::state::{LiveGroup, Shared, State};
 use crate::value::Problems;
 use crate::{adoption, check};
 
 #[derive(Clone)]
 pub struct Comparison {
-    pub state: State,
+    pub state: Shared<State>,
     pub ignored: Ignored,
     pub new: Draft,
     pub facts: Facts,
@@ -21,7 +21,7 @@ pub struct Comparison {
 
 impl Comparison {
     /// What would take a look-up to tell comes out as an unknown change.
-    pub fn of(mut state: State, old: Draft, new: Draft, ignored: Ignored) -> Self {
+    pub fn of(mut state: Shared<State>, old: Draft, new: Draft, ignored: Ignored) -> Self {
         let (old, new) = adoption::reconcile(&mut state, old, new);
         let (old, new) = (ignored.left_to_the_live_group(&old), ignored.frozen(&new, &old));
         let facts = Facts::default();

@@ -40,7 +40,7 @@ pub fn verdict(changes: &Changes, limit: Disruption) -> Result<Option<String>, S
 }
 
 /// Why an `update` may not go ahead, which takes the group `from` one number of nodes `to` another.
-pub fn refusal_of_update(
+pub(super) fn refusal_of_update(
     update: &Comparison,
     from: i32,
     to: i32,

@@ -5,7 +5,7 @@ use super::unstated::what_would_be_lost;
 use crate::change::{Changes, Comparison};
 use crate::eks::naming::GroupId;
 use crate::inputs::{Draft, Ignored};
-use crate::state::State;
+use crate::state::{Shared, State};
 
 #[derive(Clone, Debug, Default)]
 pub enum Former {
@@ -22,7 +22,7 @@ pub enum Former {
 /// A group whose state a call has shown.
 #[derive(Clone, Debug)]
 pub struct Shown {
-    pub state: Box<State>,
+    pub state: Shared<State>,
     /// The resource's `ignoreChanges`, which only Diff and Update are told.
     pub ignored: Ignored,
     /// Without one, any replacement is Pulumi's own order, and no limit applies to it.
@@ -56,8 +56,8 @@ impl Former {
     }
 
     /// With the `state` that a Delete has shown.
-    pub fn with(&self, state: &State) -> Shown {
-        Shown { state: state.clone().into(), ..self.shown().cloned().unwrap_or_else(|| Shown::of(state)) }
+    pub fn with(&self, state: &Shared<State>) -> Shown {
+        Shown { state: state.clone(), ..self.shown().cloned().unwrap_or_else(|| Shown::of(state)) }
     }
 
     /// The new group's `draft`, without what the program ignores and with what an import has found.
@@ -82,12 +82,12 @@ impl Former {
 }
 
 impl Shown {
-    pub fn of(state: &State) -> Self {
-        Self { state: state.clone().into(), ignored: Ignored::default(), request: None }
+    pub fn of(state: &Shared<State>) -> Self {
+        Self { state: state.clone(), ignored: Ignored::default(), request: None }
     }
 
     pub fn compared(Comparison { state, ignored, changes, .. }: &Comparison) -> Self {
         let request = changes.replaces().then(|| ReplaceRequest { changes: changes.clone() });
-        Self { state: state.clone().into(), ignored: ignored.clone(), request }
+        Self { state: state.clone(), ignored: ignored.clone(), request }
     }
 }

@@ -43,7 +43,7 @@ impl Creation {
 
     /// What it does to the cluster of the predecessor, and to that of the new group if that is another.
     pub fn disturbances(&self, successor: &Resolver, id: Option<GroupId>) -> [Option<Disturbance>; 2] {
-        let prospect = Prospect::of(successor, self.predecessor.as_ref().map(|old| &old.group.state));
+        let prospect = Prospect::of(successor, self.predecessor.as_ref().map(|old| &*old.group.state));
         let replacement = self.replacement(successor, &prospect);
         let is_counted = replacement.as_ref().is_some_and(|it| it.prospect.is_some());
         [replacement, id.filter(|_| !is_counted).map(|id| Disturbance::creation(id, prospect))]

@@ -3,7 +3,7 @@
 use super::{Former, Program, Shown};
 use crate::eks::naming::GroupId;
 use crate::inputs::Draft;
-use crate::state::State;
+use crate::state::{Shared, State};
 
 /// `docs/architecture.md` has these states as a diagram.
 #[derive(Clone, Debug, Default)]
@@ -14,7 +14,7 @@ pub enum Progress {
     /// Read has come with no state.
     Imported,
     /// The resource's group, and any that it has replaced and that are yet to be deleted.
-    Refreshed(Vec<State>),
+    Refreshed(Vec<Shared<State>>),
     /// Check has come with old inputs, so a Diff is due.
     Checked { program: Program, former: Former, is_import: bool },
     /// Diff has followed. Unless another Check comes, this is the group that stays.
@@ -24,7 +24,7 @@ pub enum Progress {
     /// Check has come with no old inputs, so a Create is due.
     Creating { program: Program, former: Former, draft: Draft },
     /// Create has given the engine a group. If that has failed, a hook may ask for another Create.
-    Created { program: Program, former: Former, group: Box<State> },
+    Created { program: Program, former: Former, group: Shared<State> },
     /// Delete has come for these groups, with no Check before it.
     Removed(Vec<Shown>),
 }
@@ -32,7 +32,7 @@ pub enum Progress {
 #[derive(Clone, Debug)]
 pub enum Event {
     Import,
-    Refresh(Box<State>),
+    Refresh(Shared<State>),
     /// `old_id` is what the old inputs name.
     Check {
         program: Box<Program>,
@@ -44,17 +44,17 @@ pub enum Event {
         current: Shown,
         refusal: Option<String>,
     },
-    Create(Box<State>),
+    Create(Shared<State>),
     /// The group as it is just before it goes.
-    Delete(Box<State>),
+    Delete(Shared<State>),
 }
 
 pub fn advance(progress: Progress, event: Event) -> Progress {
     use Progress::{Checked, Compared, Created, Creating, Imported, Probed, Refreshed, Removed, Unseen};
     match (progress, event) {
         (Unseen, Event::Import) => Imported,
-        (Unseen | Imported, Event::Refresh(state)) => Refreshed(vec![*state]),
-        (Refreshed(earlier), Event::Refresh(state)) => Refreshed([earlier, vec![*state]].concat()),
+        (Unseen | Imported, Event::Refresh(state)) => Refreshed(vec![state]),
+        (Refreshed(earlier), Event::Refresh(state)) => Refreshed([earlier, vec![state]].concat()),
         (progress, Event::Import | Event::Refresh(_)) => progress,
 
         (progress, Event::Check { program, old_id }) => {
@@ -98,7 +98,7 @@ pub fn advance(progress: Progress, event: Event) -> Progress {
         (Unseen | Imported, Event::Delete(state)) => Removed(vec![Shown::of(&state)]),
         (Probed { current, .. }, Event::Delete(state)) => Removed(vec![Shown { state, ..current }]),
         (Refreshed(earlier), Event::Delete(state)) => {
-            Removed(earlier.iter().chain([&*state]).map(Shown::of).collect())
+            Removed(earlier.iter().chain([&state]).map(Shown::of).collect())
         }
         (Removed(earlier), Event::Delete(state)) => Removed([earlier, vec![Shown::of(&state)]].concat()),
         (progress @ Created { .. }, Event::Delete(_)) => progress,
@@ -173,7 +173,7 @@ impl Progress {
     pub(super) fn states(&self) -> Vec<&State> {
         match self {
             Self::Unseen | Self::Imported => vec![],
-            Self::Refreshed(states) => states.iter().collect(),
+            Self::Refreshed(states) => states.iter().map(|state| &**state).collect(),
             Self::Removed(groups) => groups.iter().map(|group| &*group.state).collect(),
             Self::Compared { current, .. } | Self::Probed { current, .. } => vec![&current.state],
             Self::Checked { former, .. } | Self::Creating { former, .. } => Vec::from_iter(former.state()),
@@ -184,7 +184,7 @@ impl Progress {
 
 /// Of the `states` that a refresh has shown, the one that no other has replaced. If a group was made with no sight
 /// of an imported one, neither has replaced the other, and it is the import that has something to pass on.
-fn in_use(states: &[State]) -> Option<&State> {
+fn in_use(states: &[Shared<State>]) -> Option<&Shared<State>> {
     let is_replaced = |state: &State| states.iter().any(|it| it.replaces.as_ref() == Some(&state.arn));
     let mut latest = Vec::from_iter(states.iter().filter(|state| !is_replaced(state)));
     if latest.len() > 1 {

@@ -19,11 +19,6 @@ impl Task {
         Self { group: group.clone(), steps: Vec::from_iter(steps) }
     }
 
-    /// A task holds a copy of its group, which adds up when a thousand wait at once.
-    pub fn if_any(group: &LiveGroup, steps: Vec<Step>) -> Option<Self> {
-        (!steps.is_empty()).then(|| Self::on(group, steps))
-    }
-
     pub fn deletes_a_group(&self) -> bool {
         self.steps.contains(&Step::DeleteGroup)
     }

@@ -1,16 +1,17 @@
 //! A group as it was last seen.
 
-use super::{State, region_and_account};
+use super::{Shared, State, region_and_account};
 use crate::cloud::{Group, Observed};
 use crate::eks::naming::GroupId;
 use crate::eks::ownership;
 
-/// What AWS last said of a group, and the state that follows from that and from what was known before.
+/// What AWS last said of a group, and the state that follows from that and from what was known before. Every
+/// task and every wait holds one, so it is small and cheap to clone.
 #[derive(Clone, Debug)]
 pub struct LiveGroup {
     pub id: GroupId,
-    pub state: State,
-    pub observed: Observed,
+    pub state: Shared<State>,
+    pub observed: Shared<Observed>,
     pub template_owner: TemplateOwner,
 }
 
@@ -24,17 +25,22 @@ pub enum TemplateOwner {
 
 impl LiveGroup {
     /// For the group that `state` describes, before AWS has been asked.
-    pub fn of(state: State) -> Self {
+    pub fn of(state: impl Into<Shared<State>>) -> Self {
+        let state = state.into();
         let template_owner = match state.retained.built_template() {
             Some(_) => TemplateOwner::Provider,
             None => TemplateOwner::User,
         };
-        Self { id: state.retained.id(), state, observed: Observed::default(), template_owner }
+        Self { id: state.retained.id(), state, observed: Shared::default(), template_owner }
     }
 
     /// For a group that no state describes yet.
     pub fn at(id: GroupId, template_owner: TemplateOwner) -> Self {
         Self { id, template_owner, ..Self::of(State::default()) }
+    }
+
+    pub fn into_state(self) -> State {
+        self.state.into_inner()
     }
 
     pub fn group(&self) -> Option<&Group> {

@@ -6,6 +6,7 @@
 mod adoption;
 mod live_group;
 mod retained;
+mod shared;
 
 use std::collections::BTreeSet;
 
@@ -16,6 +17,7 @@ pub(crate) use self::adoption::NO_BASELINE;
 pub use self::adoption::{Adoption, ImportedUserData, SourceVersion};
 pub use self::live_group::{LiveGroup, TemplateOwner};
 pub use self::retained::{Retained, TemplateInUse};
+pub use self::shared::Shared;
 use crate::cloud::kubernetes::Tally;
 use crate::cloud::{Group, HealthIssue, NewWords, Observed, Status, TemplateRef};
 use crate::eks::Minor;

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use eksnodes_aws::Aws;
 use eksnodes_drain::Drainer;
-use eksnodes_model::cloud::{Group, Observed};
+use eksnodes_model::cloud::Group;
 use eksnodes_model::eks::ownership::PENDING;
 use eksnodes_model::lifecycle::ending;
 use eksnodes_model::plan::drain::DrainStep;
@@ -31,7 +31,7 @@ const GRACE_FOR_A_GLANCE: Duration = Duration::from_secs(1);
 /// after Cancel it has marks to take off.
 pub async fn all(operation: Operation<'_>, tasks: impl IntoIterator<Item = Task>) -> Result<(), Failure> {
     for Task { group, steps } in tasks {
-        let mut executor = Box::new(Executor::new(operation, group));
+        let mut executor = Executor::new(operation, group);
         if let Err(failure) = executor.run(steps).await {
             executor.abort_drain().await;
             return Err(failure);
@@ -135,8 +135,8 @@ impl<'a> Executor<'a> {
         let desired = &Desired { may_roll: desired.may_roll && !self.has_rolled, ..desired.clone() };
         let mut steps = plan::converge(desired, &self.live.observed);
         if steps.iter().any(Step::needs_other_users)
-            && let LiveGroup { id, state, observed: Observed { template: Some(template), .. }, .. } =
-                &mut self.live
+            && let LiveGroup { id, state, observed, .. } = &mut self.live
+            && let Some(template) = &mut observed.template
         {
             let is_imported = state.retained.foreign_template().is_some();
             template.others = self.operation.lookups.other_users(template, id, is_imported).await?;

@@ -16,7 +16,7 @@ impl Executor<'_> {
         let Some(count) = count.filter(|count| !count.headcounts().is_empty()) else { return Ok(vec![]) };
         // The first roll's tag still says what was wrong before any of them.
         let tagging = (!self.group()?.tags.contains_key(UNCHECKED)).then(|| Step::TagGroup(count.tagging()));
-        let state = &mut self.live.state;
+        let state = &mut *self.live.state;
         state
             .unchecked_roll
             .get_or_insert_with(|| UncheckedRoll::of(&state.retained))

@@ -2,12 +2,11 @@
 //! top every time, and what is already gone is no error.
 
 use eksnodes_model::change::forecast::Disturbance;
-use eksnodes_model::cloud::Observed;
 use eksnodes_model::inputs::Draft;
 use eksnodes_model::lifecycle::delete::{DeleteReason, Deletion};
 use eksnodes_model::lifecycle::{Event, Former, Progress};
 use eksnodes_model::plan::{Task, removal};
-use eksnodes_model::state::{LiveGroup, State, StateError};
+use eksnodes_model::state::{LiveGroup, Shared, State, StateError};
 use eksnodes_rpc::{DeleteRequest, Error, Log, Urn, Value};
 use futures::FutureExt;
 
@@ -79,15 +78,12 @@ impl Deleting<'_, '_> {
         let (operation, reason, old) = (self.operation, self.known.reason(), &self.known.old);
         if reason != DeleteReason::Replaced {
             operation.clock.race(CONSULTING, self.provide_for_a_successor(&old.state)).await?;
-            session.record(self.urn, Event::Delete(old.state.clone().into()));
+            session.record(self.urn, Event::Delete(old.state.clone()));
         }
         // A preview never calls Delete, so nothing has told the damage of a removal yet.
         if reason == DeleteReason::Removed {
             operation.clock.race(CONSULTING, operation.announce_a_removal(old).map(Ok)).await?;
         }
-        // The tasks have their own copies, and what follows needs only the group.
-        let observed = &mut self.known.old.observed;
-        *observed = Observed { group: observed.group.take(), ..Observed::default() };
         execute::all(operation, tasks).await?;
 
         if let Progress::Creating { .. } = self.known.progress
@@ -127,7 +123,7 @@ impl Deleting<'_, '_> {
             .known
             .plan(&resources, self.operation.drain.mode(), &replaced, &unfinished)
             .map_err(Failure::Refused)?;
-        Ok(tasks.into_iter().chain(Task::if_any(old, orphans)).collect())
+        Ok(tasks.into_iter().chain([Task::on(old, orphans)]).collect())
     }
 
     /// A group that has only just come up may still read as it was before.
@@ -139,7 +135,7 @@ impl Deleting<'_, '_> {
     }
 
     /// If this is a replacement that deletes first, the group goes only for a Create that can succeed.
-    async fn provide_for_a_successor(&self, old: &State) -> Result<(), Failure> {
+    async fn provide_for_a_successor(&self, old: &Shared<State>) -> Result<(), Failure> {
         if let Progress::Creating { draft, former, .. } = &self.known.progress {
             let creating =
                 Creating::begin(self.program, self.urn, draft.clone(), Former::Shown(former.with(old)));

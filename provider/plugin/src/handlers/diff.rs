@@ -18,7 +18,6 @@ use crate::failure::Failure;
 use crate::session::{Operation, Session, compute};
 
 pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<Diff, Error> {
-    let _counted = session.calls.begin();
     let (urn, progress) = (&request.old.urn, session.progress(&request.old.urn));
     let caller = progress.caller_of_diff(request.inputs.values().any(Value::has_unknown));
     let mut comparison = stored::comparison(&request)?;

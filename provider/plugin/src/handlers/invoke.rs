@@ -63,7 +63,7 @@ async fn drain_forecast(session: &Session, query: DrainForecastQuery) -> Result<
             "EKS has no group of that name. Check clusterName, nodeGroupName and the region.",
         ));
     }
-    if group.observed.auto_scaling_group.is_none_or(|nodes| nodes.instances.is_empty()) {
+    if group.observed.auto_scaling_group.as_ref().is_none_or(|nodes| nodes.instances.is_empty()) {
         return Ok(DrainForecast::result(Forecast::default()));
     }
     if !policy::calls_kubernetes(session.drain(Drain::default()).mode()) {

@@ -60,7 +60,7 @@ async fn refreshed(
         Executor::new(operation, live.clone()).run(warning).await?;
     }
     if live.group().is_some() {
-        session.record(&stored.urn, Event::Refresh(live.state.clone().into()));
+        session.record(&stored.urn, Event::Refresh(live.state.clone()));
     }
     leftovers::name_strays(operation, &live, &owner_tags).await;
 
@@ -114,7 +114,7 @@ async fn refreshed(
     warn_of_what_stops_new_nodes(operation, &live).await;
     Ok(Some((
         refresh::drifted(&Value::reveal_all(&stored.inputs), &live.state.retained, &live.observed),
-        live.state,
+        live.into_state(),
     )))
 }
 
@@ -143,5 +143,5 @@ async fn imported(session: &Session, id: &str, log: &Log) -> Result<Option<(Obje
         return Ok(None);
     }
     operation.identify_image(&mut live).await;
-    Ok(Some((import::read_inputs(operation, &mut live).await?, live.state)))
+    Ok(Some((import::read_inputs(operation, &mut live).await?, live.into_state())))
 }

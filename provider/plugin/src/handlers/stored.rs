@@ -26,5 +26,5 @@ pub(super) fn comparison(request: &DiffRequest) -> Result<Comparison, Failure> {
     let state = outputs::state_in(&request.old.outputs)?.ok_or(StateError::Damaged)?;
     let old = Draft::checked(&Value::reveal_all(&request.old.inputs));
     let new = Draft::unchecked(&Value::reveal_all(&request.inputs));
-    Ok(Comparison::of(state, old, new, Ignored::new(&request.ignore_changes)))
+    Ok(Comparison::of(state.into(), old, new, Ignored::new(&request.ignore_changes)))
 }

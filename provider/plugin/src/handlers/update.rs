@@ -12,7 +12,7 @@ use eksnodes_model::lifecycle::Succession;
 use eksnodes_model::lifecycle::rollout::Rollout;
 use eksnodes_model::plan::{self, Desired, Step};
 use eksnodes_model::resolve::{Prior, Resolver};
-use eksnodes_model::state::{LiveGroup, Owned, State};
+use eksnodes_model::state::{LiveGroup, Owned, Shared, State};
 use eksnodes_model::value::Object;
 use eksnodes_rpc::{Error, Log, Properties, UpdateRequest};
 use eksnodes_wait::{Pace, Patience};
@@ -79,12 +79,16 @@ impl Update<'_> {
         Ok(self.operation.session.config.max_disruption(&self.comparison.new)?)
     }
 
+    fn damage<'a>(&'a self, live: &'a LiveGroup) -> Result<Damage<'a>, Failure> {
+        Damage::of(&self.comparison, live, self.limit().ok()).map_err(Failure::Refused)
+    }
+
     async fn preview(&self) -> Result<Object, Failure> {
         let Self { operation, comparison, .. } = self;
         if comparison.may_concern_pods() {
             let live = operation.observe(LiveGroup::of(comparison.state.clone())).await?;
             live.group().ok_or(Failure::Vanished)?;
-            let damage = Damage::of(comparison, &live, self.limit().ok()).map_err(Failure::Refused)?;
+            let damage = self.damage(&live)?;
             operation.count_addresses(&live.id, damage.extra_nodes(), &comparison.resolver()).await;
             operation
                 .tell(operation.outlook(&damage.disturbance()).await, |outlook| damage.notice(outlook))
@@ -93,15 +97,6 @@ impl Update<'_> {
         let mut stored = LiveGroup::of(comparison.state.clone());
         operation.identify_image(&mut stored).await;
         Ok(change::outputs::before_update(&stored.state, &comparison.resolver(), &comparison.changes))
-    }
-
-    /// A deployment may have had no preview. It waits for no forecast.
-    async fn announce(&self, live: &LiveGroup) {
-        let outlook = self.operation.blind_outlook();
-        let Ok(damage) = Damage::of(&self.comparison, live, None) else { return };
-        if let Some(message) = damage.message(&outlook) {
-            self.operation.log.info(&message).await;
-        }
     }
 
     fn check_limit(&self) -> Result<(), Failure> {
@@ -124,7 +119,7 @@ impl Update<'_> {
         let (state, mut edit) = (self.state(), None);
         if state.unchecked_roll.is_none() && self.rollout.is_some() && self.comparison.may_move_pods() {
             let live = self.operation.observe(LiveGroup::of(state.clone())).await?;
-            let damage = Damage::of(&self.comparison, &live, self.limit().ok()).map_err(Failure::Refused)?;
+            let damage = self.damage(&live)?;
             edit = damage.moves_pods().then(|| damage.disturbance());
         }
         edit.iter().for_each(|edit| self.operation.session.enqueue(edit));
@@ -139,13 +134,13 @@ impl Update<'_> {
     }
 
     fn state(&self) -> State {
-        State { resizing: self.comparison.sets_the_size(), ..self.comparison.state.clone() }
+        State { resizing: self.comparison.sets_the_size(), ..State::clone(&self.comparison.state) }
     }
 
     async fn deploy(
         mut self,
         permit: &mut RolloutPermit<'_>,
-        left: &mut Option<State>,
+        left: &mut Option<Shared<State>>,
     ) -> Result<State, Failure> {
         let mut executor = Executor::new(self.operation, LiveGroup::of(self.state()));
         let outcome = self.operation.clock.race(CONSULTING, self.carry_out(&mut executor)).await;
@@ -158,7 +153,7 @@ impl Update<'_> {
         let live = outcome?;
         *left = Some(live.state.clone());
         Box::pin(self.see_to_the_replaced(&live, permit)).await?;
-        Ok(State { taking_over: false, ..live.state })
+        Ok(State { taking_over: false, ..live.into_state() })
     }
 
     /// Their Deletes are to go by today's settings, and a canary is done only when their pods have moved.
@@ -187,8 +182,11 @@ impl Update<'_> {
         loop {
             executor.settle(attempts.made() > 0 || executor.live().state.rolling).await?;
             let mut desired = Desired { previously_owned, ..self.desired(executor.live()).await? };
-            if attempts.made() == 0 {
-                self.announce(executor.live()).await;
+            // A deployment may have had no preview. It waits for no forecast.
+            if attempts.made() == 0
+                && let Some(news) = self.damage(executor.live())?.message(&self.operation.blind_outlook())
+            {
+                self.operation.log.info(&news).await;
             }
             let outcome = executor.converge(&mut desired).await;
             if let Ok(()) | Err(Failure::UnknownEnding { .. }) = outcome {
@@ -231,8 +229,9 @@ impl Update<'_> {
             resizing: false,
             still_pending: false,
             has_unseen_inputs: false,
-            ..live.state
-        };
+            ..live.state.into_inner()
+        }
+        .into();
         Ok(live)
     }
 
@@ -252,11 +251,7 @@ impl Update<'_> {
             Ok::<_, Failure>(Desired::of_update(&update, resolver, &state, owner)?)
         });
         let mut desired = desired.await?;
-        let (from, to) = (retained.size.desired, retained.size.fitted_to(desired.size_wish).desired);
-        if let Some(refusal) = limit::refusal_of_update(&self.comparison, from, to, self.limit().ok()) {
-            return Err(Failure::Refused(refusal));
-        }
-        let disturbance = Damage::of(&self.comparison, live, None).map_err(Failure::Refused)?.disturbance();
+        let disturbance = self.damage(live)?.disturbance();
         desired.disturbance = disturbance.concerns_pods().then(|| disturbance.into());
         if desired.may_roll && retained.built_template().is_some_and(|in_use| in_use.missing) {
             return Err(Failure::TemplateVanished);

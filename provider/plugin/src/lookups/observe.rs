@@ -20,7 +20,7 @@ impl Lookups {
             let group = self.find_group(live).await?;
             Box::pin(self.look(group, live.template_owner)).await
         };
-        live.observed = confirmed(look, Observed::is_whole).await?;
+        live.observed = confirmed(look, Observed::is_whole).await?.into();
         live.record();
         Ok(())
     }
@@ -32,7 +32,8 @@ impl Lookups {
         if region_and_account(&state.arn).is_some_and(|(region, _)| region == self.aws.region()) {
             let (when, group) = self.description(id).await.trying("read the group")?;
             let group = group.filter(|group| group.arn == state.arn && when.elapsed() < RECENT);
-            let mut seen = LiveGroup { observed: self.look(group, *template_owner).await?, ..live.clone() };
+            let mut seen =
+                LiveGroup { observed: self.look(group, *template_owner).await?.into(), ..live.clone() };
             seen.record();
             let nodes = |state: &State| {
                 (state.retained.template.clone(), state.retained.release.clone(), state.status)

@@ -35,7 +35,7 @@ impl Case {
 
     /// This process has made `new` from `inputs`.
     fn created(mut self, inputs: Json, new: LiveGroup) -> Self {
-        let events = [Event::CheckForCreation(parse(&inputs).0), Event::Create(new.state.clone().into())];
+        let events = [Event::CheckForCreation(parse(&inputs).0), Event::Create(new.state.clone())];
         self.others.push(new);
         self.after(URN, events)
     }
@@ -116,7 +116,7 @@ fn member(set: &str, most: usize, mode: &str) -> Json {
 fn in_the_programs_process() {
     let grown = || Case::unseen(json!({"scalingConfig": {"desiredSize": 15}, "drain": {"mode": "Off"}}));
     let mut heir = successor(json!({}));
-    heir.state.replaces = Some(grown().old.state.arn);
+    heir.state.replaces = Some(grown().old.into_state().arn);
     let (import, printed) = imported();
     let probe = Event::Diff {
         current: Shown::of(&grown().old.state),
@@ -124,7 +124,7 @@ fn in_the_programs_process() {
     };
     let newcomer = |status| {
         let group = changed(successor(json!({})), |group| group.status = status);
-        [Event::CheckForCreation(parse(&json!({})).0), Event::Create(group.state.into())]
+        [Event::CheckForCreation(parse(&json!({})).0), Event::Create(group.state)]
     };
     let stated = json!({"scalingConfig": {"desiredSize": 2, "maxSize": 2}});
     assert_snapshot!(all([

@@ -112,7 +112,7 @@ fn an_image_that_is_gone_stops_only_what_would_launch_from_it() {
     let plan::Launch::Built(built) = Desired::of(&first, OwnerTags::default()).unwrap().launch else {
         panic!()
     };
-    let mut retained = deployed(&json!({"enableIMDSv2": true})).state.retained;
+    let mut retained = deployed(&json!({"enableIMDSv2": true})).into_state().retained;
     retained.image = eksnodes_model::eks::ami::Image::Custom;
     retained.template.as_mut().unwrap().digest = Some(built.stamp.digest);
     let failures = |edit, prior| {

@@ -66,12 +66,14 @@ fn with_template(mut live: LiveGroup, change: impl FnOnce(&mut Template)) -> Liv
 
 /// A group that another tool made, and the inputs that its import prints.
 fn imported() -> (LiveGroup, Json) {
-    let mut observed = deployed(&program(json!({}))).observed;
+    let mut observed = deployed(&program(json!({}))).observed.into_inner();
     let (group, template) = (observed.group.as_mut().unwrap(), observed.template.as_mut().unwrap());
     (group.tags, template.tags) = Default::default();
     template.versions.iter_mut().chain(&mut observed.version_in_use).for_each(|it| it.description.clear());
-    let mut live =
-        LiveGroup { observed, ..LiveGroup::at(GroupId::new("demo", "workers-1"), TemplateOwner::Provider) };
+    let mut live = LiveGroup {
+        observed: observed.into(),
+        ..LiveGroup::at(GroupId::new("demo", "workers-1"), TemplateOwner::Provider)
+    };
     live.record();
     let (group, in_use) = (live.group().unwrap(), live.observed.version_in_use.as_ref());
     let reader = ImportReader::begin(&live.state.retained, group, in_use, &ImportFacts::default());
@@ -212,7 +214,7 @@ fn delete() {
         ),
         ("taken over", removal_of(taken)),
         ("a shared template", removal_of(with_template(ours.clone(), |it| it.others = shared))),
-        ("a named template", told(&removal::template(&ours.observed.template.unwrap(), true))),
+        ("a named template", told(&removal::template(ours.observed.template.as_ref().unwrap(), true))),
         ("a template with EKS's tags", removal_of(of_eks)),
     ];
     assert_snapshot!(String::from_iter(cases.map(|(case, steps)| format!("{case}\n{steps}"))));
@@ -236,7 +238,7 @@ fn the_predecessor_is_never_a_guess() {
             group.tags.insert(ownership::OWNER.into(), owner);
             group.status = status;
         });
-        group.observed.group.unwrap()
+        group.group().unwrap().clone()
     };
     let [ours, twins] = ["provider-1", "provider-2"].map(|id| String::from(owner(id)));
     let healthy = named("healthy", ours.clone(), Status::Active);
@@ -244,7 +246,7 @@ fn the_predecessor_is_never_a_guess() {
     let failed = named("failed", ours, Status::CreateFailed);
     let twin = named("twin", twins, Status::Active);
     let released = named("released", owner("any").urn_hash().into(), Status::Active);
-    let unfinished = pending("unfinished", json!({})).observed.group.unwrap();
+    let unfinished = pending("unfinished", json!({})).group().unwrap().clone();
     let found = |groups: &[_]| {
         predecessor::among(groups.iter().copied(), &owner_tags("second"))
             .map(|found| found.map(|group| group.name.clone()))

@@ -3,11 +3,15 @@
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::inputs::Draft;
 use eksnodes_model::lifecycle::{Event, Former, Progress, Shown, advance};
-use eksnodes_model::state::State;
+use eksnodes_model::state::{Shared, State};
 use insta::assert_snapshot;
 
-fn state(name: &str) -> Box<State> {
-    Box::new(State { arn: name.into(), replaces: (name == "new").then(|| "old".into()), ..State::default() })
+fn state(name: &str) -> Shared<State> {
+    Shared::from(State {
+        arn: name.into(),
+        replaces: (name == "new").then(|| "old".into()),
+        ..State::default()
+    })
 }
 
 fn event(call: &str) -> Event {
@@ -27,7 +31,7 @@ fn told(progress: &Progress) -> String {
     let former = match progress.former() {
         Former::Unknown => "unknown".into(),
         Former::Named(id) => format!("{} by name", id.name),
-        Former::Shown(shown) => shown.state.arn,
+        Former::Shown(shown) => shown.state.arn.clone(),
         Former::Deleted(shown) => format!("{}, deleted", shown.state.arn),
     };
     format!("{name}; the former group is {former}; a Diff would be for {:?}", progress.caller_of_diff(false))

@@ -236,7 +236,7 @@ fn other_groups_may_grow_and_what_cannot_be_foreseen_only_warns() {
     let karpenter =
         Pod { labels: map(&[("app.kubernetes.io/name", "karpenter")]), node: None, ..pod("karpenter", 0) };
     let other = |inputs: Json| {
-        let observed = deployed(&with(inputs, "__generatedName", json!("spare"))).observed;
+        let observed = deployed(&with(inputs, "__generatedName", json!("spare"))).observed.into_inner();
         Surroundings {
             groups: vec![(observed.group.unwrap(), observed.version_in_use)],
             facts: facts(),

@@ -216,7 +216,7 @@ impl Checking<'_> {
             let mut live = operation.observe(LiveGroup::at(id, TemplateOwner::Provider)).await?;
             if live.group().is_some() {
                 import::recognise_image(operation.lookups, &mut live.state).await?;
-                return Ok(Some(live.state));
+                return Ok(Some(live.into_state()));
             }
         }
         self.search_for_a_predecessor().await

@@ -22,7 +22,6 @@ use crate::failure::Failure;
 use crate::session::{Operation, Session, compute};
 
 pub async fn check(session: &Session, request: CheckRequest, log: &Log) -> Result<Checked, Error> {
-    let _counted = session.calls.begin();
     let mut inputs = request.inputs.clone();
     inputs.retain(|name, _| !name.starts_with("__") || GIVEN.contains(&name.as_str()));
     let (draft, problems) = Draft::parse(&Value::reveal_all(&inputs));
@@ -166,6 +165,6 @@ impl Checking<'_> {
     async fn search_for_a_predecessor(&self) -> Result<Option<State>, Failure> {
         let operation = Operation::begin(self.session, self.log).await?;
         let found = predecessor::find(operation, &self.request.urn, &self.draft, &self.former).await?;
-        Ok(found.filter(|old| matches!(old.prior(), Prior::Replacing(_))).map(|old| old.group.state))
+        Ok(found.filter(|old| matches!(old.prior(), Prior::Replacing(_))).map(|old| old.group.into_state()))
     }
 }

@@ -26,7 +26,7 @@ impl Creating<'_> {
         inputs: &Properties,
         permit: &mut RolloutPermit<'_>,
     ) -> Result<Resource, Error> {
-        let old = self.known.predecessor.as_ref().map(|old| &old.group.state);
+        let old = self.known.predecessor.as_ref().map(|old| &*old.group.state);
         self.known.owner_tags.owner =
             secrecy::owner(self.operation.session, self.operation.log, self.urn, &self.draft, inputs, old);
         let prepared = Box::pin(self.prepare(inputs, permit)).await;
@@ -81,7 +81,7 @@ impl Creating<'_> {
         }
         self.warn_of_other_groups(&resolver, &operation.blind_outlook()).await?;
         let orphans = discover::leftovers::orphans(operation, &plan.group, &self.known.owner_tags).await?;
-        plan.preparation.extend(Task::if_any(&plan.group, orphans));
+        plan.preparation.push(Task::on(&plan.group, orphans));
         discover::leftovers::name_strays(operation, &plan.group, &self.known.owner_tags).await;
         Ok(plan)
     }
@@ -189,7 +189,7 @@ impl Creating<'_> {
         let mut executor = Executor::new(self.operation, new);
         let still_pending = !executor.clear_pending().await;
         let (owner, claim) = (Some(owner_tags.owner.clone()), owner_tags.claim.clone());
-        let state = State { owner, claim, still_pending, ..executor.finish().state };
+        let state = State { owner, claim, still_pending, ..executor.finish().into_state() };
         self.operation.session.record(self.urn, Event::Create(state.clone().into()));
         Ok(state)
     }

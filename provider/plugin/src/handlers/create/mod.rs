@@ -127,7 +127,7 @@ impl<'a> Creating<'a> {
         // If a hook has asked for a second Create, the engine forgets what the first has given it.
         if let Progress::Created { group, .. } = operation.session.progress(self.urn) {
             unfinished.retain(|left| left.state.arn != group.arn);
-            unfinished.push(operation.observe(LiveGroup::of(*group)).await?);
+            unfinished.push(operation.observe(LiveGroup::of(group)).await?);
         }
         let replaced = match self.known.predecessor.as_ref().filter(|old| old.is_surely_ours_and_here()) {
             Some(old) => discover::waiting_for(operation, &old.group.id).await?,
