@@ -113,7 +113,12 @@ impl Registration {
             object: Some(wire::encode(&child.inputs)),
             property_dependencies: by_property.collect(),
             dependencies: Vec::from_iter(dependencies),
-            provider: request.providers.get(package).cloned().unwrap_or_default(),
+            provider: request
+                .providers
+                .get(package)
+                .or(self.origin.provider.as_ref())
+                .cloned()
+                .unwrap_or_default(),
             version: self.origin.version.into(),
             plugin_download_url: self.origin.download_url.clone(),
             aliases: child

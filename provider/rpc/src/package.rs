@@ -15,11 +15,17 @@ pub(crate) fn schema(built_in: &str) -> String {
 pub(crate) struct Origin {
     pub version: &'static str,
     pub download_url: String,
+    /// The provider that the engine has started this process for, which newer ones tell.
+    pub provider: Option<String>,
 }
 
 impl Origin {
-    pub(crate) fn of(version: &'static str) -> Self {
+    pub(crate) fn of(version: &'static str, provider: Option<String>) -> Self {
         let packed = serde_json::from_str::<serde_json::Value>(&schema("")).unwrap_or_default();
-        Self { version, download_url: packed["pluginDownloadURL"].as_str().unwrap_or_default().into() }
+        Self {
+            version,
+            download_url: packed["pluginDownloadURL"].as_str().unwrap_or_default().into(),
+            provider,
+        }
     }
 }

@@ -34,6 +34,8 @@ struct Connection {
     updates_after_import: bool,
     /// The provider's own, if CheckConfig has been called.
     checked_urn: Option<Urn>,
+    /// As a resource names its provider.
+    reference: Option<String>,
     secrets: Arc<RunSecrets>,
 }
 
@@ -47,8 +49,13 @@ struct Call<P> {
 
 impl<P: Provider> Service<P> {
     pub(crate) fn new(provider: P, engine: Option<Engine>) -> Self {
-        let connection =
-            Connection { engine, updates_after_import: false, checked_urn: None, secrets: Arc::default() };
+        let connection = Connection {
+            engine,
+            updates_after_import: false,
+            checked_urn: None,
+            reference: None,
+            secrets: Arc::default(),
+        };
         Self { provider: Arc::new(provider), connection: Mutex::new(connection) }
     }
 
@@ -199,6 +206,8 @@ impl<P: Provider> ResourceProvider for Service<P> {
         let request = request.into_inner();
         let mut call = self.call(String::new());
         let config = call.decode_config(request.args)?;
+        self.connection().reference =
+            request.urn.as_ref().zip(request.id.as_ref()).map(|(urn, id)| format!("{urn}::{id}"));
         let urn = request.urn.map(Urn::new).or(self.connection().checked_urn.take());
         self.provider
             .configure(config, Instance { id: request.id, urn: urn.filter(|urn| !urn.name().is_empty()) })
@@ -299,7 +308,8 @@ impl<P: Provider> ResourceProvider for Service<P> {
         let component =
             self.provider.construct(&decoded).map_err(|error| reply::status(error, &call.redactor()))?;
 
-        let registration = Registration::begin(request, Origin::of(P::VERSION)).await?;
+        let origin = Origin::of(P::VERSION, call.connection.reference.clone());
+        let registration = Registration::begin(request, origin).await?;
         let log = Log { urn: Urn::new(&registration.urn), ..call.log() };
         for warning in &component.warnings {
             log.warn(warning).await;

@@ -5,7 +5,7 @@ use std::env::{self, consts::ARCH};
 use std::fs;
 use std::process::Command;
 
-use eksnodes_sim::{Options, Simulator};
+use eksnodes_sim::{Options, Simulator, seed};
 use serde_json::{Value, json};
 
 use crate::harness::toolchain::{self, PLUGIN, VERSION};
@@ -156,6 +156,22 @@ fn the_archive_of_a_release_that_has_no_host() {
     );
     project.stack.install_plugin(packed(ARCHIVE).as_ref());
     project.deploy(&mut project.stack.command());
+}
+
+#[test]
+fn a_sets_groups_come_from_the_address_that_the_set_names() {
+    let project = Project::of("yaml", &[]);
+    let set = json!({
+        "type": "eksnodes:NodeGroupSet",
+        "options": {"version": VERSION, "pluginDownloadURL": "https://mirror.invalid"},
+        "properties": {"clusterName": seed::CLUSTER, "defaults": {"nodeRoleArn": seed::NODE_ROLE}, "groups": {"web": {}}},
+    });
+    let program = json!({"name": "eksnodes-yaml", "runtime": "yaml", "resources": {"nodes": set}});
+    project.stack.write_file("Pulumi.yaml", &program.to_string());
+    project.stack.install_plugin(packed(ARCHIVE).as_ref());
+    project.stack.run(&["up", "--yes"]);
+    let provider = project.stack.node_groups()[0]["provider"].to_string();
+    assert!(provider.contains("mirror.invalid"), "{provider}");
 }
 
 #[test]
