@@ -45,9 +45,9 @@ fn main_volume(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         }
         return Ok(());
     }
-    // What the inputs leave out of a base's volume is the base's, and EC2 judges the two together.
-    if resolver.draft.is_unset("baseLaunchTemplate") || resolver.draft.is_set("volume.type") {
-        volume(resolver, &"volume".into(), &"diskSize".into(), problems)?;
+    // What the inputs leave out of a base's volume is the base's, so the two are judged together.
+    if resolver.draft.is_unset("baseLaunchTemplate") {
+        is_within_the_limits(resolver, problems)?;
     }
     if let Some(kind @ (VolumeType::St1 | VolumeType::Sc1)) = resolver.draft.get("volume.type")?
         && resolver.image_disks().is_ok_and(|image| image.for_pods == image.root)
@@ -55,6 +55,10 @@ fn main_volume(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         problems.fail("volume.type", format!("is {kind}, from which an instance cannot boot"), "Use gp3");
     }
     Ok(())
+}
+
+pub(super) fn is_within_the_limits(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    volume(resolver, &"volume".into(), &"diskSize".into(), problems)
 }
 
 fn holds_the_image(resolver: &Resolver, problems: &mut Problems) -> Known<()> {

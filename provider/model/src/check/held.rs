@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::{RULES_FOR_DOCUMENTS, Rule, apply, disks};
 use crate::cloud::TemplateData;
 use crate::eks::ami::OperatingSystem::{self, AL2, AL2023, Bottlerocket, Windows};
-use crate::inputs::{Draft, HttpEndpoint};
+use crate::inputs::{Draft, HttpEndpoint, Volume};
 use crate::resolve::Resolver;
 use crate::user_data::reading;
 use crate::value::{Known, Path, Problems, json};
@@ -37,16 +37,21 @@ fn metadata_is_reachable(resolver: &Resolver, problems: &mut Problems) -> Known<
 }
 
 fn disk(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    let Some((BASE, data)) = held(resolver).filter(|_| resolver.draft.is_unset("volume")) else {
+    let Some((BASE, data)) = held(resolver) else { return Ok(()) };
+    let (for_pods, Some(size)) = (resolver.image_disks()?.for_pods, resolver.pod_disk_size()?) else {
         return Ok(());
     };
-    let for_pods = resolver.image_disks()?.for_pods;
-    let Some(disk) = data.disks.iter().find(|it| it.device == for_pods) else { return Ok(()) };
-    let Some(size) = resolver.pod_disk_size()? else { return Ok(()) };
-    let mut inputs = vec![("volume", json::to_json(&disk.volume))];
-    inputs.extend(resolver.draft.is_unset("diskSize").then(|| ("diskSize", size.into())));
-    let found = restated(resolver, &inputs, &[disks::RULES]);
-    problems.failures.extend(found.relocated(|_| Path::from(BASE).key("blockDeviceMappings")).failures);
+    let theirs = data.disks.iter().find(|it| it.device == for_pods).map(|disk| disk.volume.clone());
+    let merged = resolver.draft.get_or_default::<Volume>("volume")?.laid_over(theirs.unwrap_or_default());
+    let inputs = [("volume", json::to_json(&merged)), ("diskSize", size.into())];
+    let found = restated(resolver, &inputs, &[disks::RULES, &[disks::is_within_the_limits]]);
+    let mut found = found.relocated(|path| match path.segments() {
+        _ if resolver.draft.is_set(path) => path.clone(),
+        [_, field @ ..] => Path::from(BASE).key("blockDeviceMappings").join(field),
+        [] => BASE.into(),
+    });
+    found.failures.retain(|failure| !problems.failures.contains(failure));
+    problems.failures.append(&mut found.failures);
     Ok(())
 }
 

@@ -99,6 +99,23 @@ impl TemplateData {
     }
 }
 
+impl Volume {
+    /// With the `base`'s value wherever it is silent.
+    pub(crate) fn laid_over(self, base: Self) -> Self {
+        // One type's speeds may be refused for another.
+        let keeps_kind = self.kind.is_none() || self.kind == base.kind;
+        let encrypted = self.is_encrypted().then_some(true).or(self.encrypted).or(base.encrypted);
+        Self {
+            kind: self.kind.or(base.kind),
+            iops: self.iops.or(base.iops.filter(|_| keeps_kind)),
+            throughput: self.throughput.or(base.throughput.filter(|_| keeps_kind)),
+            encrypted,
+            kms_key_id: self.kms_key_id.or(base.kms_key_id.filter(|_| encrypted == Some(true))),
+            snapshot_id: self.snapshot_id.or(base.snapshot_id),
+        }
+    }
+}
+
 fn disks_over(mut own: Vec<Disk>, base: Vec<Disk>, inputs: &Inputs, for_pods: &str) -> Vec<Disk> {
     let main = inputs.volume.clone().unwrap_or_default();
     let mut disks = Vec::new();
@@ -110,23 +127,13 @@ fn disks_over(mut own: Vec<Disk>, base: Vec<Disk>, inputs: &Inputs, for_pods: &s
             .or((device == for_pods).then(|| main.clone()))
             .unwrap_or_default();
         let default_kind = ours.as_ref().and_then(|disk| disk.volume.kind);
-        // One type's speeds may be refused for another.
-        let keeps_kind = given.kind.is_none() || given.kind == theirs.kind;
-        let encrypted = (given.is_encrypted() || main.is_encrypted())
-            .then_some(true)
-            .or(given.encrypted)
-            .or(theirs.encrypted);
-        let volume = Volume {
-            kind: given.kind.or(theirs.kind).or(default_kind),
-            iops: given.iops.or(theirs.iops.filter(|_| keeps_kind)),
-            throughput: given.throughput.or(theirs.throughput.filter(|_| keeps_kind)),
-            encrypted,
-            kms_key_id: given
-                .kms_key_id
-                .or(main.kms_key_id.clone())
-                .or(theirs.kms_key_id.filter(|_| encrypted == Some(true))),
-            snapshot_id: given.snapshot_id.or(theirs.snapshot_id),
+        let wanted = Volume {
+            encrypted: main.is_encrypted().then_some(true).or(given.encrypted),
+            kms_key_id: given.kms_key_id.clone().or(main.kms_key_id.clone()),
+            ..given
         };
+        let merged = wanted.laid_over(theirs);
+        let volume = Volume { kind: merged.kind.or(default_kind), ..merged };
         disks.push(Disk { device, size: ours.and_then(|disk| disk.size).or(size), volume });
     }
     disks.append(&mut own);

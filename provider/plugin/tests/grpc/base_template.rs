@@ -181,10 +181,18 @@ fn what_a_template_holds_is_held_to_the_rules_for_inputs() {
     let fast_disk =
         json!({"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 400, "VolumeType": "io1", "Iops": 16000}});
     let (mut stack, inputs) = on_base(json!({"BlockDeviceMapping": [fast_disk]}));
+    for volume in [json!(null), json!({"encrypted": true})] {
+        stack.assert_refused(
+            &with(&inputs, json!({"diskSize": 20, "volume": volume})),
+            &["baseLaunchTemplate.blockDeviceMappings.iops: is 16000"],
+        );
+    }
     stack.assert_refused(
-        &with(&inputs, json!({"diskSize": 20})),
-        &["baseLaunchTemplate.blockDeviceMappings: "],
+        &with(&inputs, json!({"volume": {"throughput": 300}})),
+        &["volume.throughput: cannot be set for io1"],
     );
+    stack.preview(&with(&inputs, json!({"volume": {"type": "io1"}}))).succeeded();
+    stack.preview(&with(&inputs, json!({"diskSize": 20, "volume": {"type": "gp3"}}))).succeeded();
 
     for (line, is_run) in
         [("sudo /etc/eks/bootstrap.sh demo", true), ("sed -i s/a/b/ \\\n/etc/eks/bootstrap.sh", false)]
