@@ -1,11 +1,15 @@
 //! The Auto Scaling group that EKS makes for a node group.
 
+use std::collections::BTreeMap;
+
 use aws_sdk_autoscaling::Client;
 use aws_sdk_autoscaling::config::Builder;
 use aws_sdk_autoscaling::config::retry::RetryConfig;
+use aws_sdk_autoscaling::error::SdkError;
 use aws_sdk_autoscaling::types::builders::TagBuilder;
 use aws_sdk_autoscaling::types::{Filter, LifecycleState, Tag};
-use eksnodes_model::cloud::{AutoScalingGroup, Instance, MapChange};
+use eksnodes_model::cloud::{AutoScalingGroup, Instance, MapChange, TemplateUser};
+use eksnodes_model::eks::ownership::EKS_GROUP;
 use eksnodes_model::plan::drain::hold::Write;
 use eksnodes_model::value::TextMap;
 
@@ -62,6 +66,26 @@ impl Aws {
             .iter()
             .map(tags)
             .collect())
+    }
+
+    /// The region's Auto Scaling groups that are not EKS's, by the id of each template that they launch from.
+    pub async fn self_managed_users(&self) -> Result<BTreeMap<String, Vec<TemplateUser>>> {
+        let list = |autoscaling: &Client| {
+            let mut groups = autoscaling.describe_auto_scaling_groups().into_paginator().items().send();
+            // There may be thousands, so only a page of them is held at a time.
+            async move {
+                let mut users = BTreeMap::<_, Vec<_>>::new();
+                while let Some(group) = groups.try_next().await? {
+                    for (template, user) in
+                        template_users(&group).filter(|_| !tags(&group).contains_key(EKS_GROUP))
+                    {
+                        users.entry(template).or_default().push(user);
+                    }
+                }
+                Ok::<_, SdkError<_, _>>(users)
+            }
+        };
+        self.autoscaling.call("autoscaling:DescribeAutoScalingGroups", list).await
     }
 
     /// Removes first, to make room under the limit of 50. The tags do not spread to instances:
@@ -139,6 +163,20 @@ impl Aws {
         };
         self.autoscaling.call("autoscaling:TerminateInstanceInAutoScalingGroup", send).await.map(drop)
     }
+}
+
+fn template_users(
+    group: &aws_sdk_autoscaling::types::AutoScalingGroup,
+) -> impl Iterator<Item = (String, TemplateUser)> {
+    let mixed = group.mixed_instances_policy().and_then(|policy| policy.launch_template());
+    let overrides =
+        mixed.into_iter().flat_map(|it| it.overrides()).map(|it| it.launch_template_specification());
+    let templates = [group.launch_template(), mixed.and_then(|it| it.launch_template_specification())];
+    templates.into_iter().chain(overrides).flatten().filter_map(|template| {
+        let name = format!("the Auto Scaling group {}", group.auto_scaling_group_name()?);
+        let version = template.version().and_then(|number| number.parse().ok());
+        Some((template.launch_template_id.clone()?, TemplateUser { name, version }))
+    })
 }
 
 fn tags(group: &aws_sdk_autoscaling::types::AutoScalingGroup) -> TextMap {

@@ -19,7 +19,7 @@ use crate::room::Meanwhile;
 use crate::writes::{AwsWrites, KubeWrites};
 
 /// A new access entry takes some seconds to work, and so does an API server that is being replaced.
-pub(crate) const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
+pub const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
 
 /// Why a step failed, already worded for the user and with the ways out.
 #[derive(Debug, thiserror::Error)]

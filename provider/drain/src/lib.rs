@@ -16,5 +16,5 @@ mod shrink;
 mod writes;
 
 pub use backend::{Backend, Level};
-pub use drain::{Drainer, Stop};
+pub use drain::{Drainer, Stop, TIME_TO_CONNECT};
 pub use patience::persist;

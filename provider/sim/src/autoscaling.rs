@@ -108,11 +108,13 @@ fn describe(region: &mut Region, request: Describe) -> Result<Value> {
             groups.push(description(region, group));
         }
     }
-    for (number, tags) in region.self_managed.iter().enumerate().filter(|_| names.is_empty()) {
+    for (number, (tags, fields)) in region.self_managed.iter().enumerate().filter(|_| names.is_empty()) {
         if ec2::passes(&request.filters, &[], tags, VALIDATION)? {
             let tags =
                 Value::from_iter(tags.iter().map(|(key, value)| json!({ "Key": key, "Value": value })));
-            groups.push(json!({ "AutoScalingGroupName": format!("self-managed-{number}"), "Tags": tags }));
+            let mut group = fields.clone();
+            (group["AutoScalingGroupName"], group["Tags"]) = (format!("self-managed-{number}").into(), tags);
+            groups.push(group);
         }
     }
     for group in region.groups_mut().filter(|group| named(&&**group)) {

@@ -29,8 +29,8 @@ pub(crate) struct Region {
     pub placement_groups: Vec<PlacementGroup>,
     pub reservations: Vec<Reservation>,
     pub clusters: BTreeMap<String, Cluster>,
-    /// The tags of the Auto Scaling groups that EKS does not manage. They have no instance.
-    pub self_managed: Vec<Tags>,
+    /// The tags and other fields of the Auto Scaling groups that EKS does not manage. They have no instance.
+    pub self_managed: Vec<(Tags, Value)>,
     /// IAM has no regions, so only the seeded one holds any.
     pub roles: Roles,
     pub script: Script,

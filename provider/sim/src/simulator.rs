@@ -262,11 +262,17 @@ impl Simulator {
         self.home(|region| region.network.free_addresses.insert(subnet, addresses));
     }
 
-    /// Adds an empty Auto Scaling group that belongs to no node group.
-    pub fn add_self_managed_group(&self, tags: &[(&str, &str)]) {
+    /// Adds an empty Auto Scaling group that belongs to no node group, with these further `fields` in its description.
+    pub fn add_self_managed_group(&self, tags: &[(&str, &str)], fields: Value) {
+        let tags = tags.iter().map(|&(key, value)| (key.into(), value.into())).collect();
+        self.home(|region| region.self_managed.push((tags, fields)));
+    }
+
+    /// The profile can be read, but no pod is started for it.
+    pub fn add_fargate_profile(&self, cluster: &str, name: &str, selectors: Value) -> Result<()> {
         self.home(|region| {
-            region.self_managed.push(tags.iter().map(|&(key, value)| (key.into(), value.into())).collect())
-        });
+            eks::cluster_mut(region, cluster).map(|it| it.fargate_profiles.extend([(name.into(), selectors)]))
+        })
     }
 
     /// `API`, `API_AND_CONFIG_MAP` or `CONFIG_MAP`.

@@ -2,7 +2,8 @@
 
 use aws_sdk_eks::types as eks;
 use eksnodes_model::cloud::{
-    Cluster, Group, HealthIssue, NewWords, Progress, Size, Status, TemplateRef, Update,
+    Cluster, ConfigMapUse, FargateSelector, Group, HealthIssue, NewWords, Progress, Size, Status,
+    TemplateRef, Update,
 };
 use eksnodes_model::eks::Minor;
 use eksnodes_model::eks::ami::AmiType;
@@ -39,9 +40,22 @@ pub(super) fn cluster(cluster: Option<eks::Cluster>, call: &'static str) -> Resu
             .unwrap_or_default()
             .into(),
         ipv6: network.and_then(|network| network.ip_family()) == Some(&eks::IpFamily::Ipv6),
-        uses_config_map: cluster.access_config().and_then(|access| access.authentication_mode())
-            != Some(&eks::AuthenticationMode::Api),
+        config_map: match cluster.access_config().and_then(|access| access.authentication_mode()) {
+            Some(eks::AuthenticationMode::Api) => ConfigMapUse::None,
+            Some(eks::AuthenticationMode::ConfigMap) | None => ConfigMapUse::Alone,
+            Some(_) => ConfigMapUse::BesideAccessEntries,
+        },
         has_auto_mode: cluster.compute_config().is_some_and(|compute| compute.enabled == Some(true)),
+    })
+}
+
+pub(super) fn fargate_selectors(profile: eks::FargateProfile) -> impl Iterator<Item = FargateSelector> {
+    let selectors = profile.selectors.filter(|_| profile.status == Some(eks::FargateProfileStatus::Active));
+    selectors.into_iter().flatten().filter_map(|selector| {
+        Some(FargateSelector {
+            namespace: selector.namespace?,
+            labels: selector.labels.into_iter().flatten().collect(),
+        })
     })
 }
 
@@ -117,7 +131,6 @@ fn new_words(group: &eks::Nodegroup) -> NewWords {
     let pool = group.warm_pool_config().and_then(|pool| pool.pool_state());
     let repairs = group.node_repair_config().into_iter().flat_map(|it| it.node_repair_config_overrides());
     let mut others = vec![
-        unknown("capacityType", group.capacity_type(), CapacityType::from_word),
         unknown("updateStrategy", strategy, UpdateStrategy::from_word),
         unknown("poolState", pool, pool_state),
     ];
@@ -130,6 +143,10 @@ fn new_words(group: &eks::Nodegroup) -> NewWords {
     };
     NewWords {
         status: None,
+        capacity_type: group
+            .capacity_type()
+            .map(eks::CapacityTypes::to_string)
+            .filter(|word| CapacityType::from_word(word).is_none()),
         ami_type: group
             .ami_type()
             .map(eks::AmiTypes::as_str)

@@ -6,7 +6,8 @@ mod requests;
 use aws_sdk_eks::Client;
 use aws_sdk_eks::error::SdkError;
 use eksnodes_model::cloud::{
-    Cluster, ConfigChange, Group, GroupSpec, ManagedImage, MapChange, Progress, TemplateRef, Update,
+    Cluster, ConfigChange, FargateSelector, Group, GroupSpec, ManagedImage, MapChange, Progress, TemplateRef,
+    Update,
 };
 use eksnodes_model::eks::naming::GroupId;
 
@@ -30,6 +31,24 @@ impl Aws {
             eks.list_nodegroups().cluster_name(cluster).into_paginator().items().send().try_collect()
         };
         Ok(found(self.eks.call("eks:ListNodegroups", list).await)?.unwrap_or_default())
+    }
+
+    /// Those of the cluster's active profiles.
+    pub async fn fargate_selectors(&self, cluster: &str) -> Result<Vec<FargateSelector>> {
+        let list = |eks: &Client| {
+            eks.list_fargate_profiles().cluster_name(cluster).into_paginator().items().send().try_collect()
+        };
+        let mut selectors = Vec::new();
+        for name in found(self.eks.call("eks:ListFargateProfiles", list).await)?.unwrap_or_default() {
+            let send = |eks: &Client| {
+                eks.describe_fargate_profile().cluster_name(cluster).fargate_profile_name(&name).send()
+            };
+            let answer = found(self.eks.call("eks:DescribeFargateProfile", send).await)?;
+            selectors.extend(
+                answer.and_then(|it| it.fargate_profile).into_iter().flat_map(answers::fargate_selectors),
+            );
+        }
+        Ok(selectors)
     }
 
     pub async fn group(&self, id: &GroupId) -> Result<Option<Group>> {

@@ -1,6 +1,8 @@
 //! What the user should know before an adopted group is deployed.
 
+use super::description;
 use crate::check;
+use crate::cloud::TemplateVersion;
 use crate::eks::ami::Image;
 use crate::resolve::Resolver;
 use crate::resolve::effects::Trait;
@@ -8,8 +10,8 @@ use crate::state::Retained;
 use crate::value::Problems;
 use crate::value::words::listed;
 
-/// For a group that goes from `old` to `new`.
-pub fn cautions(old: &Resolver, new: &Resolver) -> Problems {
+/// For a group that goes from `old` to `new`. Its first program is held against the `imported` template version.
+pub fn cautions(old: &Resolver, new: &Resolver, imported: Option<&TemplateVersion>) -> Problems {
     let mut problems = Problems::default();
     let Ok(Some(retained)) = old.existing() else { return problems };
     what_is_lost(old, new, &mut problems);
@@ -25,6 +27,7 @@ pub fn cautions(old: &Resolver, new: &Resolver) -> Problems {
         let _skipped_if_unknown = check::custom_image_has_no_type(new, &mut problems);
     }
     if old.draft.is_imported() {
+        imported.into_iter().for_each(|version| description::check(version, new, &mut problems));
         what_is_taken_on_trust(old, &mut problems);
         release_is_the_running_one(retained, new, &mut problems);
     }

@@ -12,12 +12,14 @@
 mod baseline;
 mod cautions;
 mod correction;
+mod description;
 mod reader;
 
 use serde_json::Value as Json;
 
 pub use self::baseline::{reconcile, says_more_than_an_import};
 pub use self::cautions::cautions;
+pub use self::description::check_an_unseen_replacement;
 pub use self::reader::{ImportFacts, ImportReader};
 use crate::cloud::{Observed, Stamp};
 use crate::eks::ownership;

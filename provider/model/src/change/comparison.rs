@@ -1,9 +1,10 @@
 //! A group's stored inputs against its program, worked out the same way for Diff and for Update.
 
 use super::{Cause, Changes, refresh};
-use crate::cloud::Facts;
+use crate::cloud::{Facts, TemplateRef, TemplateVersion};
 use crate::eks::ownership::Owner;
 use crate::inputs::{Disruption, Draft, Ignored, Taint, TaintEffect};
+use crate::resolve::effects::Trait;
 use crate::resolve::{Prior, Resolver};
 use crate::state::{LiveGroup, Shared, State};
 use crate::value::Problems;
@@ -117,11 +118,21 @@ impl Comparison {
         }
     }
 
-    /// What the change means for that which an import found.
-    pub fn cautions(&self) -> Problems {
+    /// The imported template version, if this is the first program and it claims to describe that.
+    pub fn described_version(&self) -> Option<TemplateRef> {
+        let is_described = self.old.is_imported() && Trait::Bootstrap.inputs().any(|it| self.old.is_set(it));
+        self.state.retained.source_version().filter(|_| is_described)
+    }
+
+    /// What the change means for that which an import found, given the [`Self::described_version`].
+    pub fn cautions(&self, described: Option<&TemplateVersion>) -> Problems {
         let (existing, retained) = (self.resolver(), &self.state.retained);
         let prior = if self.changes.replaces() { Prior::Replacing(retained) } else { existing.prior };
-        adoption::cautions(&Resolver { draft: &self.old, ..existing }, &Resolver { prior, ..existing })
-            .located_in(&self.new)
+        adoption::cautions(
+            &Resolver { draft: &self.old, ..existing },
+            &Resolver { prior, ..existing },
+            described,
+        )
+        .located_in(&self.new)
     }
 }

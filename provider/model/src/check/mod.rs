@@ -47,6 +47,8 @@ const RULES: &[&[Rule]] = &[
     bootstrap::hooks::RULES,
     bootstrap::order::RULES,
     bootstrap::files::RULES,
+    tags::RULES,
+    autoscaler::RULES,
 ];
 
 /// These hold for user data wherever it comes from.
@@ -60,12 +62,11 @@ const RULES_FOR_DOCUMENTS: &[&[Rule]] = &[
     bootstrap::kubelet::RULES,
     bootstrap::kubelet_values::RULES,
 ];
-const RULES_FOR_TAGS: &[&[Rule]] = &[tags::RULES, autoscaler::RULES];
 
 /// All that is wrong with `resolver`, as far as it is known.
 pub fn check(resolver: &Resolver) -> Problems {
     let mut problems = resolver.draft.misfits();
-    for rules in [RULES, RULES_FOR_DOCUMENTS, RULES_FOR_TAGS] {
+    for rules in [RULES, RULES_FOR_DOCUMENTS] {
         apply(rules, resolver, &mut problems);
     }
     problems.located_in(resolver.draft)

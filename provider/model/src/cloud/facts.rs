@@ -71,10 +71,18 @@ pub struct Cluster {
     pub certificate_authority: String,
     pub service_cidr: String,
     pub ipv6: bool,
-    /// Whether the config map `aws-auth` has a say in who may join.
-    pub uses_config_map: bool,
+    pub config_map: ConfigMapUse,
     /// EKS then starts nodes for pods that have none.
     pub has_auto_mode: bool,
+}
+
+/// What say the config map `aws-auth` has in who may join a cluster.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ConfigMapUse {
+    #[default]
+    None,
+    BesideAccessEntries,
+    Alone,
 }
 
 impl Cluster {

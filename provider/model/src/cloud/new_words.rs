@@ -11,6 +11,8 @@ pub struct NewWords {
     pub status: Option<String>,
     pub ami_type: Option<String>,
     pub version: Option<String>,
+    #[serde(skip)]
+    pub capacity_type: Option<String>,
     /// Those that are only ever shown, each after the name of its field.
     #[serde(skip)]
     pub others: Vec<String>,
@@ -33,7 +35,12 @@ impl NewWords {
                  its earlier values. {FIX}"
             ));
         }
-        let kept = [("status", &self.status), ("amiType", &self.ami_type), ("version", &self.version)];
+        let kept = [
+            ("status", &self.status),
+            ("amiType", &self.ami_type),
+            ("version", &self.version),
+            ("capacityType", &self.capacity_type),
+        ];
         let kept = kept.into_iter().filter_map(|(field, word)| Some(format!("{field} {}", word.as_ref()?)));
         let all = listed(kept.chain(self.others.iter().cloned()), "and");
         (!all.is_empty())

@@ -179,9 +179,17 @@ pub struct Template {
 /// The groups, apart from its own, that depend on a template.
 #[derive(Clone, Debug, Default)]
 pub struct OtherUsers {
-    /// With the version that each runs.
-    pub of_template: Vec<(GroupId, i64)>,
+    pub of_template: Vec<TemplateUser>,
     pub of_placement_group: Option<GroupId>,
+}
+
+/// A managed node group, or an Auto Scaling group that belongs to none.
+#[derive(Clone, Debug)]
+pub struct TemplateUser {
+    /// As a message names it.
+    pub name: String,
+    /// None stands for the latest or the default one.
+    pub version: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -34,7 +34,9 @@ pub const UNCHECKED: &str = "eksnodes:unchecked";
 pub const GROUP: &str = "eksnodes:group";
 /// On a launch template: the name of the placement group that was made with it, and goes with it.
 pub const PLACEMENT_GROUP: &str = "eksnodes:placement-group";
-/// How many of an object's 50 tags the others take.
+/// EKS's own, on the Auto Scaling group of a managed group.
+pub const EKS_GROUP: &str = "eks:nodegroup-name";
+/// How many of an object's 50 tags ours take.
 pub const RESERVED_TAGS: usize = 4;
 /// Starts the claim of a Create that goes back to an imported group, whose old state has no claim to differ from.
 const ON_AN_IMPORT: &str = "import-";

@@ -4,10 +4,11 @@ use super::leftovers::{self, Leftovers};
 use super::predecessor::{Evidence, Predecessor, Presence};
 use super::rollout::Rollout;
 use super::{Former, Program, Succession};
+use crate::adoption;
 use crate::change::limit;
 use crate::cloud::Group;
 use crate::eks::ownership::{self, OwnerTags, Relation};
-use crate::inputs::{Disruption, Drain};
+use crate::inputs::{Disruption, Draft, Drain};
 use crate::plan::drain::policy::{self, Trouble, Verdict};
 use crate::plan::drain::{DrainStep, Headcounts, hold};
 use crate::plan::{Desired, Step, Task, removal};
@@ -90,6 +91,31 @@ impl Creation {
         }
     }
 
+    /// If Pulumi will delete it, and the `new` inputs are known to have another role or cluster.
+    pub fn predecessor_with_another_role(&self, new: &Draft) -> Option<&Group> {
+        let old = self.predecessor.as_ref().filter(|old| old.is_surely_ours_and_here())?.group.group()?;
+        let differs = |input, old: &String| new.known_part::<String>(input).is_some_and(|new| new != *old);
+        let loses_it = differs("nodeRoleArn", &old.role) || differs("clusterName", &old.cluster);
+        (loses_it && !self.program.retains_the_old_group()).then_some(old)
+    }
+
+    /// Refuses a `successor` that would lose something of its predecessor's with no word from the program.
+    pub fn check_the_inheritance(&self, successor: &Resolver) -> Result<(), String> {
+        let Some(LiveGroup { observed, .. }) = self.predecessor.as_ref().map(|old| &old.group) else {
+            return Ok(());
+        };
+        if let Some(word) = observed.group.as_ref().and_then(|old| old.new_words.capacity_type.as_ref())
+            && successor.draft.is_unset("capacityType")
+        {
+            return Err(format!(
+                "capacityType: the old group has {word}, which this version of eksnodes cannot give to its \
+                 replacement. Upgrade the plugin and the SDK, or set the capacity type that the new group is to have."
+            ));
+        }
+        let in_use = observed.version_in_use.as_ref().filter(|_| !self.former.is_compared());
+        in_use.map_or(Ok(()), |in_use| adoption::check_an_unseen_replacement(in_use, successor))
+    }
+
     /// The plan that leads to the `desired` group, or why nothing may be written.
     pub fn plan(
         &self,
@@ -102,6 +128,9 @@ impl Creation {
         let (original, mut desired) =
             original.map_or((None, desired), |(group, wanted)| (Some(group), wanted));
         let goes_back = original.is_some();
+        if !goes_back {
+            self.check_the_inheritance(resolver)?;
+        }
         if let Some(old) =
             self.predecessor.as_ref().filter(|_| self.former.is_left_by_blue_green() && !goes_back)
         {

@@ -25,6 +25,8 @@ pub struct Shown {
     pub state: Shared<State>,
     /// The resource's `ignoreChanges`, which only Diff and Update are told.
     pub ignored: Ignored,
+    /// Whether it was Diff that has shown it.
+    pub is_compared: bool,
     /// Without one, any replacement is Pulumi's own order, and no limit applies to it.
     pub request: Option<ReplaceRequest>,
 }
@@ -49,6 +51,10 @@ impl Former {
 
     pub fn request(&self) -> Option<&ReplaceRequest> {
         self.shown()?.request.as_ref()
+    }
+
+    pub fn is_compared(&self) -> bool {
+        self.shown().is_some_and(|shown| shown.is_compared)
     }
 
     pub fn is_left_by_blue_green(&self) -> bool {
@@ -83,11 +89,11 @@ impl Former {
 
 impl Shown {
     pub fn of(state: &Shared<State>) -> Self {
-        Self { state: state.clone(), ignored: Ignored::default(), request: None }
+        Self { state: state.clone(), ignored: Ignored::default(), is_compared: false, request: None }
     }
 
     pub fn compared(Comparison { state, ignored, changes, .. }: &Comparison) -> Self {
         let request = changes.replaces().then(|| ReplaceRequest { changes: changes.clone() });
-        Self { state: state.clone(), ignored: ignored.clone(), request }
+        Self { state: state.clone(), ignored: ignored.clone(), is_compared: true, request }
     }
 }

@@ -4,6 +4,7 @@
 //! [`Progress`] holds what the earlier calls of a run have shown. Whatever another process needs is in AWS, in
 //! the owner tags and in the [`Succession`]. From those, [`create`] and [`delete`] give a plan or a refusal.
 
+pub mod aws_auth;
 pub mod create;
 pub mod delete;
 pub mod ending;

@@ -1,7 +1,7 @@
 //! Deleting a group, then its placement group and its template, and what to spare.
 
 use super::{Retirement, Step, Task, drain};
-use crate::cloud::{Group, Status, Template};
+use crate::cloud::{Status, Template};
 use crate::eks::ownership;
 use crate::state::LiveGroup;
 
@@ -40,16 +40,6 @@ pub fn is_held_up(live: &LiveGroup) -> bool {
         && live.observed.auto_scaling_group.as_ref().is_some_and(|live| live.suspended.contains(TERMINATE))
 }
 
-/// For a `group` that has gone, where none of the cluster's other groups has its role.
-pub fn warning_of_last_user(group: &Group) -> String {
-    format!(
-        "this was the last managed node group with the role {}, so EKS takes that role out of the cluster's aws-auth \
-         config map. Self-managed nodes with the same role are then cut off. If there are any, give the role an \
-         access entry, or put its line back.",
-        group.role
-    )
-}
-
 /// Deletes a template that has lost its group, unless it is still of use. `is_named` if some resource
 /// of the program has it as its `launchTemplate`.
 ///
@@ -61,7 +51,7 @@ pub fn template(template: &Template, is_named: bool) -> Vec<Step> {
     };
     match template.others.of_template.first() {
         _ if ownership::belongs_to_eks(&template.tags) => kept("has EKS's own tags"),
-        Some((group, _)) => kept(&format!("{group} uses too")),
+        Some(user) => kept(&format!("{} uses too", user.name)),
         None if is_named => kept("the program names as its own"),
         None => {
             let placed =

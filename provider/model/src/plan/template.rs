@@ -148,7 +148,7 @@ fn versions(
         (template.versions.len() + usize::from(new.is_some())).saturating_sub(built.versions_to_keep);
     let oldest = template.versions.iter().take(surplus).map(|version| version.number);
     let is_of_others =
-        |number: &i64| template.others.of_template.iter().any(|(_, version)| version == number);
+        |number: &i64| template.others.of_template.iter().any(|user| user.version == Some(*number));
     let doomed: Vec<i64> =
         oldest.filter(|number| !protected.contains(&Some(*number)) && !is_of_others(number)).collect();
 

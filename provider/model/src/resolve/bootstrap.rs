@@ -56,6 +56,10 @@ impl<'a> Resolver<'a> {
         self.applying("hooks").into_iter().enumerate().map(normalised)
     }
 
+    pub(crate) fn active_hooks(&self) -> Vec<(Path, Hook)> {
+        self.each_hook().flatten().filter(|(_, hook)| !hook.is_disabled()).collect()
+    }
+
     /// Without what means nothing on the group's system, so that changing it disturbs no node.
     pub(crate) fn hooks(&self) -> Known<Vec<Hook>> {
         let mut hooks: Vec<Hook> = self.each_hook().map(|found| Ok(found?.1)).collect::<Known<_>>()?;

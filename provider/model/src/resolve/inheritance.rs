@@ -33,7 +33,7 @@ impl<'a> Resolver<'a> {
         self.source().ok()??.0.source_version()
     }
 
-    fn imported_user_data(&self) -> Known<Option<&'a ImportedUserData>> {
+    pub(crate) fn imported_user_data(&self) -> Known<Option<&'a ImportedUserData>> {
         let Some((retained, source)) = self.source()? else { return Ok(None) };
         // What EKS merged with its own would not make a node join by itself.
         let is_partial = matches!(retained.image, Image::Managed(_)) && self.has_custom_image()?;

@@ -13,6 +13,7 @@ pub(crate) mod kubelet;
 mod later_inputs;
 mod launch;
 mod placement;
+mod programs;
 mod release;
 mod template;
 

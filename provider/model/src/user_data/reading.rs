@@ -43,12 +43,17 @@ pub(crate) fn decoded(text: &str) -> Option<String> {
     }
 }
 
+/// The text of `user_data`, followed by that of each of its parts, which may be encoded in their turn.
+pub(crate) fn unpacked(user_data: &UserData) -> Option<String> {
+    let whole = decoded(&user_data.to_base64())?;
+    let parts = parts(&whole).into_iter().map(|part| decoded(&part.content).unwrap_or(part.content));
+    Some(parts.fold(whole, |all, part| all + "\n" + &part))
+}
+
 /// Whether `user_data` tells a node where the `cluster` is, and gives it another certificate authority.
 pub(crate) fn has_another_authority(user_data: &UserData, cluster: &Cluster) -> bool {
     const CERTIFICATE_IN_BASE64: &str = "LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0t";
-    let whole = decoded(&user_data.to_base64()).unwrap_or_default();
-    let unpacked = |part: NodeadmOptions| decoded(&part.content).unwrap_or(part.content);
-    let text = String::from_iter(parts(&whole).into_iter().map(unpacked));
+    let text = unpacked(user_data).unwrap_or_default();
     text.contains(&cluster.endpoint)
         && text.contains(CERTIFICATE_IN_BASE64)
         && !text.contains(&cluster.certificate_authority)

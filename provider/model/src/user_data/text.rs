@@ -19,9 +19,12 @@ pub(crate) fn tidy_if_script(text: &str) -> String {
 /// Indented string literals often put blank lines before those.
 pub(crate) fn tidy_document(text: &str) -> String {
     let tidied = tidy(text);
-    let is_marked =
-        ["#", "MIME-Version:", "Content-Type:"].iter().any(|mark| tidied.trim_start().starts_with(mark));
-    if is_marked { tidied.trim_start().into() } else { tidied }
+    if tells_its_kind(tidied.trim_start()) { tidied.trim_start().into() } else { tidied }
+}
+
+/// Whether it starts as a script, cloud-init's YAML or a MIME document does.
+pub(crate) fn tells_its_kind(document: &str) -> bool {
+    ["#", "MIME-Version:", "Content-Type:"].iter().any(|mark| document.starts_with(mark))
 }
 
 pub(crate) fn without_bom(text: &str) -> &str {

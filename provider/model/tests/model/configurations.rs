@@ -51,6 +51,9 @@ fn what_works_is_taken_without_a_word() {
         on("AL2", json!({"bootstrapExtraArgs": "--kubelet-extra-args '--node-labels=a=b --v=2'"})),
         scripted(r#"ARGS=$(printf -- '--node-labels=%s' "$LABELS")"#),
         scripted(r#"ARGS="--register-with-taints=team=""$TEAM"":NoSchedule --node-labels=`cat /labels`""#),
+        scripted(
+            "if is_gpu; then A=--register-with-taints=gpu:NoSchedule; else A=--register-with-taints=cpu:NoSchedule; fi",
+        ),
         scripted("echo 'adding --node-labels to the kubelet'; sed -i 's/ --node-labels=.* / /' /etc/args"),
         whole_node_config(&format!(
             "name: demo, apiServerEndpoint: 'https://api.eks.example/', cidr: 172.20.0.0/16, certificateAuthority: {}",

@@ -57,7 +57,7 @@ pub fn facts() -> Facts {
                 .collect(),
             service_cidr: "172.20.0.0/16".into(),
             ipv6: false,
-            uses_config_map: false,
+            config_map: eksnodes_model::cloud::ConfigMapUse::None,
             has_auto_mode: false,
         }),
         instance_types: instance_types.map(|(name, machine)| (name.to_owned(), machine)).into(),

@@ -1,5 +1,6 @@
 //! Finding the groups that the engine says nothing of. What becomes of them is for the model to say.
 
+pub mod aws_auth;
 pub mod import;
 pub mod leftovers;
 pub mod predecessor;

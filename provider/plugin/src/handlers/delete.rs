@@ -5,7 +5,7 @@ use eksnodes_model::change::forecast::Disturbance;
 use eksnodes_model::inputs::Draft;
 use eksnodes_model::lifecycle::delete::{DeleteReason, Deletion};
 use eksnodes_model::lifecycle::{Event, Former, Progress};
-use eksnodes_model::plan::{Task, removal};
+use eksnodes_model::plan::Task;
 use eksnodes_model::state::{LiveGroup, Shared, State, StateError};
 use eksnodes_rpc::{DeleteRequest, Error, Log, Urn, Value};
 use futures::FutureExt;
@@ -76,6 +76,12 @@ impl Deleting<'_, '_> {
             tasks = self.operation.clock.race(CONSULTING, self.look_and_plan()).await?;
         }
         let (operation, reason, old) = (self.operation, self.known.reason(), &self.known.old);
+        if let Some(group) = old.group().filter(|_| deletes_a_group) {
+            operation
+                .clock
+                .race(CONSULTING, discover::aws_auth::spare_self_managed_nodes(operation, group))
+                .await?;
+        }
         if reason != DeleteReason::Replaced {
             operation.clock.race(CONSULTING, self.provide_for_a_successor(&old.state)).await?;
             session.record(self.urn, Event::Delete(old.state.clone()));
@@ -91,8 +97,11 @@ impl Deleting<'_, '_> {
         {
             permit.keep_turn();
         }
-        let _not_worth_failing_for =
-            operation.clock.race(CONSULTING, self.warn_of_what_is_left(reason)).await;
+        if reason == DeleteReason::Removed {
+            let owner_tags = self.known.owner_tags();
+            let strays = leftovers::name_strays(operation, old, &owner_tags);
+            let _not_worth_failing_for = operation.clock.race(CONSULTING, strays.map(Ok)).await;
+        }
         Ok(())
     }
 
@@ -147,19 +156,5 @@ impl Deleting<'_, '_> {
             Err(failure @ Failure::Aws { .. }) => Err(failure),
             _ => Ok(()),
         }
-    }
-
-    async fn warn_of_what_is_left(&self, reason: DeleteReason) -> Result<(), Failure> {
-        let (Operation { session, lookups, log, .. }, old) = (self.operation, &self.known.old);
-        if reason == DeleteReason::Removed {
-            leftovers::name_strays(self.operation, old, &self.known.owner_tags()).await;
-        }
-        if let Some(group) = old.group()
-            && lookups.has_left_the_config_map(group).await.trying(SEARCHING)?
-            && session.is_news((&group.cluster, &group.role))
-        {
-            log.warn(&removal::warning_of_last_user(group)).await;
-        }
-        Ok(())
     }
 }

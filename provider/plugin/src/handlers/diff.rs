@@ -4,7 +4,9 @@
 //! `maxDisruption` even if a policy pack has changed the inputs since. With unknowns and no Check, the engine is asking whether
 //! the group must go before something that it depends on. After a Read it is a refresh, which never fails.
 
+use eksnodes_aws::TemplateKey;
 use eksnodes_model::change::{Change, Changes, Comparison, limit};
+use eksnodes_model::cloud::{TemplateRef, TemplateVersion};
 use eksnodes_model::inputs::{Disruption, Draft, Place};
 use eksnodes_model::lifecycle::{Caller, Event, Former, Progress, Shown, rollout};
 use eksnodes_model::resolve::{Prior, Resolver};
@@ -14,7 +16,7 @@ use eksnodes_rpc::{ChangeKind, Diff, DiffRequest, Error, Log, PropertyChange, Ur
 
 use super::create::Creating;
 use super::{secrecy, stored};
-use crate::failure::Failure;
+use crate::failure::{Failure, Trying};
 use crate::session::{Operation, Session, compute};
 
 pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<Diff, Error> {
@@ -33,7 +35,8 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         }
         let mut warnings = comparison.notice_of_ignored_size().warnings;
         if comparison.state.retained.adoption.is_some() {
-            warnings.extend(comparison.cautions().into_result().map_err(Error::Plain)?);
+            let described = described_version(session, &comparison).await?;
+            warnings.extend(comparison.cautions(described.as_ref()).into_result().map_err(Error::Plain)?);
         }
         session.warn_once(urn, warnings, log).await;
     }
@@ -66,6 +69,15 @@ pub async fn diff(session: &Session, request: DiffRequest, log: &Log) -> Result<
         session.record(urn, Event::Diff { current: Shown::compared(&comparison), refusal });
     }
     Ok(diff)
+}
+
+async fn described_version(
+    session: &Session,
+    comparison: &Comparison,
+) -> Result<Option<TemplateVersion>, Failure> {
+    let Some(TemplateRef { id, version }) = comparison.described_version() else { return Ok(None) };
+    let found = session.lookups().await?.user_template(TemplateKey::Id(id), &version.to_string()).await;
+    found.trying("read the imported launch template")
 }
 
 /// Applies the rules that Check could not, for want of the state.

@@ -10,6 +10,7 @@ use eksnodes_model::change::forecast::{Census, Growth, Objects, Surroundings};
 use eksnodes_model::cloud::kubernetes::{BudgetScope, NodeScope, PodScope};
 use eksnodes_model::cloud::{Facts, Group};
 use eksnodes_model::plan::drain::Fault;
+use futures::TryFutureExt;
 use futures::future::{OptionFuture, join_all};
 
 use super::Lookups;
@@ -71,9 +72,12 @@ impl Lookups {
     }
 
     async fn surroundings(&self, cluster: &str, census: &Census) -> eksnodes_aws::Result<Surroundings> {
-        let (groups, auto_scaling_groups, cluster) = tokio::try_join!(
+        let (groups, auto_scaling_groups, fargate, cluster) = tokio::try_join!(
             self.list(cluster, |id| async move { self.aws.group(&id).await }),
             self.aws.auto_scaling_groups_of(cluster),
+            self.memos
+                .denials
+                .unless_denied("Fargate profiles", self.aws.fargate_selectors(cluster).map_ok(Some)),
             self.cluster_afresh(cluster)
         )?;
         // A group whose template cannot be read is taken to suit any pod.
@@ -92,6 +96,8 @@ impl Lookups {
         Ok(Surroundings {
             groups,
             auto_scaling_groups,
+            is_fargate_denied: fargate.is_none(),
+            fargate: fargate.unwrap_or_default(),
             facts: Facts { cluster, instance_types, subnets, ..Facts::default() },
         })
     }

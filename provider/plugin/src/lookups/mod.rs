@@ -16,7 +16,7 @@ use eksnodes_aws::{Aws, Result, SourceData, TemplateKey};
 use eksnodes_model::change::forecast::{Census, Growth};
 use eksnodes_model::cloud::{
     Cluster, Group, InstanceType, MachineImage, Reservation, Routes, StockImage, Subnet, Template,
-    TemplateRef, TemplateVersion,
+    TemplateRef, TemplateUser, TemplateVersion,
 };
 use eksnodes_model::config::Kubernetes;
 use eksnodes_model::eks::ami::AmiType;
@@ -70,6 +70,7 @@ struct Memos {
     sources: Memo<TemplateRef, Option<SourceData>>,
     censuses: RecentMemo<Census, NoCensus>,
     growths: RecentMemo<Growth, Fault>,
+    self_managed_users: Memo<(), Arc<BTreeMap<String, Vec<TemplateUser>>>>,
     cluster_names: Memo<(), Vec<String>>,
     descriptions: Memo<GroupId, (Instant, Option<Group>)>,
     groups: Memo<String, Arc<Listing<Group>>>,

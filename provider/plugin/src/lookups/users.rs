@@ -1,9 +1,12 @@
 //! Who else depends on a template or a placement group. That we made it proves nothing of the kind.
 
+use std::sync::Arc;
+
 use eksnodes_aws::{Result, TemplateKey};
-use eksnodes_model::cloud::{Group, OtherUsers, Template};
+use eksnodes_model::cloud::{Group, OtherUsers, Template, TemplateUser};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership;
+use futures::TryFutureExt;
 
 use super::{Lookups, confirmed, if_readable};
 use crate::failure::{Failure, Trying};
@@ -31,7 +34,7 @@ impl Lookups {
     }
 
     /// The region's groups that use a template which another tool made, and may well have shared.
-    pub(super) async fn current_users(&self, template: &str, own: &GroupId) -> Result<Vec<(GroupId, i64)>> {
+    pub(super) async fn current_users(&self, template: &str, own: &GroupId) -> Result<Vec<TemplateUser>> {
         let mut suspects = Vec::new();
         for cluster in self.aws.cluster_names().await? {
             let listed = self.groups(&cluster).await?;
@@ -40,12 +43,13 @@ impl Lookups {
             names.retain(|name| listed.get(name).is_none_or(|group| group.uses_template(template)));
             suspects.extend(names.iter().map(|name| GroupId::new(&cluster, name)));
         }
-        self.users_among(suspects, template, own).await
+        Ok([self.users_among(suspects, template, own).await?, self.self_managed_users(template).await?]
+            .concat())
     }
 
     /// The same for a template that we made, from the listings alone and as far as IAM lets us look.
     /// A group that this run has made since names the template in its inputs, which Check notes.
-    async fn listed_users(&self, template: &str, own: &GroupId) -> Result<Vec<(GroupId, i64)>> {
+    async fn listed_users(&self, template: &str, own: &GroupId) -> Result<Vec<TemplateUser>> {
         let names = async { if_readable(self.aws.cluster_names().await) };
         let mut clusters = self.memos.cluster_names.get((), names).await?;
         clusters.retain(|cluster| *cluster != own.cluster);
@@ -56,7 +60,14 @@ impl Lookups {
             let listed = if *cluster == own.cluster { listed } else { if_readable(listed) }?;
             suspects.extend(listed.iter().flat_map(|listed| listed.users_of(template)).map(Group::id));
         }
-        self.users_among(suspects, template, own).await
+        let self_managed = if_readable(self.self_managed_users(template).await)?;
+        Ok([self.users_among(suspects, template, own).await?, self_managed].concat())
+    }
+
+    async fn self_managed_users(&self, template: &str) -> Result<Vec<TemplateUser>> {
+        let all =
+            self.memos.self_managed_users.get((), self.aws.self_managed_users().map_ok(Arc::new)).await?;
+        Ok(all.get(template).cloned().unwrap_or_default())
     }
 
     async fn users_among(
@@ -64,38 +75,35 @@ impl Lookups {
         suspects: Vec<GroupId>,
         template: &str,
         own: &GroupId,
-    ) -> Result<Vec<(GroupId, i64)>> {
+    ) -> Result<Vec<TemplateUser>> {
         let mut users = Vec::new();
         for id in suspects.into_iter().filter(|id| id != own) {
             let in_use =
                 confirmed(|| self.aws.group(&id), Option::is_some).await?.and_then(|group| group.template);
-            users.extend(in_use.filter(|in_use| in_use.id == template).map(|in_use| (id, in_use.version)));
+            users.extend(
+                in_use
+                    .filter(|in_use| in_use.id == template)
+                    .map(|in_use| TemplateUser { name: id.to_string(), version: Some(in_use.version) }),
+            );
         }
         Ok(users)
     }
 
-    /// Whether the cluster uses a config map, and no group is left to keep the role of the `deleted` one in it.
-    pub async fn has_left_the_config_map(&self, deleted: &Group) -> Result<bool> {
-        if !self.cluster(&deleted.cluster).await?.is_some_and(|cluster| cluster.uses_config_map) {
-            return Ok(false);
+    /// The cluster's other groups that are there now, each as this run first saw it. A group never changes its role.
+    pub async fn siblings(&self, own: &GroupId) -> Result<Vec<Group>> {
+        let mut siblings = Vec::new();
+        for name in self.aws.group_names(&own.cluster).await?.into_iter().filter(|name| *name != own.name) {
+            siblings.extend(if_readable(
+                self.description(&GroupId::new(&own.cluster, &name)).await.map(|(_, it)| it),
+            )?);
         }
-        for name in
-            self.aws.group_names(&deleted.cluster).await?.into_iter().filter(|name| *name != deleted.name)
-        {
-            let (_, other) = self.description(&GroupId::new(&deleted.cluster, &name)).await?;
-            if other.is_some_and(|other| other.role == deleted.role) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        Ok(siblings)
     }
 
     /// Another group of the cluster that launches into the placement group, such as a successor.
     async fn placed_in(&self, placement_group: &str, own: &GroupId) -> Result<Option<GroupId>> {
-        for name in self.aws.group_names(&own.cluster).await?.into_iter().filter(|name| *name != own.name) {
-            let id = GroupId::new(&own.cluster, &name);
-            let group = if_readable(self.description(&id).await.map(|(_, group)| group))?;
-            let Some(in_use) = group.and_then(|group| group.template) else { continue };
+        for group in self.siblings(own).await? {
+            let (id, Some(in_use)) = (group.id(), group.template) else { continue };
             let version = self.user_template(TemplateKey::Id(in_use.id), &in_use.version.to_string()).await?;
             if version.is_some_and(|version| version.data.placement_group.as_deref() == Some(placement_group))
             {

@@ -55,6 +55,8 @@ pub struct Session {
     /// By cluster.
     edits: Mutex<BTreeMap<String, Arc<Mutex<Edits>>>>,
     supplies: Mutex<Supplies>,
+    /// The ARNs of the groups that a Delete is about to take away.
+    leaving: Mutex<BTreeSet<String>>,
     /// Hashes of what the user need hear only once.
     said: Mutex<BTreeSet<u64>>,
 }
@@ -80,6 +82,10 @@ impl Session {
 
     pub fn supplies(&self) -> MutexGuard<'_, Supplies> {
         locked(&self.supplies)
+    }
+
+    pub fn leaving(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        locked(&self.leaving)
     }
 
     pub fn progress(&self, urn: &Urn) -> Progress {

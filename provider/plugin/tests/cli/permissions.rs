@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use eksnodes_sim::{Call, ControlPlane, Effect, Fault, Service, seed};
+use eksnodes_sim::{Call, ControlPlane, Effect, Fault, Service, Workload, seed};
 use serde_json::{Value, json};
 
 use crate::harness::{Scenario, templated, toolchain, with};
@@ -112,6 +112,15 @@ fn the_policy_allows_every_call_of_a_groups_life_and_no_other() {
         scenario.declare_all(&json!({"workers": with(&edited, templated(disk_size)), "custom": custom}));
         scenario.up().succeeded();
     }
+
+    // A pod that would have no room makes the forecast look for other nodes.
+    kubernetes.deploy(&Workload::new("shop/web", 1).with("nodeSelector", &json!({"a": "b"}))).unwrap();
+    scenario.aws.add_fargate_profile(seed::CLUSTER, "batch", json!([{"namespace": "batch"}])).unwrap();
+    scenario.declare_all(
+        &json!({"workers": with(&edited, json!({"diskSize": 80, "labels": {}})), "custom": custom}),
+    );
+    scenario.preview().succeeded().printed("Stranded");
+    kubernetes.delete("/apis/apps/v1/namespaces/shop/deployments/web").unwrap();
 
     // Before it believes that a group is gone, the plugin asks whose account this is.
     scenario.by_hand(&scenario.group_named("custom"), "DeleteNodegroup", json!({}));

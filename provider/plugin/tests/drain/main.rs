@@ -6,6 +6,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod access;
+mod aws_auth;
 mod bad_images;
 mod bed;
 #[allow(dead_code, unused_imports, reason = "it serves another suite too")]

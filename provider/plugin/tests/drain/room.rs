@@ -1,6 +1,6 @@
 //! Edits that would leave a workload with no room: the preview names them, and the deployment stops before any harm.
 
-use eksnodes_sim::{Workload, seed};
+use eksnodes_sim::{Effect, Fault, Workload, seed};
 use serde_json::{Value as Json, json};
 
 use crate::bed::{Bed, best_effort, sized, stack_on, web, while_running};
@@ -60,11 +60,20 @@ fn a_roll_to_smaller_machines_does_not_start_unless_something_could_add_a_larger
     assert_mentions(&warnings, &["Needs nodes: shop/db fits if an autoscaler adds about 1 node."]);
     spare.destroy().succeeded();
 
-    stack.aws.add_self_managed_group(&[("k8s.io/cluster-autoscaler/demo", "owned")]);
+    stack.aws.add_self_managed_group(&[("k8s.io/cluster-autoscaler/demo", "owned")], json!({}));
     let warnings = stack.preview(&smaller).succeeded().warnings;
     assert!(
         warnings.contains("only a self-managed group could add one") && !warnings.contains(WILL_STOP),
         "{warnings}"
+    );
+
+    stack.aws.add_fargate_profile(seed::CLUSTER, "shop", json!([{"namespace": "shop"}])).unwrap();
+    assert_mentions(&stack.preview(&smaller).succeeded().warnings, &["only Fargate could add one"]);
+    // The IAM policy of 0.1.0 has no right to them.
+    stack.aws.inject(Fault::on("ListFargateProfiles", Effect::AccessDenied).always());
+    assert_mentions(
+        &stack.preview(&smaller).succeeded().warnings,
+        &["only a self-managed group", "Allow eks:ListFargateProfiles"],
     );
 }
 

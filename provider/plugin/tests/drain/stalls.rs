@@ -274,7 +274,7 @@ fn pods_that_tolerate_every_taint_are_named_in_the_preview_and_stall_the_drain_w
         .with("nodeSelector", &json!({"eks.amazonaws.com/capacityType": "ON_DEMAND"}));
     let (bed, mut stack) = Bed::running(&sized(1), &[clinging]);
     // Such nodes could come, as far as the forecast can tell.
-    stack.aws.add_self_managed_group(&[("k8s.io/cluster-autoscaler/demo", "owned")]);
+    stack.aws.add_self_managed_group(&[("k8s.io/cluster-autoscaler/demo", "owned")], json!({}));
     assert_mentions(
         &stack.preview(&on_spot(&sized(1))).succeeded().warnings,
         &["shop/probe tolerates cordons"],

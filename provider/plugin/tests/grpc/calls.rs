@@ -123,9 +123,13 @@ fn a_delete_takes_seven_and_its_poll() {
     // The listings read each group once, in any of four clusters.
     let other_clusters =
         ["eks:ListClusters", "eks:ListNodegroups", "eks:ListNodegroups", "eks:ListNodegroups"];
-    let listings =
-        [&LISTINGS[..], &["eks:DescribeCluster"], &other_clusters, &["eks:DescribeNodegroup"; GROUPS]]
-            .concat();
+    let listings = [
+        &LISTINGS[..],
+        &["eks:DescribeCluster", "autoscaling:DescribeAutoScalingGroups"],
+        &other_clusters,
+        &["eks:DescribeNodegroup"; GROUPS],
+    ]
+    .concat();
     assert_calls(&fleet, &[&OBSERVATION[..], &removal].concat(), &listings);
 }
 

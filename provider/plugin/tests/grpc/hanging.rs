@@ -69,7 +69,7 @@ fn ctrl_c_ends_every_call_of_a_replacement() {
 
 #[test]
 fn ctrl_c_ends_every_call_of_a_deletion() {
-    cancel_in_each_action(&Effect::Stall, &["eks:DescribeCluster"], deployed, Stack::destroy);
+    cancel_in_each_action(&Effect::Stall, &[], deployed, Stack::destroy);
 }
 
 #[test]

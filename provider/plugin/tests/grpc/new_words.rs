@@ -225,4 +225,8 @@ fn an_import_names_the_words_that_its_inputs_cannot_hold() {
     stack.aws.reword(seed::CLUSTER, "theirs", "/capacityType", "RESERVED").unwrap();
     assert_mentions(&stack.import("demo:theirs").succeeded().warnings, &["capacityType RESERVED"]);
     assert_eq!(stack.deploy(&json!({})).op, Op::Same);
+
+    let moved = json!({"subnetIds": [seed::SUBNETS[0]]});
+    stack.assert_refused(&moved, &["capacityType: the old group has RESERVED"]);
+    assert_eq!(stack.deploy(&with(&moved, json!({"capacityType": "ON_DEMAND"}))).op, Op::Replace);
 }

@@ -68,3 +68,10 @@ fn a_preview_tells_the_damage_all_the_same() {
         assert_eq!(preview.error.is_some(), is_refused, "{preview:?}");
     }
 }
+
+#[test]
+fn even_an_empty_group_stays_if_it_keeps_its_role_in_the_config_map() {
+    let mut stack = draining(Stack::deployed(&json!({"scalingConfig": {"minSize": 0, "desiredSize": 0}})));
+    stack.aws.set_authentication_mode(eksnodes_sim::seed::CLUSTER, "CONFIG_MAP").unwrap();
+    stack.destroy().failed_with(&["aws-auth", "did not answer", "EKSNODES_DRAIN=Off"]);
+}

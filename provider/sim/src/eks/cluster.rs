@@ -13,6 +13,8 @@ pub(crate) struct Cluster {
     pub authentication_mode: &'static str,
     pub has_auto_mode: bool,
     pub groups: BTreeMap<String, NodeGroup>,
+    /// The selectors of each.
+    pub fargate_profiles: BTreeMap<String, Value>,
     pub api_server: ApiServer,
     /// With a control plane attached, the next group's block of addresses.
     next_block: Option<usize>,
@@ -28,6 +30,7 @@ impl Cluster {
             authentication_mode: "API",
             has_auto_mode: false,
             groups: BTreeMap::new(),
+            fargate_profiles: BTreeMap::new(),
             api_server: ApiServer::default(),
             next_block: None,
         }

@@ -39,6 +39,8 @@ pub(crate) fn answer(region: &mut Region, request: &Request) -> Result<Value> {
         "DescribeCluster" => region.run(request, reads::describe_cluster),
         "ListNodegroups" => region.run(request, reads::list_groups),
         "DescribeNodegroup" => region.run(request, reads::describe_group),
+        "ListFargateProfiles" => region.run(request, reads::list_fargate_profiles),
+        "DescribeFargateProfile" => region.run(request, reads::describe_fargate_profile),
         "ListUpdates" => region.run(request, reads::list_updates),
         "DescribeUpdate" => region.run(request, reads::describe_update),
         "CreateNodegroup" => region.run(request, create::create),

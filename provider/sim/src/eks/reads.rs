@@ -18,6 +18,7 @@ pub(super) struct InCluster {
     /// Without it, the calls about updates are about the cluster's own, of which there are none.
     nodegroup_name: Option<String>,
     update_id: Option<String>,
+    fargate_profile_name: Option<String>,
     #[serde(flatten)]
     paging: Paging,
 }
@@ -65,6 +66,21 @@ pub(super) fn describe_group(region: &mut Region, address: Address) -> Result<Va
         reword(&mut description, pointer, value);
     }
     Ok(json!({ "nodegroup": description }))
+}
+
+pub(super) fn list_fargate_profiles(region: &mut Region, request: InCluster) -> Result<Value> {
+    let names = cluster_mut(region, &request.cluster_name)?.fargate_profiles.keys().cloned().collect();
+    request.page(region, "fargateProfileNames", names)
+}
+
+pub(super) fn describe_fargate_profile(region: &mut Region, request: InCluster) -> Result<Value> {
+    let name = request.fargate_profile_name.unwrap_or_default();
+    match cluster_mut(region, &request.cluster_name)?.fargate_profiles.get(&name) {
+        Some(selectors) => Ok(
+            json!({ "fargateProfile": { "fargateProfileName": name, "status": "ACTIVE", "selectors": selectors } }),
+        ),
+        None => refuse!(NOT_FOUND, "No Fargate Profile found with name: {name}."),
+    }
 }
 
 pub(super) fn list_updates(region: &mut Region, request: InCluster) -> Result<Value> {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{Service, json_object};
 use crate::error::{Result, refuse};
 
-const ROUTES: [(&str, &str, &str); 13] = [
+const ROUTES: [(&str, &str, &str); 15] = [
     ("GET", "/clusters", "ListClusters"),
     ("GET", "/clusters/:clusterName", "DescribeCluster"),
     ("GET", "/clusters/:clusterName/node-groups", "ListNodegroups"),
@@ -16,6 +16,8 @@ const ROUTES: [(&str, &str, &str); 13] = [
     ("DELETE", "/clusters/:clusterName/node-groups/:nodegroupName", "DeleteNodegroup"),
     ("POST", "/clusters/:clusterName/node-groups/:nodegroupName/update-config", "UpdateNodegroupConfig"),
     ("POST", "/clusters/:clusterName/node-groups/:nodegroupName/update-version", "UpdateNodegroupVersion"),
+    ("GET", "/clusters/:clusterName/fargate-profiles", "ListFargateProfiles"),
+    ("GET", "/clusters/:clusterName/fargate-profiles/:fargateProfileName", "DescribeFargateProfile"),
     ("GET", "/clusters/:clusterName/updates", "ListUpdates"),
     ("GET", "/clusters/:clusterName/updates/:updateId", "DescribeUpdate"),
     ("GET", "/tags/:resourceArn", "ListTagsForResource"),

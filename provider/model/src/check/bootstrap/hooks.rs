@@ -19,10 +19,6 @@ const FIRST_BOTTLEROCKET_WITH_SCRIPTS: [u32; 3] = [1, 35, 0];
 const FIRST_BOTTLEROCKET_WITH_COMMANDS: [u32; 3] = [1, 47, 0];
 const LONGEST_NAME: usize = 76;
 
-pub(super) fn active(resolver: &Resolver) -> Vec<(Path, Hook)> {
-    resolver.each_hook().flatten().filter(|(_, hook)| !hook.is_disabled()).collect()
-}
-
 fn names(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let mut seen = BTreeSet::new();
     for (path, hook) in resolver.each_hook().flatten() {
@@ -62,7 +58,7 @@ fn names(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 }
 
 fn one_thing_to_run(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    for (path, hook) in active(resolver) {
+    for (path, hook) in resolver.active_hooks() {
         match [hook.script.is_some(), hook.manifest.is_some(), hook.exec_container.is_some()]
             .iter()
             .filter(|set| **set)
@@ -139,17 +135,17 @@ fn container(path: &Path, run: &ExecContainer, problems: &mut Problems) {
     if environment.clone().any(|(name, _)| name.is_empty() || name.contains('=')) {
         problems.fail(path.key("environment"), "has a name that is empty or holds =", "Rename the variable");
     }
-    if environment
-        .flat_map(|(name, value)| [name, value])
-        .chain(run.command.iter().flatten())
-        .any(|word| word.contains('\0'))
-    {
-        problems.fail(path, "contains a NUL character, which a command's arguments cannot hold", "Remove it");
+    if environment.flat_map(|(name, value)| [name, value]).any(|word| word.contains('\0')) {
+        problems.fail(
+            path.key("environment"),
+            "has a NUL character, which a variable cannot hold",
+            "Remove it",
+        );
     }
 }
 
 fn suits_the_system(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    for (path, hook) in active(resolver) {
+    for (path, hook) in resolver.active_hooks() {
         let os = resolver.os()?;
         if !matches!(os, OperatingSystem::Bottlerocket | OperatingSystem::Windows) {
             break;
@@ -235,7 +231,7 @@ fn no_docker(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         .into_iter()
         .filter_map(|path| resolver.draft.json(path).map(ToString::to_string));
     let may_have_it = !resolver.draft.is_unset("amiId") || texts.any(|text| installs(&text));
-    for (path, hook) in active(resolver) {
+    for (path, hook) in resolver.active_hooks() {
         let commands = ["ExecStart", "ExecStartPre"].into_iter().filter_map(|key| hook.directive(key).next());
         let mut units_and_programs =
             hook.prerequisites().chain(commands.map(|word| word.trim_start_matches('-')));

@@ -7,10 +7,12 @@ use std::net::IpAddr;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value as Json;
 
+use self::Detail::{Authority, Endpoint, Name, Range};
 use crate::check::Rule;
 use crate::eks::ami::OperatingSystem::{AL2, AL2023, Bottlerocket, Windows};
 use crate::eks::naming;
 use crate::resolve::Resolver;
+use crate::user_data::text::tells_its_kind;
 use crate::user_data::{mime, reading};
 use crate::value::words::listed;
 use crate::value::{Known, Problems};
@@ -60,8 +62,7 @@ fn seems_to_join(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 fn is_read_as_meant(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let Some(text) = resolver.own_user_data()? else { return Ok(()) };
     let (os, parts) = (resolver.os()?, resolver.parts_of_own_user_data());
-    let has_no_kind = !["#", "MIME-Version:", "Content-Type:"].iter().any(|mark| text.starts_with(mark));
-    if os == AL2 && has_no_kind && text.contains("bootstrap.sh") && !reading::is_multipart(&text) {
+    if os == AL2 && !tells_its_kind(&text) && text.contains("bootstrap.sh") && !reading::is_multipart(&text) {
         problems.fail(
             INPUT,
             "is a script with no #! line, which the node would not run",
@@ -87,7 +88,12 @@ fn node_configs_name_the_cluster(resolver: &Resolver, problems: &mut Problems) -
     if configs.is_empty() || is_scripted || resolver.os()? != AL2023 {
         return Ok(());
     }
-    let keys = ["name", "apiServerEndpoint", "certificateAuthority", "cidr"];
+    let keys = [
+        ("name", Name),
+        ("apiServerEndpoint", Endpoint),
+        ("certificateAuthority", Authority),
+        ("cidr", Range),
+    ];
     let tables = Vec::from_iter(configs.iter().map(|config| &config["spec"]["cluster"]));
     names_the_cluster(resolver, "spec.cluster", &keys, &tables, problems)
 }
@@ -102,7 +108,8 @@ fn settings_name_the_cluster(resolver: &Resolver, problems: &mut Problems) -> Kn
     {
         return Ok(());
     }
-    let (kubernetes, keys) = (&settings["kubernetes"], ["cluster-name", "api-server", "cluster-certificate"]);
+    let kubernetes = &settings["kubernetes"];
+    let keys = [("cluster-name", Name), ("api-server", Endpoint), ("cluster-certificate", Authority)];
     names_the_cluster(resolver, "settings.kubernetes", &keys, &[kubernetes], problems)?;
     if kubernetes["cluster-dns-ip"].is_null() && resolver.cluster()?.ipv6 {
         let what = "has no cluster-dns-ip under settings.kubernetes, which nodes in an IPv6 cluster may need to join";
@@ -111,16 +118,45 @@ fn settings_name_the_cluster(resolver: &Resolver, problems: &mut Problems) -> Kn
     Ok(())
 }
 
-/// The `keys` are those for the cluster's name, endpoint, certificate and range. Among `tables`, the later one wins.
+/// What a node must be told of its cluster.
+#[derive(Clone, Copy)]
+enum Detail {
+    Name,
+    Endpoint,
+    Authority,
+    Range,
+}
+
+impl Detail {
+    fn can_be(self, text: &str) -> bool {
+        match self {
+            Name => naming::is_cluster(text),
+            Endpoint => url::Url::parse(text).is_ok(),
+            Authority => BASE64_STANDARD.decode(String::from_iter(text.split_whitespace())).is_ok(),
+            Range => text.split_once('/').is_some_and(|(address, _)| address.parse::<IpAddr>().is_ok()),
+        }
+    }
+
+    fn of(self, resolver: &Resolver) -> Known<String> {
+        Ok(match self {
+            Name => resolver.cluster_name()?,
+            Endpoint => resolver.cluster()?.endpoint.clone(),
+            Authority => resolver.cluster()?.certificate_authority.clone(),
+            Range => resolver.cluster()?.service_cidr.clone(),
+        })
+    }
+}
+
+/// Among `tables`, the later one wins.
 fn names_the_cluster(
     resolver: &Resolver,
     place: &str,
-    keys: &[&str],
+    keys: &[(&str, Detail)],
     tables: &[&Json],
     problems: &mut Problems,
 ) -> Known<()> {
     let value = |key: &str| tables.iter().map(|table| &table[key]).rfind(|it| !it.is_null() && *it != "");
-    let missing = Vec::from_iter(keys.iter().filter(|key| value(key).is_none()));
+    let missing = Vec::from_iter(keys.iter().map(|(key, _)| key).filter(|key| value(key).is_none()));
     if !missing.is_empty() {
         // An image of the user's own may have them built in.
         let report = if resolver.has_custom_image()? { Problems::warn } else { Problems::fail };
@@ -132,34 +168,21 @@ fn names_the_cluster(
             "EKS adds nothing to this user data, so give the cluster's details in it",
         );
     }
-    let given = |position: usize| Some((keys.get(position)?, value(keys.get(position)?)?.as_str()?));
-    let is_well_formed: [fn(&str) -> bool; 4] = [
-        naming::is_cluster,
-        |url| url::Url::parse(url).is_ok(),
-        |text| BASE64_STANDARD.decode(String::from_iter(text.split_whitespace())).is_ok(),
-        |range| range.split_once('/').is_some_and(|(address, _)| address.parse::<IpAddr>().is_ok()),
-    ];
-    let (name, cluster) = (resolver.cluster_name(), resolver.cluster().ok());
-    let right = [
-        name.as_ref().ok(),
-        cluster.map(|it| &it.endpoint),
-        cluster.map(|it| &it.certificate_authority),
-        cluster.map(|it| &it.service_cidr),
-    ];
-    for (position, (is_well_formed, right)) in is_well_formed.into_iter().zip(right).enumerate() {
-        let Some((key, text)) = given(position) else { continue };
+    for (key, detail) in keys {
+        let Some(text) = value(key).and_then(Json::as_str) else { continue };
+        let right = detail.of(resolver);
         let bare = String::from_iter(text.trim_end_matches('/').split_whitespace());
-        if right.is_some_and(|right| bare.eq_ignore_ascii_case(right)) {
+        if right.as_ref().is_ok_and(|right| bare.eq_ignore_ascii_case(right)) {
             continue;
         }
         let fix = "Take it from the cluster's own outputs";
-        if !is_well_formed(text) {
+        if !detail.can_be(text) {
             problems.fail(
                 INPUT,
                 format!("has a {place}.{key} that the node cannot read, such as a placeholder"),
                 fix,
             );
-        } else if right.is_some() {
+        } else if right.is_ok() {
             problems.warn(INPUT, format!("has a {place}.{key} that is not this cluster's"), fix);
         }
     }

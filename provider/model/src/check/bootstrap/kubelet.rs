@@ -9,6 +9,7 @@ use crate::inputs::{WarmPoolConfig, WarmPoolState};
 use crate::resolve::Resolver;
 use crate::resolve::hints::Room;
 use crate::resolve::kubelet::{Kind, MAPS, Source, pairs};
+use crate::user_data::reading;
 use crate::user_data::{Flavour, flags};
 use crate::value::words::{listed, nearest};
 use crate::value::{Known, Path, Problems, quantity};
@@ -146,6 +147,13 @@ fn reserved_cores(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
+/// A script that chooses may well give the kubelet only one of its lists.
+fn has_branches(resolver: &Resolver) -> bool {
+    let script = resolver.own_user_data().ok().flatten().unwrap_or_default();
+    let mut commands = reading::code(&script).flat_map(|line| line.split([';', '}']));
+    commands.any(|command| matches!(command.split_whitespace().next(), Some("else" | "elif" | "case")))
+}
+
 /// The kubelet keeps only the last list that it is given. We unite them wherever we write them all.
 fn taints_are_kept(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let sources = resolver.kubelet_sources();
@@ -154,6 +162,7 @@ fn taints_are_kept(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let mut lists = Vec::from_iter(lists.filter(|(_, list)| !list.is_empty()));
     lists.dedup_by(|later, earlier| later.1 == earlier.1);
     match &lists[..] {
+        [_, .., (last, _)] if last.path.property() == "userData" && has_branches(resolver) => {}
         [_, .., (last, _)] if last.path.property() == "userData" => {
             problems.warn(
                 "userData",

@@ -175,7 +175,8 @@ fn contributors(resolver: &Resolver) -> Vec<(Path, usize)> {
 
 /// Found without compressing all of it, which would take seconds.
 fn far_too_large(resolver: &Resolver) -> Option<Path> {
-    let scripts = hooks::active(resolver)
+    let scripts = resolver
+        .active_hooks()
         .into_iter()
         .filter_map(|(path, hook)| Some((path, hook.script?.into_bytes())));
     let files =

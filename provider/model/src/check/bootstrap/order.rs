@@ -1,6 +1,5 @@
 //! Rules for where hooks fall in the boot.
 
-use super::hooks::active;
 use crate::check::Rule;
 use crate::eks::ami::OperatingSystem;
 use crate::inputs::Hook;
@@ -16,7 +15,7 @@ pub(in crate::check) const RULES: &[Rule] =
     &[no_deadlock, every_order_holds, requirements_exist, no_slips, the_kubelet_really_waits];
 
 fn no_deadlock(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    let (hooks, os) = (active(resolver), resolver.os()?);
+    let (hooks, os) = (resolver.active_hooks(), resolver.os()?);
     let order = BootOrder::of(os, hooks.iter().map(|(_, hook)| hook));
     for (path, hook) in &hooks {
         // Any other service starts after the early targets, and those after the local mounts.
@@ -50,7 +49,7 @@ fn no_deadlock(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 
 /// At the first boot, what runs already can wait for a hook only by being restarted.
 fn every_order_holds(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    let (hooks, os) = (active(resolver), resolver.os()?);
+    let (hooks, os) = (resolver.active_hooks(), resolver.os()?);
     let order = BootOrder::of(os, hooks.iter().map(|(_, hook)| hook));
     let (own, other) = if os == OperatingSystem::AL2023 {
         (NODEADM_RUN, SANDBOX_IMAGE)
@@ -80,7 +79,7 @@ fn every_order_holds(resolver: &Resolver, problems: &mut Problems) -> Known<()> 
 
 /// systemd does not start a unit that requires a missing one.
 fn requirements_exist(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    let hooks = active(resolver);
+    let hooks = resolver.active_hooks();
     let disabled = resolver.each_hook().flatten().filter(|(_, hook)| hook.is_disabled());
     let mut absent: Vec<String> =
         disabled.map(|(_, hook)| hook.unit().into()).chain(resolver.hooks_left_out()).collect();
@@ -123,7 +122,7 @@ fn requirements_exist(resolver: &Resolver, problems: &mut Problems) -> Known<()>
 
 /// systemd takes an order before a missing unit without a word.
 fn no_slips(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    for (path, hook) in active(resolver) {
+    for (path, hook) in resolver.active_hooks() {
         for meant in [KUBELET, CONTAINERD] {
             let is_slip =
                 |unit: &str| unit.len() < 100 && (1..=2).contains(&strsim::damerau_levenshtein(unit, meant));
@@ -141,7 +140,7 @@ fn the_kubelet_really_waits(resolver: &Resolver, problems: &mut Problems) -> Kno
             && !hook.runs_to_an_end()
             && !hook.directive("Type").any(|kind| matches!(kind, "notify" | "forking"))
     };
-    for (path, hook) in active(resolver) {
+    for (path, hook) in resolver.active_hooks() {
         if hook.successors().any(|later| later == KUBELET) && is_daemon_without_readiness(&hook) {
             let what =
                 "is a daemon, so the kubelet waits only for it to start, and does not learn if it fails";

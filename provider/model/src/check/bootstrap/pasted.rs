@@ -1,38 +1,12 @@
 //! Rules for characters that come with text from a web page or in the wrong encoding, and that nobody can see.
 
-use super::hooks::active;
 use crate::check::Rule;
 use crate::eks::ami::OperatingSystem;
-use crate::inputs::NodeadmOptions;
 use crate::resolve::Resolver;
 use crate::user_data::text::without_bom;
-use crate::value::{Known, Path, Problems};
+use crate::value::{Known, Problems};
 
 pub(in crate::check) const RULES: &[Rule] = &[no_nuls, no_lookalikes];
-
-/// All that a node runs or parses.
-fn programs(resolver: &Resolver) -> Vec<(Path, String)> {
-    let mut all = Vec::new();
-    for (path, hook) in active(resolver) {
-        let command = hook.exec_container.and_then(|run| run.command);
-        all.extend(command.map(|words| (path.key("execContainer").key("command"), words.join(" "))));
-        all.extend(hook.script.map(|script| (path.key("script"), script)));
-        all.extend(hook.manifest.map(|manifest| (path.key("manifest"), manifest)));
-    }
-    let parts = resolver.draft.items::<NodeadmOptions>("nodeadmExtraOptions");
-    all.extend(parts.into_iter().map(|(path, part)| (path.key("content"), part.content)));
-    all.extend(files(resolver).filter(|(_, content)| without_bom(content).starts_with("#!")));
-    for input in ["kubeletExtraArgs", "bootstrapExtraArgs"] {
-        all.extend(resolver.draft.known_part(input).map(|line| (input.into(), line)));
-    }
-    all.extend(resolver.own_user_data().ok().flatten().map(|whole| ("userData".into(), whole)));
-    all
-}
-
-fn files(resolver: &Resolver) -> impl Iterator<Item = (Path, String)> {
-    let all = resolver.each_file().into_iter().flatten();
-    all.filter_map(|(path, file)| Some((path.key("content"), file.content?)))
-}
 
 fn no_nuls(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     // Its byte order mark starts so.
@@ -44,8 +18,9 @@ fn no_nuls(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
         problems.fail("userData", "is the base64 of text that was saved as UTF-16", "Save it as UTF-8");
     }
     // A file may have use for a few. UTF-16 gives one to each letter.
-    let garbled = files(resolver).filter(|(_, content)| content.matches('\0').count() > content.len() / 3);
-    for (path, text) in programs(resolver).into_iter().chain(garbled) {
+    let garbled =
+        resolver.file_contents().filter(|(_, content)| content.matches('\0').count() > content.len() / 3);
+    for (path, text) in resolver.programs().into_iter().chain(garbled) {
         if let Some(at) = text.find('\0') {
             let what = format!(
                 "has a NUL character on line {}, so it may have been saved as UTF-16",
@@ -62,7 +37,7 @@ fn no_lookalikes(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if resolver.os()? == OperatingSystem::Windows {
         return Ok(());
     }
-    for (path, text) in programs(resolver) {
+    for (path, text) in resolver.programs() {
         let text = without_bom(&text);
         let found = Vec::from_iter(
             text.lines().zip(1..).filter_map(|(line, number)| Lookalike::first_in(line, number)),

@@ -16,6 +16,7 @@ use crate::inputs::Taint;
 use crate::value::TextMap;
 
 pub const GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";
+const COMPUTE_LABEL: &str = "eks.amazonaws.com/compute-type";
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 pub const TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
 /// What the pods of Karpenter's controller are known by.
@@ -53,9 +54,15 @@ impl Node {
         self.is_cordoned && self.annotations.contains_key(DRAINING)
     }
 
+    /// Whether it is an instance that is neither a managed group's nor Auto Mode's. Karpenter's are such.
+    pub fn is_self_managed(&self) -> bool {
+        self.instance_id.is_some()
+            && ![GROUP_LABEL, COMPUTE_LABEL].iter().any(|key| self.labels.contains_key(*key))
+    }
+
     /// Such a node is made for one pod, and takes no other.
     pub fn is_fargate(&self) -> bool {
-        self.labels.get("eks.amazonaws.com/compute-type").is_some_and(|kind| kind == "fargate")
+        self.labels.get(COMPUTE_LABEL).is_some_and(|kind| kind == "fargate")
     }
 }
 

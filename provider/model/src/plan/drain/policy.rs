@@ -21,6 +21,8 @@ pub enum Trouble {
     Jobs,
     /// EKS has replaced the nodes, and some workload has fewer Ready pods than before.
     NotBackAfterRoll,
+    /// Deleting the group may cut off nodes that join with its role.
+    CutOff,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,11 +36,13 @@ pub enum Verdict {
 }
 
 pub fn on(mode: DrainMode, trouble: Trouble) -> Verdict {
-    use Trouble::{Jobs, NoAccess, NotBack, NotBackAfterRoll, Stalled, Stranded, Unchecked, UnusableNodes};
+    use Trouble::{
+        CutOff, Jobs, NoAccess, NotBack, NotBackAfterRoll, Stalled, Stranded, Unchecked, UnusableNodes,
+    };
     match (mode, trouble) {
         (
             DrainMode::Required,
-            NoAccess | Stranded | UnusableNodes | Stalled | NotBack | Jobs | NotBackAfterRoll,
+            NoAccess | Stranded | UnusableNodes | Stalled | NotBack | Jobs | NotBackAfterRoll | CutOff,
         ) => Verdict::Stop,
         (DrainMode::Required, Unchecked) | (DrainMode::BestEffort, _) => Verdict::Warn,
         (DrainMode::Off, _) => Verdict::Ignore,
@@ -93,6 +97,11 @@ impl Trouble {
             Self::NotBackAfterRoll => {
                 format!("{report}\nTo accept the workloads as they are, {last_resort}.")
             }
+            Self::CutOff => format!(
+                "{report}\nNo node was ended. First deploy another group with that role, even an empty one, or move those nodes to \
+                 another role. If they have another already, or are to go too, run again with \
+                 {DRAIN_VARIABLE}=BestEffort in the environment."
+            ),
         }
     }
 
@@ -107,6 +116,7 @@ impl Trouble {
             Self::NotBack => "the old nodes end all the same",
             Self::Jobs => "those pods end with their nodes",
             Self::NotBackAfterRoll => "the roll counts as done",
+            Self::CutOff => "the group is deleted all the same",
         };
         format!("{report}\nThe drain mode is BestEffort, so {consequence}.")
     }

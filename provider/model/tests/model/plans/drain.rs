@@ -37,13 +37,15 @@ fn sized(nodes: i32, mut inputs: Json) -> Json {
 
 #[test]
 fn each_mode_has_a_verdict_on_each_trouble() {
-    use Trouble::{Jobs, NoAccess, NotBack, NotBackAfterRoll, Stalled, Stranded, Unchecked, UnusableNodes};
+    use Trouble::{
+        CutOff, Jobs, NoAccess, NotBack, NotBackAfterRoll, Stalled, Stranded, Unchecked, UnusableNodes,
+    };
     let row = |trouble| {
         let verdicts = DrainMode::ALL.iter().map(|mode| format!(" {mode}: {:?}", policy::on(*mode, trouble)));
         format!("{trouble:?} -{}\n", String::from_iter(verdicts))
     };
     assert_snapshot!(
-        [NoAccess, Unchecked, Stranded, UnusableNodes, Stalled, NotBack, Jobs, NotBackAfterRoll]
+        [NoAccess, Unchecked, Stranded, UnusableNodes, Stalled, NotBack, Jobs, NotBackAfterRoll, CutOff]
             .map(row)
             .concat()
     );

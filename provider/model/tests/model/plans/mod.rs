@@ -14,7 +14,7 @@ mod world;
 use eksnodes_model::adoption::{ImportFacts, ImportReader};
 use eksnodes_model::change::damage::Damage;
 use eksnodes_model::change::{Changes, preview};
-use eksnodes_model::cloud::{Observed, OtherUsers, Status, Template};
+use eksnodes_model::cloud::{Observed, OtherUsers, Status, Template, TemplateUser};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::eks::ownership::{self, OwnerTags};
 use eksnodes_model::lifecycle::ending::{self, FailedCreate};
@@ -202,7 +202,10 @@ fn delete() {
     });
     let taken =
         changed(ours.clone(), |group| drop(group.tags.insert(ownership::CLAIM.into(), "later".into())));
-    let shared = OtherUsers { of_template: vec![(batch.clone(), 1)], of_placement_group: None };
+    let shared = OtherUsers {
+        of_template: vec![TemplateUser { name: batch.to_string(), version: Some(1) }],
+        of_placement_group: None,
+    };
     let of_eks =
         with_template(ours.clone(), |it| drop(it.tags.insert("eks:nodegroup-name".into(), "x".into())));
     let cases = [

@@ -7,6 +7,7 @@ use eksnodes_model::change::forecast::{
     Census, Disturbance, Edits, Fit, Forecast, Gate, Growth, Objects, Surroundings,
 };
 use eksnodes_model::change::supplies::Supplies;
+use eksnodes_model::cloud::FargateSelector;
 use eksnodes_model::cloud::kubernetes::{AntiAffinity, HOSTNAME_LABEL, Needs, Node, Pod, TYPE_LABEL, Volume};
 use eksnodes_model::eks::naming::GroupId;
 use eksnodes_model::inputs::Finding;
@@ -245,6 +246,10 @@ fn other_groups_may_grow_and_what_cannot_be_foreseen_only_warns() {
     };
     let tagged =
         |tags: &[(&str, &str)]| Surroundings { auto_scaling_groups: vec![map(tags)], ..<_>::default() };
+    let fargate = |namespace: &str, labels: &[(&str, &str)]| Surroundings {
+        fargate: vec![FargateSelector { namespace: namespace.into(), labels: map(labels) }],
+        ..<_>::default()
+    };
     let (enabled, mut auto_mode) = (("k8s.io/cluster-autoscaler/enabled", "true"), facts());
     auto_mode.cluster.as_mut().unwrap().has_auto_mode = true;
     let tainted = with(group("r5.large", [0, 1]), "taints", json!([{"key": "gpu", "effect": "NO_SCHEDULE"}]));
@@ -262,6 +267,10 @@ fn other_groups_may_grow_and_what_cannot_be_foreseen_only_warns() {
             "but only Auto Mode could add one that will do, since each",
         ),
         (Surroundings::default(), vec![karpenter], "only Karpenter"),
+        (fargate("shop", &[]), vec![], "only Fargate"),
+        (fargate("sh*", &[("a??", "d*")]), vec![], "only Fargate"),
+        (fargate("shop", &[("app", "db"), ("tier", "*")]), vec![], "Stranded"),
+        (fargate("kube-system", &[]), vec![], "Stranded"),
         (tagged(&[enabled]), vec![], "only a self-managed group"),
         (tagged(&[enabled, ("eks:nodegroup-name", "spare")]), vec![], "Stranded"),
     ] {

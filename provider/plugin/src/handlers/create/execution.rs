@@ -71,6 +71,7 @@ impl Creating<'_> {
         let resolver = Resolver { draft: &self.draft, facts: &facts, prior: self.prior() };
         let desired = self.desired(&resolver, check::before_creating).await?;
         let mut plan = self.plan(&resolver, desired, self.neighbours(&resolver).await?)?;
+        self.spare_self_managed_nodes().await?;
         plan.note_the_inputs(&resolver, inputs.values().any(Value::has_secret))?;
 
         // What a preview would have said, since there may have been none. It waits for no forecast.

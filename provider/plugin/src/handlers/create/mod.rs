@@ -16,6 +16,7 @@ use eksnodes_model::plan::Desired;
 use eksnodes_model::resolve::{Prior, Resolver};
 use eksnodes_model::state::LiveGroup;
 use eksnodes_rpc::{CreateRequest, Error, Log, Resource, Urn, Value};
+use futures::FutureExt;
 
 use crate::discover;
 use crate::failure::Failure;
@@ -116,6 +117,14 @@ impl<'a> Creating<'a> {
     fn plan(&self, resolver: &Resolver, desired: Desired, neighbours: Neighbours) -> Result<Plan, Failure> {
         let limit = self.operation.session.config.max_disruption(&self.draft)?;
         self.known.plan(resolver, desired, limit, neighbours).map_err(Failure::Refused)
+    }
+
+    /// Delete looks again. But by then there would be two groups, and undoing the edit would meet the same doubt.
+    async fn spare_self_managed_nodes(&self) -> Result<(), Failure> {
+        match self.known.predecessor_with_another_role(&self.draft) {
+            Some(old) => discover::aws_auth::spare_self_managed_nodes(self.operation, old).boxed().await,
+            None => Ok(()),
+        }
     }
 
     async fn neighbours(&self, resolver: &Resolver<'_>) -> Result<Neighbours, Failure> {

@@ -31,6 +31,7 @@ impl Creating<'_> {
         }
         let outlook = self.outlook(&resolver).await;
         let outlook = self.operation.tell(outlook, |outlook| self.known.notice(&resolver, outlook)).await?;
+        self.spare_self_managed_nodes().await?;
         self.warn_of_other_groups(&resolver, &outlook).await?;
         session.warn_once(self.urn, notices::of_default_size(&resolver).warnings, log).await;
         if let Some(notice) = notices::of_default_subnets(&resolver) {
@@ -45,8 +46,9 @@ impl Creating<'_> {
         let mut neighbours = self.neighbours(resolver).await?;
         let mut news =
             Vec::from_iter(self.known.foresee_the_name(&mut neighbours).map_err(Failure::Refused)?);
-        if !neighbours.leave_a_blank()
-            && let Ok(desired) = self.desired(resolver, |_| Default::default()).await
+        if neighbours.leave_a_blank() {
+            self.known.check_the_inheritance(resolver).map_err(Failure::Refused)?;
+        } else if let Ok(desired) = self.desired(resolver, |_| Default::default()).await
             && !self.draft.has_unknowns()
         {
             news.extend(self.plan(resolver, desired, neighbours)?.news);

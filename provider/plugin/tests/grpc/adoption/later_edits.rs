@@ -167,7 +167,9 @@ fn every_kind_of_replacement_inherits_and_so_does_the_next() {
     stack.deploy(&with(&program, json!({"diskSize": 60})));
     assert_eq!((stack.node().user_data, stack.node().disks[0].size), (found, 60));
 
-    stack.replace(&with(&program, json!({"kubeletExtraArgs": "--max-pods=70"}))).succeeded();
+    let edited = with(&program, json!({"kubeletExtraArgs": "--max-pods=70"}));
+    stack.deploy(&edited);
+    stack.replace(&edited).succeeded();
     assert_eq!(stack.node().capacity["pods"], 70);
     assert_eq!((stack.aws.node_groups().len(), stack.aws.launch_templates().len()), (1, 1));
 }
@@ -182,11 +184,12 @@ fn a_replacement_that_pulumi_orders_inherits_from_the_imported_version() {
 }
 
 #[test]
-fn but_not_its_user_data_if_it_comes_with_a_bootstrap_edit() {
+fn one_that_comes_with_a_bootstrap_edit_is_refused() {
     let (mut stack, program) = adopted("terraform");
     stack.deploy(&with(&program, json!({"labels": {"a": "b"}})));
-    stack.replace(&with(&program, json!({"kubeletExtraArgs": "--max-pods=70"}))).succeeded();
-    assert_eq!(stack.node().capacity["pods"], 70);
+    stack
+        .replace(&with(&program, json!({"kubeletExtraArgs": "--max-pods=70"})))
+        .failed_with(&["would lose the imported user data"]);
 }
 
 #[test]

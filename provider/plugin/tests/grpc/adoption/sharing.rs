@@ -55,3 +55,29 @@ fn once_the_other_group_is_gone_it_is_ours() {
     stack.destroy().succeeded();
     assert!(stack.aws.launch_templates().is_empty());
 }
+
+#[test]
+fn a_self_managed_group_shares_it_too() {
+    let places: [fn(Json) -> Json; 3] = [
+        |named| json!({"LaunchTemplate": named}),
+        |named| json!({"MixedInstancesPolicy": {"LaunchTemplate": {"LaunchTemplateSpecification": named}}}),
+        |named| json!({"MixedInstancesPolicy": {"LaunchTemplate": {"Overrides": [{"LaunchTemplateSpecification": named}]}}}),
+    ];
+    for (place, is_edited) in places.into_iter().zip([true, false, false]) {
+        let (mut stack, program) = adopted("terraform");
+        let template = stack.aws.launch_template("terraform").unwrap();
+        stack.aws.add_self_managed_group(
+            &[],
+            place(json!({"LaunchTemplateId": template.id, "Version": "$Latest"})),
+        );
+        if is_edited {
+            assert_eq!(stack.deploy(&with(&program, json!({"diskSize": 100}))).op, Op::Replace);
+        } else {
+            assert_mentions(
+                &stack.destroy().succeeded().warnings,
+                &["Auto Scaling group self-managed-0 uses too"],
+            );
+        }
+        assert_eq!(stack.aws.launch_template("terraform"), Some(template));
+    }
+}

@@ -61,8 +61,8 @@ impl Judgement {
         let mut groups = BTreeMap::<&str, (Fits, BTreeSet<_>)>::new();
         for (&cohort, movers) in &layout.movers {
             let proof = packing.has_failed(cohort).then(|| prover.why_stranded(cohort)).flatten();
-            let orders = packing.orders_for(cohort);
-            let fit = match (proof, growth.unforeseen) {
+            let (orders, workload) = (packing.orders_for(cohort), &census.cohorts[cohort].workload);
+            let fit = match (proof, growth.unforeseen_for(workload)) {
                 (Some(reason), None) => Fit::Stranded(reason),
                 (Some(reason), Some(source)) => {
                     Fit::NeedsNodes(Some(format!("only {source} could add one that will do, since {reason}")))
@@ -73,14 +73,15 @@ impl Judgement {
             };
             for (group, pods) in movers.concerned() {
                 let (fits, all_orders) = groups.entry(group).or_default();
-                fits.record(&census.cohorts[cohort].workload, pods, &fit);
+                fits.record(workload, pods, &fit);
                 all_orders.extend(orders.iter().copied().filter(|_| matches!(fit, Fit::NeedsNodes(_))));
             }
         }
         let verdicts = |(name, disturbance): (&String, &Disturbance)| {
             let (mut fits, orders) = groups.remove(name.as_str()).unwrap_or_default();
             fits.added_nodes = packing.nodes(&orders);
-            if !orders.is_empty() && !fits.has_strandings() && growth.unforeseen.is_none() {
+            let is_foreseen = fits.workloads.keys().all(|workload| growth.unforeseen_for(workload).is_none());
+            if !orders.is_empty() && !fits.has_strandings() && is_foreseen {
                 fits.shortfall = prover.shortfall(name);
             }
             fits.lost_daemon_sets = layout.lost_daemon_sets.get(name.as_str()).cloned().unwrap_or_default();
