@@ -237,6 +237,10 @@ impl World {
     fn destroy(&mut self, flags: &SetFlags) -> Verdict {
         self.transcript += "- destroy\n";
         self.aws.settle();
+        // The short timeout is for the budgets that a history shuts. Here a group waits for all the others to go.
+        for stored in self.set.members.values_mut().filter_map(|member| member.resource.as_mut()) {
+            stored.inputs["drain"]["stallTimeoutSeconds"] = 30.into();
+        }
         // A cluster in which some group stays needs room for the pods, and this one always has it.
         let (mut outcome, _) = self.run(None, |set| set.destroy(flags))?;
         if let Some(Refusal::SuccessorIsNotServing | Refusal::Stalled) =
