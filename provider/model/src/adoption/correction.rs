@@ -24,7 +24,7 @@ pub(super) fn accept(retained: &mut Retained, old: &Draft, new: &Draft) -> Known
     let withdrawn = Vec::from_iter(trusted.filter(|input| old.is_set(*input) && new.is_unset(*input)));
     let taints = claims_found_taints(user_data, old, new)?.then_some("taints");
     let paths = Vec::from_iter(withdrawn.iter().copied().chain(taints).map(Path::from));
-    let corrected = old.overlaid(new, &paths);
+    let corrected = old.clone().overlaid(new, &paths);
 
     let facts = &Facts::default();
     let [was, now, wanted] =

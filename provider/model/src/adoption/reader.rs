@@ -268,9 +268,9 @@ fn acceptable(draft: &Draft, retained: &Retained, facts: &Facts) -> Object {
     for map in Trait::ImportedByKey.inputs() {
         optional.extend(draft.entries(map).map(|(key, _)| Path::from(map).key(key)));
     }
-    let mut accepted = draft.overlaid(&Draft::default(), &optional);
+    let mut accepted = draft.clone().overlaid(&Draft::default(), &optional);
     for path in optional {
-        let with_it = accepted.overlaid(draft, &[path]);
+        let with_it = accepted.clone().overlaid(draft, &[path]);
         if objections(&with_it) <= objections(&accepted) {
             accepted = with_it;
         }

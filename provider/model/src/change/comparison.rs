@@ -24,7 +24,8 @@ impl Comparison {
     /// What would take a look-up to tell comes out as an unknown change.
     pub fn of(mut state: Shared<State>, old: Draft, new: Draft, ignored: Ignored) -> Self {
         let (old, new) = adoption::reconcile(&mut state, old, new);
-        let (old, new) = (ignored.left_to_the_live_group(&old), ignored.frozen(&new, &old));
+        let new = ignored.frozen(&new, &old);
+        let old = ignored.left_to_the_live_group(old);
         let facts = Facts::default();
         let changes = Changes::between(&old, &new, &state, &facts);
         Self { state, ignored, new, facts, changes, old }

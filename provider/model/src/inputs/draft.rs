@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use crate::inputs::{Inputs, hidden};
-use crate::value::{Known, Object, Path, Problem, Problems, Segment, Unknown, json, parse};
+use crate::value::{Known, Object, Path, PathLike, Problem, Problems, Segment, Unknown, json, parse};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Draft(Object);
@@ -51,7 +51,7 @@ impl Draft {
     }
 
     /// The value at `path`, if all of it is known.
-    pub fn get<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Known<Option<T>> {
+    pub fn get<T: DeserializeOwned>(&self, path: impl PathLike) -> Known<Option<T>> {
         match self.json(path) {
             Some(value) if json::has_unknown(value) => Err(Unknown),
             Some(value) => T::deserialize(value).map(Some).map_err(|_| Unknown),
@@ -60,17 +60,17 @@ impl Draft {
     }
 
     /// The value at `path`, or its type's default if it is unset.
-    pub fn get_or_default<T: DeserializeOwned + Default>(&self, path: impl Into<Path>) -> Known<T> {
+    pub fn get_or_default<T: DeserializeOwned + Default>(&self, path: impl PathLike) -> Known<T> {
         Ok(self.get(path)?.unwrap_or_default())
     }
 
     /// The value at `path` as if its unknown parts were unset.
-    pub fn known_part<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Option<T> {
+    pub fn known_part<T: DeserializeOwned>(&self, path: impl PathLike) -> Option<T> {
         serde_json::from_value(json::known_part(self.json(path)?.clone())).ok()
     }
 
     /// The [`Draft::known_part`] of each element of the list at `path`, where there is enough of it.
-    pub fn items<T: DeserializeOwned>(&self, path: impl Into<Path>) -> Vec<(Path, T)> {
+    pub fn items<T: DeserializeOwned>(&self, path: impl PathLike) -> Vec<(Path, T)> {
         self.positions(path)
             .into_iter()
             .filter_map(|path| self.known_part(&path).map(|item| (path, item)))
@@ -78,7 +78,7 @@ impl Draft {
     }
 
     /// The path of each element of the list at `path`.
-    pub(crate) fn positions(&self, path: impl Into<Path>) -> Vec<Path> {
+    pub(crate) fn positions(&self, path: impl PathLike) -> Vec<Path> {
         let list = path.into();
         (0..self.json(&list).and_then(Json::as_array).map_or(0, Vec::len))
             .map(|index| list.index(index))
@@ -86,18 +86,18 @@ impl Draft {
     }
 
     /// The entries of the string map at `path`. Keys are known even where values are not.
-    pub(crate) fn entries(&self, path: impl Into<Path>) -> impl Iterator<Item = (&str, Option<&str>)> {
+    pub(crate) fn entries(&self, path: impl PathLike) -> impl Iterator<Item = (&str, Option<&str>)> {
         let entries = self.json(path).and_then(Json::as_object).into_iter().flatten();
         entries.map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
     /// Whether there is surely a value at `path`. An unknown may yet turn out to be unset.
-    pub fn is_set(&self, path: impl Into<Path>) -> bool {
+    pub fn is_set(&self, path: impl PathLike) -> bool {
         self.json(path).is_some_and(|value| !value.is_null())
     }
 
     /// Whether there is surely no value at `path`.
-    pub fn is_unset(&self, path: impl Into<Path>) -> bool {
+    pub fn is_unset(&self, path: impl PathLike) -> bool {
         self.json(path).is_none()
     }
 
@@ -119,10 +119,8 @@ impl Draft {
     /// Whether the two say the same thing for certain, however differently they are spelt.
     pub fn is_equivalent_to(&self, other: &Self) -> bool {
         let says_the_same = |key: &String| match key.starts_with("__") {
-            true => {
-                [hidden::ORIGINS, hidden::ROLLOUT, hidden::SET_DRAIN].contains(&key.as_str())
-                    || self.0.get(key) == other.0.get(key)
-            }
+            _ if self.0.get(key) == other.0.get(key) => true,
+            true => [hidden::ORIGINS, hidden::ROLLOUT, hidden::SET_DRAIN].contains(&key.as_str()),
             false => self.canonical(key) == other.canonical(key),
         };
         !self.has_unknowns() && self.0.keys().chain(other.0.keys()).all(says_the_same)
@@ -136,11 +134,10 @@ impl Draft {
     }
 
     /// What is at `path`: `null` if it, or anything above it, is unknown.
-    pub(crate) fn json(&self, path: impl Into<Path>) -> Option<&Json> {
-        let path = path.into();
-        debug_assert!(Inputs::has_path(&path), "{path} is not an input");
+    pub(crate) fn json(&self, path: impl PathLike) -> Option<&Json> {
+        debug_assert!(Inputs::has_path(&path.clone().into()), "{} is not an input", path.into());
         let mut value = self.0.get(path.property())?;
-        for segment in path.segments().iter().skip(1) {
+        for segment in path.into().segments().iter().skip(1) {
             value = match segment {
                 _ if value.is_null() => break,
                 Segment::Key(key) => value.get(key)?,
@@ -153,7 +150,8 @@ impl Draft {
 
     /// The top-level `input` in the one spelling that all its equals share.
     pub(crate) fn canonical(&self, input: &str) -> Option<Json> {
-        Inputs::record().field(input)?.canonical(self.json(input)?)
+        let value = self.0.get(input)?;
+        Inputs::record().field(input)?.canonical(value)
     }
 
     /// These inputs without the entries of the lists in `inputs` that hold an unknown.
@@ -201,17 +199,17 @@ impl Draft {
 
     /// These inputs with the hidden ones of `other`, which no wildcard is meant to reach.
     pub(crate) fn with_hidden_of(mut self, other: &Self) -> Self {
+        let hidden = other.0.iter().filter(|(key, _)| key.starts_with("__"));
         self.0.retain(|key, _| !key.starts_with("__"));
-        self.0.extend(other.0.clone().into_iter().filter(|(key, _)| key.starts_with("__")));
+        self.0.extend(hidden.map(|(key, value)| (key.clone(), value.clone())));
         self
     }
 
     /// These inputs, with those of `other` wherever one of `paths` leads.
-    pub(crate) fn overlaid(&self, other: &Self, paths: &[Path]) -> Self {
-        let mut overlaid = self.0.clone();
+    pub(crate) fn overlaid(mut self, other: &Self, paths: &[Path]) -> Self {
         for path in paths {
-            path.copy(&other.0, &mut overlaid);
+            path.copy(&other.0, &mut self.0);
         }
-        Self(overlaid)
+        self
     }
 }

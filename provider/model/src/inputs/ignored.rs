@@ -25,18 +25,18 @@ impl Ignored {
 
     /// `draft`, with the values of `source` wherever changes are ignored.
     pub fn frozen(&self, draft: &Draft, source: &Draft) -> Draft {
-        let frozen = draft.overlaid(source, &self.0).with_hidden_of(draft);
+        let frozen = draft.clone().overlaid(source, &self.0).with_hidden_of(draft);
         let versions = [
             ("launchTemplate.version", hidden::LAUNCH_TEMPLATE),
             ("baseLaunchTemplate.version", hidden::BASE_TEMPLATE),
         ];
         let resolved =
             versions.into_iter().filter(|(version, _)| self.covers(version)).map(|(_, key)| key.into());
-        self.left_to_the_live_group(&frozen.overlaid(source, &Vec::from_iter(resolved)))
+        self.left_to_the_live_group(frozen.overlaid(source, &Vec::from_iter(resolved)))
     }
 
     /// `draft` without the ignored inputs that the live group can supply.
-    pub fn left_to_the_live_group(&self, draft: &Draft) -> Draft {
+    pub fn left_to_the_live_group(&self, draft: Draft) -> Draft {
         let unset: Vec<Path> =
             KEPT_WHEN_UNSET.into_iter().filter(|path| self.covers(path)).map(Path::from).collect();
         draft.overlaid(&Draft::default(), &unset)

@@ -69,7 +69,10 @@ impl Former {
     /// The new group's `draft`, without what the program ignores and with what an import has found.
     pub fn completed(&self, draft: Draft, predecessor: Option<&mut Predecessor>) -> Draft {
         let Some(old) = predecessor.filter(|old| old.passes_something_on()) else { return draft };
-        let draft = self.shown().map_or(draft.clone(), |shown| shown.ignored.left_to_the_live_group(&draft));
+        let draft = match self.shown() {
+            Some(shown) => shown.ignored.left_to_the_live_group(draft),
+            None => draft,
+        };
         old.group.state.retained.adoption.as_mut().map_or(draft.clone(), |adoption| adoption.complete(&draft))
     }
 

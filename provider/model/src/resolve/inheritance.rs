@@ -78,7 +78,8 @@ impl<'a> Resolver<'a> {
         let Some((retained, _)) = self.source()? else { return self.inheritance_from_the_base() };
         let (source, adoption) = retained.source_version().zip(retained.adoption.as_ref()).ok_or(Unknown)?;
         let found = self.contradicting_defaults(&adoption.imported_inputs);
-        let draft = &self.draft.overlaid(&found, &Vec::from_iter(Trait::Machine.inputs().map(Into::into)));
+        let draft =
+            &self.draft.clone().overlaid(&found, &Vec::from_iter(Trait::Machine.inputs().map(Into::into)));
         let mut as_found = TemplateData::render(&Resolver { draft, ..*self }, &draft.inputs()?)?;
         // Other instance types have other network cards, so the interfaces are laid out afresh.
         if !wanted.efa_cards.is_empty()

@@ -11,8 +11,8 @@ pub(crate) mod words;
 
 pub use self::elapsed::Elapsed;
 pub use self::json::Object;
-pub use self::path::Path;
 pub(crate) use self::path::Segment;
+pub use self::path::{Path, PathLike};
 pub use self::problem::{Problem, Problems};
 pub use self::words::counted;
 

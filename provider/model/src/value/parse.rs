@@ -3,6 +3,8 @@
 //! What comes out has one spelling per word and no empty inputs. A value that does not fit is
 //! reported and then treated as unknown, so that later rules pass over it and still find the rest.
 
+use std::borrow::Cow;
+
 use serde_json::Value as Json;
 
 use crate::value::types::{ForeignName, Record, Type, Vocabulary};
@@ -16,13 +18,13 @@ const MAX_INPUT_DEPTH: usize = 16;
 
 pub(crate) fn parse(properties: &Object, record: &Record, problems: &mut Problems) -> Object {
     let mut parser = Parser { problems };
-    let mut properties = properties.clone();
-    for (key, value) in &mut properties {
+    let mut bounded = Cow::Borrowed(properties);
+    for (key, value) in properties {
         if let Some(excess) = Extent::of(value).excess() {
-            *value = parser.refuse(&Path::default().key(key), excess, "Make it smaller");
+            bounded.to_mut()[key] = parser.refuse(&Path::default().key(key), excess, "Make it smaller");
         }
     }
-    parser.record(&properties, record, &Path::default())
+    parser.record(&bounded, record, &Path::default())
 }
 
 struct Parser<'a> {

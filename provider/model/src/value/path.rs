@@ -118,6 +118,35 @@ impl From<&Path> for Path {
     }
 }
 
+/// A path, or its text. Rules look up inputs hundreds of times a group, and most of those are unset, which
+/// the property tells before any text is parsed.
+pub trait PathLike: Into<Path> + Clone {
+    fn property(&self) -> &str;
+}
+
+impl PathLike for Path {
+    fn property(&self) -> &str {
+        Self::property(self)
+    }
+}
+
+impl PathLike for &Path {
+    fn property(&self) -> &str {
+        Path::property(self)
+    }
+}
+
+/// No input has a name that needs quotes.
+impl PathLike for &str {
+    fn property(&self) -> &str {
+        split_key(self).0
+    }
+}
+
+fn split_key(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().position(|byte| matches!(byte, b'.' | b'[')).unwrap_or(text.len()))
+}
+
 fn first_segment(text: &str) -> Option<(Segment, &str)> {
     let text = text.strip_prefix('.').unwrap_or(text);
     if let Some(quoted) = text.strip_prefix("[\"") {
@@ -128,7 +157,7 @@ fn first_segment(text: &str) -> Option<(Segment, &str)> {
         let (inside, rest) = bracketed.split_once(']')?;
         return Some((if inside == "*" { Segment::Any } else { Segment::Index(inside.parse().ok()?) }, rest));
     }
-    match text.split_at(text.find(['.', '[']).unwrap_or(text.len())) {
+    match split_key(text) {
         ("", _) => None,
         ("*", rest) => Some((Segment::Any, rest)),
         (key, rest) => Some((Segment::Key(key.into()), rest)),

@@ -299,12 +299,13 @@ impl Setting {
 
 /// Judged by value: a switch at its default, or an empty list, needs nothing.
 pub(crate) fn inputs_needing_a_template(resolver: &Resolver) -> impl Iterator<Item = &'static str> {
-    let in_template = SETTINGS.iter().filter(|setting| setting.held_in == HeldIn::Template);
-    let in_template =
-        in_template.filter(|setting| !setting.judged_by_value || setting.value(resolver).is_some());
-    in_template.flat_map(|setting| setting.inputs).copied().filter(|input| {
-        let given = Inputs::record().field(input).zip(resolver.draft.json(*input));
-        given.is_some_and(|(field, value)| field.asked_for(value).is_some())
+    let is_asked_for = |input: &&str| {
+        let given = resolver.draft.json(*input);
+        given.and_then(|value| Inputs::record().field(input)?.asked_for(value)).is_some()
+    };
+    SETTINGS.iter().filter(|setting| setting.held_in == HeldIn::Template).flat_map(move |setting| {
+        let comes_to_something = |_: &&str| !setting.judged_by_value || setting.value(resolver).is_some();
+        setting.inputs.iter().copied().filter(is_asked_for).filter(comes_to_something)
     })
 }
 
