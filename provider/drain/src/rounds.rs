@@ -35,10 +35,22 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         Ok(())
     }
 
-    /// Comes after [`Drainer::begin`].
-    pub(crate) async fn await_workloads(&mut self) -> Result<(), Stop> {
+    /// Comes after [`Drainer::begin`], and answers as [`Drainer::accept`] does.
+    pub(crate) async fn await_workloads(&mut self) -> Result<bool, Stop> {
         let outcome = self.outcome(Goal::Back).await;
-        self.accept(outcome).await.map(drop)
+        self.accept(outcome).await
+    }
+
+    /// The same for a whole group, which an autoscaler may have grown before it noticed the hold. One more
+    /// look must do, because a broken group launches instances without end.
+    pub(crate) async fn await_workloads_and_new_instances(&mut self) -> Result<(), Stop> {
+        if self.await_workloads().await? {
+            let members = Members::of(&self.id.name, self.read(&self.id.name).await?.as_ref());
+            if self.rounds.as_mut().is_some_and(|it| it.expect(members.instances, self.backend.now())) {
+                self.await_workloads().await?;
+            }
+        }
+        Ok(())
     }
 
     /// Gives `false` if the goal was missed, and the nodes may end all the same.

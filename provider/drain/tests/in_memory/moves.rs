@@ -164,6 +164,24 @@ async fn a_node_that_joins_or_is_uncordoned_is_drained_too() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_instance_that_is_launched_during_the_drain_ends_only_after_it_has_joined_and_is_cordoned() {
+    let mut stack = Stack::running([("blue", spec(1))], vec![App::new("cart", 3)]).await;
+    stack.settings.soak_seconds = Some(0);
+
+    let grow = |state: &mut State| {
+        state.setting.time_to_join = seconds(70);
+        state.groups.get_mut("blue1").unwrap().size.desired += 1;
+        state.scale("blue1");
+    };
+    stack.up_and([("blue", revised(1))], has_evicted(1), grow).await.unwrap();
+    let diary = stack.diary();
+    let ended = Vec::from_iter(diary.lines().filter_map(|line| Some(line.split_once(" ending ")?.1)));
+    assert_eq!(ended.len(), 2, "{diary}");
+    assert!(ended.iter().all(|node| diary.contains(&format!("patched {node}: Some(true)"))), "{diary}");
+    stack.assert_whole_and_unmarked().await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_node_leaves_load_balancers_only_when_nothing_is_held_back_and_ends_a_soak_later() {
     let stack = Stack::running([("blue", spec(1))], vec![ledger(), App::new("cart", 1)]).await;
     let is_excluded = |state: &mut State| state.machines["blue1-a001"].node.labels.contains_key(EXCLUDED);

@@ -171,7 +171,7 @@ impl Departure {
         }
     }
 
-    /// Those that are to end, and were known when the drain began.
+    /// Those that are to end, as far as they are known.
     fn instances(&self) -> Option<&BTreeSet<String>> {
         match &self.extent {
             Extent::Whole { .. } => Some(&self.members.instances),

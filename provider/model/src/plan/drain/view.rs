@@ -39,8 +39,9 @@ pub(super) struct View {
     pub exodus: Option<Exodus>,
     pub neighbours: Option<Neighbours>,
     pub karpenter: Vec<Pod>,
-    /// Whether some instance that is to end has no node yet.
+    /// Whether some instance that is to end has no node yet, and until when it may get one.
     has_absentees: bool,
+    joins_until: Duration,
     pub began: Duration,
     pub last_progress: Duration,
 }
@@ -153,6 +154,7 @@ impl View {
             neighbours: None,
             karpenter: vec![],
             has_absentees: false,
+            joins_until: now + TIME_TO_JOIN,
             began: now,
             last_progress: now,
         }
@@ -164,7 +166,21 @@ impl View {
 
     /// An instance that is still booting would join with no cordon, and take pods just as it ends.
     pub fn awaits_a_node(&self, now: Duration) -> bool {
-        self.has_absentees && now < self.began + TIME_TO_JOIN
+        self.has_absentees && now < self.joins_until
+    }
+
+    /// Takes in the group's `instances` as they are now. Gives whether one is new, and has no node yet.
+    pub fn expect(&mut self, mut instances: BTreeSet<String>, now: Duration) -> bool {
+        for joined in self.leaving.values().filter_map(|it| it.node.instance_id.as_ref()) {
+            instances.remove(joined);
+        }
+        let known = &mut self.departure.members.instances;
+        let has_new = !instances.is_subset(known);
+        if has_new {
+            known.extend(instances);
+            (self.has_absentees, self.joins_until) = (true, now + TIME_TO_JOIN);
+        }
+        has_new
     }
 
     /// A pod may take its whole grace period, a volume its time to unmount, and an instance its time to join.

@@ -102,6 +102,11 @@ impl Rounds {
         self.view.last_progress = now;
     }
 
+    /// Gives whether the group's present `instances` leave a node to wait for.
+    pub fn expect(&mut self, instances: BTreeSet<String>, now: Duration) -> bool {
+        self.view.expect(instances, now)
+    }
+
     pub fn next(&mut self, goal: Goal, now: Duration) -> Action {
         self.beat = self.view.agenda.tick();
         self.view.let_time_pass(now);
