@@ -2,7 +2,7 @@
 
 use eksnodes_model::inputs::DrainMode;
 
-use crate::moves::{has_said, web};
+use crate::moves::{has_said, ledger, web};
 use crate::stack::{Stack, assert_mentions, revised, spec};
 use crate::world::{Ailment, Allergy, App, Interruption, Limit, Mishap, State, seconds};
 
@@ -56,6 +56,19 @@ async fn pods_that_fail_at_once_or_in_the_soak_go_back_and_take_the_others_along
         assert_all_ready_on(&stack, &["blue1"]);
         assert_eq!((cordoned(&stack), stack.harm().await), (stack.nodes("blue2"), vec![]));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_workload_that_flapped_during_a_stopped_drain_is_soaked_by_the_next_run() {
+    let cart = allergic(Allergy::Flaps(seconds(30), seconds(1) / 5), App::new("cart", 1));
+    let stack = Stack::running([("blue", spec(1))], vec![cart, ledger()]).await;
+    let stop = |state: &mut State| state.strike(Mishap::Interruption(Interruption::CtrlC));
+    let has_flapped = |state: &mut State| state.now > seconds(250);
+    stack.up_and([("blue", revised(1))], has_flapped, stop).await.unwrap_err();
+
+    stack.world.state().strike(Mishap::BudgetDeleted(1));
+    let error = stack.up([("blue", revised(1))]).await.unwrap_err();
+    assert_mentions(&error, &["shop/cart has not stayed back"]);
 }
 
 #[tokio::test(start_paused = true)]
