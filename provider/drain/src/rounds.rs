@@ -41,18 +41,6 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         self.accept(outcome).await
     }
 
-    /// The same for a whole group, which an autoscaler may have grown before it noticed the hold. One more
-    /// look must do, because a broken group launches instances without end.
-    pub(crate) async fn await_workloads_and_new_instances(&mut self) -> Result<(), Stop> {
-        if self.await_workloads().await? {
-            let members = Members::of(&self.id.name, self.read(&self.id.name).await?.as_ref());
-            if self.rounds.as_mut().is_some_and(|it| it.expect(members.instances, self.backend.now())) {
-                self.await_workloads().await?;
-            }
-        }
-        Ok(())
-    }
-
     /// Gives `false` if the goal was missed, and the nodes may end all the same.
     pub(crate) async fn accept(&mut self, outcome: Outcome) -> Result<bool, Stop> {
         match &outcome {
@@ -130,6 +118,9 @@ async fn read(
         Topic::Controller(workload) => Reading::Replicas(backend.replicas(workload).await?),
         // The drain itself needs no answer, and with none the nodes do not count as the last.
         Topic::Neighbours => Reading::Neighbours(backend.neighbours().await.ok()),
+        Topic::Instances => Reading::Instances(
+            Members::of(group, backend.auto_scaling_group(group).await?.as_ref()).instances,
+        ),
     };
     Ok((topic, reading))
 }

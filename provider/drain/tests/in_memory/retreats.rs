@@ -63,8 +63,8 @@ async fn a_workload_that_flapped_during_a_stopped_drain_is_soaked_by_the_next_ru
     let cart = allergic(Allergy::Flaps(seconds(30), seconds(1) / 5), App::new("cart", 1));
     let stack = Stack::running([("blue", spec(1))], vec![cart, ledger()]).await;
     let stop = |state: &mut State| state.strike(Mishap::Interruption(Interruption::CtrlC));
-    let has_flapped = |state: &mut State| state.now > seconds(250);
-    stack.up_and([("blue", revised(1))], has_flapped, stop).await.unwrap_err();
+    // By then the ledger has held the drain up for several of the cart's flaps, and the cart is Ready.
+    stack.up_and([("blue", revised(1))], |state| state.now > seconds(250), stop).await.unwrap_err();
 
     stack.world.state().strike(Mishap::BudgetDeleted(1));
     let error = stack.up([("blue", revised(1))]).await.unwrap_err();

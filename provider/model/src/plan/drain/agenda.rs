@@ -4,7 +4,7 @@
 //! for. One that has just changed is read a few times in quick succession. The others take turns, and each
 //! request that brings no news is followed by a second of rest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::Neighbours;
@@ -43,6 +43,8 @@ pub enum Topic {
     /// The pods of Karpenter's controller.
     Karpenter,
     Neighbours,
+    /// Those of the group, which an autoscaler may have grown before it noticed the hold.
+    Instances,
 }
 
 impl Topic {
@@ -59,6 +61,7 @@ pub enum Reading {
     Replicas(Replicas),
     /// `None` if AWS would not tell.
     Neighbours(Option<Neighbours>),
+    Instances(BTreeSet<String>),
 }
 
 impl Reading {
@@ -67,7 +70,7 @@ impl Reading {
             Self::Nodes(nodes) => nodes.len(),
             Self::Pods(pods) => pods.len(),
             Self::Budgets(budgets) => budgets.len(),
-            Self::Replicas(_) | Self::Neighbours(_) => 1,
+            Self::Replicas(_) | Self::Neighbours(_) | Self::Instances(_) => 1,
         }
     }
 }

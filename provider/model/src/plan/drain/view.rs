@@ -39,9 +39,10 @@ pub(super) struct View {
     pub exodus: Option<Exodus>,
     pub neighbours: Option<Neighbours>,
     pub karpenter: Vec<Pod>,
-    /// Whether some instance that is to end has no node yet, and until when it may get one.
-    has_absentees: bool,
+    /// Until when an instance that is to end may still get a node.
     joins_until: Duration,
+    /// Whether that has been put off for instances that were launched during the drain.
+    has_grown: bool,
     pub began: Duration,
     pub last_progress: Duration,
 }
@@ -153,8 +154,8 @@ impl View {
             exodus: None,
             neighbours: None,
             karpenter: vec![],
-            has_absentees: false,
             joins_until: now + TIME_TO_JOIN,
+            has_grown: false,
             began: now,
             last_progress: now,
         }
@@ -166,21 +167,19 @@ impl View {
 
     /// An instance that is still booting would join with no cordon, and take pods just as it ends.
     pub fn awaits_a_node(&self, now: Duration) -> bool {
-        self.has_absentees && now < self.joins_until
+        now < self.joins_until
+            && self.agenda.knows(&Topic::Nodes)
+            && self.departure.instances().is_some_and(|instances| !self.have_joined(instances))
     }
 
-    /// Takes in the group's `instances` as they are now. Gives whether one is new, and has no node yet.
-    pub fn expect(&mut self, mut instances: BTreeSet<String>, now: Duration) -> bool {
-        for joined in self.leaving.values().filter_map(|it| it.node.instance_id.as_ref()) {
-            instances.remove(joined);
-        }
-        let known = &mut self.departure.members.instances;
-        let has_new = !instances.is_subset(known);
-        if has_new {
-            known.extend(instances);
-            (self.has_absentees, self.joins_until) = (true, now + TIME_TO_JOIN);
-        }
-        has_new
+    fn have_joined<'i>(&self, instances: impl IntoIterator<Item = &'i String>) -> bool {
+        let joined = BTreeSet::from_iter(self.leaving.values().filter_map(|it| it.node.instance_id.as_ref()));
+        instances.into_iter().all(|instance| joined.contains(instance))
+    }
+
+    /// New instances are waited for only once, because a broken group launches them without end.
+    pub fn looks_for_new_instances(&self) -> bool {
+        matches!(self.departure.extent, Extent::Whole { .. }) && !self.has_grown
     }
 
     /// A pod may take its whole grace period, a volume its time to unmount, and an instance its time to join.
@@ -219,8 +218,18 @@ impl View {
                 self.neighbours = neighbours;
                 false
             }
+            (_, Reading::Instances(instances)) => self.learn_instances(instances, now),
         };
         self.agenda.note(topic, objects, has_changed, now);
+    }
+
+    fn learn_instances(&mut self, instances: BTreeSet<String>, now: Duration) -> bool {
+        self.has_grown = !self.have_joined(instances.difference(&self.departure.members.instances));
+        if self.has_grown {
+            self.departure.members.instances.extend(instances);
+            self.joins_until = now + TIME_TO_JOIN;
+        }
+        self.has_grown
     }
 
     fn learn_nodes(&mut self, nodes: Vec<Node>, now: Duration) -> bool {
@@ -229,8 +238,6 @@ impl View {
             nodes.into_iter().partition(|it| self.departure.includes(it));
         let names = BTreeSet::from_iter(leaving.iter().map(|node| node.name.clone()));
         let has_changed = !self.leaving.keys().eq(&names);
-        let joined = BTreeSet::from_iter(leaving.iter().filter_map(|node| node.instance_id.clone()));
-        self.has_absentees = self.departure.instances().is_some_and(|it| !it.is_subset(&joined));
         self.leaving.retain(|name, _| names.contains(name));
         for node in leaving {
             self.inherit(&node);

@@ -1,5 +1,6 @@
 //! A drain's requests one by one, on a cluster whose pods do only what the test says.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use eksnodes_model::cloud::kubernetes::{
@@ -45,6 +46,8 @@ struct Cluster {
     budgets: Vec<Budget>,
     /// Whether an evicted pod is Ready on `n` at once. Otherwise it is simply gone.
     replaces: bool,
+    /// Those of `old`, by how long the drain has run.
+    instances: fn(Duration) -> BTreeSet<String>,
     now: Duration,
     writes: String,
 }
@@ -52,7 +55,8 @@ struct Cluster {
 impl Cluster {
     fn with(pods: Vec<Pod>, budgets: Vec<Budget>) -> Self {
         let nodes = vec![node("a", "old"), node("n", "new")];
-        Self { nodes, pods, budgets, replaces: true, now: START, writes: String::new() }
+        let instances = |_| ["i-a".into()].into();
+        Self { nodes, pods, budgets, replaces: true, instances, now: START, writes: String::new() }
     }
 
     fn read(&self, topic: &Topic) -> Reading {
@@ -69,6 +73,7 @@ impl Cluster {
                 Reading::Budgets(self.budgets.iter().filter(|it| it.name == *name).cloned().collect())
             }
             Topic::Controller(_) => Reading::Replicas(Replicas::Unknown),
+            Topic::Instances => Reading::Instances((self.instances)(self.now - START)),
             Topic::Node(_) | Topic::Karpenter | Topic::Neighbours => panic!("{topic:?}"),
         }
     }
@@ -181,4 +186,16 @@ fn a_stall_names_the_pods_the_budgets_and_the_fixes() {
     let outcome = Cluster { replaces: false, ..Cluster::with(pods, budgets) }.drain();
     let Outcome::Trouble(Trouble::Stalled, report) = outcome else { panic!("{outcome:?}") };
     assert_snapshot!(Trouble::Stalled.error(&report));
+}
+
+#[test]
+fn a_group_that_launches_instances_without_end_holds_its_drain_up_only_once() {
+    let time_taken = |instances| {
+        let mut cluster = Cluster { instances, ..Cluster::with(vec![pod("web-1")], vec![]) };
+        assert_eq!(cluster.drain(), Outcome::Reached);
+        (cluster.now - START).as_secs() / 60
+    };
+    assert_eq!(time_taken(|_| ["i-a".into()].into()), 1);
+    // The soak, two minutes to join, and the soak again.
+    assert_eq!(time_taken(|elapsed| ["i-a".into(), format!("i-{elapsed:?}")].into()), 4);
 }

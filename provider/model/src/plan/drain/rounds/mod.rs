@@ -102,11 +102,6 @@ impl Rounds {
         self.view.last_progress = now;
     }
 
-    /// Gives whether the group's present `instances` leave a node to wait for.
-    pub fn expect(&mut self, instances: BTreeSet<String>, now: Duration) -> bool {
-        self.view.expect(instances, now)
-    }
-
     pub fn next(&mut self, goal: Goal, now: Duration) -> Action {
         self.beat = self.view.agenda.tick();
         self.view.let_time_pass(now);
@@ -316,6 +311,7 @@ impl Rounds {
         let listed = leaving.iter().filter(|(_, node)| node.pods.is_some());
         let mut topics = Vec::from_iter(listed.map(|(name, _)| Topic::PodsOn(name.clone())));
         topics.extend([Topic::Nodes].into_iter().chain((!is_reached).then_some(Topic::Budgets)));
+        topics.extend((is_reached && self.view.looks_for_new_instances()).then_some(Topic::Instances));
         for workload in self.view.concerned(now) {
             topics.push(Topic::Namespace(workload.namespace.clone()));
             let is_short = workloads.get(workload).is_some_and(|peers| {
