@@ -217,9 +217,10 @@ fn edits(old: &Resolver, new: &Resolver, retained: &Retained) -> Vec<Change> {
     };
     let mut changes = Vec::new();
     // Without a template of ours, what counts is whether such an input needs one.
-    for setting in
-        SETTINGS.iter().filter(|setting| mode.built_template || setting.held_in != HeldIn::Template)
-    {
+    let settings = SETTINGS.iter().filter(|it| mode.built_template || it.held_in != HeldIn::Template);
+    // Most groups of a run are not edited, and then only the group itself can differ from its inputs.
+    let is_edited = old.draft != new.draft || new.draft.has_unknowns();
+    for setting in settings.filter(|it| is_edited || it.is_retained()) {
         let (before, after) = (setting.previous(old, retained), setting.value(new));
         if before != after || after.as_ref().is_some_and(json::has_unknown) {
             let culprit = culprit(setting, old, new);

@@ -160,12 +160,15 @@ fn room(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
             (resolver.draft.get_or_default("labels")?, resolver.draft.get_or_default("taints")?);
         Ok(NodeProfile { own_labels, taints, ..NodeProfile::default() })
     };
-    let node = NodeProfile::of(resolver).or_else(stated_only)?;
-    let has_template = resolver.builds_template().unwrap_or(true) || resolver.draft.is_set("launchTemplate");
-    let template = (has_template && !node.built_in_labels.is_empty()).then(TemplateRef::default);
+    let (path, node) = match resolver.hints_are_on()? {
+        true => ("autoscalerHints", NodeProfile::of(resolver).or_else(stated_only)?),
+        false => ("tags", NodeProfile::default()),
+    };
+    let has_template =
+        || resolver.builds_template().unwrap_or(true) || resolver.draft.is_set("launchTemplate");
+    let template = (!node.built_in_labels.is_empty() && has_template()).then(TemplateRef::default);
 
     let wanted = AutoScaling::of(resolver)?.tags(&node, template.as_ref(), ROOM);
-    let path = if resolver.hints_are_on()? { "autoscalerHints" } else { "tags" };
     if wanted.tags.len() > ROOM {
         let what = format!(
             "the Auto Scaling group would get {} tags from tags, labels and taints, and has room for {ROOM}",

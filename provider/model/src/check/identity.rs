@@ -1,12 +1,13 @@
 //! Rules for the cluster, the role, the subnets and the name.
 
 use super::{Rule, exclusive, ids};
+use crate::eks::ami::OperatingSystem;
 use crate::eks::naming::{self, MAX_CLUSTER_NAME, MAX_NAME, MAX_PREFIX};
 use crate::inputs::hidden;
 use crate::resolve::Resolver;
 use crate::value::{Known, Problems};
 
-pub(super) const RULES: &[Rule] = &[names, role, subnets, zone];
+pub(super) const RULES: &[Rule] = &[names, role, windows_access, subnets, zone];
 
 pub(crate) const ROLE_ARN_FIX: &str = "Pass the role's ARN, as in arn:aws:iam::123456789012:role/nodes";
 
@@ -28,6 +29,17 @@ fn names(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
 fn role(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     if let Some(arn) = resolver.draft.get::<String>("nodeRoleArn")?.filter(|arn| !is_role_arn(arn)) {
         problems.fail("nodeRoleArn", format!("\"{arn}\" is not the ARN of an IAM role"), ROLE_ARN_FIX);
+    }
+    Ok(())
+}
+
+fn windows_access(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    if resolver.os()? == OperatingSystem::Windows
+        && resolver.existing()?.is_none()
+        && resolver.names_image()?
+    {
+        let what = "EKS cannot tell that the nodes run Windows when their launch template names the image";
+        problems.warn("nodeRoleArn", what, "Give the role an access entry of type EC2_WINDOWS first");
     }
     Ok(())
 }

@@ -25,6 +25,7 @@ pub(crate) use self::image::custom_image_has_no_type;
 pub(crate) use self::tags::tag;
 use crate::cloud::Facts;
 use crate::inputs::Draft;
+use crate::resolve::effects::Trait;
 use crate::resolve::{Prior, Resolver};
 use crate::value::{Known, Problems};
 
@@ -43,13 +44,13 @@ const RULES: &[&[Rule]] = &[
     template::RULES,
     base::RULES,
     held::RULES,
-    bootstrap::RULES,
-    bootstrap::hooks::RULES,
-    bootstrap::order::RULES,
-    bootstrap::files::RULES,
     tags::RULES,
     autoscaler::RULES,
 ];
+
+/// These hold for the inputs that we make user data from.
+const RULES_FOR_BOOTSTRAP: &[&[Rule]] =
+    &[bootstrap::RULES, bootstrap::hooks::RULES, bootstrap::order::RULES, bootstrap::files::RULES];
 
 /// These hold for user data wherever it comes from.
 const RULES_FOR_DOCUMENTS: &[&[Rule]] = &[
@@ -66,8 +67,10 @@ const RULES_FOR_DOCUMENTS: &[&[Rule]] = &[
 /// All that is wrong with `resolver`, as far as it is known.
 pub fn check(resolver: &Resolver) -> Problems {
     let mut problems = resolver.draft.misfits();
-    for rules in [RULES, RULES_FOR_DOCUMENTS] {
-        apply(rules, resolver, &mut problems);
+    apply(RULES, resolver, &mut problems);
+    if Trait::Bootstrap.may_be_in(resolver.draft) {
+        apply(RULES_FOR_BOOTSTRAP, resolver, &mut problems);
+        apply(RULES_FOR_DOCUMENTS, resolver, &mut problems);
     }
     problems.located_in(resolver.draft)
 }

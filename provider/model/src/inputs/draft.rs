@@ -66,7 +66,10 @@ impl Draft {
 
     /// The value at `path` as if its unknown parts were unset.
     pub fn known_part<T: DeserializeOwned>(&self, path: impl PathLike) -> Option<T> {
-        serde_json::from_value(json::known_part(self.json(path)?.clone())).ok()
+        match self.json(path)? {
+            value if json::has_unknown(value) => T::deserialize(json::known_part(value.clone())).ok(),
+            value => T::deserialize(value).ok(),
+        }
     }
 
     /// The [`Draft::known_part`] of each element of the list at `path`, where there is enough of it.
@@ -79,10 +82,8 @@ impl Draft {
 
     /// The path of each element of the list at `path`.
     pub(crate) fn positions(&self, path: impl PathLike) -> Vec<Path> {
-        let list = path.into();
-        (0..self.json(&list).and_then(Json::as_array).map_or(0, Vec::len))
-            .map(|index| list.index(index))
-            .collect()
+        let length = self.json(path.clone()).and_then(Json::as_array).map_or(0, Vec::len);
+        (0..length).map(|index| path.clone().into().index(index)).collect()
     }
 
     /// The entries of the string map at `path`. Keys are known even where values are not.
@@ -119,11 +120,11 @@ impl Draft {
     /// Whether the two say the same thing for certain, however differently they are spelt.
     pub fn is_equivalent_to(&self, other: &Self) -> bool {
         let says_the_same = |key: &String| match key.starts_with("__") {
-            _ if self.0.get(key) == other.0.get(key) => true,
-            true => [hidden::ORIGINS, hidden::ROLLOUT, hidden::SET_DRAIN].contains(&key.as_str()),
+            true if [hidden::ORIGINS, hidden::ROLLOUT, hidden::SET_DRAIN].contains(&key.as_str()) => true,
+            true => self.0.get(key) == other.0.get(key),
             false => self.canonical(key) == other.canonical(key),
         };
-        !self.has_unknowns() && self.0.keys().chain(other.0.keys()).all(says_the_same)
+        !self.has_unknowns() && (self == other || self.0.keys().chain(other.0.keys()).all(says_the_same))
     }
 
     pub fn inputs(&self) -> Known<Inputs> {
@@ -137,7 +138,7 @@ impl Draft {
     pub(crate) fn json(&self, path: impl PathLike) -> Option<&Json> {
         debug_assert!(Inputs::has_path(&path.clone().into()), "{} is not an input", path.into());
         let mut value = self.0.get(path.property())?;
-        for segment in path.into().segments().iter().skip(1) {
+        for segment in path.tail().iter() {
             value = match segment {
                 _ if value.is_null() => break,
                 Segment::Key(key) => value.get(key)?,
@@ -183,7 +184,7 @@ impl Draft {
     /// The image and the instance type of `baseLaunchTemplate` count as inputs, unless those are given:
     /// far more follows from them than a field of the template.
     fn follow_the_templates(&mut self) {
-        let of_base = |field: &str| self.known_part::<String>(Path::from(hidden::BASE_TEMPLATE).key(field));
+        let of_base = |field: &str| Some(self.0.get(hidden::BASE_TEMPLATE)?[field].as_str()?.to_owned());
         let image = of_base("imageId").map(|id| ("amiId", Json::from(id)));
         let single = of_base("instanceType").filter(|_| self.is_unset("instanceType"));
         for (input, value) in image.into_iter().chain(single.map(|name| ("instanceTypes", [name].into()))) {

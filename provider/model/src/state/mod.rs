@@ -140,10 +140,14 @@ pub enum StateError {
 }
 
 impl State {
-    pub fn decode(stored: &Json) -> Result<Self, StateError> {
-        match stored["format"].as_u64() {
-            Some(FORMAT) => Self::deserialize(stored).map_err(|_| StateError::Damaged),
-            Some(newer) if newer > FORMAT => Err(StateError::TooNew(newer)),
+    pub fn decode(stored: &str) -> Result<Self, StateError> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u64,
+        }
+        match serde_json::from_str(stored).map(|Header { format }| format) {
+            Ok(FORMAT) => serde_json::from_str(stored).map_err(|_| StateError::Damaged),
+            Ok(newer) if newer > FORMAT => Err(StateError::TooNew(newer)),
             _ => Err(StateError::Damaged),
         }
     }

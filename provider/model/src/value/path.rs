@@ -1,5 +1,6 @@
 //! Property paths in Pulumi's syntax: `a.b`, `a[0].b`, `labels["k8s.io/role"]`.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde_json::Value as Json;
@@ -10,7 +11,7 @@ use crate::value::Object;
 pub struct Path(Vec<Segment>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Segment {
+pub enum Segment {
     Key(String),
     Index(usize),
     /// `*`, which only `ignoreChanges` has.
@@ -122,11 +123,18 @@ impl From<&Path> for Path {
 /// the property tells before any text is parsed.
 pub trait PathLike: Into<Path> + Clone {
     fn property(&self) -> &str;
+
+    /// The segments after the property.
+    fn tail(&self) -> Cow<'_, [Segment]>;
 }
 
 impl PathLike for Path {
     fn property(&self) -> &str {
         Self::property(self)
+    }
+
+    fn tail(&self) -> Cow<'_, [Segment]> {
+        self.0.get(1..).unwrap_or_default().into()
     }
 }
 
@@ -134,12 +142,20 @@ impl PathLike for &Path {
     fn property(&self) -> &str {
         Path::property(self)
     }
+
+    fn tail(&self) -> Cow<'_, [Segment]> {
+        Path::tail(self)
+    }
 }
 
 /// No input has a name that needs quotes.
 impl PathLike for &str {
     fn property(&self) -> &str {
         split_key(self).0
+    }
+
+    fn tail(&self) -> Cow<'_, [Segment]> {
+        Path::from(split_key(self).1).0.into()
     }
 }
 

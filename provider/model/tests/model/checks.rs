@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
-use crate::fixtures::{elaborate, failures, seeded};
+use crate::fixtures::{custom_image, elaborate, failures, problems, seeded};
 
 /// Each case with all that is said of it. Every one must be refused.
 pub fn refusals(cases: &[Json]) -> String {
@@ -28,6 +28,15 @@ fn types_keys_and_words() {
         json!({"taints": [{"value": "x"}], "instanceTypes": vec!["m5.large"; 21]}),
         json!({"tags": {"big": "x".repeat(1 << 20)}}),
     ]));
+}
+
+#[test]
+fn windows_nodes_whose_template_names_the_image_need_an_access_entry() {
+    let is_warned =
+        |inputs| problems(&inputs).warnings.iter().any(|it| it.to_string().contains("EC2_WINDOWS"));
+    assert!(is_warned(custom_image("Windows")));
+    assert!(is_warned(json!({"operatingSystem": "Windows", "maxPods": 20})));
+    assert!(!is_warned(json!({"operatingSystem": "Windows"})));
 }
 
 #[test]

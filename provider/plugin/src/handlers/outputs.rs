@@ -17,7 +17,8 @@ pub(super) const BOOKKEEPING: &str = "__state";
 
 /// The state among stored outputs. A group that is being imported has none.
 pub fn state_in(outputs: &Properties) -> Result<Option<State>, StateError> {
-    outputs.get(BOOKKEEPING).map(|stored| State::decode(&opened(stored))).transpose()
+    let decode = |stored: &Value| State::decode(stored.reveal().as_str().unwrap_or_default());
+    outputs.get(BOOKKEEPING).map(decode).transpose()
 }
 
 /// What the run that stored these `outputs` knew to be secret.

@@ -25,7 +25,7 @@ use crate::value::words::{listed, slip_for};
 use crate::value::{Known, Path, Problems};
 
 pub(super) const RULES: &[Rule] =
-    &[system_can_do_it, user_data_stands_alone, proxy, proxy_on_this_image, windows_access, size];
+    &[system_can_do_it, user_data_stands_alone, proxy, proxy_on_this_image, size];
 
 const CONTRIBUTORS_SHOWN: usize = 3;
 /// The first AL2023 release whose nodeadm uses a proxy properly. Older ones ignore it silently.
@@ -112,17 +112,6 @@ fn proxy_on_this_image(resolver: &Resolver, problems: &mut Problems) -> Known<()
             "Try it on a small group first",
         ),
         _ => {}
-    }
-    Ok(())
-}
-
-fn windows_access(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
-    if resolver.os()? == OperatingSystem::Windows
-        && resolver.existing()?.is_none()
-        && resolver.names_image()?
-    {
-        let what = "EKS cannot tell that the nodes run Windows when their launch template names the image";
-        problems.warn("nodeRoleArn", what, "Give the role an access entry of type EC2_WINDOWS first");
     }
     Ok(())
 }

@@ -287,6 +287,11 @@ impl Setting {
         resolver.with_overriding_defaults(self.name(), value)
     }
 
+    /// Whether new inputs are compared with what the group has, and not with the old inputs.
+    pub(crate) fn is_retained(&self) -> bool {
+        self.live.is_some() || self.held_in == HeldIn::InstanceTypes
+    }
+
     /// What the group of this `retained` has, having been deployed from `old`.
     pub(crate) fn previous(&self, old: &Resolver, retained: &Retained) -> Option<Json> {
         match (self.live, self.held_in) {

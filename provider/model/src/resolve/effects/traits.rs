@@ -33,6 +33,11 @@ impl Trait {
     pub(crate) fn includes(self, input: &str) -> bool {
         self.inputs().any(|own| own == input)
     }
+
+    /// Whether any of its inputs is set, or may turn out to be.
+    pub(crate) fn may_be_in(self, draft: &Draft) -> bool {
+        self.inputs().any(|input| !draft.is_unset(input))
+    }
 }
 
 impl Setting {

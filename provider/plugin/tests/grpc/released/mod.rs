@@ -54,7 +54,7 @@ fn they_open_whole_and_with_no_diff() {
     assert!(groups().count() >= 5);
     for group in groups() {
         let stored = &group["outputs"]["__state"];
-        assert!(is_within(stored, &State::decode(stored).unwrap().encode()), "{stored}");
+        assert!(is_within(stored, &State::decode(&stored.to_string()).unwrap().encode()), "{stored}");
 
         let mut stack = stack_with(&group);
         let outcome = stack.deploy(&group["program"]);

@@ -50,7 +50,11 @@ fn every_state_opens_whole() {
         assert!(stored["startedAfresh"].is_null() || stored["replaces"].is_null(), "{}", fixture.name);
         let is_read = |key: &str| !["secrets", "canDrain", "startedAfresh"].contains(&key);
         stored.as_object_mut().unwrap().retain(|key, _| is_read(key));
-        assert!(is_within(&stored, &State::decode(&stored).unwrap().encode()), "{}: {stored}", fixture.name);
+        assert!(
+            is_within(&stored, &State::decode(&stored.to_string()).unwrap().encode()),
+            "{}: {stored}",
+            fixture.name
+        );
     }
 }
 
