@@ -114,10 +114,12 @@ def catch(search: Search, mutant: Mutant, copy: Path) -> str | None:
     (copy / mutant.file).write_text(source)
     if run.returncode == 0:
         return None
-    counts = re.search(r"(\d+) broke an invariant", run.stdout)
-    if not counts:
-        sys.exit(run.stdout + run.stderr)
-    (invariant, _), *_ = Counter(re.findall(r"broke invariant (\d)", run.stdout)).most_common()
+    output = run.stdout + run.stderr
+    counts = re.search(r"(\d+) broke an invariant", output)
+    invariants = Counter(re.findall(r"broke invariant (\d)", output))
+    if not counts or not invariants:
+        sys.exit(output)
+    [(invariant, _)] = invariants.most_common(1)
     return f"{counts[1]} of {search.histories} histories fail, mostly on invariant {invariant}"
 
 
