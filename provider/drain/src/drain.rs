@@ -103,7 +103,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
                 Ok(())
             }
             DrainStep::Empty { nodes, batch, successor } => self.empty(nodes, batch, successor).await,
-            DrainStep::CheckWorkloads if self.has_emptied => self.await_workloads().await.map(drop),
+            DrainStep::CheckWorkloads if self.has_emptied => self.await_workloads().await,
             DrainStep::CheckWorkloads => Ok(()),
             DrainStep::Shrink(shrink) => self.shrink(shrink).await,
             DrainStep::Unshield { successor } => self.release(successor, Headcounts::Drop).await,

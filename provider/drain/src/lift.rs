@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use eksnodes_model::cloud::AutoScalingGroup;
-use eksnodes_model::cloud::kubernetes::{GROUP_LABEL, Node, NodePatch, NodeScope, Workload};
+use eksnodes_model::cloud::kubernetes::{GROUP_LABEL, Node, NodePatch, NodeScope};
 use eksnodes_model::plan::drain::policy::{self, Verdict};
 use eksnodes_model::plan::drain::{Fault, Headcounts, Members, hold, marks};
 use tokio::time::timeout;
@@ -24,7 +24,6 @@ const NEXT_RUN: &str = "The next `pulumi up --refresh` takes care of that";
 
 /// By node group.
 type Groups = BTreeMap<String, Option<AutoScalingGroup>>;
-type Keeps<'a> = &'a (dyn Fn(&Workload) -> bool + Sync);
 
 /// Of the groups whose marks were lifted, whether some headcount is still on their nodes.
 type Remains = BTreeMap<String, bool>;
@@ -55,8 +54,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             groups.insert(group, live);
         }
         if self.connect().await? {
-            let keeps = |_: &Workload| headcounts == Headcounts::Keep;
-            match self.patiently(|| self.lift(&groups, &keeps)).await {
+            match self.patiently(|| self.lift(&groups, headcounts)).await {
                 Ok(remains) => self.forget(remains).await?,
                 Err(fault) => self.leave_marks(&fault).await?,
             }
@@ -93,8 +91,8 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         Ok(())
     }
 
-    /// After a failure, Ctrl-C or a timeout. The headcounts of workloads that are still short of pods stay, so
-    /// that the next run waits for them too. It takes a bounded time, and a failure only warns.
+    /// After a failure, Ctrl-C or a timeout. The headcounts stay, since a workload that has moved may yet fail, and
+    /// the next run must then not end its old nodes. It takes a bounded time, and a failure only warns.
     pub async fn abort(&mut self) {
         let marked = std::mem::take(&mut self.marked);
         if marked.is_empty() || self.contact != Contact::Made {
@@ -103,7 +101,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         // Those that get no answer must not hold up the writes that follow.
         let (kube_writes, aws_writes) =
             (std::mem::take(&mut self.kube_writes), std::mem::take(&mut self.aws_writes));
-        let (this, rounds) = (&*self, self.rounds.as_deref());
+        let this = &*self;
         let answered = await_answers(&aws_writes).await;
         let reads = marked.iter().map(|group| within(TIME_TO_READ, this.read(group)));
         let reads = futures::future::join_all(Vec::from_iter(reads)).await;
@@ -119,14 +117,14 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             }
             answered
         };
-        let keeps = |workload: &Workload| rounds.is_none_or(|rounds| rounds.is_owed(workload));
         let in_kubernetes = async {
             let answered = await_answers(&kube_writes).await;
-            let remains = within(TIME_TO_LIFT, this.patiently(|| this.lift(&groups, &keeps))).await?;
+            let remains =
+                within(TIME_TO_LIFT, this.patiently(|| this.lift(&groups, Headcounts::Keep))).await?;
             answered.map(|()| remains)
         };
         let (restored, lifted) = tokio::join!(within(TIME_TO_LIFT, in_aws), in_kubernetes);
-        if lifted.is_ok() && rounds.is_some() && this.avoided.is_none() {
+        if lifted.is_ok() && this.rounds.is_some() && this.avoided.is_none() {
             this.backend.tell(Level::Info, "the drain has stopped, and has taken its cordons off").await;
         }
         let restored = match (restored, lifted) {
@@ -151,7 +149,7 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         self.write(live, hold::restore(live, &self.id.cluster)).await
     }
 
-    async fn lift(&self, groups: &Groups, keeps: Keeps<'_>) -> Result<Remains, Fault> {
+    async fn lift(&self, groups: &Groups, headcounts: Headcounts) -> Result<Remains, Fault> {
         let nodes = self.backend.nodes(NodeScope::Cluster).await?;
         let (mut patches, mut remains) = (BTreeMap::<&String, NodePatch>::new(), Remains::new());
         // A Delete in another process than the Create knows the successor only by its shields.
@@ -175,9 +173,9 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
             let (members, ending) = (Members::of(group, live.as_ref()), self.ending(live.as_ref()));
             let own =
                 Vec::from_iter(nodes.iter().filter(|node| members.has(node) && !node.is_among(&ending)));
-            patches.extend(own.iter().filter_map(|node| Some((&node.name, marks::lift(node, keeps)?))));
-            let keeps_some = |node: &&Node| marks::headcounts(node).keys().any(keeps);
-            remains.insert(group.clone(), own.iter().any(keeps_some));
+            patches.extend(own.iter().filter_map(|node| Some((&node.name, marks::lift(node, headcounts)?))));
+            let has_some = own.iter().any(|node| !marks::headcounts(node).is_empty());
+            remains.insert(group.clone(), headcounts == Headcounts::Keep && has_some);
         }
         self.kube_writes.patch_all(&self.backend, patches.into_values().collect()).await?;
         Ok(remains)

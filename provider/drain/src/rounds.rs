@@ -35,10 +35,10 @@ impl<'a, B: Backend + 'a> Drainer<'a, B> {
         Ok(())
     }
 
-    /// Comes after [`Drainer::begin`], and answers as [`Drainer::accept`] does.
-    pub(crate) async fn await_workloads(&mut self) -> Result<bool, Stop> {
+    /// Comes after [`Drainer::begin`].
+    pub(crate) async fn await_workloads(&mut self) -> Result<(), Stop> {
         let outcome = self.outcome(Goal::Back).await;
-        self.accept(outcome).await
+        self.accept(outcome).await.map(drop)
     }
 
     /// Gives `false` if the goal was missed, and the nodes may end all the same.

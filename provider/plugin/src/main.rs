@@ -1,5 +1,8 @@
 //! `pulumi-resource-eksnodes`: the plugin that Pulumi starts.
 
+// To prove that a handler is `Send`, the compiler descends through its futures into the SDK's.
+#![recursion_limit = "256"]
+
 // Layers: each imports only those before it. The blank lines keep rustfmt from sorting them.
 mod failure;
 

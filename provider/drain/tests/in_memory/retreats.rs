@@ -1,6 +1,7 @@
 //! Pods that fail on new nodes, and their way back.
 
 use eksnodes_model::inputs::DrainMode;
+use tokio::time::sleep;
 
 use crate::moves::{has_said, ledger, web};
 use crate::stack::{Stack, assert_mentions, revised, spec};
@@ -69,6 +70,27 @@ async fn a_workload_that_flapped_during_a_stopped_drain_is_soaked_by_the_next_ru
     stack.world.state().strike(Mishap::BudgetDeleted(1));
     let error = stack.up([("blue", revised(1))]).await.unwrap_err();
     assert_mentions(&error, &["shop/cart has not stayed back"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_moved_workload_that_fails_after_the_drain_has_stopped_fails_the_next_run() {
+    for is_interrupted in [true, false] {
+        let cart = allergic(Allergy::Crashes(seconds(150)), App::new("cart", 1));
+        let mut stack = Stack::running([("blue", spec(1))], vec![cart, App::new("mail", 2), ledger()]).await;
+        if is_interrupted {
+            let due = stack.world.state().now + seconds(100);
+            let stop = |state: &mut State| state.strike(Mishap::Interruption(Interruption::CtrlC));
+            stack.up_and([("blue", revised(1))], |state| state.now > due, stop).await.unwrap_err();
+        } else {
+            stack.settings.stall_timeout_seconds = Some(30);
+            assert_mentions(&stack.up([("blue", revised(1))]).await.unwrap_err(), &["budget shop/ledger"]);
+        }
+
+        sleep(seconds(150)).await;
+        stack.world.state().strike(Mishap::BudgetDeleted(2));
+        let error = stack.up([("blue", revised(1))]).await.unwrap_err();
+        assert_mentions(&error, &["shop/cart has 0 of 1 pods Ready", "put back"]);
+    }
 }
 
 #[tokio::test(start_paused = true)]

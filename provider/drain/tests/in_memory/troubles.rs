@@ -31,6 +31,8 @@ async fn by_default_a_shut_budget_a_closed_api_and_sick_nodes_each_stop_the_run(
     let stack = Stack::running([("blue", spec(2))], vec![ledger(), web()]).await;
     assert_stops(&stack, revised(2), &["nothing moved for 10m00s", "budget shop/ledger allows no eviction"])
         .await;
+    assert!(stack.world.state().machines.values().all(|it| !it.node.is_cordoned));
+    stack.up([("blue", spec(2))]).await.unwrap();
     stack.assert_whole_and_unmarked().await;
 
     let stack = Stack::running([("blue", spec(2))], vec![web()]).await;

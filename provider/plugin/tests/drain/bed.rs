@@ -165,7 +165,7 @@ impl Bed {
         assert!(aws.node_groups().iter().all(|group| !group.asg.tags.contains_key("eksnodes:held")));
     }
 
-    /// The same, but that the headcounts of workloads which are not back may be left, and the note with them.
+    /// The same, but that the headcounts may be left, and the note with them.
     #[track_caller]
     pub fn assert_open(&self, aws: &Simulator) {
         for node in self.nodes().unwrap() {

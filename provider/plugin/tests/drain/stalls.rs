@@ -83,7 +83,7 @@ fn a_stalled_shrink_ends_no_node_until_the_variable_turns_draining_off() {
     stack.up(&smaller).failed_with(&["the drain stalled", "budget shop/ledger allows no eviction"]);
     assert_eq!(stack.group().nodes.len(), 2);
     bed.assert_unharmed(&[("shop/ledger", 4)]);
-    bed.assert_unmarked(&stack.aws);
+    bed.assert_open(&stack.aws);
 
     bed.clear_journal().unwrap();
     set_mode_variable(&mut stack, "Off");

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::Headcounts;
 use crate::cloud::MapChange;
 use crate::cloud::kubernetes::{DRAINING, GROUP_LABEL, Node, NodePatch, Tally, Workload};
 
@@ -162,9 +163,9 @@ pub(super) fn is_locking(patch: &NodePatch) -> bool {
     patch.annotations.set.contains_key(LOCK)
 }
 
-/// Takes all our marks off, but for the headcounts that it `keeps`.
-pub fn lift(node: &Node, keeps: impl Fn(&Workload) -> bool) -> Option<NodePatch> {
-    let kept = headcounts(node).into_iter().filter(|(workload, _)| keeps(workload)).collect();
+/// Takes all our marks off, but for headcounts that are to be kept.
+pub fn lift(node: &Node, numbers: Headcounts) -> Option<NodePatch> {
+    let kept = if numbers == Headcounts::Keep { headcounts(node) } else { Tally::new() };
     let mut patch = set_headcounts(node, &kept).unwrap_or(annotating(node, MapChange::default()));
     let present =
         [DRAINING, AVOIDED, LOCK, PULSE].into_iter().filter(|key| node.annotations.contains_key(*key));

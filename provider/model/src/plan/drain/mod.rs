@@ -61,7 +61,7 @@ pub enum DrainStep {
 /// What becomes of the numbers that earlier drains have written on the nodes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Headcounts {
-    /// A drain is still to come, which will hold the workloads to them.
+    /// A drain is still to come or to be finished, which will hold the workloads to them.
     Keep,
     Drop,
 }

@@ -7,7 +7,7 @@ use super::agenda::Agenda;
 use super::last_nodes::Exodus;
 use super::newcomers::Newcomers;
 use super::workloads::Workloads;
-use super::{Departure, Extent, Neighbours, Reading, Topic, marks, seconds};
+use super::{Departure, Extent, Headcounts, Neighbours, Reading, Topic, marks, seconds};
 use crate::cloud::kubernetes::{Budget, Budgets, Node, NodePatch, Pod, Workload};
 
 /// After a cordon. The scheduler has to see it, and groups that go together must not fill each other.
@@ -224,12 +224,12 @@ impl View {
     }
 
     fn learn_instances(&mut self, instances: BTreeSet<String>, now: Duration) -> bool {
-        self.has_grown = !self.have_joined(instances.difference(&self.departure.members.instances));
-        if self.has_grown {
-            self.departure.members.instances.extend(instances);
-            self.joins_until = now + TIME_TO_JOIN;
+        let has_newcomers = !self.have_joined(instances.difference(&self.departure.members.instances));
+        if has_newcomers {
+            self.departure.members.instances = instances;
+            (self.has_grown, self.joins_until) = (true, now + TIME_TO_JOIN);
         }
-        self.has_grown
+        has_newcomers
     }
 
     fn learn_nodes(&mut self, nodes: Vec<Node>, now: Duration) -> bool {
@@ -252,7 +252,7 @@ impl View {
                 // A shrink that was killed may have chosen other nodes.
                 _ if node.is_among(&members.instances) => {
                     self.workloads.owe(marks::headcounts(node));
-                    marks::lift(node, |_| true)
+                    marks::lift(node, Headcounts::Keep)
                 }
                 _ => continue,
             };

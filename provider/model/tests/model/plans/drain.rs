@@ -10,7 +10,7 @@ use eksnodes_model::plan::drain::arrival::Arrival;
 use eksnodes_model::plan::drain::hold::{self, Write};
 use eksnodes_model::plan::drain::policy::{self, Trouble};
 use eksnodes_model::plan::drain::shrink::Shrink;
-use eksnodes_model::plan::drain::{DrainStep, Members, marks};
+use eksnodes_model::plan::drain::{DrainStep, Headcounts, Members, marks};
 use eksnodes_model::plan::{Desired, removal};
 use eksnodes_model::resolve::Prior;
 use insta::assert_snapshot;
@@ -121,9 +121,11 @@ fn lifting_takes_off_only_what_the_annotations_say_is_ours() {
         ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "true"),
     ];
     marked.annotations = annotations.map(|(key, value)| (key.into(), value.into())).into();
-    marks::lift(&marked.clone(), |workload| workload.name == "db").unwrap().apply_to(&mut marked);
-    assert!(marked.is_cordoned && marks::lift(&marked, |_| true).is_none());
-    assert_eq!(Vec::from_iter(marked.annotations.values()), ["true", "StatefulSet/shop/db=2"]);
+    marks::lift(&marked.clone(), Headcounts::Keep).unwrap().apply_to(&mut marked);
+    assert!(marked.is_cordoned && marks::lift(&marked, Headcounts::Keep).is_none());
+    assert_eq!(Vec::from_iter(marks::headcounts(&marked).into_values()), [2, 3]);
+    marks::lift(&marked.clone(), Headcounts::Drop).unwrap().apply_to(&mut marked);
+    assert_eq!(Vec::from_iter(marked.annotations.values()), ["true"]);
 }
 
 #[test]

@@ -373,12 +373,4 @@ impl Rounds {
         self.attempts.patches.insert(patch.node.clone(), refusal);
         None
     }
-
-    /// Whether a run that comes after this one has stopped must still wait for the workload.
-    pub fn is_owed(&self, workload: &Workload) -> bool {
-        let is_under_way = self.asked.values().any(|candidate| candidate.workload.as_ref() == Some(workload));
-        let is_whole = self.view.is_current(workload) && self.view.workloads.is_whole(workload);
-        let has_lapsed = self.view.newcomers.lapses.contains_key(workload);
-        self.has_soaked || is_under_way || has_lapsed || !is_whole
-    }
 }
