@@ -233,6 +233,12 @@ fn edits(old: &Resolver, new: &Resolver, retained: &Retained) -> Vec<Change> {
                 "releaseVersion" if new.draft.is_unset(culprit) => {
                     changes.push(Change { cause: Cause::NewerRelease, ..change })
                 }
+                // The values are whole names, which a message must not give as prefixes.
+                _ if culprit == "nodeGroupNamePrefix"
+                    && old.draft.json(culprit) != new.draft.json(culprit) =>
+                {
+                    changes.push(edit_of(culprit, old, new, effect, Cause::Edit))
+                }
                 _ if !setting.inputs.contains(&culprit) => {
                     changes.push(edit_of(culprit, old, new, effect, Cause::Edit))
                 }

@@ -5,11 +5,11 @@
 use serde_json::{Value as Json, json};
 
 use super::{RULES_FOR_DOCUMENTS, Rule, apply, disks};
-use crate::cloud::TemplateData;
+use crate::cloud::{MAX_USER_DATA, TemplateData};
 use crate::eks::ami::OperatingSystem::{self, AL2, AL2023, Bottlerocket, Windows};
 use crate::inputs::{Draft, HttpEndpoint, Volume};
 use crate::resolve::Resolver;
-use crate::user_data::reading;
+use crate::user_data::{reading, text};
 use crate::value::{Known, Path, Problems, json};
 
 pub(super) const RULES: &[Rule] = &[metadata_is_reachable, disk, user_data];
@@ -65,6 +65,16 @@ fn user_data(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     }
     let path = Path::from(input).key("userData");
     let text = String::from_utf8_lossy(user_data.as_bytes());
+    if text::seems_to_be_utf16(&text) {
+        let report = if input == OWN && image_id.is_some() { Problems::warn } else { Problems::fail };
+        report(
+            problems,
+            &path,
+            "is full of NUL characters, so it may have been saved as UTF-16",
+            "Make a version in UTF-8",
+        );
+        return Ok(());
+    }
     if image_id.is_none() && runs_the_bootstrap(&text) {
         let what =
             "seems to run bootstrap.sh, but EKS joins the nodes itself unless the template names an image";
@@ -77,12 +87,27 @@ fn user_data(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
             .unwrap_or_default(),
     };
     let mut found = restated(resolver, as_input.as_slice(), RULES_FOR_DOCUMENTS).relocated(|_| path.clone());
+    if image_id.is_none() {
+        leaves_room_for_eks(resolver, &path, user_data.as_bytes().len(), &mut found);
+    }
     // Nodes may be running from it already.
     if input == OWN {
         found.warnings.append(&mut found.failures);
     }
     problems.append(found);
     Ok(())
+}
+
+/// It is not ours to compress, so what is only close to the limit passes.
+fn leaves_room_for_eks(resolver: &Resolver, path: &Path, size: usize, problems: &mut Problems) {
+    const LEAST_OF_EKS: usize = 2100;
+    if resolver.room_for_user_data().is_ok_and(|room| size > room) {
+        let report = if size + LEAST_OF_EKS > MAX_USER_DATA { Problems::fail } else { Problems::warn };
+        let what = format!(
+            "has {size} of the {MAX_USER_DATA} bytes that EC2 allows, and EKS's own part needs 2 to 3 KB more"
+        );
+        report(problems, path, what, "Make a version with less, which fetches the rest from S3");
+    }
 }
 
 fn runs_the_bootstrap(script: &str) -> bool {

@@ -52,7 +52,7 @@ const RULES: &[&[Rule]] = &[
 const RULES_FOR_BOOTSTRAP: &[&[Rule]] =
     &[bootstrap::RULES, bootstrap::hooks::RULES, bootstrap::order::RULES, bootstrap::files::RULES];
 
-/// These hold for user data wherever it comes from.
+/// These hold for those inputs too, and [`held`] applies them to the user data of a template.
 const RULES_FOR_DOCUMENTS: &[&[Rule]] = &[
     bootstrap::pasted::RULES,
     bootstrap::flags::RULES,

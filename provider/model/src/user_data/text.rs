@@ -62,3 +62,8 @@ pub(super) fn wrapped(text: &str) -> String {
     const WIDTH: usize = 900;
     text.as_bytes().chunks(WIDTH).map(|line| format!("{}\n", String::from_utf8_lossy(line))).collect()
 }
+
+/// A file may have use for a few NULs. UTF-16 gives one to each letter.
+pub(crate) fn seems_to_be_utf16(text: &str) -> bool {
+    text.matches('\0').count() > text.len() / 3
+}

@@ -153,6 +153,7 @@ fn the_hardware_of_the_base_is_checked_and_hinted() {
 #[test]
 fn what_a_template_holds_is_held_to_the_rules_for_inputs() {
     let with_user_data = |text: &str| json!({"UserData": BASE64_STANDARD.encode(text)});
+    let padded = |bytes| MIME.replace("echo base", &"#".repeat(bytes));
     let bad_config = MIME.replace("text/x-shellscript", "application/node.eks.aws");
     let tiny_disk = json!({"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 4, "VolumeType": "gp3"}});
     for (data, os, problem) in [
@@ -163,6 +164,17 @@ fn what_a_template_holds_is_held_to_the_rules_for_inputs() {
             "is not a MIME multipart document",
         ),
         (with_user_data(&bad_config), "AL2023", ".userData: is not a NodeConfig"),
+        (
+            with_user_data(&MIME.replace("echo base", "---\napiVersion: node.eks.aws/v1alpha1")),
+            "AL2023",
+            "nodeadm does not read",
+        ),
+        (
+            with_user_data(&String::from_iter(MIME.chars().flat_map(|c| [c, '\0']))),
+            "AL2023",
+            "saved as UTF-16",
+        ),
+        (with_user_data(&padded(15_000)), "AL2023", "EKS's own part needs"),
         (with_user_data(MIME), "Bottlerocket", ".userData: is not TOML"),
         (
             with_user_data("[settings.kubernetes]\nmax-pods = '5'"),
@@ -199,6 +211,11 @@ fn what_a_template_holds_is_held_to_the_rules_for_inputs() {
     {
         let (mut stack, inputs) = on_base(with_user_data(&MIME.replace("echo base", line)));
         assert_eq!(stack.preview(&inputs).succeeded().warnings.contains("seems to run bootstrap.sh"), is_run);
+    }
+
+    for (size, is_close) in [(13_000, false), (13_700, true)] {
+        let (mut stack, inputs) = on_base(with_user_data(&padded(size)));
+        assert_eq!(stack.up(&inputs).succeeded().warnings.contains("EKS's own part needs"), is_close);
     }
 
     let (mut stack, inputs) = on_base(with_user_data("#!/bin/bash\necho bare\n"));

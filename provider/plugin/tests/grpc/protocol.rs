@@ -98,7 +98,9 @@ fn a_generated_name_is_kept_and_never_compared() {
     for same in [json!({"nodeGroupName": name}), json!({}), json!({"nodeGroupNamePrefix": "work"})] {
         stack.assert_settled(&same);
     }
-    assert_eq!(stack.deploy(&json!({"nodeGroupNamePrefix": "batch-"})).op, Op::Replace);
+    let renamed = json!({"nodeGroupNamePrefix": "batch-"});
+    assert_mentions(&stack.preview(&renamed).warnings, &["nodeGroupNamePrefix changes from work to batch-"]);
+    assert_eq!(stack.deploy(&renamed).op, Op::Replace);
     assert!(stack.group().name.starts_with("batch-"));
 }
 

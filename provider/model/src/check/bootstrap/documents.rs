@@ -8,7 +8,7 @@ use crate::user_data::mime;
 use crate::value::words::slip_for;
 use crate::value::{Known, Problems};
 
-pub(in crate::check) const RULES: &[Rule] = &[content_types, own_mime];
+pub(in crate::check) const RULES: &[Rule] = &[content_types, node_configs_are_read, own_mime];
 
 const CONTENT_TYPES: [&str; 15] = [
     mime::NODE_CONFIG,
@@ -55,6 +55,23 @@ fn content_types(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
                 "is not a type that a node reads",
                 format!("Did you mean {}?", meant.unwrap_or(mime::SHELL_SCRIPT)),
             );
+        }
+    }
+    Ok(())
+}
+
+/// nodeadm tells a part's kind by its header. A type that no program reads has its own message.
+fn node_configs_are_read(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
+    let extra = resolver.draft.items::<NodeadmOptions>("nodeadmExtraOptions").into_iter();
+    let extra = extra.filter(|(_, part)| CONTENT_TYPES.contains(&&*mime::base_type(&part.content_type)));
+    let own = resolver.parts_of_own_user_data().into_iter().map(|part| ("userData".into(), part));
+    for (path, part) in extra.chain(own) {
+        if !part.is_node_config()
+            && part.content.trim_start_matches(['-', ' ', '\r', '\n']).starts_with("apiVersion: node.eks.aws")
+            && resolver.os()? == AL2023
+        {
+            let fix = format!("Give that part the Content-Type {}", mime::NODE_CONFIG);
+            problems.fail(path, "has a NodeConfig in a part that nodeadm does not read", fix);
         }
     }
     Ok(())

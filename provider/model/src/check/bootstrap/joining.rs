@@ -58,22 +58,19 @@ fn seems_to_join(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     Ok(())
 }
 
-/// cloud-init tells a document's kind by its first line, and nodeadm a part's by its header.
+/// cloud-init tells a document's kind by its first line.
 fn is_read_as_meant(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     let Some(text) = resolver.own_user_data()? else { return Ok(()) };
-    let (os, parts) = (resolver.os()?, resolver.parts_of_own_user_data());
-    if os == AL2 && !tells_its_kind(&text) && text.contains("bootstrap.sh") && !reading::is_multipart(&text) {
+    if resolver.os()? == AL2
+        && !tells_its_kind(&text)
+        && text.contains("bootstrap.sh")
+        && !reading::is_multipart(&text)
+    {
         problems.fail(
             INPUT,
             "is a script with no #! line, which the node would not run",
             "Start it with #!/bin/bash",
         );
-    }
-    if os == AL2023
-        && parts.iter().any(|it| !it.is_node_config() && it.content.starts_with("apiVersion: node.eks.aws"))
-    {
-        let fix = format!("Give that part the Content-Type {}", mime::NODE_CONFIG);
-        problems.fail(INPUT, "has a NodeConfig in a part that nodeadm does not read", fix);
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use crate::check::Rule;
 use crate::eks::ami::OperatingSystem;
 use crate::resolve::Resolver;
-use crate::user_data::text::without_bom;
+use crate::user_data::text::{seems_to_be_utf16, without_bom};
 use crate::value::{Known, Problems};
 
 pub(in crate::check) const RULES: &[Rule] = &[no_nuls, no_lookalikes];
@@ -17,9 +17,7 @@ fn no_nuls(resolver: &Resolver, problems: &mut Problems) -> Known<()> {
     {
         problems.fail("userData", "is the base64 of text that was saved as UTF-16", "Save it as UTF-8");
     }
-    // A file may have use for a few. UTF-16 gives one to each letter.
-    let garbled =
-        resolver.file_contents().filter(|(_, content)| content.matches('\0').count() > content.len() / 3);
+    let garbled = resolver.file_contents().filter(|(_, content)| seems_to_be_utf16(content));
     for (path, text) in resolver.programs().into_iter().chain(garbled) {
         if let Some(at) = text.find('\0') {
             let what = format!(

@@ -31,6 +31,7 @@ impl Checking<'_> {
         let earlier = self.old.known_part(hidden::GENERATED_NAME).filter(still_fits);
         let fresh = match (prefix, autonaming) {
             (Err(_), _) => None,
+            // The earlier name wins, so there is no need to draw another.
             (_, Autonaming::ProviderChooses) if earlier.is_some() => None,
             (Ok(Some(prefix)), _) => Some(naming::with_suffix(&prefix, seed)),
             (_, Autonaming::Proposed(name)) => Some(naming::from_proposal(name, seed)),
